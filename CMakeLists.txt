@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(ztconvert VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Converts model checkpoints between formats without losing a bit")
+
+option(ZT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ZT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# The build tree has the shape of an installed one, so that the library finds its plugins in both.
+set(ZT_PLUGIN_SUBDIR ztconvert/plugins)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(ZT_PLUGIN_OUTPUT_DIR ${PROJECT_BINARY_DIR}/lib/${ZT_PLUGIN_SUBDIR})
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+  $<$<BOOL:${ZT_WARNINGS_AS_ERRORS}>:-Werror>)
+# g++ 12 sees overlapping copies in std::string's operator+ where there are none.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+
+find_package(PkgConfig REQUIRED)
+include(cmake/ZtAddPlugin.cmake)
+
+add_subdirectory(framework)
+add_subdirectory(plugins)
+add_subdirectory(tools)
+if(ZT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

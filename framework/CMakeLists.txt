@@ -1,0 +1,33 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_path(ZT_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+# All that a plugin may see: a tree with abi/ and sdk/, and none of the library's headers.
+set(sdk_include ${PROJECT_BINARY_DIR}/sdk-include)
+file(MAKE_DIRECTORY ${sdk_include}/zt)
+foreach(folder abi sdk)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include/zt/${folder} ${sdk_include}/zt/${folder}
+    SYMBOLIC)
+endforeach()
+add_library(zt_sdk INTERFACE)
+add_library(zt::sdk ALIAS zt_sdk)
+target_include_directories(zt_sdk INTERFACE $<BUILD_INTERFACE:${sdk_include}>)
+target_compile_features(zt_sdk INTERFACE cxx_std_20)
+
+# The library's code with its inner headers, which the tests link as well.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(zt_objects OBJECT ${sources})
+target_include_directories(zt_objects PUBLIC include src)
+target_include_directories(zt_objects SYSTEM PRIVATE ${ZT_RAPIDJSON_INCLUDE_DIR})
+target_link_libraries(zt_objects PUBLIC
+  Threads::Threads fmt::fmt OpenSSL::Crypto PkgConfig::xxhash PkgConfig::utf8proc ${CMAKE_DL_LIBS})
+
+add_library(zt SHARED)
+add_library(zt::zt ALIAS zt)
+target_link_libraries(zt PRIVATE $<BUILD_INTERFACE:zt_objects>)
+target_include_directories(zt PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_features(zt PUBLIC cxx_std_20)
+set_target_properties(zt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

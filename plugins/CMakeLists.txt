@@ -1,0 +1,34 @@
+# Each folder here but common/ and examples/ is one plugin, which ZT_PLUGIN_<NAME>=OFF leaves out.
+
+add_custom_target(zt_plugins ALL)
+
+# zt_bundled_plugin(NAME [LIBRARY...]) builds NAME.so from the sources of the calling folder. They
+# are also the object library zt_NAME_objects, for the plugin's tests.
+function(zt_bundled_plugin name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(zt_${name}_objects OBJECT ${sources})
+  target_include_directories(zt_${name}_objects PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
+  target_link_libraries(zt_${name}_objects PUBLIC zt::sdk ${ARGN})
+
+  zt_add_plugin(zt_${name})
+  target_link_libraries(zt_${name} PRIVATE zt_${name}_objects)
+  set_target_properties(zt_${name} PROPERTIES
+    OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${ZT_PLUGIN_OUTPUT_DIR})
+  add_dependencies(zt_plugins zt_${name})
+endfunction()
+
+add_compile_definitions(ZT_VERSION="${PROJECT_VERSION}")
+
+file(GLOB lists RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)
+list(TRANSFORM lists REPLACE "/CMakeLists.txt" "" OUTPUT_VARIABLE names)
+if(common IN_LIST names)
+  add_subdirectory(common)
+endif()
+list(REMOVE_ITEM names common examples)
+foreach(name IN LISTS names)
+  string(TOUPPER ${name} upper)
+  option(ZT_PLUGIN_${upper} "Build the ${name} plugin" ON)
+  if(ZT_PLUGIN_${upper})
+    add_subdirectory(${name})
+  endif()
+endforeach()
