@@ -1,0 +1,118 @@
+// Files and folders: see zt/abi/file.h.
+#pragma once
+
+#include "zt/sdk/value.hpp"
+
+namespace zt::sdk {
+
+// Cheap to copy. The default is no file.
+class File {
+ public:
+  File() = default;
+  static File adopt(zt_file* handle) { return File({handle, host().file->release}); }
+  // For a handle that lives as long as the job.
+  static File borrow(const zt_file* handle) { return File({std::shared_ptr<void>(), handle}); }
+
+  explicit operator bool() const { return handle_ != nullptr; }
+  const zt_file* get() const { return handle_.get(); }
+
+  zt_file_info info() const {
+    auto result = detail::sized<zt_file_info>();
+    host().file->info(get(), &result);
+    return result;
+  }
+  std::uint64_t length() const { return info().length; }
+  std::string_view path() const { return detail::view(info().path); }
+  std::string_view url() const { return detail::view(info().url); }
+  std::string_view etag() const { return detail::view(info().etag); }
+
+  void read(std::uint64_t offset, MutableBytes out) const {
+    detail::check(host().file->read(get(), offset, out.data(), out.size()));
+  }
+  void prefetch(std::uint64_t offset, std::uint64_t count) const {
+    host().file->prefetch(get(), offset, count);
+  }
+
+ private:
+  explicit File(std::shared_ptr<const zt_file> handle) : handle_(std::move(handle)) {}
+
+  std::shared_ptr<const zt_file> handle_;
+};
+
+// A borrowed handle that lives as long as the job.
+class Folder {
+ public:
+  struct Content {
+    Value bytes;
+    std::string version;
+  };
+
+  explicit Folder(const zt_folder* handle) : handle_(handle) {}
+
+  File open(std::string_view name) const {
+    zt_file* out = nullptr;
+    detail::check(host().file->open(handle_, detail::str(name), &out));
+    return File::adopt(out);
+  }
+  // No file if there is none by that name.
+  File find(std::string_view name) const {
+    zt_file* out = nullptr;
+    return found(host().file->open(handle_, detail::str(name), &out)) ? File::adopt(out) : File();
+  }
+  File open_url(std::string_view url) const {
+    zt_file* out = nullptr;
+    detail::check(host().file->open_url(handle_, detail::str(url), &out));
+    return File::adopt(out);
+  }
+
+  std::vector<std::string> list(std::string_view name = {}) const {
+    zt_value* out = nullptr;
+    detail::check(host().file->list(handle_, detail::str(name), &out));
+    const Value entries = Value::adopt(out);
+    std::vector<std::string> names(entries.size());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      names[i] = entries.item(i).as_text();
+    }
+    return names;
+  }
+
+  // Nothing if there is no file by that name.
+  std::optional<Content> get(std::string_view name) const {
+    zt_value* bytes = nullptr;
+    zt_value* version = nullptr;
+    if (!found(host().file->get(handle_, detail::str(name), &bytes, &version))) {
+      return std::nullopt;
+    }
+    return Content{Value::adopt(bytes), std::string(Value::adopt(version).as_text())};
+  }
+
+  zt_put_result put(std::string_view name, Bytes bytes, zt_put_condition condition = ZT_PUT_ALWAYS,
+                    std::string_view version = {}) const {
+    zt_put_result result = ZT_PUT_UNKNOWN;
+    detail::check(host().file->put(handle_, detail::str(name), detail::str(as_text(bytes)),
+                                   condition, detail::str(version), &result));
+    return result;
+  }
+  void remove(std::string_view name) const {
+    detail::check(host().file->remove(handle_, detail::str(name)));
+  }
+
+ private:
+  static bool found(zt_error* error) {
+    if (error == nullptr) {
+      return true;
+    }
+    auto info = detail::sized<zt_error_info>();
+    host().error->view(error, &info);
+    if (info.kind != ZT_ERROR_NOT_FOUND) {
+      detail::check(error);
+      return false;
+    }
+    host().error->release(error);
+    return false;
+  }
+
+  const zt_folder* handle_;
+};
+
+}  // namespace zt::sdk

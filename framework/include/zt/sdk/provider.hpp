@@ -1,0 +1,116 @@
+// Reading a format: see zt/abi/provider.h, which explains every field.
+#pragma once
+
+#include "zt/sdk/detail/marshal.hpp"
+#include "zt/sdk/job.hpp"
+#include "zt/sdk/option.hpp"
+
+namespace zt::sdk {
+
+struct Input {
+  Folder folder;
+  std::string name;  // empty for a folder
+  File file;         // none for a folder; it lives as long as the job
+};
+
+struct Checkpoint {
+  zt_source_kind kind = ZT_SOURCE_FILE;
+  Value attributes{};
+  std::vector<File> files{};
+  bool indexed = false;
+  bool views = false;
+  Value origin{};
+};
+
+class Catalog {
+ public:
+  explicit Catalog(zt_catalog* handle) : handle_(handle) {}
+
+  void describe(const Checkpoint& checkpoint) const {
+    std::vector<const zt_file*> files;
+    files.reserve(checkpoint.files.size());
+    for (const File& file : checkpoint.files) {
+      files.push_back(file.get());
+    }
+    auto raw = detail::sized<zt_checkpoint>();
+    raw.kind = checkpoint.kind;
+    raw.attributes = checkpoint.attributes.get();
+    raw.files = files.data();
+    raw.file_count = files.size();
+    raw.indexed = checkpoint.indexed;
+    raw.views = checkpoint.views;
+    raw.origin = checkpoint.origin.get();
+    detail::check(host().catalog->describe(handle_, &raw));
+  }
+  void add(const Tensor& tensor) const {
+    detail::check(host().catalog->add_tensor(handle_, detail::ExportedTensor(tensor).get()));
+  }
+  void add_loss(std::string_view kind, std::string_view what) const {
+    detail::check(host().catalog->add_loss(handle_, detail::str(kind), detail::str(what)));
+  }
+
+ private:
+  zt_catalog* handle_;
+};
+
+struct Magic {
+  std::string_view bytes;
+  std::uint64_t offset = 0;
+};
+
+struct Provider {
+  const char* name = nullptr;
+  Names extensions{};
+  Names markers{};
+  std::vector<Magic> magics{};
+  std::vector<Option> options{};
+  bool (*probe)(const Job&, const Input&) = nullptr;
+  void (*open)(const Job&, const Input&, const Catalog&) = nullptr;
+  Value (*log)(const Job&, const Input&) = nullptr;  // zt_history.log
+};
+
+namespace detail {
+
+inline Input import_input(const zt_input& input) {
+  return {Folder(input.folder), std::string(view(input.name)), File::borrow(input.file)};
+}
+
+inline const void* find_provider_interface(void* self, const char* id) {
+  static constexpr zt_history history = {
+      sizeof(zt_history), [](void* owner, const zt_job* job, const zt_input* in, zt_value** out) {
+        const auto& provider = *static_cast<Provider*>(owner);
+        return guard([&] { *out = provider.log(Job(job), import_input(*in)).give(); });
+      }};
+  const bool has_log = static_cast<Provider*>(self)->log != nullptr;
+  return has_log && std::string_view(id) == ZT_HISTORY_INTERFACE ? &history : nullptr;
+}
+
+inline const zt_provider* lower(Arena& arena, const Provider& provider) {
+  std::vector<const zt_magic*> magics;
+  magics.reserve(provider.magics.size());
+  for (const Magic& magic : provider.magics) {
+    magics.push_back(arena.keep(zt_magic{sizeof(zt_magic), magic.offset, str(magic.bytes)}));
+  }
+  auto* raw = arena.keep(sized<zt_provider>());
+  raw->self = arena.keep(provider);
+  raw->name = provider.name;
+  raw->extensions = arena.list(provider.extensions);
+  raw->markers = arena.list(provider.markers);
+  raw->magics = arena.list(magics);
+  raw->options = arena.options(provider.options);
+  if (provider.probe != nullptr) {
+    raw->probe = [](void* self, const zt_job* job, const zt_input* in, bool* out) {
+      return guard(
+          [&] { *out = static_cast<Provider*>(self)->probe(Job(job), import_input(*in)); });
+    };
+  }
+  raw->open = [](void* self, const zt_job* job, const zt_input* in, zt_catalog* out) {
+    return guard(
+        [&] { static_cast<Provider*>(self)->open(Job(job), import_input(*in), Catalog(out)); });
+  };
+  raw->find_interface = find_provider_interface;
+  return raw;
+}
+
+}  // namespace detail
+}  // namespace zt::sdk
