@@ -1,0 +1,76 @@
+// The description of a checkpoint, in zTensor's model. A Source is a catalog that was validated.
+#pragma once
+
+#include "zt/store.hpp"
+
+namespace zt {
+
+// The storage types. Logical types, such as bool and FP8, give further meaning to these.
+enum class DType : std::uint8_t { U8, U16, U32, U64, I8, I16, I32, I64, F16, BF16, F32, F64 };
+
+ZT_API std::string_view to_string(DType dtype);
+ZT_API std::optional<DType> parse_dtype(std::string_view name);
+ZT_API std::size_t width(DType dtype);  // in bytes
+
+// One run of bytes of a tensor. It is located, or served by a reader.
+struct PartInfo {
+  std::string name = "data";
+  DType dtype = DType::U8;
+  std::string type{};        // a logical type's id, or empty
+  std::uint64_t length = 0;  // in bytes, once decoded
+  std::string digest{};      // "xxh3:HEX" or "sha256:HEX" of the decoded bytes, or empty
+  Location location{};       // of the stored bytes; it has no store for a served part
+  std::string encoding{};    // of the stored bytes; empty if they are raw
+  // Gives the decoded bytes. A Source supplies one for an encoded part.
+  std::shared_ptr<const Reader> reader{};
+};
+
+struct TensorInfo {
+  std::string name{};
+  std::vector<std::uint64_t> shape{};  // outermost dimension first
+  std::string layout = "dense";
+  Value attributes{};  // a map, or null
+  std::vector<PartInfo> parts{};
+
+  std::string native_type{};     // what the file's format calls the type, such as "Q4_K"
+  bool native_reversed = false;  // that format writes dimensions innermost first
+  // Why the bytes cannot be had, or empty. Such a tensor stops only the work that would read it.
+  std::string unreadable{};
+  // The tensor that this one is computed from, whose digests and data rules are checked with it.
+  std::shared_ptr<const TensorInfo> derived_from{};
+  Value origin{};  // opaque: this tensor's share of the origin record
+};
+
+// Named bytes that are no tensor, such as config.json.
+struct Attachment {
+  std::string name{};  // a relative path
+  Location location{};
+};
+
+// Content that a conversion would leave behind, and the word that allows it.
+struct Loss {
+  std::string kind{};
+  std::string what{};
+};
+
+enum class SourceKind : std::uint8_t { File, Sharded, Folder, Repository, Merged };
+
+ZT_API std::string_view to_string(SourceKind kind);
+
+struct Catalog {
+  std::string format{};
+  SourceKind kind = SourceKind::File;
+  std::string path{};   // as the user gave it
+  std::string root{};   // the file that leads to the others, or a repository's folder
+  std::string index{};  // the root, if it holds no tensor and only names the shards; else empty
+  std::vector<std::shared_ptr<const Store>> files{};  // the root first
+
+  std::vector<TensorInfo> tensors{};  // in the file's own order
+  Value attributes = Value::map();    // text keys, in the file's own order
+  std::vector<Attachment> attachments{};
+  std::vector<Loss> losses{};
+  bool views = false;  // located parts may overlap in part
+  Value origin{};      // opaque: the origin record, less each tensor's share
+};
+
+}  // namespace zt

@@ -1,0 +1,46 @@
+// Editing a checkpoint on the way. Nothing is read until the result is.
+#pragma once
+
+#include "zt/source.hpp"
+
+namespace zt {
+
+// A profile by its id or a short form of it, with its options.
+struct ProfileChoice {
+  std::string name{};
+  Options options{};
+};
+
+struct RenameRule {
+  std::string pattern{};      // ECMAScript
+  std::string replacement{};  // with $1 and the like
+};
+
+struct QuantizeRule {
+  // Empty: a recipe if `profile` names one, else the float matrices whose rows fit the block.
+  std::string glob{};
+  ProfileChoice profile{};
+};
+
+struct Setting {
+  std::string key{};
+  std::string text{};
+  std::string type{};  // "u32", "text" and so on. Empty keeps the key's type, or goes by the text
+};
+
+// They apply in this order, so later steps see the new names. A glob matches a whole name, and
+// a pattern that matches nothing is an error.
+struct Transforms {
+  std::vector<std::string> include{};
+  std::vector<std::string> exclude{};
+  std::vector<RenameRule> rename{};
+  std::string dequantize{};  // to f32, f16 or bf16
+  std::string cast{};
+  std::vector<QuantizeRule> quantize{};  // the first that matches wins
+  std::vector<Setting> set{};
+  std::vector<std::string> unset{};
+};
+
+ZT_API Source transform(const Source& source, const Transforms& transforms);
+
+}  // namespace zt

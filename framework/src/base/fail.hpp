@@ -1,0 +1,44 @@
+// Throwing errors, and saying where they happened.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "zt/error.hpp"
+
+namespace zt {
+
+template <class... Args>
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(kind, fmt::format(cause, std::forward<Args>(args)...));
+}
+
+// Refuses an input under a named rule of the .zt specification.
+template <class... Args>
+[[noreturn]] void reject(std::string_view rule, fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(ErrorKind::Malformed, fmt::format(cause, std::forward<Args>(args)...),
+              std::string(rule));
+}
+
+// For a system call that failed with `code`, an errno: "PATH: cannot ACTION: REASON".
+[[noreturn]] void fail_system(int code, std::string_view action, std::string_view path);
+
+// Runs `body`, and adds the file to an error that names none.
+template <class Body>
+decltype(auto) in_file(std::string_view path, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw error.in_file(path);
+  }
+}
+
+template <class Body>
+decltype(auto) in_tensor(std::string_view name, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw error.in_tensor(name);
+  }
+}
+
+}  // namespace zt

@@ -1,0 +1,32 @@
+// Unicode, globs and other matters of text.
+#pragma once
+
+#include "zt/value.hpp"
+
+namespace zt {
+
+inline ByteSpan as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+inline std::string_view as_text(ByteSpan bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+struct CodePoint {
+  char32_t value = 0;
+  std::size_t length = 0;  // 0 if the text does not start with valid UTF-8
+};
+CodePoint first_code_point(std::string_view text);
+bool is_utf8(std::string_view text);
+// `text` is UTF-8.
+bool is_nfc(std::string_view text);
+
+// The whole name must match. `*` crosses '.' and '/'; `?` and [a-z] work as in a shell.
+bool glob_matches(std::string_view glob, std::string_view name);
+
+std::string to_lower(std::string_view text);
+// "a, b, c", with the count of the rest in place of those past `most`.
+std::string join(std::span<const std::string> items, std::size_t most = SIZE_MAX);
+
+std::string to_base64(std::string_view bytes);
+std::optional<std::string> from_base64(std::string_view text);
+
+}  // namespace zt

@@ -1,0 +1,53 @@
+// Bulk access to the arrays in a Value, so that a tokenizer's strings cost no allocation each.
+#pragma once
+
+#include "zt/value.hpp"
+
+namespace zt {
+
+// Laid out as zt_value_view describes.
+struct PackedArray {
+  Value::Kind kind = Value::Kind::Null;
+  std::size_t count = 0;
+  std::string items{};
+  std::vector<std::uint64_t> ends{};  // for text and bytes
+
+  // For text and bytes.
+  std::string_view string(std::size_t index) const;
+};
+
+// The bytes that an item takes in a packed array; 0 for text, bytes and what cannot be packed.
+std::size_t packed_width(Value::Kind kind);
+
+struct ValueStorage {
+  static Value pack(PackedArray array);
+  // Null unless `value` is a packed array.
+  static const PackedArray* packed(const Value& value);
+
+ private:
+  friend class Value;
+  friend class ArrayBuilder;
+  static Value unpacked(std::vector<Value> items);
+};
+
+// Builds an array item by item, and keeps it packed for as long as the items have one kind.
+class ArrayBuilder {
+ public:
+  void add(Value item);
+  void add_text(std::string_view text);
+  std::size_t size() const { return packed_.count + mixed_.size(); }
+  // `item_kind` is for an array with no item.
+  Value finish(Value::Kind item_kind = Value::Kind::Null) &&;
+
+ private:
+  bool packs(Value::Kind kind);
+
+  PackedArray packed_;
+  std::vector<Value> mixed_;
+};
+
+// Copies of a map, or of null as an empty one. A key that is there keeps its place.
+Value with_entry(const Value& map, std::string_view key, Value item);
+Value without_entry(const Value& map, std::string_view key);
+
+}  // namespace zt

@@ -1,0 +1,128 @@
+// Errors, values, readers and tensors, between the library's types and the plugin interface's.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/options.hpp"
+#include "store/folder.hpp"
+#include "zt/abi/plugin.h"
+#include "zt/error.hpp"
+
+struct zt_error {
+  zt::Error error;
+};
+
+struct zt_value {
+  zt::Value value;
+};
+
+struct zt_file {
+  explicit zt_file(std::shared_ptr<const zt::Store> bytes, const zt::Context* user = nullptr)
+      : store(std::move(bytes)), identity(store->identity()), context(user) {}
+
+  std::shared_ptr<const zt::Store> store;
+  zt::Store::Identity identity;
+  const zt::Context* context;  // for cancellation; the job's, or null
+};
+
+namespace zt::bridge {
+
+inline zt_str str(std::string_view text) { return {text.data(), text.size()}; }
+inline std::string_view view(zt_str text) { return {text.data, text.size}; }
+inline Value value_of(const zt_value* handle) {
+  return handle != nullptr ? handle->value : Value();
+}
+
+// A handle for a plugin to own, and the value of one that a plugin gave up.
+zt_value* give(Value value);
+Value take(zt_value* handle);
+
+template <class Struct>
+Struct sized() {
+  Struct result{};
+  result.size = sizeof(Struct);
+  return result;
+}
+
+// A plugin's struct at our size: fields that it lacks are zero, and those that we lack are cut.
+template <class Struct>
+Struct read_struct(const Struct* theirs) {
+  Struct ours{};
+  std::memcpy(&ours, theirs, std::min(theirs->size, sizeof(Struct)));
+  ours.size = sizeof(Struct);
+  return ours;
+}
+
+// Fills as much of a plugin's struct as both sides know.
+template <class Struct>
+void write_struct(Struct* theirs, Struct ours) {
+  ours.size = theirs->size;
+  std::memcpy(theirs, &ours, std::min(theirs->size, sizeof(Struct)));
+}
+
+// A list that ends with null.
+template <class Item>
+std::span<const Item* const> list_of(const Item* const* items) {
+  std::size_t count = 0;
+  while (items != nullptr && items[count] != nullptr) {
+    ++count;
+  }
+  return {items, count};
+}
+
+// Throws an error that a plugin returned.
+void check(zt_error* error);
+
+// The exception being handled, as an error for a plugin.
+zt_error* current_error() noexcept;
+
+// Runs the body of a service, so that no exception reaches a plugin.
+template <class Body>
+zt_error* guard(const Body& body) noexcept {
+  try {
+    body();
+    return nullptr;
+  } catch (...) {
+    return current_error();
+  }
+}
+
+std::vector<OptionInfo> import_options(const zt_option* const* options);
+
+// Owns a plugin's reader. `keep` stays alive until the reader has been released.
+std::shared_ptr<const Reader> import_reader(const zt_reader* reader,
+                                            std::shared_ptr<const void> keep);
+// Lends a reader, which must outlive the result.
+zt_reader export_reader(const Reader& reader);
+
+// Takes ownership of the parts' readers, even if it fails.
+TensorInfo import_tensor(const zt_tensor* tensor, const std::shared_ptr<const void>& keep);
+
+// A zt_tensor that points into a TensorInfo, which must outlive it.
+class ExportedTensor {
+ public:
+  // `origin` is for zt_tensor.origin.
+  explicit ExportedTensor(const TensorInfo& tensor, Value origin = {});
+  ExportedTensor(const ExportedTensor&) = delete;
+  ExportedTensor& operator=(const ExportedTensor&) = delete;
+
+  const zt_tensor* get() const { return &tensor_; }
+
+ private:
+  struct Slots {
+    const TensorInfo* tensor = nullptr;
+    const PartInfo* info = nullptr;
+    std::optional<zt_file> file;
+    zt_reader reader{};
+    zt_part part{};
+  };
+
+  std::vector<Slots> parts_;
+  std::vector<const zt_part*> pointers_;
+  zt_value attributes_;
+  zt_value origin_;
+  zt_tensor tensor_ = sized<zt_tensor>();
+};
+
+}  // namespace zt::bridge

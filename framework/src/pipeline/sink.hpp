@@ -1,0 +1,49 @@
+// The writing side of a format, as convert() drives it. zt/abi/sink.h explains the terms.
+#pragma once
+
+#include "store/folder.hpp"
+#include "zt/abi/sink.h"
+#include "zt/convert.hpp"
+
+namespace zt {
+
+struct SinkTraits {
+  std::string format{};
+  zt_holds holds = 0;
+  bool shards = false;
+  bool aligns = false;
+  bool encodes = false;
+  bool repository = false;
+  Value default_attributes{};
+};
+
+// What a sink writes. It is valid and readable, and the origin record is among its attributes.
+// Here TensorInfo::origin and `origin` are the sink's own hints, and nothing else.
+struct Model {
+  std::vector<TensorInfo> tensors{};
+  Value attributes = Value::map();
+  Value origin{};
+  bool homecoming = false;
+};
+
+struct SinkTarget {
+  std::string name{};                          // of the file; empty for a folder
+  std::shared_ptr<const Folder> repository{};  // for a repository sink
+  ConvertOptions options{};
+  // Records a loss, or throws if it is not allowed.
+  std::function<void(Loss)> lose{};
+};
+
+// For one conversion.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+  virtual const SinkTraits& traits() const = 0;
+  // Refuses what the format cannot hold, and gives the files' names and sizes, the root first.
+  // The arguments outlive the sink.
+  virtual std::vector<WrittenFile> plan(const Model& model, const SinkTarget& target) = 0;
+  // Creates those files, in that order, and fills them. Null for a repository sink.
+  virtual void write(Staging* staging) = 0;
+};
+
+}  // namespace zt

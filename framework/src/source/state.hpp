@@ -1,0 +1,31 @@
+// What a Source and its handles share.
+#pragma once
+
+#include "zt/source.hpp"
+
+namespace zt {
+
+struct SourceState {
+  // Validates the catalog, and gives its encoded parts their readers.
+  static Source make(Catalog catalog, const Context& context, bool map,
+                     Provenance provenance = Provenance::Projection,
+                     std::shared_ptr<const Manifest> manifest = nullptr);
+  // For a transform: a source over an edited copy of `parent`'s catalog.
+  static Source derive(const Source& parent, Catalog catalog);
+  // One of a source's tensors, for TensorInfo::derived_from. It keeps the source alive.
+  static std::shared_ptr<const TensorInfo> share(const Source& source, const TensorInfo& tensor);
+  static const SourceState& of(const Source& source) { return *source.state_; }
+
+  // Whether no other part has a byte on this one's pages.
+  bool owns_its_pages(const PartInfo& part) const;
+
+  Catalog catalog;
+  Context context;
+  bool map = true;
+  Provenance provenance = Provenance::Projection;
+  std::shared_ptr<const Manifest> manifest;
+  std::vector<const TensorInfo*> by_name;
+  std::vector<const Location*> by_place;  // of parts that are not empty; by store, then offset
+};
+
+}  // namespace zt

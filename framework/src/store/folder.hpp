@@ -1,0 +1,43 @@
+// A folder, local or remote: the root of an input, or the place of an output.
+#pragma once
+
+#include "store/staging.hpp"
+#include "zt/store.hpp"
+
+namespace zt {
+
+// In the order of zt_put_condition and zt_put_result.
+enum class PutCondition : std::uint8_t { Always, IfAbsent, IfVersion };
+enum class PutResult : std::uint8_t { Done, Conflict, Unknown };
+
+// Calls mean what those of zt_file_api do. Names are relative, and were passed by check_name().
+class Folder {
+ public:
+  virtual ~Folder() = default;
+
+  // As the user would spell it. The empty name gives the folder's own.
+  virtual std::string path_of(std::string_view name) const = 0;
+  virtual std::shared_ptr<const Store> open(std::string_view name) const = 0;
+  virtual std::vector<std::string> list(std::string_view name) const = 0;
+  // The version, for put(), of a file that open() gave and that held `content`.
+  virtual std::string version_of(const Store& file, ByteSpan content) const = 0;
+
+  virtual PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
+                        std::string_view version) const = 0;
+  virtual void remove(std::string_view name) const = 0;
+  // Begins a set of files here. The folder need not exist yet.
+  virtual std::unique_ptr<Staging> stage(const StagingOptions& options) const = 0;
+
+  // Null where open() would throw NotFound.
+  std::shared_ptr<const Store> find(std::string_view name) const;
+};
+
+// Malformed unless `name` stays under a folder, judged on the name alone.
+void check_name(std::string_view name);
+
+// All of a range, which the caller knows to be small.
+std::string read_all(const Location& location);
+// A store that owns its bytes.
+Location locate_in_memory(std::string bytes, std::string name);
+
+}  // namespace zt

@@ -1,0 +1,39 @@
+// Output files that nobody sees until all of them are whole.
+#pragma once
+
+#include "zt/value.hpp"
+
+namespace zt {
+
+class OutputFile {
+ public:
+  virtual ~OutputFile() = default;
+
+  // As the user would spell it once it is published.
+  virtual const std::string& path() const = 0;
+  // From any thread, on ranges that do not overlap. What is never written is zero.
+  virtual void write(std::uint64_t offset, ByteSpan bytes) = 0;
+  // Writes must then come one at a time, each past the last.
+  virtual bool in_order() const = 0;
+  // The end of the furthest write, or the length that the file was created with if that is more.
+  virtual std::uint64_t length() const = 0;
+};
+
+struct StagingOptions {
+  bool replace = false;  // else an existing file is a Conflict
+  bool sync = true;
+};
+
+// Destroying it before publish() leaves nothing behind.
+class Staging {
+ public:
+  virtual ~Staging() = default;
+
+  // The first file is the root. `length` is the least that it will have, and is reserved at once.
+  // The result lives as long as the staging.
+  virtual OutputFile& create(std::string_view name, std::uint64_t length) = 0;
+  // Publishes the root last.
+  virtual void publish() = 0;
+};
+
+}  // namespace zt

@@ -1,0 +1,12 @@
+// The transforms that change numbers.
+#pragma once
+
+#include "zt/transform.hpp"
+
+namespace zt {
+
+// Applies `dequantize`, `cast` and `quantize`, in that order, and updates the metadata that states
+// the model's type. Gives `source` itself if none is asked for.
+Source change_types(const Source& source, const Transforms& transforms);
+
+}  // namespace zt
