@@ -1,0 +1,14 @@
+import pytest
+from command import BINARY
+
+
+def pytest_sessionstart():
+    if not BINARY.is_file():
+        raise pytest.UsageError(f"no program at {BINARY}: run tools/run --version to build it")
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Makes an empty folder the working directory, so that tests use plain relative names."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
