@@ -1,1 +1,2 @@
 # The command.
+add_subdirectory(kit)
