@@ -5,7 +5,9 @@
 
 namespace zt {
 
-bool is_recipe(std::string_view name);
+// Whether `name`, given without a glob, means a recipe. q3_k, q4_k and q5_k stand for their _m
+// mixtures on a model with GGUF's tensor names, as in llama-quantize, and are layouts elsewhere.
+bool is_recipe(std::string_view name, const Catalog& catalog);
 
 struct RecipePlan {
   // For each tensor of the catalog: a layout's id, a float dtype's name where the recipe falls back
