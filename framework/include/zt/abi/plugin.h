@@ -11,7 +11,8 @@
 /* Changes only with a break that growing a struct cannot express. */
 #define ZT_ABI_MAJOR 1
 
-/* The host's services. The same table for the life of the process. */
+/* The host's services. The same table for the life of the process. In every major version, this
+ * struct and zt_plugin start with `size` and `abi_major`. */
 typedef struct zt_host {
   size_t size;
   uint32_t abi_major;
@@ -22,6 +23,10 @@ typedef struct zt_host {
   const zt_catalog_api* catalog;
   const zt_output_api* output;
 } zt_host;
+
+/* Whether a struct from the other side is long enough to have a field. Ask before you use one that
+ * came after version 1: ZT_HAS(zt_job_api, host->job, later_slot). */
+#define ZT_HAS(type, pointer, field) ((pointer)->size > offsetof(type, field))
 
 typedef struct zt_plugin {
   size_t size;

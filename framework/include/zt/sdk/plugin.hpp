@@ -57,6 +57,18 @@ class Plugin {
 // zt::PluginOptions::linked.
 template <Plugin::Describe Describe>
 const zt_plugin* enter(const zt_host* services, const char* name, const char* version) noexcept {
+  if (services->abi_major != ZT_ABI_MAJOR) {
+    // Enough for a host of another major version to say why it cannot use the plugin.
+    static const zt_plugin bare = [] {
+      auto result = detail::sized<zt_plugin>();
+      result.abi_major = ZT_ABI_MAJOR;
+      return result;
+    }();
+    return &bare;
+  }
+  if (!ZT_HAS(zt_host, services, output)) {
+    return nullptr;
+  }
   try {
     static const Plugin plugin(services, name, version, Describe);
     return plugin.descriptor();

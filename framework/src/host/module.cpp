@@ -1,0 +1,93 @@
+#include "host/module.hpp"
+
+#include <unistd.h>
+
+#include "base/fail.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "host/elf.hpp"
+#include "host/loader.hpp"
+#include "host/summary.hpp"
+
+namespace zt::host {
+namespace {
+
+// Changes with any change to what summarize() gives. Another version's file is stale.
+constexpr unsigned summary_version = 1;
+constexpr std::uint64_t largest_text = 16U << 20;
+
+std::string read_text(const std::string& path) {
+  const auto file = Store::open(path);
+  if (file->size() == 0 || file->size() > largest_text) {
+    fail(ErrorKind::Plugin, "a file of {} bytes is no descriptor", file->size());
+  }
+  std::string text(file->size(), '\0');
+  file->read(0, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+// What ties a summary file to one build of a library, and to hosts that would say the same of it.
+Value stamp(std::string_view build) {
+  return Value::map({{"version", Value::integer(summary_version)},
+                     {"abi_major", Value::integer(ZT_ABI_MAJOR)},
+                     {"build_id", to_base64(build)}});
+}
+
+// Null if the file is missing, damaged or stale.
+Value stored_summary(const std::string& library, std::string_view build) {
+  const std::string path = library + std::string(summary_extension);
+  if (build.empty() || ::access(path.c_str(), R_OK) != 0) {
+    return {};
+  }
+  try {
+    const Value file = parse_json(read_text(path), Limits(), JsonTags::Exact);
+    return file["for"].equivalent(stamp(build)) ? file["plugin"] : Value();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+Module::Module(std::string path) : path_(std::move(path)) {
+  if (path_.ends_with(text_extension)) {
+    summary_ = summarize_descriptor(read_text(path_));
+    plugin_ = zt_plugin{};
+    return;
+  }
+  summary_ = stored_summary(path_, build_id(*Store::open(path_)));
+  if (!summary_.is_map()) {
+    plugin_ = enter(load_entry(path_));
+    summary_ = summarize(*plugin_);
+  }
+}
+
+Module::Module(zt_plugin_entry_function entry) : plugin_(enter(entry)) {
+  summary_ = summarize(*plugin_);
+  path_ = fmt::format("({}, linked into the program)", plugin_->name);
+}
+
+zt_plugin Module::load() const {
+  const std::lock_guard lock(mutex_);
+  if (!plugin_) {
+    const zt_plugin plugin = enter(load_entry(path_));
+    if (!summarize(plugin).equivalent(summary_)) {
+      fail(ErrorKind::Plugin, "it does not offer what {}{} says; remove that file", path_,
+           summary_extension);
+    }
+    plugin_ = plugin;
+  }
+  return *plugin_;
+}
+
+std::string make_summary_file(const std::string& path) {
+  const std::string build = build_id(*Store::open(path));
+  if (build.empty()) {
+    fail(ErrorKind::Plugin, "it has no build id; link it with -Wl,--build-id");
+  }
+  const Value file =
+      Value::map({{"for", stamp(build)}, {"plugin", summarize(enter(load_entry(path)))}});
+  return write_json(file, {}, JsonTags::Exact) + "\n";
+}
+
+}  // namespace zt::host

@@ -1,0 +1,39 @@
+// One plugin: a library, a descriptor in a text file, or a function of the program.
+#pragma once
+
+#include <mutex>
+
+#include "zt/abi/plugin.h"
+#include "zt/value.hpp"
+
+namespace zt::host {
+
+inline constexpr std::string_view library_extension = ".so";
+inline constexpr std::string_view text_extension = ".textproto";
+// A library's summary file is named LIBRARY.json.
+inline constexpr std::string_view summary_extension = ".json";
+
+// Errors say what is wrong with the plugin, and leave naming it to the caller.
+class Module {
+ public:
+  // `path` is absolute. A library is loaded now only if its summary file is missing or stale.
+  explicit Module(std::string path);
+  explicit Module(zt_plugin_entry_function entry);
+
+  const std::string& path() const { return path_; }
+  // See host/summary.hpp.
+  const Value& summary() const { return summary_; }
+  // Loads the code on the first call, from any thread. Its lists match the summary's.
+  zt_plugin load() const;
+
+ private:
+  std::string path_;
+  Value summary_;
+  mutable std::mutex mutex_;
+  mutable std::optional<zt_plugin> plugin_;
+};
+
+// Loads the library at an absolute path, and gives the content of its summary file.
+std::string make_summary_file(const std::string& path);
+
+}  // namespace zt::host

@@ -1,0 +1,209 @@
+#include "host/summary.hpp"
+
+#include <array>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "bridge/services.hpp"
+
+namespace zt::host {
+namespace {
+
+// Indexed by zt_option_type.
+constexpr std::array<std::string_view, 5> option_types = {"text", "bool", "integer", "size",
+                                                          "float"};
+// No struct will ever grow to this, so such a size is a field that was never set.
+constexpr std::size_t largest_struct = 1U << 16;
+
+// A struct at our size. `least` is where the last field that it cannot do without ends.
+template <class Struct>
+Struct sized_at_least(const Struct* theirs, std::size_t least, std::string_view type) {
+  const std::size_t size = theirs->size;
+  if (size < least || size > largest_struct || size % alignof(Struct) != 0) {
+    fail(ErrorKind::Plugin, "its {0} says that its size is {1}; set `size` to sizeof({0})", type,
+         size);
+  }
+  return bridge::read_struct(theirs);
+}
+
+Value text(const char* optional) { return optional != nullptr ? optional : ""; }
+
+Value name(const char* required, std::string_view type) {
+  if (required == nullptr || *required == '\0' || !is_utf8(required)) {
+    fail(ErrorKind::Plugin, "its {} has no name, or one that is not UTF-8", type);
+  }
+  return required;
+}
+
+void require_slot(bool present, std::string_view type, std::string_view slot) {
+  if (!present) {
+    fail(ErrorKind::Plugin, "its {0} has no `{1}`, or a `size` that leaves it out", type, slot);
+  }
+}
+
+template <class Item, class Describe>
+Value list(const Item* const* items, Describe describe) {
+  std::vector<Value> result;
+  for (const Item* item : bridge::list_of(items)) {
+    result.push_back(describe(item));
+  }
+  return Value::array(std::move(result));
+}
+
+Value option(const zt_option* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_option, type), "zt_option");
+  // The type of a later version is passed on as the text that the user gave.
+  const zt_option_type type = ours.type < option_types.size() ? ours.type : 0;
+  return Value::map({{"name", name(ours.name, "zt_option")},
+                     {"type", option_types.at(type)},
+                     {"default", ours.default_value != nullptr ? ours.default_value : Value()},
+                     {"help", text(ours.help)},
+                     {"choices", list(ours.choices, text)}});
+}
+
+Value magic(const zt_magic* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_magic, bytes) + sizeof(zt_str), "zt_magic");
+  require_slot(ours.bytes.data != nullptr && ours.bytes.size != 0, "zt_magic", "bytes");
+  return Value::map(
+      {{"offset", Value::integer(ours.offset)}, {"base64", to_base64(bridge::view(ours.bytes))}});
+}
+
+Value provider(const zt_provider* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_provider, find_interface), "zt_provider");
+  require_slot(ours.open != nullptr, "zt_provider", "open");
+  return Value::map({{"name", name(ours.name, "zt_provider")},
+                     {"extensions", list(ours.extensions, text)},
+                     {"options", list(ours.options, option)},
+                     {"markers", list(ours.markers, text)},
+                     {"magics", list(ours.magics, magic)},
+                     {"probe", Value::boolean(ours.probe != nullptr)}});
+}
+
+Value sink(const zt_sink* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_sink, write), "zt_sink");
+  require_slot(ours.plan != nullptr, "zt_sink", "plan");
+  return Value::map({{"name", name(ours.name, "zt_sink")},
+                     {"extensions", list(ours.extensions, text)},
+                     {"options", list(ours.options, option)}});
+}
+
+Value store(const zt_store* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_store, list), "zt_store");
+  require_slot(ours.open != nullptr, "zt_store", "open");
+  return Value::map(
+      {{"name", name(ours.scheme, "zt_store")}, {"options", list(ours.options, option)}});
+}
+
+struct ProfileTraits {
+  const zt_option* const* options = nullptr;
+  bool metadata_rules = false;
+  bool data_rules = false;
+};
+
+template <class Struct>
+Value profile(const Struct& ours, std::string_view type, const ProfileTraits& traits) {
+  require_slot(ours.id != nullptr || ours.descriptor != nullptr, type, "descriptor");
+  return Value::map({{"id", text(ours.id)},
+                     {"descriptor", text(ours.descriptor)},
+                     {"options", list(traits.options, option)},
+                     {"code", Value::boolean(true)},
+                     {"metadata_rules", Value::boolean(traits.metadata_rules)},
+                     {"data_rules", Value::boolean(traits.data_rules)}});
+}
+
+Value layout(const zt_layout* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_layout, options), "zt_layout");
+  return profile(ours, "zt_layout",
+                 {ours.options, ours.check != nullptr, ours.check_data != nullptr});
+}
+
+Value logical_type(const zt_logical_type* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_logical_type, check), "zt_logical_type");
+  return profile(ours, "zt_logical_type", {.data_rules = ours.check != nullptr});
+}
+
+Value encoding(const zt_encoding* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_encoding, options), "zt_encoding");
+  return profile(ours, "zt_encoding", {.options = ours.options});
+}
+
+const zt_plugin* call(zt_plugin_entry_function entry) {
+  try {
+    return entry(bridge::host_services());
+  } catch (...) {
+    fail(ErrorKind::Plugin, "an exception escaped from its entry function");
+  }
+}
+
+}  // namespace
+
+zt_plugin enter(zt_plugin_entry_function entry) {
+  const zt_plugin* theirs = call(entry);
+  if (theirs == nullptr) {
+    fail(ErrorKind::Plugin, "it declined this host: its entry function returned NULL");
+  }
+  // Every major version starts with `size` and `abi_major`.
+  const zt_plugin ours = sized_at_least(theirs, offsetof(zt_plugin, name), "zt_plugin");
+  if (ours.abi_major != ZT_ABI_MAJOR) {
+    fail(ErrorKind::Plugin,
+         "it was built for major version {} of the plugin interface, and this host has version "
+         "{}; get a build of it for this host",
+         ours.abi_major, ZT_ABI_MAJOR);
+  }
+  return ours;
+}
+
+Value summarize(const zt_plugin& plugin) {
+  return Value::map({{"name", name(plugin.name, "zt_plugin")},
+                     {"version", text(plugin.version)},
+                     {"requires", list(plugin.required_features, text)},
+                     {"providers", list(plugin.providers, provider)},
+                     {"sinks", list(plugin.sinks, sink)},
+                     {"stores", list(plugin.stores, store)},
+                     {"layouts", list(plugin.layouts, layout)},
+                     {"types", list(plugin.types, logical_type)},
+                     {"encodings", list(plugin.encodings, encoding)}});
+}
+
+Value summarize_descriptor(std::string_view descriptor) {
+  // Without code, the descriptor alone decides the kind.
+  return Value::map({{"layouts", Value::array({Value::map({{"descriptor", descriptor}})})}});
+}
+
+std::string text_of(const Value& field) { return std::string(field.as_text().value_or("")); }
+
+bool flag_of(const Value& field) { return field.as_bool().value_or(false); }
+
+std::vector<Value> items_of(const Value& field) {
+  std::vector<Value> items(field.size());
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    items[i] = field.item(i);
+  }
+  return items;
+}
+
+std::vector<std::string> texts_of(const Value& field) {
+  std::vector<std::string> texts(field.size());
+  std::ranges::transform(items_of(field), texts.begin(), text_of);
+  return texts;
+}
+
+std::vector<OptionInfo> options_of(const Value& field) {
+  std::vector<OptionInfo> options;
+  for (const Value& item : items_of(field)) {
+    OptionInfo& info = options.emplace_back();
+    info.name = text_of(item["name"]);
+    const auto* type = std::ranges::find(option_types, text_of(item["type"]));
+    if (type != option_types.end()) {
+      info.type = static_cast<zt_option_type>(type - option_types.begin());
+    }
+    if (item["default"].is_text()) {
+      info.default_value = text_of(item["default"]);
+    }
+    info.help = text_of(item["help"]);
+    info.choices = texts_of(item["choices"]);
+  }
+  return options;
+}
+
+}  // namespace zt::host
