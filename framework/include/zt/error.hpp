@@ -38,7 +38,8 @@ class ZT_API Error : public std::exception {
 
   ErrorKind kind() const;
   const std::string& cause() const;
-  // The rule of the .zt specification that was broken, such as "BlobOverlap"; or empty.
+  // The rule of the .zt specification that was broken, such as "BlobOverlap"; or "Usage" for a
+  // request that is wrong whatever the files hold; or empty.
   const std::string& rule() const;
   const std::string& path() const;
   const std::string& tensor() const;

@@ -24,8 +24,8 @@ struct QuantizeRule {
 
 struct Setting {
   std::string key{};
-  std::string text{};
-  std::string type{};  // "u32", "text" and so on. Empty keeps the key's type, or goes by the text
+  std::string text{};  // JSON for an array or a map
+  std::string type{};  // "u32", "text", "f32[]" and so on. Empty: the key's, or else the text's
 };
 
 // They apply in this order, so later steps see the new names. A glob matches a whole name, and
@@ -42,5 +42,8 @@ struct Transforms {
 };
 
 ZT_API Source transform(const Source& source, const Transforms& transforms);
+
+// Refuses what transform() would for any source, such as a bad regex, before a file is opened.
+ZT_API void validate(const Transforms& transforms, const Context& context = {});
 
 }  // namespace zt

@@ -19,6 +19,12 @@ template <class... Args>
               std::string(rule));
 }
 
+// Refuses a request that is wrong whatever the files hold.
+template <class... Args>
+[[noreturn]] void misuse(fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(ErrorKind::InvalidInput, fmt::format(cause, std::forward<Args>(args)...), "Usage");
+}
+
 // For a system call that failed with `code`, an errno: "PATH: cannot ACTION: REASON".
 [[noreturn]] void fail_system(int code, std::string_view action, std::string_view path);
 
