@@ -1,11 +1,10 @@
 // The digests of the .zt specification, spelled "ALGORITHM:HEX".
 #pragma once
 
+#include "zt/digest.hpp"
 #include "zt/value.hpp"
 
 namespace zt {
-
-enum class DigestAlgorithm : std::uint8_t { Xxh3, Sha256 };
 
 // Of a digest, or of a bare name. Nothing for an algorithm that is not registered.
 std::optional<DigestAlgorithm> digest_algorithm(std::string_view digest);
