@@ -1,0 +1,37 @@
+// One .zt file as it is written, front to back.
+#pragma once
+
+#include "base/digest.hpp"
+#include "store/staging.hpp"
+
+namespace zt {
+
+class BlobFile {
+ public:
+  // Starts a file. With an algorithm it also hashes the whole of it, and cannot be moved about in.
+  static BlobFile begin(OutputFile& file, std::uint64_t alignment,
+                        std::optional<DigestAlgorithm> algorithm = std::nullopt);
+  // Goes on after the `end` bytes that a file has.
+  BlobFile(OutputFile& file, std::uint64_t alignment, std::uint64_t end)
+      : file_(&file), alignment_(alignment), end_(end) {}
+
+  std::uint64_t end() const { return end_; }
+  // For bytes that were written, or taken back, by other means.
+  void move_to(std::uint64_t end) { end_ = end; }
+
+  // Pads, and gives the blob's offset.
+  std::uint64_t begin_blob();
+  void append(ByteSpan bytes);
+  // Writes the manifest and the footer. A data shard's manifest is empty.
+  void finish(std::string_view manifest);
+  // Of a finished file that was begun with an algorithm. Call it once.
+  std::string digest() { return hasher_->finish(); }
+
+ private:
+  OutputFile* file_;
+  std::uint64_t alignment_;
+  std::uint64_t end_;
+  std::unique_ptr<Hasher> hasher_;
+};
+
+}  // namespace zt

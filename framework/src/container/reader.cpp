@@ -1,0 +1,82 @@
+#include "container/reader.hpp"
+
+#include <array>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "container/shards.hpp"
+#include "format/manifest.hpp"
+
+namespace zt {
+namespace {
+
+bool has_magic_at(const Store& file, std::uint64_t offset) {
+  std::array<std::byte, zt_magic.size()> bytes{};
+  file.read(offset, bytes);
+  return as_text(bytes) == zt_magic;
+}
+
+ShardResolver choose_resolver(const Context& context, const Folder* folder, std::string_view name,
+                              const OpenOptions& options) {
+  if (options.resolver) {
+    return options.resolver;
+  }
+  if (folder == nullptr) {
+    fail(ErrorKind::NotFound,
+         "it has shards, and no folder to seek them in; open it with a shard resolver");
+  }
+  return neighbour_resolver(context, *folder, name);
+}
+
+// `files` has the root, and then either no shard or all of them in the order of the table.
+TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
+                  std::span<const std::shared_ptr<const Store>> files) {
+  TensorInfo tensor = tensor_of(object);
+  for (std::size_t index = 0; index < object.parts.size(); ++index) {
+    const std::string& shard = object.parts[index].shard;
+    const std::size_t file =
+        shard.empty() ? 0 : 1 + (manifest.find_shard(shard) - manifest.shards.data());
+    if (file < files.size()) {
+      tensor.parts[index].location.store = files[file];
+    } else {
+      tensor.unreadable = fmt::format("it is in shard '{}', which was not opened", shard);
+    }
+  }
+  return tensor;
+}
+
+}  // namespace
+
+bool looks_like_zt(const Store& file) {
+  return file.size() >= zt_magic.size() &&
+         (has_magic_at(file, 0) || has_magic_at(file, file.size() - zt_magic.size()));
+}
+
+OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& file,
+                 const Folder* folder, std::string_view name, const OpenOptions& options) {
+  Catalog catalog{.format = "zt", .path = file->path(), .root = file->path(), .files = {file}};
+  std::optional<Manifest> manifest = read_manifest(*file, context);
+  if (!manifest) {
+    return {std::move(catalog), Provenance::DataShard};
+  }
+  if (!manifest->shards.empty()) {
+    catalog.kind = SourceKind::Sharded;
+    if (options.open_shards) {
+      const auto shards = in_file(file->path(), [&] {
+        return open_shards(manifest->shards, choose_resolver(context, folder, name, options));
+      });
+      catalog.files.insert(catalog.files.end(), shards.begin(), shards.end());
+    }
+  }
+  if (!manifest->attributes.is_null()) {
+    catalog.attributes = manifest->attributes;
+  }
+  catalog.tensors.reserve(manifest->objects.size());
+  for (const ManifestObject& object : manifest->objects) {
+    catalog.tensors.push_back(locate(object, *manifest, catalog.files));
+  }
+  return {std::move(catalog), Provenance::Root,
+          std::make_shared<const Manifest>(std::move(*manifest))};
+}
+
+}  // namespace zt
