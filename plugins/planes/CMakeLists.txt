@@ -1,0 +1,9 @@
+if(NOT TARGET zt_frames)
+  add_subdirectory(../common/frames frames)
+endif()
+pkg_check_modules(planes_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+zt_bundled_plugin(planes zt_frames PkgConfig::planes_xxhash)
+
+# Unoptimized, the loops are too slow even for tests. The second flag links no OpenMP runtime.
+target_compile_options(zt_planes_objects PRIVATE -O2 -fopenmp-simd
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
