@@ -1,0 +1,111 @@
+// The pipeline streams the side of a pair that is harder to read, and each piece is compared with
+// the same range of the other.
+#include <atomic>
+#include <cstring>
+
+#include "analysis/compare.hpp"
+#include "analysis/value_slabs.hpp"
+#include "base/context.hpp"
+#include "base/part.hpp"
+
+namespace zt {
+namespace {
+
+constexpr std::uint64_t nowhere = UINT64_MAX;
+constexpr std::uint64_t least_piece = 256U << 10;
+constexpr std::uint64_t most_piece = 8U << 20;
+
+std::uint64_t granule_of(const PartInfo& part) { return part.reader ? part.reader->granule() : 0; }
+
+void put_harder_first(PartPair& pair) {
+  const auto difficulty = [](const PartInfo& part) {
+    return std::pair(reads_in_order(part), granule_of(part));
+  };
+  if (difficulty(*pair.a.part) < difficulty(*pair.b.part)) {
+    std::swap(pair.a, pair.b);
+  }
+  // Pieces then suit the other side too.
+  if (const std::uint64_t granule = granule_of(*pair.b.part); granule != 0) {
+    pair.a.piece = std::min(most_piece, ceil_div(least_piece, granule) * granule);
+  }
+}
+
+class Comparison {
+ public:
+  Comparison(const Context& context, std::span<const PartPair> pairs)
+      : context_(context), pairs_(pairs), firsts_(pairs.size()), buffers_(thread_count(context)) {
+    for (auto& first : firsts_) {
+      first = nowhere;
+    }
+  }
+
+  // Of the pairs whose second side must be read in order, or of the others.
+  void run(bool in_order) {
+    std::vector<std::size_t> chosen;
+    std::vector<StreamItem> items;
+    for (std::size_t i = 0; i < pairs_.size(); ++i) {
+      if (reads_in_order(*pairs_[i].b.part) != in_order) {
+        continue;
+      }
+      chosen.push_back(i);
+      items.push_back(pairs_[i].a);
+    }
+    if (items.empty()) {
+      return;
+    }
+    StreamPlan plan{.task = "comparing", .checks = false};
+    (in_order ? plan.deliver : plan.work) = [&](const Piece& p) { compare(chosen[p.item], p); };
+    stream(context_, items, plan);
+  }
+
+  std::optional<std::uint64_t> first_difference(std::size_t pair) const {
+    const std::uint64_t offset = firsts_[pair];
+    return offset == nowhere ? std::nullopt : std::optional(offset);
+  }
+
+ private:
+  void compare(std::size_t pair, const Piece& piece) {
+    const StreamItem& other = pairs_[pair].b;
+    std::atomic<std::uint64_t>& first = firsts_[pair];
+    if (!piece.bytes.empty() && piece.offset < first) {
+      std::vector<std::byte>& buffer = buffers_[piece.worker];
+      buffer.resize(std::max(buffer.size(), piece.bytes.size()));
+      read_part(*other.tensor, *other.part, piece.offset, {buffer.data(), piece.bytes.size()});
+      if (std::memcmp(piece.bytes.data(), buffer.data(), piece.bytes.size()) != 0) {
+        const auto at = std::ranges::mismatch(piece.bytes, buffer).in1 - piece.bytes.begin();
+        lower(first, piece.offset + static_cast<std::uint64_t>(at));
+      }
+    }
+    if (piece.last && other.part->reader) {
+      other.part->reader->finish();
+    }
+  }
+
+  static void lower(std::atomic<std::uint64_t>& first, std::uint64_t offset) {
+    std::uint64_t known = first;
+    while (offset < known && !first.compare_exchange_weak(known, offset)) {
+    }
+  }
+
+  const Context& context_;
+  std::span<const PartPair> pairs_;
+  std::vector<std::atomic<std::uint64_t>> firsts_;
+  std::vector<std::vector<std::byte>> buffers_;  // one for each worker
+};
+
+}  // namespace
+
+std::vector<std::optional<std::uint64_t>> first_differences(const Context& context,
+                                                            std::vector<PartPair> pairs) {
+  std::ranges::for_each(pairs, put_harder_first);
+  Comparison comparison(context, pairs);
+  comparison.run(false);
+  comparison.run(true);
+  std::vector<std::optional<std::uint64_t>> offsets(pairs.size());
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    offsets[i] = comparison.first_difference(i);
+  }
+  return offsets;
+}
+
+}  // namespace zt

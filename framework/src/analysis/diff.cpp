@@ -1,0 +1,226 @@
+#include <algorithm>
+#include <map>
+
+#include "analysis/compare.hpp"
+#include "base/fail.hpp"
+#include "base/part.hpp"
+#include "base/text.hpp"
+#include "store/compare.hpp"
+
+namespace zt {
+namespace {
+
+using Subject = Difference::Subject;
+
+// Each name that either side has, in order, with its item on each side or null.
+template <class Item>
+using Matched = std::map<std::string_view, std::pair<const Item*, const Item*>>;
+
+template <class Item>
+Matched<Item> match_names(const std::vector<Item>& a, const std::vector<Item>& b) {
+  Matched<Item> matched;
+  for (const Item& item : a) {
+    matched[item.name].first = &item;
+  }
+  for (const Item& item : b) {
+    matched[item.name].second = &item;
+  }
+  return matched;
+}
+
+Matched<Value> match_keys(const Value& a, const Value& b) {
+  Matched<Value> matched;
+  for (const auto& [key, value] : a.entries()) {
+    matched[key.as_text().value_or("")].first = &value;
+  }
+  for (const auto& [key, value] : b.entries()) {
+    matched[key.as_text().value_or("")].second = &value;
+  }
+  return matched;
+}
+
+void note(Difference& difference, std::string_view aspect, std::string_view words) {
+  if (difference.aspect.empty()) {
+    difference.aspect = aspect;
+  }
+  difference.detail.append(difference.detail.empty() ? "" : "; ").append(words);
+}
+
+void contrast(Difference& difference, std::string_view aspect, std::string_view a,
+              std::string_view b) {
+  if (a != b) {
+    note(difference, aspect, fmt::format("{} {} against {}", aspect, a, b));
+  }
+}
+
+std::string brief(const Value& value) {
+  constexpr std::size_t longest = 60;
+  std::string text = to_json(value, {.ascii = true});
+  return text.size() <= longest ? text : text.substr(0, longest) + "...";
+}
+
+std::string contrast_values(const Value& a, const Value& b) {
+  if (a.is_array() && b.is_array()) {
+    if (a.size() != b.size()) {
+      return fmt::format("{} items against {}", a.size(), b.size());
+    }
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (a.item(i).equivalent(b.item(i))) {
+        continue;
+      }
+      return fmt::format("at item {}, {}", i, contrast_values(a.item(i), b.item(i)));
+    }
+  }
+  return brief(a) + " against " + brief(b);
+}
+
+std::string shape_of(const TensorInfo& tensor) {
+  std::vector<std::string> extents;
+  for (const std::uint64_t extent : tensor.shape) {
+    extents.push_back(std::to_string(extent));
+  }
+  return '[' + join(extents) + ']';
+}
+
+std::string part_names(const TensorInfo& tensor) {
+  std::vector<std::string> names;
+  for (const PartInfo& part : tensor.parts) {
+    names.push_back(part.name);
+  }
+  std::ranges::sort(names);
+  return '(' + join(names) + ')';
+}
+
+std::string type_of(const PartInfo& part) {
+  const std::string dtype(to_string(part.dtype));
+  return part.type.empty() ? dtype : fmt::format("{} ({})", part.type, dtype);
+}
+
+// All but the bytes. Another layout has other parts and attributes, so those go unsaid.
+void contrast_tensors(Difference& difference, const TensorInfo& a, const TensorInfo& b) {
+  contrast(difference, "shape", shape_of(a), shape_of(b));
+  contrast(difference, "layout", a.layout, b.layout);
+  if (a.layout != b.layout) {
+    return;
+  }
+  contrast(difference, "parts", part_names(a), part_names(b));
+  for (const auto& [name, parts] : match_names(a.parts, b.parts)) {
+    if (parts.first && parts.second) {
+      contrast(difference, "dtype", type_of(*parts.first), type_of(*parts.second));
+    }
+  }
+  if (a.attributes.size() + b.attributes.size() > 0 && !a.attributes.equivalent(b.attributes)) {
+    note(difference, "attributes", "attributes " + contrast_values(a.attributes, b.attributes));
+  }
+}
+
+class Differ {
+ public:
+  Differ(const Source& a, const Source& b) : a_(a), b_(b) {}
+
+  std::vector<Difference> run() && {
+    const Catalog& a = a_.catalog();
+    const Catalog& b = b_.catalog();
+    compare_tensors(match_names(a.tensors, b.tensors));
+    for (const auto& [key, values] : match_keys(a.attributes, b.attributes)) {
+      const auto [ours, theirs] = values;
+      if (add(Subject::Attribute, key, ours, theirs) && !ours->equivalent(*theirs)) {
+        note(found_.back(), "value", contrast_values(*ours, *theirs));
+      }
+    }
+    for (const auto& [name, files] : match_names(a.attachments, b.attachments)) {
+      const auto [ours, theirs] = files;
+      if (add(Subject::Attachment, name, ours, theirs) &&
+          !same_content(ours->location, theirs->location)) {
+        note(found_.back(), "bytes", "the bytes differ");
+      }
+    }
+    std::erase_if(found_, [](const Difference& entry) { return entry.aspect.empty(); });
+    return std::move(found_);
+  }
+
+ private:
+  // Starts an entry. Gives whether both sides have the item.
+  bool add(Subject subject, std::string_view name, const void* ours, const void* theirs) {
+    found_.push_back({.subject = subject, .name = std::string(name)});
+    if (ours != nullptr && theirs != nullptr) {
+      return true;
+    }
+    const std::string& path = (ours != nullptr ? a_ : b_).catalog().path;
+    const std::string_view side = ours != nullptr ? "the first" : "the second";
+    note(found_.back(), "presence", fmt::format("only in {}", path.empty() ? side : path));
+    return false;
+  }
+
+  void compare_tensors(const Matched<TensorInfo>& tensors) {
+    for (const auto& [name, pair] : tensors) {
+      const auto [ours, theirs] = pair;
+      if (!add(Subject::Tensor, name, ours, theirs)) {
+        continue;
+      }
+      contrast_tensors(found_.back(), *ours, *theirs);
+      if (ours->shape != theirs->shape) {
+        continue;
+      }
+      in_file(a_.catalog().path, [&] { require_readable(*pair.first); });
+      in_file(b_.catalog().path, [&] { require_readable(*pair.second); });
+      if (ours->layout == theirs->layout) {
+        pair_parts(*ours, *theirs);
+      }
+    }
+    compare_parts();
+    auto entry = found_.begin();
+    for (const auto& [name, pair] : tensors) {
+      const auto [ours, theirs] = pair;
+      if (!entry->aspect.empty() && ours && theirs && ours->shape == theirs->shape) {
+        entry->error = value_error(a_.context(), *ours, b_.context(), *theirs);
+      }
+      ++entry;
+    }
+  }
+
+  void pair_parts(const TensorInfo& ours, const TensorInfo& theirs) {
+    for (const PartInfo& part : ours.parts) {
+      const PartInfo* other = find_part(theirs, part.name);
+      if (other == nullptr || type_of(part) != type_of(*other)) {
+        continue;
+      }
+      if (part.length == other->length) {
+        pairs_.push_back({{&ours, &part}, {&theirs, other}});
+        owners_.push_back(found_.size() - 1);
+      } else {
+        note(found_.back(), "size",
+             fmt::format("part '{}' has {} bytes against {}", part.name, part.length,
+                         other->length));
+      }
+    }
+  }
+
+  void compare_parts() {
+    const auto offsets = first_differences(a_.context(), pairs_);
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      if (!offsets[i]) {
+        continue;
+      }
+      note(found_[owners_[i]], "bytes",
+           fmt::format("part '{}' differs from byte {}", pairs_[i].a.part->name, *offsets[i]));
+    }
+  }
+
+  const Source& a_;
+  const Source& b_;
+  std::vector<Difference> found_;  // an entry for every item, with no aspect while it is equal
+  std::vector<PartPair> pairs_;
+  std::vector<std::size_t> owners_;  // each pair's entry
+};
+
+}  // namespace
+
+std::string_view to_string(Difference::Subject subject) {
+  constexpr std::string_view names[] = {"tensor", "attribute", "attachment"};
+  return names[static_cast<std::size_t>(subject)];
+}
+
+std::vector<Difference> diff(const Source& a, const Source& b) { return Differ(a, b).run(); }
+
+}  // namespace zt

@@ -1,0 +1,65 @@
+#include "zt/stream.hpp"
+
+#include <algorithm>
+
+#include "analysis/value_slabs.hpp"
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/part.hpp"
+#include "pipeline/stream.hpp"
+#include "vocab/values.hpp"
+
+namespace zt {
+namespace {
+
+// Bytes without a digest have nothing to check that decoding them will not.
+void check_digests(const Context& context, const TensorInfo& tensor) {
+  std::vector<StreamItem> items;
+  for (const PartInfo& part : tensor.parts) {
+    if (!part.digest.empty() || tensor.derived_from) {
+      items.push_back({&tensor, &part});
+    }
+  }
+  stream(context, items, {.task = "verifying"});
+}
+
+}  // namespace
+
+void stream_bytes(const Source& source, std::string_view tensor, std::string_view part,
+                  const std::function<void(ByteSpan)>& consume) {
+  const Tensor found = source.tensor(tensor);
+  in_file(source.catalog().path, [&] { require_readable(found.info()); });
+  const StreamItem item{&found.info(), &found.part(part).info()};
+  std::vector<std::byte> last;
+  const auto deliver = [&](const Piece& piece) {
+    if (piece.last) {
+      last.assign(piece.bytes.begin(), piece.bytes.end());
+    } else {
+      consume(piece.bytes);
+    }
+  };
+  stream(source.context(), {&item, 1}, {.deliver = deliver});
+  if (!last.empty()) {
+    consume(last);
+  }
+}
+
+void stream_values(const Source& source, std::string_view tensor,
+                   const std::function<void(std::span<const float>)>& consume) {
+  const Context& context = source.context();
+  const TensorInfo& info = source.tensor(tensor).info();
+  const auto values = in_file(source.catalog().path, [&] { return open_values(context, info); });
+  check_digests(context, info);
+  const ValueSlabs slabs(info);
+  std::vector<std::vector<float>> window(reads_in_order(info) ? 1 : thread_count(context));
+  for (std::uint64_t first = 0; first < slabs.count(); first += window.size()) {
+    const std::size_t count = std::min<std::uint64_t>(window.size(), slabs.count() - first);
+    parallel_for(context, count, [&](std::size_t i) { slabs.read(*values, first + i, window[i]); });
+    for (std::size_t i = 0; i < count; ++i) {
+      consume(window[i]);
+    }
+    check_cancelled(context);
+  }
+}
+
+}  // namespace zt
