@@ -1,0 +1,44 @@
+#include "commands/commands.hpp"
+#include "zt/analysis.hpp"
+
+namespace zt::cli {
+namespace {
+
+Value describe(const Difference& difference) {
+  const auto& error = difference.error;
+  return Value::map({{"subject", to_string(difference.subject)},
+                     {"name", difference.name},
+                     {"aspect", difference.aspect},
+                     {"detail", printable(difference.detail)},
+                     {"max_error", error ? Value::real(error->max) : Value()},
+                     {"rms_error", error ? Value::real(error->rms) : Value()}});
+}
+
+std::string line(const Difference& difference) {
+  const auto& error = difference.error;
+  return fmt::format(
+      "{} {}: {}{}\n", to_string(difference.subject), printable(difference.name),
+      printable(difference.detail),
+      error ? fmt::format("; max error {:.6g}, RMS error {:.6g}", error->max, error->rms) : "");
+}
+
+}  // namespace
+
+Status run_diff(const Request& request) {
+  const Source a = request.open(request.operands[0]);
+  const Source b = request.open(request.operands[1]);
+  const std::vector<Difference> differences = diff(a, b);
+  if (request.json) {
+    request.console.print_json(Value::map({{"equal", Value::boolean(differences.empty())},
+                                           {"differences", array_of(differences, describe)}}));
+  } else {
+    std::string text;
+    for (const Difference& difference : differences) {
+      text += line(difference);
+    }
+    request.console.print(text);
+  }
+  return differences.empty() ? Status::Success : Status::Failure;
+}
+
+}  // namespace zt::cli

@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include "commands/commands.hpp"
+#include "kit/kit.hpp"
+
+namespace zt::cli {
+namespace {
+
+constexpr std::uint64_t longest_timeout = 24 * 3600;
+
+std::string joined(const Value& array, std::string_view separator) {
+  std::string text;
+  for (const Value& item : items_of(array)) {
+    text.append(text.empty() ? "" : separator).append(shown(item));
+  }
+  return text;
+}
+
+std::string option_lines(const Value& offer, const std::string& prefix) {
+  std::string text;
+  for (const Value& option : items_of(offer["options"])) {
+    const std::string choices = joined(option["choices"], "|");
+    const std::string fallback = shown(option["default"]);
+    text += fmt::format("      {}{}=<{}>  {}{}\n", prefix, shown(option["name"]),
+                        choices.empty() ? shown(option["type"]) : choices, shown(option["help"]),
+                        fallback.empty() ? "" : " [default: " + fallback + ']');
+  }
+  return text;
+}
+
+std::string format_lines(const Value& formats, std::string_view verb, const std::string& flag) {
+  std::string text;
+  for (const Value& format : items_of(formats)) {
+    const std::string extensions = joined(format["extensions"], " ");
+    text += fmt::format("  {} {}{}\n", verb, shown(format["name"]),
+                        extensions.empty() ? "" : " (" + extensions + ')') +
+            option_lines(format, flag);
+  }
+  return text;
+}
+
+std::string plugin_lines(const Value& plugin) {
+  std::string text = fmt::format("{} {}  {}\n", shown(plugin["name"]), shown(plugin["version"]),
+                                 shown(plugin["path"])) +
+                     format_lines(plugin["providers"], "reads", "-i ") +
+                     format_lines(plugin["sinks"], "writes", "-o ");
+  for (const Value& store : items_of(plugin["stores"])) {
+    const std::string scheme = shown(store["name"]);
+    text += "  store " + scheme + "://\n" + option_lines(store, "-i|-o " + scheme + '.');
+  }
+  for (const Value& profile : items_of(plugin["profiles"])) {
+    text += fmt::format("  {} {}\n", shown(profile["kind"]), shown(profile["id"])) +
+            option_lines(profile, ",");
+  }
+  return text;
+}
+
+Status list_plugins(const Request& request) {
+  const Value found = request.context.plugins.describe();
+  if (request.json) {
+    request.console.print_json(found);
+    return Status::Success;
+  }
+  std::string text;
+  for (const Value& plugin : items_of(found["plugins"])) {
+    text += plugin_lines(plugin) + '\n';
+  }
+  for (const Value& rejected : items_of(found["rejected"])) {
+    text += fmt::format("Rejected {}: {}\n", shown(rejected["path"]), shown(rejected["reason"]));
+  }
+  request.console.print(text + "Searched:\n  " + joined(found["searched"], "\n  ") + '\n');
+  return Status::Success;
+}
+
+Status new_plugin(const Request& request) {
+  const std::vector<std::string> files = kit::new_plugin(request.operands[1]);
+  if (request.json) {
+    request.console.print_json(Value::map({{"files", array_of(files, std::identity())}}));
+  } else {
+    for (const auto& file : files) {
+      request.console.summarize("Wrote " + printable(file) + '\n');
+    }
+  }
+  return Status::Success;
+}
+
+Value describe(const kit::CheckResult& result) {
+  return Value::map({{"name", printable(result.name)},
+                     {"outcome", to_string(result.outcome)},
+                     {"detail", printable(result.detail)}});
+}
+
+kit::CheckOptions check_options(const Request& request) {
+  kit::CheckOptions options{.samples = {request.operands.begin() + 2, request.operands.end()},
+                            .plugins = request.arguments.values("--plugin")};
+  if (const auto seconds = request.number("--timeout")) {
+    if (*seconds == 0 || *seconds > longest_timeout) {
+      misuse("--timeout takes a number from 1 to {}", longest_timeout);
+    }
+    options.patience = std::chrono::seconds(*seconds);
+  }
+  return options;
+}
+
+Status check_plugin(const Request& request) {
+  const std::string& file = request.operands[1];
+  const auto results = kit::check_plugin(file, check_options(request));
+  const auto failed = std::ranges::count(results, kit::Outcome::Failed, &kit::CheckResult::outcome);
+  if (request.json) {
+    request.console.print_json(Value::map({{"path", file},
+                                           {"passed", Value::boolean(failed == 0)},
+                                           {"checks", array_of(results, describe)}}));
+  } else {
+    Table table("<<<");
+    for (const auto& [name, outcome, detail] : results) {
+      table.add({to_string(outcome), printable(name), printable(detail)});
+    }
+    request.console.print(fmt::format("{}{}: {}, {} failed\n", table.text(), printable(file),
+                                      counted(results.size(), "check"), failed));
+  }
+  return failed == 0 ? Status::Success : Status::Failure;
+}
+
+}  // namespace
+
+Status run_plugins(const Request& request) {
+  const auto& operands = request.operands;
+  if (operands.size() >= 2 && operands[0] == "check") {
+    return check_plugin(request);
+  }
+  if (request.arguments.has("--timeout")) {
+    misuse("--timeout is for 'plugins check FILE'");
+  }
+  if (operands.empty()) {
+    return list_plugins(request);
+  }
+  if (operands.size() == 2 && operands[0] == "new") {
+    return new_plugin(request);
+  }
+  misuse("usage: ztconvert plugins {}", request.arguments.command->operands);
+}
+
+}  // namespace zt::cli

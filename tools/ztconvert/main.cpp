@@ -1,0 +1,74 @@
+// The ztconvert command: parse, call the library, print.
+#include <algorithm>
+#include <new>
+
+#include "commands/commands.hpp"
+#include "help.hpp"
+#include "signals.hpp"
+
+namespace zt::cli {
+namespace {
+
+constexpr std::pair<std::string_view, Status (*)(const Request&)> handlers[] = {
+    {"convert", run_convert}, {"ls", run_ls},           {"info", run_info}, {"cat", run_cat},
+    {"verify", run_verify},   {"id", run_id},           {"diff", run_diff}, {"log", run_log},
+    {"experts", run_experts}, {"plugins", run_plugins},
+};
+
+void answer(const Arguments& arguments, Console& console, const char* field,
+            const std::string& json_text, const std::string& text) {
+  if (arguments.has("--json")) {
+    console.print_json(Value::map({{field, json_text}}));
+  } else {
+    console.print(text);
+  }
+}
+
+Status run(const Arguments& arguments, Console& console) {
+  if (arguments.has("--help")) {
+    const std::string help =
+        arguments.command_named ? command_help(*arguments.command) : general_help();
+    answer(arguments, console, "help", help, help);
+    return Status::Success;
+  }
+  if (arguments.has("--version")) {
+    answer(arguments, console, "version", ZT_VERSION, "ztconvert " ZT_VERSION "\n");
+    return Status::Success;
+  }
+  console.set_quiet(arguments.has("--quiet"));
+  const auto* handler = std::ranges::find_if(
+      handlers, [&](const auto& entry) { return entry.first == arguments.command->name; });
+  return handler->second(Request(arguments, console));
+}
+
+// A call that cannot be parsed still gets its error as JSON.
+bool asks_for_json(const std::vector<std::string>& words) {
+  const auto end = std::ranges::find(words, "--");
+  return std::find(words.begin(), end, "--json") != end;
+}
+
+Status run_and_report(const std::vector<std::string>& words) {
+  Console console;
+  const auto report = [&](const Error& error) {
+    console.report(error, asks_for_json(words));
+    const bool misused = error.kind() == ErrorKind::InvalidInput && error.rule() == usage_rule;
+    return misused ? Status::Usage : Status::Failure;
+  };
+  try {
+    return run(parse_arguments(words), console);
+  } catch (const Error& error) {
+    return report(error);
+  } catch (const std::bad_alloc&) {
+    return report({ErrorKind::LimitExceeded, "out of memory; fewer --threads need less"});
+  } catch (const std::exception& error) {
+    return report({ErrorKind::Io, error.what()});
+  }
+}
+
+}  // namespace
+}  // namespace zt::cli
+
+int main(int argc, char** argv) {
+  zt::cli::handle_signals();
+  return static_cast<int>(zt::cli::run_and_report({argv + std::min(argc, 1), argv + argc}));
+}

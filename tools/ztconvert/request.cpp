@@ -1,0 +1,246 @@
+#include "request.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <system_error>
+
+#include "signals.hpp"
+
+namespace zt::cli {
+namespace {
+
+constexpr std::uint64_t most_threads = 1024;
+
+[[noreturn]] void misspelled(std::string_view flag, std::string_view value) {
+  misuse("'{}' does not have the form of {}", value, find_flag(flag)->spelling());
+}
+
+// For a library call on a flag's value alone, which no file can make right.
+template <class Body>
+auto for_flag(std::string_view flag, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    misuse("{}: {}", flag, error.cause());
+  }
+}
+
+std::pair<std::string, std::string> split_at(std::string_view flag, std::string_view text,
+                                             std::size_t equals) {
+  if (equals == 0 || equals == std::string_view::npos) {
+    misspelled(flag, text);
+  }
+  return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+std::pair<std::string, std::string> split_pair(std::string_view flag, std::string_view text) {
+  return split_at(flag, text, text.find('='));
+}
+
+Options options_of(const Arguments& arguments, std::string_view flag) {
+  Options options;
+  for (const std::string& text : arguments.values(flag)) {
+    options.push_back(split_pair(flag, text));
+  }
+  return options;
+}
+
+std::optional<std::uint64_t> number_of(const Arguments& arguments, std::string_view flag) {
+  const auto text = arguments.value(flag);
+  if (!text) {
+    return std::nullopt;
+  }
+  std::uint64_t number = 0;
+  const char* const end = text->data() + text->size();
+  const auto parsed = std::from_chars(text->data(), end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end) {
+    misuse("{} takes a whole number, not '{}'", flag, *text);
+  }
+  return number;
+}
+
+// 0 if the flag is absent.
+std::uint64_t size_of(const Arguments& arguments, std::string_view flag) {
+  const auto text = arguments.value(flag);
+  if (!text) {
+    return 0;
+  }
+  const std::uint64_t size = for_flag(flag, [&] { return parse_size(*text); });
+  if (size == 0) {
+    misuse("{} must be more than 0", flag);
+  }
+  return size;
+}
+
+// PROFILE[,KEY=VALUE...]
+ProfileChoice parse_profile(std::string_view flag, std::string_view text) {
+  std::size_t end = text.find(',');
+  ProfileChoice choice{.name = std::string(text.substr(0, end))};
+  if (choice.name.empty()) {
+    misspelled(flag, text);
+  }
+  while (end != std::string_view::npos) {
+    const std::size_t start = end + 1;
+    end = text.find(',', start);
+    choice.options.push_back(split_pair(flag, text.substr(start, end - start)));
+  }
+  return choice;
+}
+
+// An '=' before any ',' ends the glob. A ',' within the glob's brackets is its own.
+QuantizeRule parse_quantize(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  const bool has_glob =
+      equals != std::string_view::npos &&
+      std::min(text.find(','), text.find('[')) >= std::min(equals, text.find('['));
+  if (!has_glob) {
+    return {.profile = parse_profile("--quantize", text)};
+  }
+  const auto [glob, profile] = split_at("--quantize", text, equals);
+  return {.glob = glob, .profile = parse_profile("--quantize", profile)};
+}
+
+// The first '=' that is not the regex's own: escaped, in a class, or in the lookahead "(?=".
+RenameRule parse_rename(std::string_view text) {
+  bool in_class = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\\') {
+      ++at;
+    } else if (text[at] == '[' || text[at] == ']') {
+      in_class = text[at] == '[';
+    } else if (text.substr(at).starts_with("(?=")) {
+      at += 2;
+    } else if (text[at] == '=' && !in_class) {
+      auto [pattern, replacement] = split_at("--rename", text, at);
+      return {std::move(pattern), std::move(replacement)};
+    }
+  }
+  misspelled("--rename", text);
+}
+
+// The type follows the key's last ':', so a key that has one needs a type, if only an empty one.
+Setting parse_setting(std::string_view text) {
+  auto [key, value] = split_pair("--set", text);
+  const std::size_t colon = key.rfind(':');
+  if (colon == 0) {
+    misspelled("--set", text);
+  }
+  std::string type = colon == std::string::npos ? "" : key.substr(colon + 1);
+  return {.key = key.substr(0, colon), .text = std::move(value), .type = std::move(type)};
+}
+
+// A stream and not a Store, so that it may be a pipe.
+std::string read_text(const std::string& path, std::uint64_t limit) {
+  const auto failure = [&path](int code) {
+    return Error(code == ENOENT ? ErrorKind::NotFound : ErrorKind::Io,
+                 "cannot read it for --set-file: " + std::generic_category().message(code))
+        .in_file(path);
+  };
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  if (!file) {
+    throw failure(errno);
+  }
+  std::string text;
+  while (std::feof(file.get()) == 0) {
+    char block[1 << 16];
+    text.append(block, std::fread(block, 1, sizeof block, file.get()));
+    if (std::ferror(file.get()) != 0) {
+      throw failure(errno);
+    }
+    if (text.size() > limit) {
+      throw Error(ErrorKind::LimitExceeded,
+                  fmt::format("it has more than {} bytes; raise --limit string_bytes", limit))
+          .in_file(path);
+    }
+  }
+  return text;
+}
+
+Transforms transforms_of(const Arguments& arguments, const Context& context) {
+  Transforms transforms{.include = arguments.values("--include"),
+                        .exclude = arguments.values("--exclude"),
+                        .dequantize = arguments.value("--dequantize").value_or(""),
+                        .cast = arguments.value("--cast").value_or(""),
+                        .unset = arguments.values("--unset")};
+  for (const auto& [flag, value] : arguments.flags) {
+    if (flag->name == "--rename") {
+      transforms.rename.push_back(parse_rename(value));
+    }
+    if (flag->name == "--quantize") {
+      transforms.quantize.push_back(parse_quantize(value));
+    }
+    if (flag->name == "--set") {
+      transforms.set.push_back(parse_setting(value));
+    }
+    if (flag->name == "--set-file") {
+      const auto [key, path] = split_pair(flag->name, value);
+      transforms.set.push_back({key, read_text(path, context.limits.string_bytes), "text"});
+    }
+  }
+  validate(transforms, context);
+  return transforms;
+}
+
+ConvertOptions writing_of(const Arguments& arguments) {
+  const auto encoding = arguments.value("--encode");
+  const std::uint64_t alignment = size_of(arguments, "--align");
+  if (std::popcount(alignment) > 1) {
+    misuse("--align takes a power of two, not {}", alignment);
+  }
+  return {.format = arguments.value("--to").value_or(""),
+          .options = options_of(arguments, "-o"),
+          .force = arguments.has("--force"),
+          .dry_run = arguments.has("--dry-run"),
+          .origin = !arguments.has("--no-origin"),
+          .sync = !arguments.has("--no-sync"),
+          .alignment = alignment,
+          .max_shard_size = size_of(arguments, "--max-shard-size"),
+          .encode = encoding ? parse_profile("--encode", *encoding) : ProfileChoice{}};
+}
+
+Limits limits_of(const Arguments& arguments) {
+  Limits limits;
+  for (const auto& limit : options_of(arguments, "--limit")) {
+    for_flag("--limit", [&] { limits.set(limit.first, parse_size(limit.second)); });
+  }
+  return limits;
+}
+
+Context context_of(const Arguments& arguments, Console& console) {
+  const auto threads = number_of(arguments, "--threads");
+  if (threads && (*threads == 0 || *threads > most_threads)) {
+    misuse("--threads takes a number from 1 to {}, not {}", most_threads, *threads);
+  }
+  const Limits limits = limits_of(arguments);
+  return {.plugins = Plugins(PluginOptions{.files = arguments.values("--plugin")}),
+          .limits = limits,
+          .threads = static_cast<unsigned>(threads.value_or(0)),
+          .allowed_urls = arguments.values("--allow-url"),
+          .allowed_losses = arguments.values("--allow-loss"),
+          .warn = [&console](std::string_view message) { console.warn(message); },
+          .progress = [&console](const Progress& progress) { console.show(progress); },
+          .cancelled = interrupted};
+}
+
+}  // namespace
+
+Request::Request(const Arguments& given, Console& output)
+    : arguments(given),
+      operands(given.operands),
+      console(output),
+      json(given.has("--json")),
+      context(context_of(given, output)),
+      reading{.format = given.value("--from").value_or(""),
+              .options = options_of(given, "-i"),
+              .open_shards = !given.has("--no-shards")},
+      transforms(transforms_of(given, context)),
+      writing(writing_of(given)) {}
+
+std::optional<std::uint64_t> Request::number(std::string_view flag) const {
+  return number_of(arguments, flag);
+}
+
+}  // namespace zt::cli
