@@ -120,7 +120,8 @@ std::size_t encode_frame(Element element, Bytes bytes, MutableBytes out) {
   const std::size_t count = bytes.size() / element.width;
   const Bytes elements = bytes.first(count * element.width);
   const MutableBytes planes = scratch_planes(elements.size());
-  const bool repeats = has_repeats(elements, planes);
+  // Wide integers are often indices, whose planes repeat although the elements do not.
+  const bool repeats = (element.width > 1 && !element.rotated) || has_repeats(elements, planes);
   split(element, elements, planes);
   std::size_t at = 0;
   for (std::size_t plane = 0; plane < element.width; ++plane) {
