@@ -1,0 +1,10 @@
+# Code that several plugins share. Each links only the libraries that it needs.
+
+# zt_common_library(NAME SOURCE...) makes zt_common_NAME, with its headers as "common/x.hpp".
+function(zt_common_library name)
+  add_library(zt_common_${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
+  target_include_directories(zt_common_${name} PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
+  target_link_libraries(zt_common_${name} PUBLIC zt::sdk)
+endfunction()
+
+zt_common_library(shards shards.cpp)

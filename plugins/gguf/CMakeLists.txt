@@ -1,0 +1,1 @@
+zt_bundled_plugin(gguf zt_common_shards)

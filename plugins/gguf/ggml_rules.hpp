@@ -1,0 +1,14 @@
+// What ggml and llama.cpp ask of a file, beyond what the format can spell.
+#pragma once
+
+#include "zt/sdk/sink.hpp"
+
+namespace zt::gguf {
+
+// Refuses what ggml would not load, naming -o strict=false.
+void check_ggml_loads(std::span<const sdk::Tensor> tensors, const sdk::Value::Entries& keys);
+
+// Warns if a model from another format lacks the names or keys that llama.cpp looks for.
+void warn_unless_llama_runs(const sdk::Job& job, const sdk::Model& model);
+
+}  // namespace zt::gguf
