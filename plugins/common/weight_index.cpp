@@ -1,0 +1,222 @@
+#include "common/weight_index.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "common/blame.hpp"
+#include "common/hints.hpp"
+#include "common/shards.hpp"
+
+namespace zt::common {
+namespace {
+
+constexpr std::string_view weight_map_key = "weight_map";
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+constexpr std::string_view ignore_advice = "-i index=ignore takes the shards as they are";
+
+std::string read_start(const sdk::File& file, std::uint64_t length) {
+  std::string text(std::min(length, file.length()), '\0');
+  file.read(0, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+// A binary file's length field may look like a brace, but a NUL follows it.
+bool starts_as_json_object(const sdk::File& file) {
+  const std::string start = read_start(file, 256);
+  const std::size_t from = start.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+  const std::size_t first = start.find_first_not_of(" \t\r\n", from);
+  return first != std::string::npos && start[first] == '{' && start.find('\0') == std::string::npos;
+}
+
+void parse_index(const sdk::Job& job, WeightIndex& index) {
+  in_file(index.file, [&] {
+    job.check_limit(ZT_LIMIT_METADATA_BYTES, index.file.length(), "the index");
+    index.text = read_start(index.file, index.file.length());
+    index.content = job.parse_json(index.text);
+    if (!index.content[weight_map_key].is_map()) {
+      sdk::fail(ZT_ERROR_MALFORMED, "this is no index of weights: it has no object \"",
+                weight_map_key, "\"");
+    }
+  });
+}
+
+std::string shard_of(std::string_view tensor, const sdk::Value& entry) {
+  if (!entry.is_text() || entry.as_text().empty()) {
+    fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index gives no file name for it");
+  }
+  const std::string_view name = entry.as_text();
+  if (name.starts_with('/') || sdk::concat("/", name, "/").find("/../") != std::string::npos) {
+    fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index puts it in '", name,
+                "', which is outside the index's folder; move the shard there and mend the index");
+  }
+  return std::string(name.starts_with("./") ? name.substr(2) : name);
+}
+
+std::vector<std::string> shards_named_by(const WeightIndex& index) {
+  return in_file(index.file, [&] {
+    std::set<std::string> names;
+    for (const auto& [tensor, entry] : entries_of(index.content[weight_map_key])) {
+      names.insert(shard_of(tensor, entry));
+    }
+    return std::vector(names.begin(), names.end());
+  });
+}
+
+// A web server lists nothing, so the usual names are tried there.
+std::vector<std::string> list_folder(const sdk::Folder& folder, std::string_view variant,
+                                     const WeightNaming& naming) {
+  try {
+    return folder.list();
+  } catch (const sdk::Error& error) {
+    if (error.kind != ZT_ERROR_UNSUPPORTED) {
+      throw;
+    }
+  }
+  const std::string infix = variant.empty() ? "" : sdk::concat(".", variant);
+  const std::string_view extension = naming.extensions.front();
+  for (const std::string_view stem : naming.usual_stems) {
+    for (const std::string& name : {sdk::concat(stem, extension, ".index", infix, ".json"),
+                                    sdk::concat(stem, infix, extension)}) {
+      if (folder.find(name)) {
+        return {name};
+      }
+    }
+  }
+  return {};
+}
+
+WeightSet find_set(const sdk::Job& job, const sdk::Input& input, const WeightNaming& naming,
+                   bool ignore_index) {
+  const std::string variant = text_or(job.option("variant"), "");
+  if (!input.file) {
+    return choose_weight_set(weight_sets_in(input.folder, variant, naming), variant, naming);
+  }
+  if (!variant.empty()) {
+    sdk::fail(ZT_ERROR_INVALID_INPUT, "-i variant chooses among a folder's files; name the folder");
+  }
+  if (!starts_as_json_object(input.file) && !has_suffix(input.name, ".json")) {
+    return {.files = {input.name}};
+  }
+  if (ignore_index) {
+    for (WeightSet& set : weight_sets_in(input.folder, "", naming)) {
+      if (set.index == input.name) {
+        return std::move(set);
+      }
+    }
+  }
+  return {.index = input.name};
+}
+
+sdk::File find_file(const sdk::Input& input, const std::string& name) {
+  return input.file && name == input.name ? input.file : input.folder.find(name);
+}
+
+void open_all(const sdk::Input& input, WeightFiles& weights) {
+  std::vector<std::string> missing;
+  for (const std::string& name : weights.names) {
+    weights.files.push_back(find_file(input, name));
+    if (!weights.files.back()) {
+      missing.push_back(name);
+    }
+  }
+  if (!missing.empty()) {
+    sdk::fail(ZT_ERROR_NOT_FOUND, "the checkpoint lacks ", missing.size(), " of its ",
+              weights.names.size(), " weight files: ", quoted_list(missing),
+              "; download what is missing into the same folder");
+  }
+}
+
+}  // namespace
+
+sdk::Checkpoint WeightFiles::checkpoint() const {
+  sdk::Checkpoint result{.kind = index || files.size() > 1 ? ZT_SOURCE_SHARDED : ZT_SOURCE_FILE,
+                         .files = files,
+                         .indexed = index.has_value()};
+  if (index) {
+    result.files.insert(result.files.begin(), index->file);
+  }
+  return result;
+}
+
+std::vector<sdk::Option> weight_options() {
+  return {{.name = "index",
+           .default_value = "check",
+           .help = "check the shards against their index, or take them as they are",
+           .choices = {"check", "ignore"}},
+          {.name = "variant", .help = "which of a folder's variants to read, such as fp16"}};
+}
+
+std::vector<WeightSet> weight_sets_in(const sdk::Folder& folder, std::string_view variant,
+                                      const WeightNaming& naming) {
+  return group_weight_files(list_folder(folder, variant, naming), naming);
+}
+
+bool is_weight_index(const sdk::File& file, const WeightNaming& naming) {
+  if (!starts_as_json_object(file)) {
+    return false;
+  }
+  const std::string start = read_start(file, 1U << 20);
+  const std::size_t map = start.find(sdk::concat("\"", weight_map_key, "\""));
+  return std::any_of(naming.extensions.begin(), naming.extensions.end(), [&](auto extension) {
+    return start.find(sdk::concat(extension, "\""), map) != std::string::npos;
+  });
+}
+
+WeightFiles open_weight_files(const sdk::Job& job, const sdk::Input& input,
+                              const WeightNaming& naming) {
+  const bool ignore_index = text_or(job.option("index"), "") == "ignore";
+  WeightSet set = find_set(job, input, naming, ignore_index);
+  WeightFiles weights{.index = {}, .names = std::move(set.files), .files = {}};
+  if (!set.index.empty()) {
+    WeightIndex index{set.index, input.file ? input.file : input.folder.open(set.index), {}, {}};
+    weights.index = index;
+    if (!ignore_index || weights.names.empty()) {
+      parse_index(job, index);
+      weights.names = shards_named_by(index);
+    }
+    if (!ignore_index) {
+      weights.index = std::move(index);
+    }
+  } else if (weights.names.size() > 1) {
+    job.warn("the ", weights.names.size(), " shards from '", weights.names.front(),
+             "' on have no index; taking them as they are");
+  }
+  open_all(input, weights);
+  return weights;
+}
+
+void check_weight_map(const sdk::Job& job, const WeightFiles& weights,
+                      const std::vector<std::vector<std::string>>& held) {
+  if (!weights.index && held.size() == 1) {
+    return;
+  }
+  const sdk::Value map = weights.index ? weights.index->content[weight_map_key] : sdk::Value();
+  std::unordered_map<std::string_view, std::size_t> holders;
+  std::vector<std::string> omitted;
+  for (std::size_t file = 0; file < held.size(); ++file) {
+    for (const std::string& tensor : held[file]) {
+      if (const auto [first, is_new] = holders.try_emplace(tensor, file); !is_new) {
+        fail_tensor(tensor, ZT_ERROR_MALFORMED, "it is in both '", weights.names[first->second],
+                    "' and '", weights.names[file], "'; the shards are not from one checkpoint");
+      }
+      if (map.is_map() && !map.contains(tensor)) {
+        omitted.push_back(tensor);
+      }
+    }
+  }
+  for (const auto& [tensor, entry] : entries_of(map)) {
+    const std::string shard = shard_of(tensor, entry);
+    if (const auto holder = holders.find(tensor);
+        holder == holders.end() || weights.names[holder->second] != shard) {
+      fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index puts it in '", shard,
+                  "', which lacks it; ", ignore_advice);
+    }
+  }
+  if (!omitted.empty()) {
+    job.warn(weights.index->file.path(), ": keeping ", quoted_list(omitted),
+             ", which the shards hold and the index omits");
+  }
+}
+
+}  // namespace zt::common

@@ -1,0 +1,155 @@
+#include "common/weight_names.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/blame.hpp"
+#include "common/shards.hpp"
+
+namespace zt::common {
+namespace {
+
+constexpr std::uint64_t most_shards = 99'999;
+
+// The files that share a stem and an extension.
+struct Family {
+  std::string index;
+  std::string whole;
+  std::map<std::uint64_t, std::vector<std::string>> numbered;  // by the count in their names
+};
+
+// "model.fp16" for "model.EXT.index.fp16.json" and for "model.fp16.EXT.index.json".
+std::optional<std::string> index_stem(std::string_view name, std::string_view extension) {
+  constexpr std::string_view json = ".json";
+  if (!has_suffix(name, json)) {
+    return std::nullopt;
+  }
+  name.remove_suffix(json.size());
+  const std::string marker = sdk::concat(extension, ".index");
+  const std::size_t at = name.rfind(marker);
+  if (at == std::string_view::npos) {
+    return std::nullopt;
+  }
+  return sdk::concat(name.substr(0, at), name.substr(at + marker.size()));
+}
+
+std::map<std::string, Family> families_of(const std::vector<std::string>& names,
+                                          std::string_view extension) {
+  std::map<std::string, Family> families;
+  for (const std::string& name : names) {
+    if (name.starts_with('.')) {
+      continue;
+    }
+    if (const std::optional<std::string> stem = index_stem(name, extension)) {
+      families[*stem].index = name;
+    } else if (has_suffix(name, extension)) {
+      const std::string bare = name.substr(0, name.size() - extension.size());
+      const std::optional<ShardName> shard = ShardName::parse(bare);
+      if (shard && shard->count <= most_shards) {
+        families[shard->head + shard->tail].numbered[shard->count].push_back(name);
+      } else {
+        families[bare].whole = name;
+      }
+    }
+  }
+  return families;
+}
+
+// Adds the members that are missing. Some sets count from 0, with or without a file for the count.
+std::vector<std::string> complete(const std::vector<std::string>& present) {
+  std::map<std::uint64_t, std::string> members;
+  for (const std::string& name : present) {
+    members.emplace(ShardName::parse(name)->number, name);
+  }
+  const ShardName set = *ShardName::parse(members.begin()->second);
+  const std::uint64_t end = members.contains(0) ? set.count : set.count + 1;
+  for (std::uint64_t number = 1; number < end; ++number) {
+    members.try_emplace(number, set.spell(number));
+  }
+  std::vector<std::string> names;
+  names.reserve(members.size());
+  for (const auto& member : members) {
+    names.push_back(member.second);
+  }
+  return names;
+}
+
+// Keeps the sets that pass, unless none does.
+template <class Test>
+void prefer(std::vector<WeightSet>& sets, const Test& passes) {
+  if (std::any_of(sets.begin(), sets.end(), passes)) {
+    std::erase_if(sets, [&](const WeightSet& set) { return !passes(set); });
+  }
+}
+
+void prefer_plain(std::vector<WeightSet>& sets) {
+  std::set<std::string, std::less<>> stems;
+  for (const WeightSet& set : sets) {
+    stems.insert(set.stem);
+  }
+  prefer(sets, [&](const WeightSet& set) {
+    const std::size_t dot = set.stem.rfind('.');
+    return dot == std::string::npos || !stems.contains(std::string_view(set.stem).substr(0, dot));
+  });
+}
+
+std::string leading_files(const std::vector<WeightSet>& sets) {
+  std::vector<std::string> names;
+  names.reserve(sets.size());
+  for (const WeightSet& set : sets) {
+    names.push_back(set.index.empty() ? set.files.front() : set.index);
+  }
+  return quoted_list(names, 20);
+}
+
+}  // namespace
+
+std::vector<WeightSet> group_weight_files(const std::vector<std::string>& names,
+                                          const WeightNaming& naming) {
+  std::vector<WeightSet> sets;
+  for (const std::string_view extension : naming.extensions) {
+    for (const auto& [stem, family] : families_of(names, extension)) {
+      if (!family.index.empty()) {
+        sets.push_back({stem, family.index});
+        if (family.numbered.size() == 1) {
+          sets.back().files = complete(family.numbered.begin()->second);
+        }
+        continue;
+      }
+      if (!family.whole.empty()) {
+        sets.push_back({stem, "", {family.whole}});
+      }
+      for (const auto& numbered : family.numbered) {
+        sets.push_back({stem, "", complete(numbered.second)});
+      }
+    }
+  }
+  return sets;
+}
+
+WeightSet choose_weight_set(std::vector<WeightSet> sets, std::string_view variant,
+                            const WeightNaming& naming) {
+  if (sets.empty()) {
+    sdk::fail(ZT_ERROR_NOT_FOUND, "the folder holds no ", naming.extensions.front(), " file");
+  }
+  const std::string suffix = variant.empty() ? "" : sdk::concat(".", variant);
+  const auto is_wanted = [&](const WeightSet& set) { return set.stem.ends_with(suffix); };
+  if (std::none_of(sets.begin(), sets.end(), is_wanted)) {
+    sdk::fail(ZT_ERROR_NOT_FOUND, "the folder has no variant '", variant, "'; it holds ",
+              leading_files(sets));
+  }
+  prefer(sets, is_wanted);
+  prefer_plain(sets);
+  prefer(sets, [](const WeightSet& set) { return !set.index.empty(); });
+  for (const std::string_view usual : naming.usual_stems) {
+    prefer(sets, [&](const WeightSet& set) { return set.stem == sdk::concat(usual, suffix); });
+  }
+  if (sets.size() > 1) {
+    sdk::fail(ZT_ERROR_INVALID_INPUT, "the folder holds several models, ", leading_files(sets),
+              "; name one file, name several to merge them, or choose with -i variant=NAME");
+  }
+  return std::move(sets.front());
+}
+
+}  // namespace zt::common

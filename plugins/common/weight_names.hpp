@@ -1,0 +1,36 @@
+// Picks one model among the weight files of a Hugging Face folder, by their names:
+//
+//   model.safetensors                 model.fp16.safetensors
+//   model-00001-of-00002.safetensors  model.fp16-00001-of-00002.safetensors
+//   model.safetensors.index.json      model.safetensors.index.fp16.json
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace zt::common {
+
+struct WeightNaming {
+  std::vector<std::string_view> extensions;   // lower case, with the dot
+  std::vector<std::string_view> usual_stems;  // preferred to other models, the first most
+};
+
+// One model's files, as far as their names tell.
+struct WeightSet {
+  std::string stem{};   // with its variant: "model.fp16"
+  std::string index{};  // or empty
+  // Without an index, one file or every member of a numbered set, missing ones too. With one, the
+  // numbered set beside it, if there is just one.
+  std::vector<std::string> files{};
+};
+
+std::vector<WeightSet> group_weight_files(const std::vector<std::string>& names,
+                                          const WeightNaming& naming);
+
+// Takes the variant that was asked for, or else the plain model; then an indexed one, then one with
+// a usual name. Refuses a tie.
+WeightSet choose_weight_set(std::vector<WeightSet> sets, std::string_view variant,
+                            const WeightNaming& naming);
+
+}  // namespace zt::common

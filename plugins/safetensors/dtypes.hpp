@@ -1,0 +1,36 @@
+// Safetensors' dtypes. Plain numbers are storage types; every other name is an alias in the
+// vocabulary, so a profile adds a dtype without a change here.
+#pragma once
+
+#include <map>
+
+#include "zt/sdk/job.hpp"
+#include "zt/sdk/tensor.hpp"
+
+namespace zt::safetensors {
+
+struct ElementType {
+  zt_dtype dtype = ZT_DTYPE_U8;
+  std::string logical{};
+  std::uint64_t bits = 0;  // 0 if the dtype is unknown
+};
+
+// Remembers the vocabulary's answers. For one thread.
+class DTypes {
+ public:
+  explicit DTypes(const sdk::Job& job) : job_(job) {}
+
+  const ElementType& find(const std::string& name);
+  // Refuses a tensor that Safetensors cannot hold.
+  std::string name_of(const sdk::Tensor& tensor);
+
+ private:
+  sdk::Job job_;
+  std::map<std::string, ElementType> types_;
+  std::map<std::string, std::string> names_;  // by logical type
+};
+
+// Where the safetensors package sorts a dtype: widest first, which keeps every tensor aligned.
+std::size_t writing_rank(std::string_view name);
+
+}  // namespace zt::safetensors

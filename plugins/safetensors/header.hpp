@@ -1,0 +1,21 @@
+// Reads and checks one Safetensors file.
+#pragma once
+
+#include "safetensors/dtypes.hpp"
+
+namespace zt::safetensors {
+
+struct Header {
+  std::vector<sdk::Tensor> tensors;  // in the order of their bytes
+  // Where the header lists each tensor; empty if it has the same order.
+  std::vector<std::size_t> places;
+  sdk::Value::Entries metadata;  // every value is text
+  sdk::Value::Entries spelling;  // see describe_spelling
+};
+
+// By its first bytes, since the format has no magic.
+bool looks_like_safetensors(const sdk::File& file);
+
+Header parse_header(const sdk::Job& job, const sdk::File& file, DTypes& dtypes);
+
+}  // namespace zt::safetensors

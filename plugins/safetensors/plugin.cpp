@@ -1,0 +1,15 @@
+#include "zt/sdk/plugin.hpp"
+
+#include "safetensors/provider.hpp"
+#include "safetensors/sink.hpp"
+
+namespace {
+
+void describe(zt::sdk::Plugin& plugin) {
+  plugin.add(zt::safetensors::provider());
+  plugin.add(zt::safetensors::sink());
+}
+
+}  // namespace
+
+ZT_PLUGIN("safetensors", ZT_VERSION, describe)

@@ -1,0 +1,154 @@
+#include "safetensors/sink.hpp"
+
+#include <algorithm>
+
+#include "common/blame.hpp"
+#include "common/hints.hpp"
+#include "safetensors/dtypes.hpp"
+#include "safetensors/file_plan.hpp"
+#include "safetensors/format.hpp"
+#include "safetensors/index.hpp"
+#include "safetensors/shard_metadata.hpp"
+#include "safetensors/spelling.hpp"
+#include "zt/sdk/checked.hpp"
+
+namespace zt::safetensors {
+namespace {
+
+using sdk::Value;
+
+// The items of a tensor's hint.
+constexpr std::size_t header_place = 1;
+constexpr std::size_t index_place = 2;
+
+// Tensors without a hinted place come last.
+std::uint64_t place_of(const sdk::Tensor& tensor, std::size_t which) {
+  return common::number_or(tensor.origin.item(which), UINT64_MAX);
+}
+
+class Planner {
+ public:
+  Planner(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output)
+      : job_(job), model_(model), output_(output), plan_(plan_files(model, output)) {}
+
+  void run() {
+    name_dtypes();
+    check_shard_values();
+    if (!plan_.index.empty()) {
+      place_index();
+    }
+    const auto metadata = spread_metadata(model_.attributes, plan_.hints);
+    for (std::size_t file = 0; file < plan_.names.size(); ++file) {
+      if (!model_.homecoming) {
+        sort_as_the_package_does(plan_.cuts[file]);
+      }
+      place_file(file, metadata[file]);
+    }
+  }
+
+ private:
+  void name_dtypes() {
+    DTypes dtypes(job_);
+    for (const sdk::Tensor& tensor : model_.tensors) {
+      if (tensor.name == metadata_key) {
+        common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
+                            "Safetensors reserves that name; change it with --rename");
+      }
+      dtypes_.push_back(dtypes.name_of(tensor));
+    }
+  }
+
+  void check_shard_values() const {
+    const auto keys = disputed_keys(model_.attributes, model_.origin[hint::files]);
+    if (!plan_.restored && !keys.empty()) {
+      output_.lose("attributes",
+                   "the later shards' own values of " + common::quoted_list(keys, 20));
+    }
+  }
+
+  void sort_as_the_package_does(std::vector<std::size_t>& tensors) const {
+    std::sort(tensors.begin(), tensors.end(), [&](std::size_t a, std::size_t b) {
+      return dtypes_[a] != dtypes_[b] ? std::pair(writing_rank(dtypes_[a]), dtypes_[a]) <
+                                            std::pair(writing_rank(dtypes_[b]), dtypes_[b])
+                                      : model_.tensors[a].name < model_.tensors[b].name;
+    });
+  }
+
+  void place_index() const {
+    std::vector<std::tuple<std::uint64_t, std::string_view, std::size_t>> listed;
+    Totals totals;
+    for (std::size_t file = 0; file < plan_.cuts.size(); ++file) {
+      for (const std::size_t position : plan_.cuts[file]) {
+        const sdk::Tensor& tensor = model_.tensors[position];
+        listed.emplace_back(plan_.restored ? place_of(tensor, index_place) : 0, tensor.name, file);
+        totals.add(tensor);
+      }
+    }
+    std::sort(listed.begin(), listed.end());
+    Value::Entries weight_map;
+    for (const auto& [place, name, file] : listed) {
+      weight_map.emplace_back(name, Value::text(plan_.names[file]));
+    }
+    const std::string text = spell_index(job_, weight_map, totals, model_.origin[hint::index]);
+    output_.place_bytes(output_.add_file(plan_.index, text.size()), 0, sdk::as_bytes(text));
+  }
+
+  std::string header_of(std::size_t file, const Value::Entries& metadata,
+                        std::vector<HeaderEntry> entries) const {
+    if (plan_.restored) {
+      std::stable_sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
+        return place_of(*a.tensor, header_place) < place_of(*b.tensor, header_place);
+      });
+    }
+    std::string header = spell_header(metadata, entries, plan_.hints[file]);
+    if (header.size() - length_bytes > largest_header) {
+      sdk::fail(ZT_ERROR_UNSUPPORTED, "the header would have ", header.size() - length_bytes,
+                " bytes, and Safetensors allows ", largest_header,
+                "; write to a folder, cut it with --max-shard-size, or --unset large attributes");
+    }
+    return header;
+  }
+
+  void place_file(std::size_t file, const Value::Entries& metadata) const {
+    const std::vector<std::size_t>& tensors = plan_.cuts[file];
+    std::vector<HeaderEntry> entries;
+    sdk::Checked size = 0;
+    for (const std::size_t position : tensors) {
+      entries.push_back({&model_.tensors[position], dtypes_[position], size.value_or(0)});
+      size = sdk::checked_add(size, model_.tensors[position].parts.front().length);
+    }
+    const std::string header = header_of(file, metadata, entries);
+    size = sdk::checked_add(size, header.size());
+    if (!size) {
+      sdk::fail(ZT_ERROR_UNSUPPORTED, "the size of the output overflows 64 bits");
+    }
+    const std::size_t handle = output_.add_file(plan_.names[file], *size);
+    output_.place_bytes(handle, 0, sdk::as_bytes(header));
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      output_.place_part(handle, header.size() + entries[i].begin, tensors[i]);
+    }
+  }
+
+  sdk::Job job_;
+  const sdk::Model& model_;
+  sdk::Output output_;
+  FilePlan plan_;
+  std::vector<std::string> dtypes_;  // for each tensor
+};
+
+void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
+  Planner(job, model, output).run();
+}
+
+}  // namespace
+
+sdk::Sink sink() {
+  return {.name = "safetensors",
+          .extensions = {".safetensors", ".sft"},
+          .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_KEY_ORDER,
+          .shards = true,
+          .default_attributes = R"({"format":"pt"})",
+          .plan = plan};
+}
+
+}  // namespace zt::safetensors
