@@ -25,6 +25,14 @@ target_include_directories(zt_objects SYSTEM PRIVATE ${ZT_RAPIDJSON_INCLUDE_DIR}
 target_link_libraries(zt_objects PUBLIC
   Threads::Threads fmt::fmt OpenSSL::Crypto PkgConfig::xxhash PkgConfig::utf8proc ${CMAKE_DL_LIBS})
 
+# Distributions differ in whether xxHash was built with its run-time choice of vector kernels.
+include(CheckLibraryExists)
+check_library_exists("${xxhash_LINK_LIBRARIES}" XXH3_64bits_update_dispatch "" ZT_XXHASH_DISPATCH)
+find_path(ZT_XXHASH_DISPATCH_INCLUDE_DIR xxh_x86dispatch.h HINTS ${xxhash_INCLUDE_DIRS})
+if(ZT_XXHASH_DISPATCH AND ZT_XXHASH_DISPATCH_INCLUDE_DIR)
+  set_property(SOURCE src/base/digest.cpp PROPERTY COMPILE_DEFINITIONS ZT_XXHASH_DISPATCH)
+endif()
+
 add_library(zt SHARED)
 add_library(zt::zt ALIAS zt)
 target_link_libraries(zt PRIVATE $<BUILD_INTERFACE:zt_objects>)

@@ -1,0 +1,109 @@
+#include "base/context.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "base/fail.hpp"
+
+namespace zt {
+namespace {
+
+// Each worker holds buffers, and past this many the disk or the memory bus is the limit anyway.
+constexpr unsigned most_threads = 256;
+
+thread_local bool inside_workers = false;
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) {
+    return static_cast<unsigned>(CPU_COUNT(&cores));
+  }
+  return std::thread::hardware_concurrency();
+}
+
+}  // namespace
+
+void warn(const Context& context, std::string_view message) {
+  static std::recursive_mutex one_at_a_time;
+  if (context.warn) {
+    const std::scoped_lock lock(one_at_a_time);
+    context.warn(message);
+  }
+}
+
+void check_cancelled(const Context& context) {
+  if (context.cancelled && context.cancelled()) {
+    fail(ErrorKind::Cancelled, "cancelled");
+  }
+}
+
+void require_allowed(const Context& context, const Loss& loss) {
+  if (std::ranges::count(context.allowed_losses, loss.kind) == 0) {
+    fail(ErrorKind::Unsupported, "this would lose {}; to accept that, pass --allow-loss {}",
+         loss.what, loss.kind);
+  }
+}
+
+unsigned thread_count(const Context& context) {
+  if (inside_workers) {
+    return 1;
+  }
+  return std::clamp(context.threads != 0 ? context.threads : usable_cores(), 1U, most_threads);
+}
+
+void run_workers(unsigned workers, const std::function<void(unsigned)>& body) {
+  std::mutex mutex;
+  std::exception_ptr first_error;
+  const auto run = [&](unsigned worker) {
+    const bool before = std::exchange(inside_workers, inside_workers || workers > 1);
+    try {
+      body(worker);
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      first_error = first_error ? first_error : std::current_exception();
+    }
+    inside_workers = before;
+  };
+
+  std::vector<std::jthread> threads;
+  threads.reserve(workers);
+  unsigned started = 1;
+  try {
+    for (; started < workers; ++started) {
+      threads.emplace_back(run, started);
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): they run here, below
+  }
+  run(0);
+  for (; started < workers; ++started) {
+    run(started);
+  }
+  threads.clear();
+  if (first_error) {
+    std::rethrow_exception(first_error);
+  }
+}
+
+void parallel_for(const Context& context, std::size_t count,
+                  const std::function<void(std::size_t)>& body) {
+  std::atomic<std::size_t> next = 0;
+  const auto workers = static_cast<unsigned>(std::min<std::size_t>(thread_count(context), count));
+  run_workers(workers, [&](unsigned /*worker*/) {
+    try {
+      for (std::size_t index = next++; index < count; index = next++) {
+        check_cancelled(context);
+        body(index);
+      }
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  });
+}
+
+}  // namespace zt

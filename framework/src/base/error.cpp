@@ -1,0 +1,81 @@
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "base/fail.hpp"
+
+namespace zt {
+
+struct Error::Impl {
+  ErrorKind kind{};
+  std::string cause{};
+  std::string rule{};
+  std::string path{};
+  std::string tensor{};
+  std::optional<std::uint64_t> offset{};
+  std::string message{};
+};
+
+std::string_view to_string(ErrorKind kind) {
+  static constexpr std::array<std::string_view, 9> names = {
+      "Malformed", "Unsupported", "NotFound",  "LimitExceeded", "InvalidInput",
+      "Io",        "Conflict",    "Cancelled", "Plugin"};
+  return names.at(static_cast<std::size_t>(kind) - 1);
+}
+
+Error::Error(Impl impl) {
+  // A NUL in a name would cut what() short.
+  const auto whole = [](const std::string& text) {
+    return text.find('\0') == std::string::npos ? text : printable(text);
+  };
+  impl.message = impl.path.empty() ? "" : whole(impl.path) + ": ";
+  if (!impl.tensor.empty()) {
+    impl.message += fmt::format("tensor '{}': ", whole(impl.tensor));
+  }
+  impl.message += whole(impl.cause);
+  if (impl.offset) {
+    impl.message += fmt::format(" (at byte {})", *impl.offset);
+  }
+  impl_ = std::make_shared<const Impl>(std::move(impl));
+}
+
+Error::Error(ErrorKind kind, std::string cause, std::string rule)
+    : Error(Impl{.kind = kind, .cause = std::move(cause), .rule = std::move(rule)}) {}
+
+Error Error::in_file(std::string_view path) const {
+  Impl copy = *impl_;
+  if (copy.path.empty()) {
+    copy.path = path;
+  }
+  return Error(std::move(copy));
+}
+
+Error Error::in_tensor(std::string_view tensor) const {
+  Impl copy = *impl_;
+  if (copy.tensor.empty() && copy.kind != ErrorKind::Cancelled) {
+    copy.tensor = tensor;
+  }
+  return Error(std::move(copy));
+}
+
+Error Error::at_offset(std::uint64_t offset) const {
+  Impl copy = *impl_;
+  copy.offset = copy.offset.value_or(offset);
+  return Error(std::move(copy));
+}
+
+ErrorKind Error::kind() const { return impl_->kind; }
+const std::string& Error::cause() const { return impl_->cause; }
+const std::string& Error::rule() const { return impl_->rule; }
+const std::string& Error::path() const { return impl_->path; }
+const std::string& Error::tensor() const { return impl_->tensor; }
+std::optional<std::uint64_t> Error::offset() const { return impl_->offset; }
+const char* Error::what() const noexcept { return impl_->message.c_str(); }
+
+void fail_system(int code, std::string_view action, std::string_view path) {
+  const ErrorKind kind = code == ENOENT || code == ENOTDIR ? ErrorKind::NotFound : ErrorKind::Io;
+  throw Error(kind, fmt::format("cannot {}: {}", action, std::generic_category().message(code)))
+      .in_file(path);
+}
+
+}  // namespace zt

@@ -1,0 +1,208 @@
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <unordered_map>
+
+#include "base/fail.hpp"
+#include "base/json.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "base/value_storage.hpp"
+
+namespace zt {
+namespace {
+
+template <class Number>
+bool parse_whole(std::string_view text, Number& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+// An integer beyond Value's range becomes a float, as in most readers.
+Value parse_number(std::string_view text) {
+  const bool minus = text.starts_with('-');
+  if (std::uint64_t magnitude = 0; parse_whole(text.substr(minus ? 1 : 0), magnitude)) {
+    return Value::from_bits(Value::Kind::Integer, minus ? 0 - magnitude : magnitude,
+                            minus && magnitude != 0);
+  }
+  if (text == "-18446744073709551616") {
+    return Value::from_bits(Value::Kind::Integer, 0, true);
+  }
+  double number = 0;
+  if (!parse_whole(text, number)) {
+    fail(ErrorKind::Malformed, "the JSON number {:.40} is out of range", text);
+  }
+  return Value::real(number);
+}
+
+Value untag_map(const Value& pairs) {
+  std::vector<Value::Entry> entries;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const Value pair = pairs.item(i);
+    if (!pair.is_array() || pair.size() != 2) {
+      fail(ErrorKind::Malformed, "a \"$map\" in JSON must list pairs");
+    }
+    entries.emplace_back(pair.item(0), pair.item(1));
+  }
+  return Value::map(std::move(entries));
+}
+
+// Nothing if the entry is no tag.
+std::optional<Value> untag(std::string_view tag, const Value& content) {
+  if (tag == "$map" && content.is_array()) {
+    return untag_map(content);
+  }
+  if (!content.is_text()) {
+    return std::nullopt;
+  }
+  if (double number = 0; tag == "$float" && parse_whole(*content.as_text(), number)) {
+    return Value::real(number);
+  }
+  if (tag != "$bytes" && tag != "$text") {
+    return std::nullopt;
+  }
+  const auto bytes = from_base64(*content.as_text());
+  if (!bytes) {
+    fail(ErrorKind::Malformed, "a \"{}\" in JSON must be base 64", tag);
+  }
+  return tag == "$text" ? Value(*bytes) : Value::bytes(as_bytes(*bytes));
+}
+
+// Keeps the first of each key, where the repeats have the same value.
+Value without_repeats(const std::vector<Value::Entry>& entries) {
+  std::vector<Value::Entry> kept;
+  std::unordered_map<std::string_view, std::size_t> seen;
+  for (const Value::Entry& entry : entries) {
+    const auto [first, fresh] = seen.emplace(*entry.first.as_text(), kept.size());
+    if (fresh) {
+      kept.push_back(entry);
+    } else if (kept[first->second].second != entry.second) {
+      fail(ErrorKind::Malformed, "the JSON key '{}' is repeated with another value", first->first);
+    }
+  }
+  return Value::map(std::move(kept));
+}
+
+Value to_map(const std::vector<Value::Entry>& entries) {
+  try {
+    return Value::map(entries);
+  } catch (const Error&) {
+    return without_repeats(entries);
+  }
+}
+
+// Receives RapidJSON's events.
+class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+ public:
+  Builder(const Limits& limits, JsonTags tags) : limits_(limits), tags_(tags) {}
+
+  bool Null() { return add({}); }
+  bool Bool(bool value) { return add(Value::boolean(value)); }
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    return add(parse_number({text, length}));
+  }
+  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    return add(checked_string({text, length}));
+  }
+  bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    auto& entries = open_.back().entries;
+    // An object may as well list tensors as metadata; the host counts each apart later.
+    const Limit limit = limits_.tensors >= limits_.keys ? Limit::Tensors : Limit::Keys;
+    check_limit(limits_, limit, entries.size(), "the count of keys in a JSON object");
+    entries.emplace_back(checked_string({text, length}), Value());
+    return true;
+  }
+  bool StartObject() { return start(true); }
+  bool StartArray() { return start(false); }
+  bool EndArray(rapidjson::SizeType /*count*/) {
+    return end(std::move(open_.back().items).finish());
+  }
+  bool EndObject(rapidjson::SizeType /*count*/) {
+    auto& entries = open_.back().entries;
+    if (tags_ != JsonTags::None && entries.size() == 1) {
+      if (auto value = untag(*entries[0].first.as_text(), entries[0].second)) {
+        return end(*std::move(value));
+      }
+    }
+    return end(to_map(entries));
+  }
+
+  const Value& result() const { return result_; }
+
+ private:
+  struct Container {
+    bool is_object = false;
+    std::vector<Value::Entry> entries{};
+    ArrayBuilder items{};
+  };
+
+  Value checked_string(std::string_view text) const {
+    check_limit(limits_, Limit::StringBytes, text.size(), "the length of a JSON string");
+    return text;
+  }
+  bool start(bool is_object) {
+    // A tagged map takes three levels of JSON, and a tagged scalar one.
+    const std::size_t depth = tags_ == JsonTags::None ? open_.size() : open_.size() / 3;
+    check_limit(limits_, Limit::Depth, depth, "the depth of JSON");
+    open_.push_back({.is_object = is_object});
+    return true;
+  }
+  bool end(Value value) {
+    open_.pop_back();
+    return add(std::move(value));
+  }
+  bool add(Value value) {
+    if (open_.empty()) {
+      result_ = std::move(value);
+    } else if (Container& parent = open_.back(); parent.is_object) {
+      parent.entries.back().second = std::move(value);
+    } else {
+      check_limit(limits_, Limit::ArrayItems, parent.items.size() + 1,
+                  "the length of a JSON array");
+      parent.items.add(std::move(value));
+    }
+    return true;
+  }
+
+  const Limits& limits_;
+  JsonTags tags_;
+  std::vector<Container> open_;
+  Value result_;
+};
+
+}  // namespace
+
+Value parse_json(std::string_view text, const Limits& limits, JsonTags tags) {
+  check_limit(limits, Limit::MetadataBytes, text.size(), "the size of the JSON");
+  if (text.size() >= std::numeric_limits<rapidjson::SizeType>::max()) {
+    fail(ErrorKind::Unsupported, "JSON of 4 GiB or more cannot be read");
+  }
+  const std::size_t start = text.starts_with("\xef\xbb\xbf") ? 3 : 0;
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    fail(ErrorKind::Malformed, "the JSON is in UTF-16; save it as UTF-8");
+  }
+  if (!is_utf8(text)) {
+    fail(ErrorKind::Malformed, "the JSON is not valid UTF-8");
+  }
+
+  constexpr unsigned flags = rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag |
+                             rapidjson::kParseNumbersAsStringsFlag;
+  rapidjson::MemoryStream stream(text.data() + start, text.size() - start);
+  Builder builder(limits, tags);
+  const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<flags>(stream, builder);
+  if (parsed.IsError()) {
+    std::string_view reason = rapidjson::GetParseError_En(parsed.Code());
+    reason.remove_suffix(reason.ends_with('.') ? 1 : 0);
+    fail(ErrorKind::Malformed, "bad JSON at its byte {}: {}", start + parsed.Offset(), reason);
+  }
+  if (start + stream.Tell() != text.size()) {  // the parser takes a NUL for the end
+    fail(ErrorKind::Malformed, "bad JSON at its byte {}: a NUL", start + stream.Tell());
+  }
+  return builder.result();
+}
+
+}  // namespace zt

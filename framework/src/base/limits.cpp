@@ -1,0 +1,117 @@
+#include "base/limits.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace zt {
+namespace {
+
+// Values are walked by recursion, so their depth is capped whatever the user asks for.
+constexpr std::uint64_t deepest = 512;
+
+struct Field {
+  std::string_view name;
+  std::uint64_t Limits::* member;
+};
+
+// In the order of Limit.
+constexpr std::array<Field, 8> fields = {{{"tensors", &Limits::tensors},
+                                          {"keys", &Limits::keys},
+                                          {"string_bytes", &Limits::string_bytes},
+                                          {"array_items", &Limits::array_items},
+                                          {"metadata_bytes", &Limits::metadata_bytes},
+                                          {"rank", &Limits::rank},
+                                          {"depth", &Limits::depth},
+                                          {"decoded_bytes", &Limits::decoded_bytes}}};
+
+// What "", "b", "k", "kb", "kib" and so on multiply by.
+Checked unit_of(std::string_view suffix) {
+  if (suffix.empty() || suffix == "b") {
+    return 1;
+  }
+  const std::size_t power = std::string_view("kmgt").find(suffix[0]);
+  const std::string_view rest = suffix.substr(1);
+  const bool binary = rest == "ib" || rest == "i";
+  if (power == std::string_view::npos || !(binary || rest.empty() || rest == "b")) {
+    return std::nullopt;
+  }
+  std::uint64_t unit = 1;
+  for (std::size_t i = 0; i <= power; ++i) {
+    unit *= binary ? 1024 : 1000;
+  }
+  return unit;
+}
+
+// Digits with an optional fraction, as `digits` / `divisor`.
+Checked parse_decimal(std::string_view text, std::uint64_t& divisor) {
+  std::string digits(text);
+  if (const std::size_t dot = digits.find('.'); dot != std::string::npos) {
+    digits.erase(dot, 1);
+    for (std::size_t i = dot; i < digits.size(); ++i) {
+      divisor = checked_mul(divisor, 10).value_or(0);
+    }
+  }
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  const bool whole = error == std::errc() && end == digits.data() + digits.size();
+  return whole && divisor != 0 ? Checked(number) : std::nullopt;
+}
+
+}  // namespace
+
+Limits Limits::trusted() {
+  Limits limits;
+  for (const Field& field : fields) {
+    limits.*field.member = UINT64_MAX;
+  }
+  return limits;
+}
+
+void Limits::set(std::string_view name, std::uint64_t value) {
+  std::vector<std::string> names;
+  for (const Field& field : fields) {
+    if (field.name == name) {
+      this->*field.member = value;
+      return;
+    }
+    names.emplace_back(field.name);
+  }
+  fail(ErrorKind::InvalidInput, "there is no limit '{}'; the limits are {}", name, join(names));
+}
+
+std::uint64_t limit_of(const Limits& limits, Limit limit) {
+  const std::uint64_t value = limits.*fields.at(static_cast<std::size_t>(limit)).member;
+  return limit == Limit::Depth ? std::min(value, deepest) : value;
+}
+
+void check_limit(const Limits& limits, Limit limit, std::uint64_t amount, std::string_view what) {
+  const std::uint64_t most = limit_of(limits, limit);
+  if (amount <= most) {
+    return;
+  }
+  if (limit == Limit::Depth && most == deepest) {
+    fail(ErrorKind::LimitExceeded, "{}: {} is past {}, the most that --limit depth allows", what,
+         amount, most);
+  }
+  fail(ErrorKind::LimitExceeded,
+       "{}: {} is past the limit of {}; if you trust the file, raise it with --limit {}=N", what,
+       amount, most, fields.at(static_cast<std::size_t>(limit)).name);
+}
+
+std::uint64_t parse_size(std::string_view text) {
+  const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  std::uint64_t divisor = 1;
+  const Checked scaled =
+      checked_mul(parse_decimal(text.substr(0, end), divisor), unit_of(to_lower(text.substr(end))));
+  if (!scaled || *scaled % divisor != 0) {
+    fail(ErrorKind::InvalidInput, "'{}' is no size; write it as 4096, 40M or 40MiB", text);
+  }
+  return *scaled / divisor;
+}
+
+}  // namespace zt

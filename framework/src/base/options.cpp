@@ -1,0 +1,91 @@
+#include "base/options.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace zt {
+namespace {
+
+template <class Number>
+Number parse_number(std::string_view text, std::string_view wanted) {
+  const std::string_view digits = text.starts_with('+') ? text.substr(1) : text;
+  Number number{};
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (error != std::errc() || end != digits.data() + digits.size()) {
+    fail(ErrorKind::InvalidInput, "'{}' is not {}", text, wanted);
+  }
+  return number;
+}
+
+Value parse_option(const OptionInfo& option, const std::string& text) {
+  switch (option.type) {
+    case ZT_OPTION_BOOL:
+      if (text != "true" && text != "false") {
+        fail(ErrorKind::InvalidInput, "'{}' is neither true nor false", text);
+      }
+      return Value::boolean(text == "true");
+    case ZT_OPTION_INTEGER:
+      return Value::integer(parse_number<std::int64_t>(text, "an integer"));
+    case ZT_OPTION_SIZE:
+      return Value::integer(parse_size(text));
+    case ZT_OPTION_FLOAT:
+      return Value::real(parse_number<double>(text, "a number"));
+    default:
+      if (!option.choices.empty() && std::ranges::count(option.choices, text) == 0) {
+        fail(ErrorKind::InvalidInput, "'{}' is not one of {}", text, join(option.choices));
+      }
+      return text;
+  }
+}
+
+void check_declared(std::span<const OptionInfo> declared, const Options& given,
+                    std::string_view owner) {
+  std::vector<std::string> names;
+  for (const OptionInfo& option : declared) {
+    names.push_back(option.name);
+  }
+  for (const auto& [name, text] : given) {
+    if (std::ranges::count(names, name) == 0) {
+      fail(ErrorKind::InvalidInput, "{} has no option '{}'; it has {}", owner, name,
+           names.empty() ? "none" : join(names));
+    }
+  }
+}
+
+}  // namespace
+
+Value resolve_options(std::span<const OptionInfo> declared, const Options& given,
+                      std::string_view owner) {
+  check_declared(declared, given, owner);
+  std::vector<Value::Entry> entries;
+  for (const OptionInfo& option : declared) {
+    std::optional<std::string> text = option.default_value;
+    for (const auto& [name, value] : given) {
+      text = name == option.name ? value : text;  // the last one wins
+    }
+    try {
+      if (text) {
+        entries.emplace_back(option.name, parse_option(option, *text));
+      }
+    } catch (const Error& error) {
+      fail(error.kind(), "the option '{}' of {}: {}", option.name, owner, error.cause());
+    }
+  }
+  return Value::map(std::move(entries));
+}
+
+Options take_options(Options& options, std::string_view prefix) {
+  Options taken;
+  for (const auto& [name, value] : options) {
+    if (name.starts_with(prefix)) {
+      taken.emplace_back(name.substr(prefix.size()), value);
+    }
+  }
+  std::erase_if(options, [&](const auto& option) { return option.first.starts_with(prefix); });
+  return taken;
+}
+
+}  // namespace zt

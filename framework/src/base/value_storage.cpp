@@ -1,0 +1,242 @@
+#include "base/value_storage.hpp"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+static_assert(std::endian::native == std::endian::little, "only little-endian hosts are supported");
+
+namespace zt {
+namespace {
+
+using Kind = Value::Kind;
+
+struct ArrayNode {
+  PackedArray packed{};  // its kind is Null where `mixed` has the items
+  std::vector<Value> mixed{};
+};
+
+struct MapNode {
+  static constexpr std::size_t most_without_index = 16;
+
+  std::vector<Value::Entry> entries;
+  std::unordered_map<std::string_view, std::size_t> index;  // of the text keys, in a large map
+
+  const Value* find(std::string_view key) const {
+    if (entries.size() > most_without_index) {
+      const auto found = index.find(key);
+      return found != index.end() ? &entries[found->second].second : nullptr;
+    }
+    for (const auto& [name, item] : entries) {
+      if (name.is_text() && name.as_text() == key) {
+        return &item;
+      }
+    }
+    return nullptr;
+  }
+};
+
+bool is_string(Kind kind) { return kind == Kind::Text || kind == Kind::Bytes; }
+
+Value unpack(const PackedArray& array, std::size_t index) {
+  if (is_string(array.kind)) {
+    const std::string_view text = array.string(index);
+    return array.kind == Kind::Text ? Value(text) : Value::bytes(as_bytes(text));
+  }
+  const std::size_t width = packed_width(array.kind);
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, array.items.data() + (index * width), width);
+  const bool is_signed = array.kind >= Kind::Integer && array.kind <= Kind::I64;
+  const bool negative = is_signed && bits >> ((8 * width) - 1) != 0;
+  if (negative && width < 8) {
+    bits |= ~std::uint64_t{0} << (8 * width);
+  }
+  return Value::from_bits(array.kind, bits, negative);
+}
+
+// Indexes the map, and gives a key that is repeated.
+const Value* index_keys(MapNode& node) {
+  const bool large = node.entries.size() > MapNode::most_without_index;
+  node.index.reserve(large ? node.entries.size() : 0);
+  std::unordered_set<std::string> others;
+  for (std::size_t i = 0; i < node.entries.size(); ++i) {
+    const auto& [key, item] = node.entries[i];
+    const bool fresh = !key.is_text() ? others.insert(to_json(key)).second
+                       : large        ? node.index.emplace(*key.as_text(), i).second
+                                      : node.find(*key.as_text()) == &item;
+    if (!fresh) {
+      return &key;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::size_t packed_width(Kind kind) {
+  static constexpr std::array<std::uint8_t, 18> widths = {0, 1, 8, 1, 2, 4, 8, 1, 2,
+                                                          4, 8, 8, 4, 8, 0, 0, 0, 0};
+  return widths.at(static_cast<std::size_t>(kind));
+}
+
+std::string_view PackedArray::string(std::size_t index) const {
+  const std::uint64_t start = index == 0 ? 0 : ends[index - 1];
+  return std::string_view(items).substr(start, ends[index] - start);
+}
+
+Value ValueStorage::pack(PackedArray array) {
+  Value value;
+  value.kind_ = Kind::Array;
+  value.storage_ = std::make_shared<const ArrayNode>(ArrayNode{.packed = std::move(array)});
+  return value;
+}
+
+Value ValueStorage::unpacked(std::vector<Value> items) {
+  Value value;
+  value.kind_ = Kind::Array;
+  value.storage_ = std::make_shared<const ArrayNode>(ArrayNode{.mixed = std::move(items)});
+  return value;
+}
+
+const PackedArray* ValueStorage::packed(const Value& value) {
+  const auto* node =
+      value.is_array() ? static_cast<const ArrayNode*>(value.storage_.get()) : nullptr;
+  return node != nullptr && node->packed.kind != Kind::Null ? &node->packed : nullptr;
+}
+
+// Whether the next item, of this kind, is packed. If not, the items so far are unpacked.
+bool ArrayBuilder::packs(Kind kind) {
+  if (size() == 0 && (packed_width(kind) != 0 || is_string(kind))) {
+    packed_.kind = kind;
+  }
+  if (kind != Kind::Null && kind == packed_.kind) {
+    return true;
+  }
+  for (std::size_t i = 0; i < packed_.count; ++i) {
+    mixed_.push_back(unpack(packed_, i));
+  }
+  packed_ = {};
+  return false;
+}
+
+void ArrayBuilder::add(Value item) {
+  const bool too_wide = item.kind() == Kind::Integer && !item.as_signed();
+  if (!packs(too_wide ? Kind::Null : item.kind())) {
+    mixed_.push_back(std::move(item));
+    return;
+  }
+  if (const auto text = item.as_text()) {
+    packed_.items += *text;
+    packed_.ends.push_back(packed_.items.size());
+  } else {
+    const std::uint64_t bits = item.bits();
+    packed_.items.append(reinterpret_cast<const char*>(&bits), packed_width(item.kind()));
+  }
+  ++packed_.count;
+}
+
+void ArrayBuilder::add_text(std::string_view text) {
+  if (!packs(Kind::Text)) {
+    mixed_.emplace_back(text);
+    return;
+  }
+  packed_.items += text;
+  packed_.ends.push_back(packed_.items.size());
+  ++packed_.count;
+}
+
+Value ArrayBuilder::finish(Kind item_kind) && {
+  if (size() == 0) {
+    packs(item_kind);
+  }
+  return mixed_.empty() ? ValueStorage::pack(std::move(packed_))
+                        : ValueStorage::unpacked(std::move(mixed_));
+}
+
+Value Value::array(std::vector<Value> items, Kind item_kind) {
+  ArrayBuilder builder;
+  for (Value& item : items) {
+    builder.add(std::move(item));
+  }
+  return std::move(builder).finish(item_kind);
+}
+
+Value Value::map(std::vector<Entry> entries) {
+  auto node = std::make_shared<MapNode>();
+  node->entries = std::move(entries);
+  if (const Value* key = index_keys(*node)) {
+    fail(ErrorKind::Malformed, "the key {} is repeated", to_json(*key));
+  }
+  Value value;
+  value.kind_ = Kind::Map;
+  value.storage_ = std::move(node);
+  return value;
+}
+
+std::size_t Value::size() const {
+  if (is_array()) {
+    const auto& node = *static_cast<const ArrayNode*>(storage_.get());
+    return node.packed.count + node.mixed.size();
+  }
+  return entries().size();
+}
+
+Value Value::item(std::size_t index) const {
+  if (index >= size()) {
+    fail(ErrorKind::NotFound, "there is no item {} in a value with {}", index, size());
+  }
+  if (is_map()) {
+    return entries()[index].second;
+  }
+  const auto& node = *static_cast<const ArrayNode*>(storage_.get());
+  return node.mixed.empty() ? unpack(node.packed, index) : node.mixed[index];
+}
+
+Kind Value::item_kind() const {
+  const PackedArray* array = ValueStorage::packed(*this);
+  return array != nullptr ? array->kind : Kind::Null;
+}
+
+std::span<const Value::Entry> Value::entries() const {
+  return is_map() ? static_cast<const MapNode*>(storage_.get())->entries : std::span<const Entry>();
+}
+
+const Value* Value::find(std::string_view key) const {
+  return is_map() ? static_cast<const MapNode*>(storage_.get())->find(key) : nullptr;
+}
+
+const Value& Value::operator[](std::string_view key) const {
+  static const Value null;
+  const Value* item = find(key);
+  return item != nullptr ? *item : null;
+}
+
+Value with_entry(const Value& map, std::string_view key, Value item) {
+  std::vector<Value::Entry> entries(map.entries().begin(), map.entries().end());
+  for (auto& [name, old] : entries) {
+    if (name.is_text() && name.as_text() == key) {
+      old = std::move(item);
+      return Value::map(std::move(entries));
+    }
+  }
+  entries.emplace_back(key, std::move(item));
+  return Value::map(std::move(entries));
+}
+
+Value without_entry(const Value& map, std::string_view key) {
+  if (map.is_map() && map.find(key) == nullptr) {
+    return map;
+  }
+  std::vector<Value::Entry> entries(map.entries().begin(), map.entries().end());
+  std::erase_if(entries, [&](const Value::Entry& entry) {
+    return entry.first.is_text() && entry.first.as_text() == key;
+  });
+  return Value::map(std::move(entries));
+}
+
+}  // namespace zt
