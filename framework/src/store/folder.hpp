@@ -25,7 +25,9 @@ class Folder {
   virtual PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
                         std::string_view version) const = 0;
   virtual void remove(std::string_view name) const = 0;
-  // Begins a set of files here. The folder need not exist yet.
+  // Ends a run of puts: makes them durable, and removes what they left lying.
+  virtual void flush() const {}
+  // Begins a set of files here.
   virtual std::unique_ptr<Staging> stage(const StagingOptions& options) const = 0;
 
   // Null where open() would throw NotFound.
@@ -34,6 +36,9 @@ class Folder {
 
 // Malformed unless `name` stays under a folder, judged on the name alone.
 void check_name(std::string_view name);
+
+// The cause of an error about a range that passes the end of a file of `size` bytes.
+std::string describe_shortfall(std::uint64_t size, std::uint64_t offset, std::uint64_t length);
 
 // All of a range, which the caller knows to be small.
 std::string read_all(const Location& location);

@@ -15,14 +15,19 @@ PathParts split_path(std::string_view path);
 // `path` is empty for the working directory. `sync` is for put().
 std::shared_ptr<const Folder> local_folder(std::string_view path, bool sync = true);
 
-// For a folder that does not exist yet, or is empty: what is put into folder() appears at `path`
-// when it is published, all at once.
+// For a folder that does not exist yet: what is put into folder() appears at `path` all at once.
 class NewFolder {
  public:
-  static std::unique_ptr<NewFolder> begin(std::string_view path, bool sync);
-  virtual ~NewFolder() = default;
-  virtual std::shared_ptr<const Folder> folder() const = 0;
-  virtual void publish() = 0;
+  NewFolder(std::string_view path, bool sync);
+  ~NewFolder();
+
+  const std::shared_ptr<const Folder>& folder() const;
+  // False if another process has filled a folder at that path meanwhile.
+  bool publish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace zt

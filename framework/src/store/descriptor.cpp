@@ -1,0 +1,123 @@
+#include "store/descriptor.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <deque>
+
+#include "base/fail.hpp"
+
+namespace zt {
+namespace {
+
+struct Pool {
+  std::mutex mutex;
+  std::deque<std::shared_ptr<const Descriptor>> open;  // the oldest first
+};
+
+// Never destroyed: a file may outlive every static object.
+Pool& pool() {
+  static auto* const instance = new Pool;
+  return *instance;
+}
+
+// A quarter of what the process may open, which leaves the rest to the program around us.
+std::size_t pool_capacity() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<std::size_t>(limit.rlim_cur / 4, 1, 256);
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) {
+    close(number_);
+  }
+}
+
+Descriptor Descriptor::try_open(const std::string& path, int flags) {
+  int number = -1;
+  do {
+    number = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666);
+  } while (number < 0 && errno == EINTR);
+  return Descriptor(number);
+}
+
+Descriptor Descriptor::open(const std::string& path, int flags, std::string_view shown) {
+  Descriptor descriptor = try_open(path, flags);
+  if (!descriptor) {
+    fail_system(errno, (flags & O_CREAT) != 0 ? "create it" : "open it", shown);
+  }
+  return descriptor;
+}
+
+std::size_t Descriptor::read(std::uint64_t offset, MutableByteSpan out,
+                             std::string_view shown) const {
+  std::size_t done = 0;
+  while (done < out.size()) {
+    const ssize_t count =
+        pread(number_, out.data() + done, out.size() - done, static_cast<off_t>(offset + done));
+    if (count == 0) {
+      break;
+    }
+    if (count < 0 && errno != EINTR) {
+      fail_system(errno, "read it", shown);
+    }
+    done += count > 0 ? static_cast<std::size_t>(count) : 0;
+  }
+  return done;
+}
+
+void Descriptor::write(std::uint64_t offset, ByteSpan bytes, std::string_view shown) const {
+  std::size_t done = 0;
+  while (done < bytes.size()) {
+    const ssize_t count = pwrite(number_, bytes.data() + done, bytes.size() - done,
+                                 static_cast<off_t>(offset + done));
+    if (count == 0 || (count < 0 && errno != EINTR)) {
+      fail_system(count == 0 ? ENOSPC : errno, "write it", shown);
+    }
+    done += count > 0 ? static_cast<std::size_t>(count) : 0;
+  }
+}
+
+void Descriptor::sync(std::string_view shown) const {
+  // EINVAL: this file system has no such thing, as some have none for folders.
+  if (fsync(number_) != 0 && errno != EINVAL) {
+    fail_system(errno, "sync it to the disk", shown);
+  }
+}
+
+void Descriptor::start_writeback(std::uint64_t offset, std::uint64_t length) const {
+  sync_file_range(number_, static_cast<off_t>(offset), static_cast<off_t>(length),
+                  SYNC_FILE_RANGE_WRITE);
+}
+
+void PooledDescriptor::keep(Descriptor descriptor) const {
+  const std::scoped_lock lock(mutex_);
+  admit(std::move(descriptor));
+}
+
+std::shared_ptr<const Descriptor> PooledDescriptor::admit(Descriptor descriptor) const {
+  auto open = std::make_shared<const Descriptor>(std::move(descriptor));
+  open_ = open;
+  const std::size_t capacity = pool_capacity();
+  const std::scoped_lock lock(pool().mutex);
+  pool().open.push_back(open);
+  while (pool().open.size() > capacity) {
+    pool().open.pop_front();
+  }
+  return open;
+}
+
+PooledDescriptor::~PooledDescriptor() {
+  if (const auto open = open_.lock()) {
+    const std::scoped_lock lock(pool().mutex);
+    std::erase(pool().open, open);
+  }
+}
+
+}  // namespace zt

@@ -1,0 +1,69 @@
+// POSIX file descriptors. `shown` is always the path for messages, never a temporary name.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "zt/value.hpp"
+
+namespace zt {
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  // open(2), with close-on-exec. Invalid, with errno set, if that fails.
+  static Descriptor try_open(const std::string& path, int flags);
+  static Descriptor open(const std::string& path, int flags, std::string_view shown);
+
+  explicit operator bool() const { return number_ >= 0; }
+  int get() const { return number_; }
+
+  // Gives the count of bytes read, which is short only at the end of the file.
+  std::size_t read(std::uint64_t offset, MutableByteSpan out, std::string_view shown) const;
+  void write(std::uint64_t offset, ByteSpan bytes, std::string_view shown) const;
+  // Makes a file, or a folder's entries, durable.
+  void sync(std::string_view shown) const;
+  // Starts writing a range to the disk, so that a later sync finds little to do.
+  void start_writeback(std::uint64_t offset, std::uint64_t length) const;
+
+ private:
+  int number_ = -1;
+};
+
+// A descriptor that is closed when too many others have been opened since, so that a checkpoint
+// may have more files than the process may hold open. The limit is the process's, so the pool is.
+class PooledDescriptor {
+ public:
+  void keep(Descriptor descriptor) const;
+  // Calls `reopen` if the descriptor was closed. It stays open while the result is held.
+  template <class Reopen>
+  std::shared_ptr<const Descriptor> get(const Reopen& reopen) const {
+    const std::scoped_lock lock(mutex_);
+    auto open = open_.lock();
+    if (!open) {
+      open = admit(reopen());
+    }
+    return open;
+  }
+
+  PooledDescriptor() = default;
+  PooledDescriptor(const PooledDescriptor&) = delete;
+  PooledDescriptor& operator=(const PooledDescriptor&) = delete;
+  ~PooledDescriptor();
+
+ private:
+  std::shared_ptr<const Descriptor> admit(Descriptor descriptor) const;
+
+  mutable std::mutex mutex_;
+  mutable std::weak_ptr<const Descriptor> open_;
+};
+
+}  // namespace zt

@@ -1,0 +1,161 @@
+#include "store/local_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/fail.hpp"
+#include "store/descriptor.hpp"
+#include "store/url.hpp"
+
+namespace zt {
+namespace {
+
+using Status = struct stat;
+
+std::string_view describe_type(mode_t mode) {
+  return S_ISDIR(mode)    ? "a folder"
+         : S_ISFIFO(mode) ? "a pipe (FIFO)"
+         : S_ISSOCK(mode) ? "a socket"
+                          : "a device";
+}
+
+bool same_version(const Status& a, const Status& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino && a.st_size == b.st_size &&
+         a.st_mtim.tv_sec == b.st_mtim.tv_sec && a.st_mtim.tv_nsec == b.st_mtim.tv_nsec;
+}
+
+// What is no regular file is refused unopened: opening a FIFO blocks, and opening a device acts.
+Descriptor open_regular(const std::string& path, const std::string& shown, Status& status) {
+  if (stat(path.c_str(), &status) != 0) {
+    fail_system(errno, "open it", shown);
+  }
+  Descriptor descriptor;
+  if (S_ISREG(status.st_mode)) {
+    descriptor = Descriptor::open(path, O_RDONLY | O_NONBLOCK, shown);
+    if (fstat(descriptor.get(), &status) != 0) {
+      fail_system(errno, "open it", shown);
+    }
+  }
+  if (!S_ISREG(status.st_mode)) {
+    throw Error(
+        ErrorKind::InvalidInput,
+        fmt::format("it is {}, but a checkpoint is read by range and must be a regular file",
+                    describe_type(status.st_mode)))
+        .in_file(shown);
+  }
+  return descriptor;
+}
+
+class LocalFile final : public Store {
+ public:
+  LocalFile(std::string path, std::string shown)
+      : path_(std::move(path)), shown_(std::move(shown)) {
+    descriptor_.keep(open_regular(path_, shown_, status_));
+  }
+
+  const std::string& path() const override { return shown_; }
+  std::uint64_t size() const override { return static_cast<std::uint64_t>(status_.st_size); }
+
+  Identity identity() const override {
+    return {.url = file_url(path_),
+            .modified = status_.st_mtim.tv_sec,
+            .device = status_.st_dev,
+            .inode = status_.st_ino};
+  }
+
+  std::shared_ptr<const std::byte> map() const override {
+    const std::scoped_lock lock(mutex_);
+    if (!mapping_ && size() > 0) {
+      void* start = mmap(nullptr, size(), PROT_READ, MAP_SHARED, descriptor()->get(), 0);
+      if (start != MAP_FAILED) {
+        mapping_.reset(static_cast<std::byte*>(start),
+                       [length = size()](std::byte* bytes) { munmap(bytes, length); });
+      }
+    }
+    return mapping_;
+  }
+
+  void prefetch(std::uint64_t offset, std::uint64_t length) const override {
+    advise(offset, length, POSIX_FADV_WILLNEED);
+  }
+
+  void evict(std::uint64_t offset, std::uint64_t length) const override {
+    // The kernel keeps pages that are mapped, and any page that the range covers only in part.
+    const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    const std::uint64_t start = offset / page * page;
+    const std::uint64_t span = (std::min(offset + length, size()) - start + page - 1) / page * page;
+    if (const std::scoped_lock lock(mutex_); mapping_ && length > 0) {
+      madvise(mapping_.get() + start, span, MADV_DONTNEED);
+    }
+    advise(start, length > 0 ? span : 0, POSIX_FADV_DONTNEED);
+  }
+
+ private:
+  void read_range(std::uint64_t offset, MutableByteSpan out) const override {
+    if (descriptor()->read(offset, out, shown_) != out.size()) {
+      throw changed("shrank");
+    }
+  }
+
+  void advise(std::uint64_t offset, std::uint64_t length, int advice) const {
+    if (length > 0) {  // 0 would mean the rest of the file
+      posix_fadvise(descriptor()->get(), static_cast<off_t>(offset), static_cast<off_t>(length),
+                    advice);
+    }
+  }
+
+  std::shared_ptr<const Descriptor> descriptor() const {
+    return descriptor_.get([&] {
+      Status now{};
+      Descriptor reopened = open_regular(path_, shown_, now);
+      if (!same_version(now, status_)) {
+        throw changed("changed");
+      }
+      return reopened;
+    });
+  }
+
+  Error changed(std::string_view how) const {
+    return Error(ErrorKind::Io, fmt::format("the file {} while it was being read", how))
+        .in_file(shown_);
+  }
+
+  std::string path_;
+  std::string shown_;
+  Status status_{};
+  PooledDescriptor descriptor_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<std::byte> mapping_;
+};
+
+}  // namespace
+
+std::string absolute_path(std::string_view path) {
+  if (path.starts_with('/')) {
+    return std::string(path);
+  }
+  const std::unique_ptr<char, void (*)(void*)> here(getcwd(nullptr, 0), std::free);
+  if (!here) {
+    fail_system(errno, "find the working directory", path);
+  }
+  while (path.starts_with("./")) {
+    path.remove_prefix(2);
+  }
+  const std::string_view folder = here.get();
+  return fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", path);
+}
+
+std::shared_ptr<const Store> open_local_file(std::string_view path, std::string shown) {
+  return std::make_shared<LocalFile>(absolute_path(path), std::move(shown));
+}
+
+std::shared_ptr<const Store> Store::open(std::string_view path) {
+  return open_local_file(path, std::string(path));
+}
+
+}  // namespace zt

@@ -1,0 +1,216 @@
+#include "store/local_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <set>
+
+#include "base/digest.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "store/local_file.hpp"
+#include "store/local_staging.hpp"
+#include "store/workspace.hpp"
+
+namespace zt {
+namespace {
+
+std::string with_slash(std::string_view path) {
+  return fmt::format("{}{}", path, path.empty() || path.ends_with('/') ? "" : "/");
+}
+
+// Held until the result is closed, or the process dies.
+Descriptor lock_folder(const std::string& path, std::string_view shown) {
+  Descriptor folder = Descriptor::open(path.empty() ? "." : path, O_RDONLY | O_DIRECTORY, shown);
+  while (flock(folder.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) {
+      fail_system(errno, "lock it", shown);
+    }
+  }
+  return folder;
+}
+
+class LocalFolder final : public Folder {
+ public:
+  LocalFolder(std::string_view path, std::string_view shown, bool sync)
+      : path_(with_slash(path)), shown_(with_slash(shown)), sync_(sync) {}
+
+  std::string path_of(std::string_view name) const override {
+    return shown_.empty() && name.empty() ? "." : shown_ + std::string(name);
+  }
+
+  std::shared_ptr<const Store> open(std::string_view name) const override {
+    return open_local_file(real(name), path_of(name));
+  }
+
+  std::vector<std::string> list(std::string_view name) const override {
+    return list_folder(real(name), path_of(name));
+  }
+
+  // Inode numbers are reused and clocks are coarse, so only the content tells versions apart.
+  std::string version_of(const Store& /*file*/, ByteSpan content) const override {
+    return fmt::format("{}-{:016x}", content.size(), xxh3(content));
+  }
+
+  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
+                std::string_view version) const override {
+    const std::string temporary = write_temporary(name, bytes);
+    const bool done = condition == PutCondition::IfVersion
+                          ? commit(temporary, name, version)
+                          : place(temporary, name, condition == PutCondition::Always);
+    if (!done) {
+      unlink(temporary.c_str());
+    }
+    return done ? PutResult::Done : PutResult::Conflict;
+  }
+
+  void remove(std::string_view name) const override {
+    if (unlink(real(name).c_str()) != 0 && errno != ENOENT) {
+      fail_system(errno, "remove it", path_of(name));
+    }
+  }
+
+  std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
+    return stage_locally(path_, shown_, options);
+  }
+
+  void flush() const override {
+    sync_placed();
+    const std::scoped_lock lock(mutex_);
+    workspace_.reset();
+  }
+
+ private:
+  void sync_placed() const {
+    std::vector<std::string> names;
+    {
+      const std::scoped_lock lock(mutex_);
+      names.swap(unsynced_);
+    }
+    std::set<std::string> folders;
+    for (const std::string& name : names) {
+      if (const auto file = Descriptor::try_open(real(name), O_RDONLY)) {  // else it was removed
+        file.sync(path_of(name));
+      }
+      for (std::size_t end = 0; end != std::string::npos; end = name.find('/', end + 1)) {
+        folders.insert(name.substr(0, end));
+      }
+    }
+    for (const std::string& folder : folders) {
+      sync_folder(real(folder), path_of(folder));
+    }
+  }
+
+  std::string real(std::string_view name) const { return path_ + std::string(name); }
+
+  std::string write_temporary(std::string_view name, ByteSpan bytes) const {
+    std::string temporary;
+    {
+      const std::scoped_lock lock(mutex_);
+      if (!workspace_) {
+        Workspace::sweep(path_, "put");
+        workspace_.emplace(path_, "put", path_of(""));
+      }
+      temporary = workspace_->path() + std::to_string(temporaries_++);
+      if (const std::string parent = split_path(name).folder; !parents_.contains(parent)) {
+        make_folders(real(parent), path_of(name));
+        parents_.insert(parent);
+      }
+    }
+    const auto file = Descriptor::open(temporary, O_WRONLY | O_CREAT | O_EXCL, path_of(name));
+    file.write(0, bytes, path_of(name));
+    if (sync_) {
+      file.start_writeback(0, 0);
+    }
+    return temporary;
+  }
+
+  bool place(const std::string& temporary, std::string_view name, bool replace) const {
+    const bool done = rename_file(temporary, real(name), replace, path_of(name));
+    if (done && sync_) {
+      const std::scoped_lock lock(mutex_);
+      unsynced_.emplace_back(name);
+    }
+    return done;
+  }
+
+  bool commit(const std::string& temporary, std::string_view name, std::string_view version) const {
+    if (sync_) {
+      sync_placed();
+      Descriptor::open(temporary, O_RDONLY, path_of(name)).sync(path_of(name));
+    }
+    const Descriptor lock = lock_folder(path_, path_of(""));
+    const auto old = find(name);
+    if (!old || version_of(*old, as_bytes(read_all({old, 0, old->size()}))) != version) {
+      return false;
+    }
+    rename_file(temporary, real(name), true, path_of(name));
+    if (sync_) {
+      sync_folder(split_path(real(name)).folder, path_of(name));
+    }
+    return true;
+  }
+
+  std::string path_;
+  std::string shown_;
+  bool sync_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Workspace> workspace_;
+  mutable std::size_t temporaries_ = 0;
+  mutable std::set<std::string> parents_;  // that are known to exist
+  mutable std::vector<std::string> unsynced_;
+};
+
+}  // namespace
+
+PathParts split_path(std::string_view path) {
+  const std::size_t start = path.rfind('/') + 1;
+  return {std::string(path.substr(0, start)), std::string(path.substr(start))};
+}
+
+std::shared_ptr<const Folder> local_folder(std::string_view path, bool sync) {
+  return std::make_shared<LocalFolder>(path, path, sync);
+}
+
+struct NewFolder::State {
+  std::string path;  // without a final '/'
+  std::string shown;
+  bool sync = true;
+  std::optional<Workspace> workspace{};
+  std::string inner{};
+  std::shared_ptr<const Folder> folder{};
+};
+
+NewFolder::NewFolder(std::string_view path, bool sync) {
+  const std::string_view bare = path.substr(0, path.find_last_not_of('/') + 1);
+  state_ = std::make_unique<State>(std::string(bare), std::string(path), sync);
+  const auto [parent, name] = split_path(bare);
+  Workspace::sweep(parent, name);
+  // The workspace is private, so the folder that is published is one inside it.
+  state_->inner = state_->workspace.emplace(parent, name, path).path() + "new";
+  make_folders(state_->inner, path);
+  state_->folder = std::make_shared<LocalFolder>(state_->inner, path, sync);
+}
+
+NewFolder::~NewFolder() = default;
+
+const std::shared_ptr<const Folder>& NewFolder::folder() const { return state_->folder; }
+
+bool NewFolder::publish() {
+  state_->folder->flush();
+  if (std::rename(state_->inner.c_str(), state_->path.c_str()) != 0) {
+    if (errno == ENOTEMPTY || errno == EEXIST) {
+      return false;
+    }
+    fail_system(errno, "put it in place", state_->shown);
+  }
+  if (state_->sync) {
+    sync_folder(split_path(state_->path).folder, state_->shown);
+  }
+  return true;
+}
+
+}  // namespace zt

@@ -1,0 +1,262 @@
+// The root starts as a file without a name, so that a killed process leaves nothing of it. Further
+// files, which may be more than can be open at once, start in a Workspace.
+#include "store/local_staging.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <deque>
+
+#include "base/fail.hpp"
+#include "store/local_folder.hpp"
+#include "store/workspace.hpp"
+
+namespace zt {
+namespace {
+
+// The disk is given work in steps of this many bytes, behind the writes.
+constexpr std::uint64_t writeback_step = 8U << 20;
+
+std::string link_to(const Descriptor& descriptor) {
+  return fmt::format("/proc/self/fd/{}", descriptor.get());
+}
+
+// Invalid where the file system cannot make such a file, or it could not be given a name later.
+Descriptor create_unnamed(const std::string& folder) {
+  Descriptor file = Descriptor::try_open(folder.empty() ? "." : folder, O_TMPFILE | O_WRONLY);
+  return file && access(link_to(file).c_str(), F_OK) == 0 ? std::move(file) : Descriptor();
+}
+
+class StagedFile final : public OutputFile {
+ public:
+  // `temporary` is the name of `file`, or empty if it has none.
+  StagedFile(std::string name, std::string shown, Descriptor file, std::string temporary, bool sync)
+      : name_(std::move(name)),
+        shown_(std::move(shown)),
+        temporary_(std::move(temporary)),
+        sync_(sync) {
+    if (temporary_.empty()) {
+      unnamed_ = std::make_shared<const Descriptor>(std::move(file));
+    } else {
+      pooled_.keep(std::move(file));
+    }
+  }
+
+  const std::string& path() const override { return shown_; }
+  bool in_order() const override { return false; }
+  std::uint64_t length() const override { return length_; }
+
+  void write(std::uint64_t offset, ByteSpan bytes) override {
+    const auto file = descriptor();
+    file->write(offset, bytes, shown_);
+    const std::uint64_t end = offset + bytes.size();
+    for (std::uint64_t known = length_;
+         known < end && !length_.compare_exchange_weak(known, end);) {
+    }
+    const std::uint64_t before = written_.fetch_add(bytes.size());
+    if (sync_ && before / writeback_step != (before + bytes.size()) / writeback_step) {
+      file->start_writeback(0, 0);
+    }
+  }
+
+  // Allocating first makes the writes much faster, and finds a full disk before any work is done.
+  void reserve(std::uint64_t length) {
+    length_ = length;
+    if (length > 0 && fallocate(descriptor()->get(), 0, 0, static_cast<off_t>(length)) != 0 &&
+        (errno == ENOSPC || errno == EFBIG || errno == EDQUOT)) {
+      fail_system(errno, fmt::format("make room for its {} bytes", length), shown_);
+    }
+  }
+
+  void seal() {
+    const auto file = descriptor();
+    struct stat status{};
+    const auto length = static_cast<off_t>(length_.load());
+    if (fstat(file->get(), &status) != 0 ||
+        (status.st_size != length && ftruncate(file->get(), length) != 0)) {
+      fail_system(errno, "write it", shown_);
+    }
+    if (sync_) {
+      file->sync(shown_);
+    } else if (const int copy = dup(file->get()); copy >= 0 && close(copy) != 0) {
+      fail_system(errno, "write it", shown_);  // network file systems report a failed write here
+    }
+  }
+
+  // Gives an unnamed file a name. False if that is taken.
+  bool link_as(const std::string& target) {
+    if (linkat(AT_FDCWD, link_to(*unnamed_).c_str(), AT_FDCWD, target.c_str(), AT_SYMLINK_FOLLOW) ==
+        0) {
+      temporary_ = target;
+    } else if (errno != EEXIST) {
+      fail_system(errno, "put it in place", shown_);
+    }
+    return !temporary_.empty();
+  }
+
+  const std::string& name() const { return name_; }
+  const std::string& temporary() const { return temporary_; }
+
+ private:
+  std::shared_ptr<const Descriptor> descriptor() const {
+    return unnamed_ ? unnamed_
+                    : pooled_.get([&] { return Descriptor::open(temporary_, O_WRONLY, shown_); });
+  }
+
+  std::string name_;
+  std::string shown_;
+  std::string temporary_;
+  bool sync_;
+  std::shared_ptr<const Descriptor> unnamed_;
+  PooledDescriptor pooled_;
+  std::atomic<std::uint64_t> length_ = 0;
+  std::atomic<std::uint64_t> written_ = 0;
+};
+
+// Renames that are undone, the last first, unless all of them were made.
+class Moves {
+ public:
+  Moves() = default;
+  Moves(const Moves&) = delete;
+  Moves& operator=(const Moves&) = delete;
+  ~Moves() {
+    for (auto move = done_.rbegin(); move != done_.rend(); ++move) {
+      std::rename(move->second.c_str(), move->first.c_str());
+    }
+  }
+
+  // False if `to` exists.
+  bool move(const std::string& from, const std::string& to, std::string_view shown) {
+    if (!rename_file(from, to, false, shown)) {
+      return false;
+    }
+    done_.emplace_back(from, to);
+    return true;
+  }
+  void keep() { done_.clear(); }
+
+ private:
+  std::vector<std::pair<std::string, std::string>> done_;
+};
+
+class LocalStaging final : public Staging {
+ public:
+  LocalStaging(std::string folder, std::string shown, const StagingOptions& options)
+      : folder_(std::move(folder)), shown_(std::move(shown)), options_(options) {}
+
+  OutputFile& create(std::string_view name, std::uint64_t length) override {
+    const std::string shown = shown_ + std::string(name);
+    Descriptor file;
+    std::string temporary;
+    if (files_.empty()) {
+      root_name_ = split_path(name).name;
+      Workspace::sweep(folder_, root_name_);
+      file = create_unnamed(folder_);
+    }
+    if (!file) {
+      temporary = spare_name(shown);
+      file = Descriptor::open(temporary, O_WRONLY | O_CREAT | O_EXCL, shown);
+    }
+    files_.emplace_back(std::string(name), shown, std::move(file), temporary, options_.sync)
+        .reserve(length);
+    return files_.back();
+  }
+
+  void publish() override {
+    for (StagedFile& file : files_) {
+      file.seal();
+      make_folders(split_path(folder_ + file.name()).folder, file.path());
+    }
+    if (files_.size() == 1) {
+      publish_alone(files_.front());
+    } else if (!files_.empty()) {
+      publish_set();
+    }
+    workspace_.reset();
+  }
+
+ private:
+  std::string spare_name(std::string_view shown) {
+    if (!workspace_) {
+      workspace_.emplace(folder_, root_name_, shown);
+    }
+    return workspace_->path() + std::to_string(spare_names_++);
+  }
+
+  [[noreturn]] static void fail_taken(const StagedFile& file) {
+    throw Error(ErrorKind::Conflict, "it exists already; pass --force to replace it")
+        .in_file(file.path());
+  }
+
+  void publish_alone(StagedFile& file) {
+    const std::string target = folder_ + file.name();
+    if (!file.temporary().empty() || !file.link_as(target)) {
+      if (file.temporary().empty()) {
+        file.link_as(spare_name(file.path()));
+      }
+      if (!rename_file(file.temporary(), target, options_.replace, file.path())) {
+        fail_taken(file);
+      }
+    }
+    sync_folders();
+  }
+
+  // The old root goes first and the new one comes last, so no root ever leads to a mixture.
+  void publish_set() {
+    StagedFile& root = files_.front();
+    if (root.temporary().empty()) {
+      root.link_as(spare_name(root.path()));
+    }
+    Moves moves;
+    for (const StagedFile& file : files_) {
+      const std::string target = folder_ + file.name();
+      if (struct stat old{}; options_.replace && lstat(target.c_str(), &old) == 0) {
+        if (S_ISDIR(old.st_mode)) {
+          fail_system(EISDIR, "replace it", file.path());
+        }
+        moves.move(target, spare_name(file.path()), file.path());
+      }
+    }
+    for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
+      if (&*file == &root) {
+        sync_folders();
+      }
+      if (!moves.move(file->temporary(), folder_ + file->name(), file->path())) {
+        fail_taken(*file);
+      }
+    }
+    sync_folders();
+    moves.keep();
+  }
+
+  void sync_folders() const {
+    std::optional<std::string> last;
+    for (const StagedFile& file : files_) {
+      const std::string folder = split_path(folder_ + file.name()).folder;
+      if (options_.sync && std::exchange(last, folder) != folder) {
+        sync_folder(folder, file.path());
+      }
+    }
+  }
+
+  std::string folder_;
+  std::string shown_;
+  StagingOptions options_;
+  std::string root_name_;
+  std::optional<Workspace> workspace_;
+  std::size_t spare_names_ = 0;
+  std::deque<StagedFile> files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Staging> stage_locally(std::string folder, std::string shown,
+                                       const StagingOptions& options) {
+  return std::make_unique<LocalStaging>(std::move(folder), std::move(shown), options);
+}
+
+}  // namespace zt

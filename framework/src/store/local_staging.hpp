@@ -1,0 +1,12 @@
+// Staging on a local disk.
+#pragma once
+
+#include "store/staging.hpp"
+
+namespace zt {
+
+// `folder` and `shown` are empty or end in '/'; the second is the first's name in messages.
+std::unique_ptr<Staging> stage_locally(std::string folder, std::string shown,
+                                       const StagingOptions& options);
+
+}  // namespace zt

@@ -1,0 +1,81 @@
+#include "store/url.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace zt {
+namespace {
+
+bool is_alphanumeric(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+}
+
+}  // namespace
+
+std::optional<std::string> scheme_of(std::string_view url) {
+  const std::size_t end = url.find("://");
+  const auto allowed = [](char c) { return is_alphanumeric(c) || c == '+' || c == '-'; };
+  if (end == 0 || end == std::string_view::npos ||
+      !std::ranges::all_of(url.substr(0, end), allowed)) {
+    return std::nullopt;
+  }
+  return to_lower(url.substr(0, end));
+}
+
+std::string percent_encode(std::string_view path) {
+  std::string text;
+  for (const char c : path) {
+    if (is_alphanumeric(c) || std::string_view("/-._~").find(c) != std::string_view::npos) {
+      text += c;
+    } else {
+      text += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return text;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = 0;
+    const char* digits = text.data() + i + 1;
+    if (text[i] == '%' && i + 2 < text.size() &&
+        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
+      bytes += static_cast<char>(byte);
+      i += 2;
+    } else {
+      bytes += text[i];
+    }
+  }
+  return bytes;
+}
+
+std::string file_url(std::string_view path) { return "file://" + percent_encode(path); }
+
+std::string file_url_path(std::string_view url) {
+  std::string_view rest = url.substr(url.find("://") + 3);
+  if (rest.starts_with("localhost/")) {
+    rest.remove_prefix(rest.find('/'));
+  }
+  std::string path = percent_decode(rest);
+  if (!rest.starts_with('/') || path.find('\0') != std::string::npos) {
+    fail(ErrorKind::InvalidInput, "'{}' is no URL of a local file, such as file:///data/m.zt", url);
+  }
+  return path;
+}
+
+bool is_under(std::string_view url, std::string_view prefix) {
+  if (prefix.empty() || !url.starts_with(prefix)) {
+    return false;
+  }
+  std::string path = percent_decode(url) + "/";
+  std::ranges::replace_if(path, [](char c) { return c == '\\' || c == '?' || c == '#'; }, '/');
+  const std::string_view rest = url.substr(prefix.size());
+  return path.find("/../") == std::string::npos &&
+         (prefix.ends_with('/') || rest.empty() || rest.starts_with('/'));
+}
+
+}  // namespace zt

@@ -1,0 +1,26 @@
+// The little that the host needs to know of URLs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace zt {
+
+// "s3" for "s3://bucket/key", in lower case; nothing for a plain path.
+std::optional<std::string> scheme_of(std::string_view url);
+
+// Leaves '/' and what needs no escape.
+std::string percent_encode(std::string_view path);
+std::string percent_decode(std::string_view text);
+
+// `path` is absolute.
+std::string file_url(std::string_view path);
+// The path that a file:// URL names. InvalidInput if it has a host other than localhost.
+std::string file_url_path(std::string_view url);
+
+// Whether `url` is `prefix` or lies under it. A prefix ends at a segment's edge, so that
+// "s3://data" does not cover "s3://database", and nothing with a ".." segment is under anything.
+bool is_under(std::string_view url, std::string_view prefix);
+
+}  // namespace zt

@@ -1,0 +1,39 @@
+// The hidden folder in which an output is put together, and the folder operations around it.
+#pragma once
+
+#include "store/descriptor.hpp"
+
+namespace zt {
+
+// A folder named ".NAME.ztconvert-XXXXXX", removed with all in it. It is locked while it lives,
+// which tells a running conversion's from one that a killed process left.
+class Workspace {
+ public:
+  // Makes one in `parent`, which is empty or ends in '/', for the output `name`.
+  Workspace(const std::string& parent, std::string_view name, std::string_view shown);
+  ~Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  // Removes those that killed processes left for that output.
+  static void sweep(const std::string& parent, std::string_view name);
+  static bool is_workspace(std::string_view name);
+
+  // Ends in '/'.
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  Descriptor lock_;
+};
+
+// Sorted, with '/' after a folder's name. A folder that does not exist is empty.
+std::vector<std::string> list_folder(const std::string& path, std::string_view shown);
+// Makes the folder and its parents. Empty is the working directory.
+void make_folders(const std::string& path, std::string_view shown);
+void sync_folder(const std::string& path, std::string_view shown);
+// Without `replace`, gives false if `to` exists.
+bool rename_file(const std::string& from, const std::string& to, bool replace,
+                 std::string_view shown);
+
+}  // namespace zt
