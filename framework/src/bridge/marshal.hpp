@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include "base/options.hpp"
 #include "store/folder.hpp"
@@ -19,11 +20,13 @@ struct zt_value {
 
 struct zt_file {
   explicit zt_file(std::shared_ptr<const zt::Store> bytes, const zt::Context* user = nullptr)
-      : store(std::move(bytes)), identity(store->identity()), context(user) {}
+      : store(std::move(bytes)), context(user) {}
 
   std::shared_ptr<const zt::Store> store;
-  zt::Store::Identity identity;
   const zt::Context* context;  // for cancellation; the job's, or null
+  // Made when it is first asked for.
+  mutable std::once_flag identified;
+  mutable std::unique_ptr<zt::Store::Identity> identity;
 };
 
 namespace zt::bridge {
@@ -117,6 +120,8 @@ class ExportedTensor {
     zt_reader reader{};
     zt_part part{};
   };
+
+  static void export_part(const TensorInfo& tensor, const PartInfo& part, Slots& slots);
 
   std::vector<Slots> parts_;
   std::vector<const zt_part*> pointers_;

@@ -43,12 +43,10 @@ namespace zt::bridge {
 
 const zt_host* host_services();
 
-// Its parts, each defined in the file of its name.
+// Its larger parts, each defined in the file of its name.
 extern const zt_error_api error_api;
 extern const zt_value_api value_api;
 extern const zt_job_api job_api;
 extern const zt_file_api file_api;
-extern const zt_catalog_api catalog_api;
-extern const zt_output_api output_api;
 
 }  // namespace zt::bridge

@@ -1,0 +1,122 @@
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "base/value_storage.hpp"
+#include "bridge/services.hpp"
+
+namespace zt::bridge {
+namespace {
+
+std::string_view checked_name(const zt_folder* folder, zt_str name) {
+  check_cancelled(folder->job->context);
+  check_name(view(name));
+  return view(name);
+}
+
+const Folder& writable(const zt_folder* folder) {
+  if (!folder->writable) {
+    fail(ErrorKind::Plugin, "the plugin tried to change a folder that is only for reading");
+  }
+  return *folder->folder;
+}
+
+zt_file* give_file(const zt_folder* folder, std::shared_ptr<const Store> store) {
+  return std::make_unique<zt_file>(std::move(store), &folder->job->context).release();
+}
+
+zt_error* open(const zt_folder* folder, zt_str name, zt_file** out) noexcept {
+  return guard([&] { *out = give_file(folder, folder->folder->open(checked_name(folder, name))); });
+}
+
+zt_error* open_url(const zt_folder* folder, zt_str url, zt_file** out) noexcept {
+  return guard([&] {
+    if (!folder->open_url) {
+      fail(ErrorKind::Unsupported, "the URL '{}' cannot be opened from here", view(url));
+    }
+    *out = give_file(folder, folder->open_url(view(url)));
+  });
+}
+
+void info(const zt_file* file, zt_file_info* out) {
+  std::call_once(file->identified, [&] {
+    file->identity = std::make_unique<Store::Identity>(file->store->identity());
+  });
+  zt_file_info result{};
+  result.length = file->store->size();
+  result.path = str(file->store->path());
+  result.url = str(file->identity->url);
+  result.etag = str(file->identity->etag);
+  result.modified = file->identity->modified;
+  write_struct(out, result);
+}
+
+zt_error* read(const zt_file* file, std::uint64_t offset, void* out, std::size_t length) noexcept {
+  return guard([&] {
+    if (file->context != nullptr) {
+      check_cancelled(*file->context);
+    }
+    file->store->read(offset, {static_cast<std::byte*>(out), length});
+  });
+}
+
+// Only a hint: the read itself reports what is wrong.
+void prefetch(const zt_file* file, std::uint64_t offset, std::uint64_t length) noexcept {
+  const std::uint64_t size = file->store->size();
+  if (offset < size) {
+    error_api.release(
+        guard([&] { file->store->prefetch(offset, std::min(length, size - offset)); }));
+  }
+}
+
+void release(zt_file* file) noexcept { std::default_delete<zt_file>()(file); }
+
+zt_error* list(const zt_folder* folder, zt_str name, zt_value** out) noexcept {
+  return guard([&] {
+    ArrayBuilder names;
+    for (const std::string& entry : folder->folder->list(checked_name(folder, name))) {
+      names.add_text(entry);
+    }
+    *out = give(std::move(names).finish(Value::Kind::Text));
+  });
+}
+
+zt_error* get(const zt_folder* folder, zt_str name, zt_value** bytes, zt_value** version) noexcept {
+  return guard([&] {
+    const auto file = folder->folder->open(checked_name(folder, name));
+    in_file(file->path(), [&] {
+      check_limit(folder->job->context.limits, Limit::MetadataBytes, file->size(), "its size");
+    });
+    const std::string content = read_all({file, 0, file->size()});
+    const Value tag = folder->folder->version_of(*file, as_bytes(content));
+    *bytes = give(Value::bytes(as_bytes(content)));
+    *version = give(tag);
+  });
+}
+
+zt_error* put(const zt_folder* folder, zt_str name, zt_str bytes, zt_put_condition condition,
+              zt_str version, zt_put_result* result) noexcept {
+  return guard([&] {
+    if (condition > ZT_PUT_IF_VERSION) {
+      fail(ErrorKind::Plugin, "the plugin asked for the unknown condition {}", condition);
+    }
+    *result = static_cast<zt_put_result>(
+        writable(folder).put(checked_name(folder, name), as_bytes(view(bytes)),
+                             static_cast<PutCondition>(condition), view(version)));
+  });
+}
+
+// It works after a cancellation too, since that is when a sink cleans up.
+zt_error* remove(const zt_folder* folder, zt_str name) noexcept {
+  return guard([&] {
+    check_name(view(name));
+    writable(folder).remove(view(name));
+  });
+}
+
+}  // namespace
+
+const zt_file_api file_api = {
+    sizeof(zt_file_api), open, open_url, info, read, prefetch, release, list, get, put, remove};
+
+}  // namespace zt::bridge

@@ -1,0 +1,71 @@
+// The table itself, and the services that only pass a call on to its handle.
+#include "bridge/services.hpp"
+
+#include "base/text.hpp"
+
+namespace zt::bridge {
+namespace {
+
+Loss loss_of(zt_str kind, zt_str what) {
+  return {std::string(view(kind)), std::string(view(what))};
+}
+
+zt_error* stream(zt_output* output, const zt_stream_item* const* items, std::size_t count,
+                 bool in_order, zt_piece_callback callback, void* self) noexcept {
+  return guard([&] {
+    std::vector<zt_stream_item> ours;
+    for (const zt_stream_item* item : std::span(items, count)) {
+      ours.push_back(read_struct(item));
+    }
+    output->stream(ours, in_order, [&](std::size_t item, std::uint64_t offset, ByteSpan bytes) {
+      check(callback(self, item, offset, str(as_text(bytes))));
+    });
+  });
+}
+
+constexpr zt_catalog_api catalog_api = {
+    .size = sizeof(zt_catalog_api),
+    .describe =
+        [](zt_catalog* catalog, const zt_checkpoint* checkpoint) {
+          return guard([&] { catalog->describe(read_struct(checkpoint)); });
+        },
+    .add_tensor =
+        [](zt_catalog* catalog, const zt_tensor* tensor) {
+          return guard([&] { catalog->add_tensor(tensor); });
+        },
+    .add_loss = [](zt_catalog* catalog, zt_str kind,
+                   zt_str what) { return guard([&] { catalog->add_loss(loss_of(kind, what)); }); },
+};
+
+constexpr zt_output_api output_api = {
+    .size = sizeof(zt_output_api),
+    .add_file =
+        [](zt_output* output, zt_str name, std::uint64_t length, std::size_t* file) {
+          return guard([&] { *file = output->add_file(view(name), length); });
+        },
+    .place_bytes =
+        [](zt_output* output, std::size_t file, std::uint64_t offset, zt_str bytes) {
+          return guard([&] { output->place_bytes(file, offset, view(bytes)); });
+        },
+    .place_part =
+        [](zt_output* output, std::size_t file, std::uint64_t offset, std::size_t tensor,
+           std::size_t part) {
+          return guard([&] { output->place_part(file, offset, tensor, part); });
+        },
+    .lose = [](zt_output* output, zt_str kind,
+               zt_str what) { return guard([&] { output->lose(loss_of(kind, what)); }); },
+    .stream = stream,
+    .append =
+        [](zt_output* output, std::size_t file, zt_str bytes) {
+          return guard([&] { output->append(file, as_bytes(view(bytes))); });
+        },
+};
+
+constexpr zt_host host = {sizeof(zt_host), ZT_ABI_MAJOR, &error_api,   &value_api,
+                          &job_api,        &file_api,    &catalog_api, &output_api};
+
+}  // namespace
+
+const zt_host* host_services() { return &host; }
+
+}  // namespace zt::bridge
