@@ -1,0 +1,103 @@
+#include "pipeline/pass.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/checked.hpp"
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/part.hpp"
+
+namespace zt {
+namespace {
+
+// Small enough to stay in a core's cache from the read, through the hash, to the write.
+constexpr std::uint64_t usual_piece = 512U << 10;
+
+}  // namespace
+
+Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& plan,
+           std::uint64_t budget)
+    : tensor_(*item.tensor), part_(*item.part) {
+  in_part(tensor_, part_, [&] {
+    require_readable(tensor_);
+    if (plan.checks) {
+      rule_ = value_rule(vocabulary_of(context), tensor_, part_);
+    }
+    cut(context, item.piece, budget);
+  });
+  const auto claim = plan.checks ? digest_algorithm(part_.digest) : std::nullopt;
+  checks_digest_ = claim.has_value();
+  if (plan.digests || claim == DigestAlgorithm::Xxh3) {
+    xxh3_ = Hasher::make(DigestAlgorithm::Xxh3);
+  }
+  if (claim && claim != DigestAlgorithm::Xxh3) {
+    claimed_ = Hasher::make(*claim);
+  }
+}
+
+void Pass::cut(const Context& context, std::uint64_t wanted, std::uint64_t budget) {
+  const Reader* reader = part_.reader.get();
+  sequential_ = reader != nullptr && reader->sequential();
+  std::uint64_t granule = reader != nullptr ? std::min(reader->granule(), part_.length) : 0;
+  if (!sequential_ && granule > std::max(budget, wanted)) {
+    spool_.emplace(tensor_, part_);
+    sequential_ = true;
+  }
+  if (sequential_ || granule == 0) {
+    granule = 1;
+  }
+  if (wanted == 0) {
+    const std::uint64_t unit = std::lcm(granule, rule_.unit);
+    piece_ = std::max(unit, usual_piece / unit * unit);
+    return;
+  }
+  piece_ = wanted;
+  check_limit(context.limits, Limit::DecodedBytes, std::min(piece_, part_.length),
+              "the size of a piece");
+  if (rule_.check && piece_ < part_.length && piece_ % rule_.unit != 0) {
+    fail(ErrorKind::Unsupported, "pieces of {} bytes would cut elements of the type {} in two",
+         piece_, part_.type);
+  }
+}
+
+std::uint64_t Pass::piece_count() const {
+  return std::max<std::uint64_t>(1, ceil_div(part_.length, piece_));
+}
+
+void Pass::read(std::uint64_t offset, MutableByteSpan out) {
+  if (spool_) {
+    spool_->read(offset, out);
+  } else {
+    read_part(tensor_, part_, offset, out);
+  }
+  if (rule_.check && !out.empty()) {
+    in_part(tensor_, part_, [&] { rule_.check(offset, out); });
+  }
+}
+
+void Pass::hash(ByteSpan bytes) {
+  for (Hasher* hasher : {xxh3_.get(), claimed_.get()}) {
+    if (hasher != nullptr) {
+      hasher->update(bytes);
+    }
+  }
+}
+
+std::string Pass::finish() {
+  std::string xxh3 = xxh3_ ? xxh3_->finish() : "";
+  const std::string found = claimed_ ? claimed_->finish() : xxh3;
+  in_part(tensor_, part_, [&] {
+    if (checks_digest_ && found != part_.digest) {
+      reject("Digest", "part '{}' is corrupt: its bytes hash to {}, but the file says {}",
+             part_.name, found, part_.digest);
+    }
+    if (part_.reader) {
+      part_.reader->finish();
+    }
+  });
+  return xxh3;
+}
+
+}  // namespace zt

@@ -1,0 +1,44 @@
+// One pass over one part: how it is cut into pieces, and what is checked along the way.
+#pragma once
+
+#include "base/digest.hpp"
+#include "pipeline/spool.hpp"
+#include "pipeline/stream.hpp"
+#include "vocab/rules.hpp"
+
+namespace zt {
+
+class Pass {
+ public:
+  // `budget` is the most that one worker should hold at a time.
+  Pass(const Context& context, const StreamItem& item, const StreamPlan& plan,
+       std::uint64_t budget);
+
+  std::uint64_t piece_length() const { return piece_; }
+  std::uint64_t piece_count() const;
+  // Calls of read() must then come one at a time, in order.
+  bool sequential() const { return sequential_; }
+  bool hashes() const { return xxh3_ || claimed_; }
+
+  // Reads a piece and applies the value rules.
+  void read(std::uint64_t offset, MutableByteSpan out);
+  // One call at a time, in order.
+  void hash(ByteSpan bytes);
+  // After the last piece: checks the part's digest, and gives the xxh3 if the plan wants it.
+  std::string finish();
+
+ private:
+  void cut(const Context& context, std::uint64_t wanted, std::uint64_t budget);
+
+  const TensorInfo& tensor_;
+  const PartInfo& part_;
+  std::uint64_t piece_ = 0;
+  bool sequential_ = false;
+  bool checks_digest_ = false;
+  ValueRule rule_;
+  std::optional<Spool> spool_;
+  std::unique_ptr<Hasher> xxh3_;
+  std::unique_ptr<Hasher> claimed_;  // for a digest of another algorithm
+};
+
+}  // namespace zt

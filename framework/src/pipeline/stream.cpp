@@ -1,0 +1,239 @@
+// Workers take pieces in order. Each reads its own, waits for its turn only to hash it or to
+// deliver it, and does the rest in parallel, so one huge part is as fast as many small ones.
+#include "pipeline/stream.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <unordered_set>
+
+#include "base/context.hpp"
+#include "pipeline/pass.hpp"
+#include "pipeline/progress.hpp"
+
+namespace zt {
+namespace {
+
+// More threads than this do not copy faster, and would only hold more buffers.
+constexpr std::uint64_t most_copiers = 32;
+// The most that a worker holds of a part with large granules; larger ones are spooled.
+constexpr std::uint64_t largest_granule = 16U << 20;
+
+// Lets numbered steps run one at a time, in order.
+class Turnstile {
+ public:
+  // False if the work was abandoned.
+  bool wait(std::uint64_t ticket) const {
+    // Most waits are shorter than a sleep and a wake-up would be.
+    for (int spins = 0; spins < 64 && now_ != ticket; ++spins) {
+      std::this_thread::yield();
+    }
+    std::uint64_t now = now_;
+    for (; now < ticket; now = now_) {
+      now_.wait(now);
+    }
+    return now == ticket;
+  }
+  void advance() {
+    ++now_;
+    now_.notify_all();
+  }
+  void abandon() {
+    now_ = UINT64_MAX / 2;
+    now_.notify_all();
+  }
+
+ private:
+  std::atomic<std::uint64_t> now_ = 0;
+};
+
+struct Running {
+  Running(const Context& context, const StreamItem& item, const StreamPlan& plan)
+      : pass(context, item, plan, largest_granule), unfinished(pass.piece_count()) {}
+
+  Pass pass;
+  Turnstile turn;
+  std::atomic<std::uint64_t> unfinished;
+};
+
+// Some consecutive pieces of one item.
+struct Claim {
+  std::shared_ptr<Running> running;
+  std::size_t item = 0;
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+  std::uint64_t ticket = 0;  // of the first, among the pieces of all items
+};
+
+class Streamer {
+ public:
+  Streamer(const Context& context, std::span<const StreamItem> items, const StreamPlan& plan,
+           std::uint64_t total)
+      : context_(context),
+        items_(items),
+        plan_(plan),
+        progress_(context, plan.task, total),
+        digests_(plan.digests ? items.size() : 0) {}
+
+  std::vector<std::string> run(unsigned workers) && {
+    claims_.resize(workers);
+    run_workers(workers, [this](unsigned worker) { work(worker); });
+    return std::move(digests_);
+  }
+
+ private:
+  void work(unsigned worker) {
+    try {
+      std::vector<std::byte> buffer;
+      while (claim(claims_[worker])) {
+        for (std::uint64_t i = 0; i < claims_[worker].count; ++i) {
+          if (stopped_ || !process(claims_[worker], i, worker, buffer)) {
+            return;
+          }
+        }
+      }
+    } catch (...) {
+      abandon();
+      throw;
+    }
+  }
+
+  // A sequential part goes to one worker whole, so that others can start on the next part.
+  bool claim(Claim& out) {
+    const std::scoped_lock lock(mutex_);
+    if (stopped_ || next_.item == items_.size()) {
+      return false;
+    }
+    if (!next_.running) {
+      next_.running = std::make_shared<Running>(context_, items_[next_.item], plan_);
+    }
+    const Pass& pass = next_.running->pass;
+    next_.count = pass.sequential() && !plan_.deliver ? pass.piece_count() : 1;
+    out = next_;
+    next_.ticket += next_.count;
+    next_.first += next_.count;
+    if (next_.first == pass.piece_count()) {
+      next_ = {.running = nullptr, .item = next_.item + 1, .ticket = next_.ticket};
+    }
+    return true;
+  }
+
+  bool process(const Claim& claim, std::uint64_t step, unsigned worker,
+               std::vector<std::byte>& buffer) {
+    check_cancelled(context_);
+    auto& [pass, turn, unfinished] = *claim.running;
+    const std::uint64_t index = claim.first + step;
+    const std::uint64_t offset = index * pass.piece_length();
+    const std::uint64_t length =
+        std::min(pass.piece_length(), items_[claim.item].part->length - offset);
+    buffer.resize(std::max<std::size_t>(buffer.size(), length));
+    const MutableByteSpan bytes(buffer.data(), length);
+
+    if (!pass.sequential()) {
+      pass.read(offset, bytes);
+    }
+    if (pass.sequential() || pass.hashes()) {
+      if (!turn.wait(index)) {
+        return false;
+      }
+      if (pass.sequential()) {
+        pass.read(offset, bytes);
+      }
+      pass.hash(bytes);
+      turn.advance();
+    }
+    if (--unfinished == 0) {
+      std::string digest = pass.finish();
+      if (plan_.digests) {
+        digests_[claim.item] = std::move(digest);
+      }
+    }
+    return hand_over({claim.item, offset, bytes, index + 1 == pass.piece_count(), worker},
+                     claim.ticket + step);
+  }
+
+  bool hand_over(const Piece& piece, std::uint64_t ticket) {
+    if (plan_.work) {
+      plan_.work(piece);
+    }
+    if (plan_.deliver) {
+      if (!delivery_.wait(ticket)) {
+        return false;
+      }
+      plan_.deliver(piece);
+      delivery_.advance();
+    }
+    progress_.add(piece.bytes.size());
+    return true;
+  }
+
+  void abandon() {
+    const std::scoped_lock lock(mutex_);
+    stopped_ = true;
+    delivery_.abandon();
+    for (const Claim& claim : claims_) {
+      if (claim.running) {
+        claim.running->turn.abandon();
+      }
+    }
+  }
+
+  const Context& context_;
+  std::span<const StreamItem> items_;
+  const StreamPlan& plan_;
+  ProgressMeter progress_;
+  std::vector<std::string> digests_;
+  Turnstile delivery_;
+  std::atomic<bool> stopped_ = false;
+  std::mutex mutex_;  // for the two below
+  Claim next_;
+  std::vector<Claim> claims_;  // each worker's
+};
+
+std::vector<std::string> run_stream(const Context& context, std::span<const StreamItem> items,
+                                    const StreamPlan& plan) {
+  std::uint64_t total = 0;
+  bool computes = false;
+  for (const StreamItem& item : items) {
+    total += item.part->length;
+    computes = computes || item.part->reader || item.piece != 0;
+  }
+  // A worker must have enough to do to be worth its start.
+  std::uint64_t workers = std::min<std::uint64_t>(thread_count(context), 1 + (total >> 16));
+  if (!computes) {
+    workers = std::min(workers, most_copiers);
+  }
+  return Streamer(context, items, plan, total).run(static_cast<unsigned>(workers));
+}
+
+// A computed tensor reads its inputs out of order, so those are checked in a pass of their own.
+void check_inputs(const Context& context, std::span<const StreamItem> items) {
+  const Vocabulary& vocabulary = vocabulary_of(context);
+  std::unordered_set<const TensorInfo*> seen;
+  std::vector<StreamItem> inputs;
+  for (const StreamItem& item : items) {
+    for (const TensorInfo* input = item.tensor->derived_from.get();
+         input != nullptr && seen.insert(input).second; input = input->derived_from.get()) {
+      check_layout_data(vocabulary, *input);
+      for (const PartInfo& part : input->parts) {
+        if (digest_algorithm(part.digest) || value_rule(vocabulary, *input, part).check) {
+          inputs.push_back({input, &part});
+        }
+      }
+    }
+  }
+  if (!inputs.empty()) {
+    run_stream(context, inputs, {.task = "checking"});
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> stream(const Context& context, std::span<const StreamItem> items,
+                                const StreamPlan& plan) {
+  if (plan.checks) {
+    check_inputs(context, items);
+  }
+  return run_stream(context, items, plan);
+}
+
+}  // namespace zt

@@ -1,0 +1,102 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "source/state.hpp"
+#include "source/validate.hpp"
+#include "vocab/encoding.hpp"
+
+namespace zt {
+namespace {
+
+void validate(SourceState& state) {
+  Catalog& catalog = state.catalog;
+  check_limit(state.context.limits, Limit::Tensors, catalog.tensors.size(), "the count of tensors");
+  validate_attributes(state.context, catalog.attributes);
+  for (TensorInfo& tensor : catalog.tensors) {
+    validate_tensor(state.context, tensor);
+    for (PartInfo& part : tensor.parts) {
+      if (!part.encoding.empty() && !part.reader && part.location.store) {
+        part.reader = open_decoder(state.context, part);
+      }
+    }
+  }
+  state.by_name = sort_by_name(catalog);
+  state.by_place = sort_by_place(catalog);
+}
+
+}  // namespace
+
+Source SourceState::make(Catalog catalog, const Context& context, bool map, Provenance provenance,
+                         std::shared_ptr<const Manifest> manifest) {
+  if (catalog.attributes.is_null()) {
+    catalog.attributes = Value::map();
+  }
+  auto state = std::make_shared<SourceState>(
+      SourceState{std::move(catalog), context, map, provenance, std::move(manifest), {}, {}});
+  in_file(state->catalog.path, [&] { validate(*state); });
+  return Source(std::move(state));
+}
+
+Source SourceState::derive(const Source& parent, Catalog catalog) {
+  return make(std::move(catalog), parent.context(), of(parent).map);
+}
+
+std::shared_ptr<const TensorInfo> SourceState::share(const Source& source,
+                                                     const TensorInfo& tensor) {
+  return {source.state_, &tensor};
+}
+
+bool SourceState::owns_its_pages(const PartInfo& part) const {
+  const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  const auto apart = [&](const Location* before, const Location* after) {
+    return before->store != after->store ||
+           (before->offset + before->length - 1) / page < after->offset / page;
+  };
+  const Location* own = &part.location;
+  const auto same = std::ranges::equal_range(by_place, place_of(own), {}, place_of);
+  // With views, a part that starts much earlier may still reach this one.
+  const auto first =
+      catalog.views || same.begin() == by_place.begin() ? by_place.begin() : same.begin() - 1;
+  return !same.empty() && (same.end() == by_place.end() || apart(own, *same.end())) &&
+         std::all_of(first, same.begin(), [&](const Location* other) { return apart(other, own); });
+}
+
+Source::Source(Catalog catalog, const Context& context)
+    : Source(SourceState::make(std::move(catalog), context, true)) {}
+
+const Catalog& Source::catalog() const { return state_->catalog; }
+const Context& Source::context() const { return state_->context; }
+Provenance Source::provenance() const { return state_->provenance; }
+const Manifest* Source::manifest() const { return state_->manifest.get(); }
+
+std::vector<Tensor> Source::tensors() const {
+  std::vector<Tensor> tensors;
+  tensors.reserve(state_->by_name.size());
+  for (const TensorInfo* tensor : state_->by_name) {
+    tensors.push_back({state_, *tensor});
+  }
+  return tensors;
+}
+
+std::optional<Tensor> Source::find(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(
+      state_->by_name, name, {}, [](const TensorInfo* t) { return std::string_view(t->name); });
+  if (found == state_->by_name.end() || (*found)->name != name) {
+    return std::nullopt;
+  }
+  return Tensor(state_, **found);
+}
+
+Tensor Source::tensor(std::string_view name) const {
+  if (auto found = find(name)) {
+    return *std::move(found);
+  }
+  throw Error(ErrorKind::NotFound, fmt::format("there is no tensor '{}'", name))
+      .in_file(catalog().path);
+}
+
+}  // namespace zt

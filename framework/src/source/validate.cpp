@@ -1,0 +1,148 @@
+#include "source/validate.hpp"
+
+#include <algorithm>
+
+#include "base/checked.hpp"
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/part.hpp"
+#include "base/text.hpp"
+#include "store/folder.hpp"
+
+namespace zt {
+namespace {
+
+// Only what every format agrees on. A sink refuses the names that its own format cannot hold.
+void check_name_is_text(std::string_view name, std::string_view what) {
+  if (!is_utf8(name)) {
+    reject("Name", "{} '{}' is not valid UTF-8", what, printable(name));
+  }
+}
+
+void check_bytes(const PartInfo& part) {
+  const auto& [store, offset, length] = part.location;
+  if (!store) {
+    if (!part.reader && part.length > 0) {
+      fail(ErrorKind::InvalidInput, "part '{}' has neither a location nor a reader", part.name);
+    }
+    return;
+  }
+  if (part.encoding.empty() && length != part.length) {
+    fail(ErrorKind::InvalidInput, "part '{}' has {} bytes, but its location has {}", part.name,
+         part.length, length);
+  }
+  if (!within(offset, length, store->size())) {
+    reject("BlobBounds", "{}", describe_shortfall(store->size(), offset, length));
+  }
+}
+
+void check_parts(const TensorInfo& tensor) {
+  if (tensor.parts.empty()) {
+    reject("Schema", "it has no part");
+  }
+  std::vector<std::string_view> names;
+  for (const PartInfo& part : tensor.parts) {
+    check_name_is_text(part.name, "the part name");
+    in_part(tensor, part, [&] { check_bytes(part); });
+    names.push_back(part.name);
+  }
+  std::ranges::sort(names);
+  if (const auto twin = std::ranges::adjacent_find(names); twin != names.end()) {
+    reject("Name", "it has two parts named '{}'", *twin);
+  }
+}
+
+std::string_view file_of(const TensorInfo& tensor) {
+  const bool located = !tensor.parts.empty() && tensor.parts[0].location.store;
+  return located ? std::string_view(tensor.parts[0].location.store->path()) : "";
+}
+
+const std::string& owner_of(const Catalog& catalog, const Location* location) {
+  return std::ranges::find_if(catalog.tensors,
+                              [&](const TensorInfo& tensor) {
+                                return std::ranges::any_of(tensor.parts, [&](const PartInfo& part) {
+                                  return &part.location == location;
+                                });
+                              })
+      ->name;
+}
+
+}  // namespace
+
+void validate_attributes(const Context& context, const Value& attributes) {
+  if (!attributes.is_null() && !attributes.is_map()) {
+    reject("Schema", "its attributes are not a map");
+  }
+  check_limit(context.limits, Limit::Keys, attributes.size(), "the count of attributes");
+  for (const auto& [key, value] : attributes.entries()) {
+    if (!key.is_text()) {
+      reject("Schema", "the attribute key {} is not text", to_json(key));
+    }
+    check_name_is_text(*key.as_text(), "the attribute key");
+  }
+}
+
+void validate_tensor(const Context& context, const TensorInfo& tensor) {
+  check_name_is_text(tensor.name, "the tensor name");
+  in_tensor(tensor.name, [&] {
+    check_limit(context.limits, Limit::Rank, tensor.shape.size(), "its rank");
+    if (!element_count(tensor.shape)) {
+      reject("Shape", "its shape overflows: the dimensions multiply to more than 2^64");
+    }
+    validate_attributes(context, tensor.attributes);
+    if (tensor.unreadable.empty()) {
+      check_parts(tensor);
+      vocabulary_of(context).check(tensor);
+    }
+  });
+}
+
+std::vector<const TensorInfo*> sort_by_name(const Catalog& catalog) {
+  std::vector<const TensorInfo*> sorted;
+  sorted.reserve(catalog.tensors.size());
+  for (const TensorInfo& tensor : catalog.tensors) {
+    sorted.push_back(&tensor);
+  }
+  const auto name = [](const TensorInfo* tensor) { return std::string_view(tensor->name); };
+  if (!std::ranges::is_sorted(sorted, {}, name)) {
+    std::ranges::stable_sort(sorted, {}, name);
+  }
+  if (const auto twin = std::ranges::adjacent_find(sorted, {}, name); twin != sorted.end()) {
+    const std::string_view first = file_of(*twin[0]);
+    const std::string_view second = file_of(*twin[1]);
+    const std::string where = first != second && !first.empty() && !second.empty()
+                                  ? fmt::format(", in {} and in {}", first, second)
+                                  : "";
+    reject("NameCollision", "two tensors are named '{}'{}", name(*twin), where);
+  }
+  return sorted;
+}
+
+std::vector<const Location*> sort_by_place(const Catalog& catalog) {
+  std::vector<const Location*> sorted;
+  for (const TensorInfo& tensor : catalog.tensors) {
+    for (const PartInfo& part : tensor.parts) {
+      if (tensor.unreadable.empty() && part.location.store && part.location.length > 0) {
+        sorted.push_back(&part.location);
+      }
+    }
+  }
+  if (!std::ranges::is_sorted(sorted, {}, place_of)) {
+    std::ranges::sort(sorted, {}, place_of);
+  }
+  const auto overlap = std::ranges::adjacent_find(sorted, [](const Location* a, const Location* b) {
+    return a->store == b->store && place_of(a) != place_of(b) && a->offset + a->length > b->offset;
+  });
+  if (overlap != sorted.end() && !catalog.views) {
+    in_file(overlap[0]->store->path(), [&] {
+      reject("BlobOverlap",
+             "the bytes of tensor '{}' ({} from {}) overlap those of '{}' ({} from {})",
+             owner_of(catalog, overlap[0]), overlap[0]->length, overlap[0]->offset,
+             owner_of(catalog, overlap[1]), overlap[1]->length, overlap[1]->offset);
+    });
+  }
+  return sorted;
+}
+
+}  // namespace zt
