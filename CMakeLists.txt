@@ -25,7 +25,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 
 find_package(PkgConfig REQUIRED)
+include(GNUInstallDirs)
 include(cmake/ZtAddPlugin.cmake)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_subdirectory(framework)
 add_subdirectory(plugins)
@@ -33,4 +35,12 @@ add_subdirectory(tools)
 if(ZT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+else()
+  # A program that builds the library for itself gets the formats too.
+  add_dependencies(zt zt_plugins)
 endif()

@@ -16,6 +16,8 @@ add_library(zt_sdk INTERFACE)
 add_library(zt::sdk ALIAS zt_sdk)
 target_include_directories(zt_sdk INTERFACE $<BUILD_INTERFACE:${sdk_include}>)
 target_compile_features(zt_sdk INTERFACE cxx_std_20)
+set_target_properties(zt_sdk PROPERTIES
+  ZT_PLUGIN_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/${ZT_PLUGIN_SUBDIR})
 
 # The library's code with its inner headers, which the tests link as well.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)

@@ -14,7 +14,8 @@ function(zt_bundled_plugin name)
   target_link_libraries(zt_${name} PRIVATE zt_${name}_objects)
   set_target_properties(zt_${name} PROPERTIES
     OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${ZT_PLUGIN_OUTPUT_DIR})
-  add_dependencies(zt_plugins zt_${name})
+  add_dependencies(zt_plugins zt_${name} zt_${name}_summary)
+  zt_install_plugin(zt_${name})
 endfunction()
 
 add_compile_definitions(ZT_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,150 @@
+// The checks that run none of a plugin's code but its entry function.
+#include <set>
+
+#include "base/context.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "host/elf.hpp"
+#include "host/loader.hpp"
+#include "host/roster.hpp"
+#include "host/search.hpp"
+#include "host/summary.hpp"
+#include "kit/tool/offered.hpp"
+#include "kit/tool/report.hpp"
+#include "kit/tool/steps.hpp"
+
+namespace zt::kit {
+namespace {
+
+void check_exports(const Store& library) {
+  std::vector<std::string> others = host::exported_symbols(library);
+  if (std::erase(others, host::entry_name) == 0) {
+    finding("it is not a plugin: it does not export {}", host::entry_name);
+  }
+  // Older linkers export these from every library.
+  for (const char* name : {"_init", "_fini", "_edata", "_end", "__bss_start"}) {
+    std::erase(others, name);
+  }
+  if (!others.empty()) {
+    finding(
+        "it also exports {}, which may be confused with the host's; build it with "
+        "zt_add_plugin(), or link it with `pkg-config --libs zt-sdk`",
+        join(others, 3));
+  }
+  for (const std::string& needed : host::needed_libraries(library)) {
+    if (needed.starts_with("libzt.")) {
+      finding("it links {}; a plugin reaches the host only through the table that it is given",
+              needed);
+    }
+  }
+}
+
+void check_repeated_entry(zt_plugin_entry_function entry) {
+  const zt_plugin first = host::enter(entry);
+  const Value expected = host::summarize(first);
+  run_workers(4, [&](unsigned) {
+    for (int round = 0; round < 8; ++round) {
+      if (host::summarize(host::enter(entry)) != expected) {
+        finding("a later call of its entry function offers something else than the first");
+      }
+    }
+  });
+  if (host::summarize(first) != expected) {
+    finding("a later call of its entry function changed what the first had given");
+  }
+}
+
+void check_options(const Value& item, const std::string& owner) {
+  const std::vector<OptionInfo> options = host::options_of(item["options"]);
+  std::set<std::string> names;
+  for (const OptionInfo& option : options) {
+    if (!names.insert(option.name).second) {
+      finding("{} declares the option '{}' twice", owner, option.name);
+    }
+    if (option.help.empty()) {
+      finding("the option '{}' of {} has no help", option.name, owner);
+    }
+  }
+  resolve_options(options, {}, owner);  // parses the defaults
+}
+
+void check_extensions(const Value& item, const std::string& owner) {
+  for (const std::string& extension : host::texts_of(item["extensions"])) {
+    if (!extension.starts_with('.') || extension != to_lower(extension)) {
+      finding("the extension '{}' of {} must be in lower case, with its dot", extension, owner);
+    }
+  }
+}
+
+void check_descriptors(const Context& context, const host::Member& member) {
+  std::size_t offers = 0;
+  for (const char* list : {"providers", "sinks", "stores", "layouts", "types", "encodings"}) {
+    for (const Value& item : host::items_of(member.module->summary()[list])) {
+      const std::string name = host::text_of(item["name"]) + host::text_of(item["id"]);
+      const std::string owner = name.empty() ? fmt::format("one of its {}", list) : name;
+      check_options(item, owner);
+      check_extensions(item, owner);
+      ++offers;
+    }
+  }
+  if (offers == 0) {
+    finding("it offers nothing; is the `size` of its zt_plugin too small?");
+  }
+  for (const SinkOffer& sink : sinks(context.plugins)) {
+    const char* json =
+        sink.file == member.module->path() ? sink.load().default_attributes : nullptr;
+    if (json != nullptr && !parse_json(json, context.limits).is_map()) {
+      finding("the default attributes of the sink '{}' are no JSON object", sink.name);
+    }
+  }
+}
+
+// Says whether the library can be entered.
+bool check_library(const std::string& path) {
+  bool is_plugin = false;
+  check("exports", [&] {
+    const auto library = Store::open(path);
+    host::build_id(*library);  // refuses what is no whole library
+    const std::vector<std::string> symbols = host::exported_symbols(*library);
+    is_plugin = std::ranges::count(symbols, host::entry_name) != 0;
+    check_exports(*library);
+  });
+  return is_plugin && check("entry", [&] { host::Module(path).load(); });
+}
+
+void name_further_steps(const Subject& subject, const host::Member& member) {
+  for (const std::string& format : formats_of(member)) {
+    report(Tag::Step, std::string(format_step) + format);
+  }
+  for (const std::string& id : member.profiles) {
+    report(Tag::Step, std::string(profile_step) + id);
+  }
+  for (const Value& store : host::items_of(member.module->summary()["stores"])) {
+    check(host::text_of(store["name"]) + "://", [] { throw Skip{"a store needs a server"}; });
+  }
+  if (subject.is_library()) {
+    report(Tag::Step, larger_host_step);
+  }
+}
+
+}  // namespace
+
+void check_loading(const Subject& subject) {
+  const std::string path = host::absolute_path(subject.file);
+  if (subject.is_library()) {
+    if (!check_library(path)) {
+      return;
+    }
+    check("repeated entry", [&] { check_repeated_entry(host::load_entry(path)); });
+  }
+  std::optional<Context> context;
+  check("descriptors", [&] {
+    context = subject.open();
+    check_descriptors(*context, member_of(subject, *context));
+  });
+  if (context) {
+    name_further_steps(subject, member_of(subject, *context));
+  }
+}
+
+}  // namespace zt::kit
