@@ -97,7 +97,7 @@ std::vector<Code> assign_codes(const CodeLengths& lengths) {
       codes.push_back({.value = static_cast<std::uint8_t>(value), .length = lengths[value]});
     }
   }
-  std::ranges::stable_sort(codes, {}, &Code::length);
+  std::ranges::sort(codes, {}, [](const Code& code) { return (code.length << 8) | code.value; });
   std::uint32_t covered = 0;
   for (Code& code : codes) {
     code.bits = static_cast<std::uint16_t>(covered >> (max_code_length - code.length));

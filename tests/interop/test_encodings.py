@@ -81,8 +81,9 @@ def test_a_decoder_written_from_the_specification_reads_our_planes(plain, option
     ok("--encode", PLANES + options, plain, "m.zt")
     stored, methods = blobs("m.zt"), set()
     for name, (array, share) in samples().items():
-        assert planes_reference.decode(stored[name][1], methods) == array.tobytes(), name
-        assert options or len(stored[name][1]) <= share * array.nbytes + 26, name
+        if array.size:  # an empty part is stored without an encoding
+            assert planes_reference.decode(stored[name][1], methods) == array.tobytes(), name
+        assert options or len(stored[name][1]) <= share * array.nbytes, name
     assert methods == {0, 1, 2, 3}
 
 
