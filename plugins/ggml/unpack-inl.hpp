@@ -61,8 +61,9 @@ HWY_INLINE Floats from_half(std::uint16_t bits) {
   // Where Highway has no instruction for this, it reads infinities and NaNs as finite.
   const std::uint32_t rest = bits & 0x7FFFU;
   const std::uint32_t rebias = rest >= 0x7C00 ? 255 - 31 : 127 - 15;
-  const float magnitude = rest < 0x400 ? static_cast<float>(rest) * 0x1p-24F
-                                       : std::bit_cast<float>((rest << 13) + (rebias << 23));
+  const std::uint32_t quiet = rest > 0x7C00 ? 1 << 22 : 0;
+  const auto normal = std::bit_cast<float>(((rest << 13) + (rebias << 23)) | quiet);
+  const float magnitude = rest < 0x400 ? static_cast<float>(rest) * 0x1p-24F : normal;
   return floats(rest == bits ? magnitude : -magnitude);
 #endif
 }

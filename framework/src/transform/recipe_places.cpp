@@ -71,9 +71,9 @@ Place model_facts(const Catalog& catalog) {
   const std::uint64_t kv_heads = hyperparameter(catalog, "attention.head_count_kv").value_or(heads);
   // llama.cpp knows a 70B model by its 80 layers; a llama with no shared heads is the older 65B.
   constexpr std::array<std::string_view, 4> others_of_70b{"deci", "olmo", "qwen2", "qwen2vl"};
-  const bool has_70b = architecture == "llama"
-                           ? heads != kv_heads
-                           : std::ranges::count(others_of_70b, architecture) > 0;
+  const bool llama = architecture == "llama" || architecture == "llama-embed";
+  const bool has_70b =
+      llama ? heads != kv_heads : std::ranges::count(others_of_70b, architecture) > 0;
   return {.falcon = architecture == "falcon",
           .eight_experts = hyperparameter(catalog, "expert_count") == 8U,
           .grouped_queries = kv_heads > 0 && heads / kv_heads >= 4,
