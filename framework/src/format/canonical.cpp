@@ -8,11 +8,10 @@
 #include "base/fail.hpp"
 #include "format/frame.hpp"
 #include "format/storable.hpp"
+#include "store/compare.hpp"
 
 namespace zt {
 namespace {
-
-constexpr std::uint64_t compared_at_once = 256U << 10;
 
 // Follows the parts in canonical order, and says where the file put something else.
 class PlacementWalk {
@@ -26,7 +25,7 @@ class PlacementWalk {
     }
     const auto [first, is_new] = contents_.try_emplace({part.digest, part.length}, part.offset);
     if (!is_new && !part.digest.empty() &&
-        same_bytes(file_, first->second, part.offset, part.length)) {
+        same_content(range(first->second, part.length), range(part.offset, part.length))) {
       violations_.push_back(fmt::format("rule 3: {} repeats the blob at {} instead of sharing it",
                                         label, first->second));
     }
@@ -48,6 +47,11 @@ class PlacementWalk {
   }
 
  private:
+  // It borrows the file.
+  Location range(std::uint64_t offset, std::uint64_t length) const {
+    return {{std::shared_ptr<void>(), &file_}, offset, length};
+  }
+
   bool is_zero(std::uint64_t begin, std::uint64_t end) const {
     std::vector<std::byte> padding(end - begin);
     file_.read(begin, padding);
@@ -90,19 +94,6 @@ void check_blobs(const Store& file, const Manifest& manifest, const Context& con
 }
 
 }  // namespace
-
-bool same_bytes(const Store& file, std::uint64_t first, std::uint64_t second,
-                std::uint64_t length) {
-  std::string a;
-  std::string b;
-  for (std::uint64_t done = 0; done < length && a == b; done += a.size()) {
-    a.resize(std::min(compared_at_once, length - done));
-    b.resize(a.size());
-    file.read(first + done, std::as_writable_bytes(std::span(a)));
-    file.read(second + done, std::as_writable_bytes(std::span(b)));
-  }
-  return a == b;
-}
 
 std::vector<std::string> canonical_violations(const Store& file, const Manifest* manifest,
                                               const Context& context) {

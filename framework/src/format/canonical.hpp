@@ -9,7 +9,4 @@ namespace zt {
 std::vector<std::string> canonical_violations(const Store& file, const Manifest* manifest,
                                               const Context& context);
 
-// Whether two ranges of a file hold the same bytes.
-bool same_bytes(const Store& file, std::uint64_t first, std::uint64_t second, std::uint64_t length);
-
 }  // namespace zt

@@ -84,6 +84,19 @@ void Descriptor::write(std::uint64_t offset, ByteSpan bytes, std::string_view sh
   }
 }
 
+void Descriptor::read_back(std::uint64_t offset, MutableByteSpan out,
+                           std::string_view shown) const {
+  if (read(offset, out, shown) != out.size()) {
+    throw Error(ErrorKind::Io, "another process cut it short while it was written").in_file(shown);
+  }
+}
+
+void Descriptor::resize(std::uint64_t length, std::string_view shown) const {
+  if (ftruncate(number_, static_cast<off_t>(length)) != 0) {
+    fail_system(errno, "write it", shown);
+  }
+}
+
 void Descriptor::sync(std::string_view shown) const {
   // EINVAL: this file system has no such thing, as some have none for folders.
   if (fsync(number_) != 0 && errno != EINVAL) {

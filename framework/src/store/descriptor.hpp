@@ -29,6 +29,9 @@ class Descriptor {
   // Gives the count of bytes read, which is short only at the end of the file.
   std::size_t read(std::uint64_t offset, MutableByteSpan out, std::string_view shown) const;
   void write(std::uint64_t offset, ByteSpan bytes, std::string_view shown) const;
+  // For bytes that this process wrote: fills all of `out`.
+  void read_back(std::uint64_t offset, MutableByteSpan out, std::string_view shown) const;
+  void resize(std::uint64_t length, std::string_view shown) const;
   // Makes a file, or a folder's entries, durable.
   void sync(std::string_view shown) const;
   // Starts writing a range to the disk, so that a later sync finds little to do.

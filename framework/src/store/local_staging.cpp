@@ -27,7 +27,7 @@ std::string link_to(const Descriptor& descriptor) {
 
 // Invalid where the file system cannot make such a file, or it could not be given a name later.
 Descriptor create_unnamed(const std::string& folder) {
-  Descriptor file = Descriptor::try_open(folder.empty() ? "." : folder, O_TMPFILE | O_WRONLY);
+  Descriptor file = Descriptor::try_open(folder.empty() ? "." : folder, O_TMPFILE | O_RDWR);
   return file && access(link_to(file).c_str(), F_OK) == 0 ? std::move(file) : Descriptor();
 }
 
@@ -61,6 +61,15 @@ class StagedFile final : public OutputFile {
     if (sync_ && before / writeback_step != (before + bytes.size()) / writeback_step) {
       file->start_writeback(0, 0);
     }
+  }
+
+  void read(std::uint64_t offset, MutableByteSpan out) const override {
+    descriptor()->read_back(offset, out, shown_);
+  }
+
+  void truncate(std::uint64_t length) override {
+    descriptor()->resize(length, shown_);
+    length_ = length;
   }
 
   // Allocating first makes the writes much faster, and finds a full disk before any work is done.
@@ -104,7 +113,7 @@ class StagedFile final : public OutputFile {
  private:
   std::shared_ptr<const Descriptor> descriptor() const {
     return unnamed_ ? unnamed_
-                    : pooled_.get([&] { return Descriptor::open(temporary_, O_WRONLY, shown_); });
+                    : pooled_.get([&] { return Descriptor::open(temporary_, O_RDWR, shown_); });
   }
 
   std::string name_;
@@ -159,7 +168,7 @@ class LocalStaging final : public Staging {
     }
     if (!file) {
       temporary = spare_name(shown);
-      file = Descriptor::open(temporary, O_WRONLY | O_CREAT | O_EXCL, shown);
+      file = Descriptor::open(temporary, O_RDWR | O_CREAT | O_EXCL, shown);
     }
     files_.emplace_back(std::string(name), shown, std::move(file), temporary, options_.sync)
         .reserve(length);

@@ -17,6 +17,10 @@ class OutputFile {
   virtual bool in_order() const = 0;
   // The end of the furthest write, or the length that the file was created with if that is more.
   virtual std::uint64_t length() const = 0;
+
+  // For a writer that looks back. Unsupported but on a local disk.
+  virtual void read(std::uint64_t offset, MutableByteSpan out) const;
+  virtual void truncate(std::uint64_t length);
 };
 
 struct StagingOptions {
