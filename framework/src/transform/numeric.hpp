@@ -9,4 +9,7 @@ namespace zt {
 // the model's type. Gives `source` itself if none is asked for.
 Source change_types(const Source& source, const Transforms& transforms);
 
+// Refuses a type, profile or option that is wrong whatever the model.
+void check_type_names(const Context& context, const Transforms& transforms);
+
 }  // namespace zt

@@ -47,6 +47,7 @@ void validate(const Transforms& transforms, const Context& context) {
   for (const Setting& setting : transforms.set) {
     check_setting(setting, context.limits);
   }
+  check_type_names(context, transforms);
 }
 
 }  // namespace zt

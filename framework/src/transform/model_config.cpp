@@ -1,0 +1,203 @@
+#include "transform/model_config.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/json.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "base/value_storage.hpp"
+#include "transform/recipe.hpp"
+
+namespace zt {
+namespace {
+
+constexpr std::string_view file_type_key = "general.file_type";
+constexpr std::uint32_t ggml_quantization_version = 2;
+
+using Row = std::pair<std::string_view, std::string_view>;
+
+// The last segment of a name that gives a scheme away. The first row that matches wins.
+constexpr std::array<Row, 8> telltale_names = {{{"g_idx", "GPTQ"},
+                                                {"qweight", "GPTQ or AWQ"},
+                                                {"weight_packed", "compressed-tensors"},
+                                                {"weight_scale_2", "NVFP4"},
+                                                {"weight_scale_inv", "FP8"},
+                                                {"weight_scale", "FP8 or INT8"},
+                                                {"scale_weight", "scaled FP8"},
+                                                {"absmax", "bitsandbytes"}}};
+
+// PyTorch's names, which config.json uses.
+constexpr std::array<Row, 9> torch_dtypes = {{{"f64", "float64"},
+                                              {"f32", "float32"},
+                                              {"f16", "float16"},
+                                              {"bf16", "bfloat16"},
+                                              {"f8_e4m3fn", "float8_e4m3fn"},
+                                              {"f8_e5m2", "float8_e5m2"},
+                                              {"f8_e4m3fnuz", "float8_e4m3fnuz"},
+                                              {"f8_e5m2fnuz", "float8_e5m2fnuz"},
+                                              {"f8_e8m0", "float8_e8m0fnu"}}};
+
+bool is_config(const Attachment& attachment) {
+  return attachment.name == "config.json" || attachment.name.ends_with("/config.json");
+}
+
+std::string text_of(const Context& context, const Attachment& attachment) {
+  const Location& place = attachment.location;
+  check_limit(context.limits, Limit::MetadataBytes, place.length, attachment.name);
+  std::string text(place.length, '\0');
+  place.store->read(place.offset, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+// Null if it is no JSON: an attachment is carried whatever it holds.
+Value parse_config(const Context& context, std::string_view text) {
+  try {
+    return parse_json(text, context.limits);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Malformed) {
+      throw;
+    }
+    return {};
+  }
+}
+
+// The scheme and the evidence for it, or nothing.
+std::string scheme_in_config(const Context& context, const Attachment& attachment) {
+  const Value config = parse_config(context, text_of(context, attachment));
+  for (const Value* section : {&config, &config["text_config"]}) {
+    const Value& scheme = (*section)["quantization_config"];
+    if (scheme.is_map() && scheme.size() != 0) {
+      const std::string method(scheme["quant_method"].as_text().value_or("an unnamed scheme"));
+      std::string upper = method;
+      std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+      return scheme["quant_method"].is_text()
+                 ? fmt::format("{} (the quantization_config of {} says {})", upper, attachment.name,
+                               method)
+                 : fmt::format("{} (see the quantization_config of {})", method, attachment.name);
+    }
+  }
+  return {};
+}
+
+std::string find_scheme(const Context& context, const Catalog& catalog) {
+  for (const Attachment& attachment : catalog.attachments) {
+    if (std::string scheme = is_config(attachment) ? scheme_in_config(context, attachment) : "";
+        !scheme.empty()) {
+      return scheme;
+    }
+  }
+  for (const auto& [segment, scheme] : telltale_names) {
+    for (const TensorInfo& tensor : catalog.tensors) {
+      if (std::string_view(tensor.name).substr(tensor.name.rfind('.') + 1) == segment) {
+        return fmt::format("{} (it has the tensor '{}')", scheme, tensor.name);
+      }
+    }
+  }
+  return {};
+}
+
+// The end of the JSON string whose text starts at `at`.
+std::size_t closing_quote(std::string_view json, std::size_t at) {
+  while (at < json.size() && json[at] != '"') {
+    at += json[at] == '\\' ? 2 : 1;
+  }
+  return std::min(at, json.size());
+}
+
+// A string is a value of the one before it exactly when a colon alone is between them.
+std::string with_dtype(std::string_view json, std::string_view dtype) {
+  std::string result;
+  std::string_view previous;
+  std::size_t at = 0;
+  for (std::size_t open = 0; (open = json.find('"', at)) != std::string_view::npos;) {
+    const std::size_t close = closing_quote(json, open + 1);
+    const std::string_view between = json.substr(at, open - at);
+    const std::string_view text = json.substr(open + 1, close - open - 1);
+    const bool states_dtype = (previous == "dtype" || previous == "torch_dtype") &&
+                              between.find_first_not_of(": \t\r\n") == std::string_view::npos &&
+                              std::ranges::count(torch_dtypes, text, &Row::second) != 0;
+    result += fmt::format("{}\"{}\"", between, states_dtype ? dtype : text);
+    previous = text;
+    at = close + 1;
+  }
+  return result += json.substr(at);
+}
+
+// The layout, or the type if dense, that most elements of the matrices have.
+std::string main_type(std::span<const TensorInfo> tensors) {
+  const bool has_matrices =
+      std::ranges::any_of(tensors, [](const TensorInfo& tensor) { return tensor.shape.size() > 1; });
+  std::map<std::string_view, double> elements;
+  for (const TensorInfo& tensor : tensors) {
+    if (!tensor.parts.empty() && (tensor.shape.size() > 1 || !has_matrices)) {
+      const PartInfo& part = tensor.parts.front();
+      const std::string_view type = part.type.empty() ? to_string(part.dtype) : part.type;
+      elements[tensor.layout == "dense" ? type : tensor.layout] +=
+          static_cast<double>(element_count(tensor.shape).value_or(0));
+    }
+  }
+  const auto most = std::ranges::max_element(elements, {}, [](auto& row) { return row.second; });
+  return most != elements.end() ? std::string(most->first) : "";
+}
+
+void set_number(Value& attributes, std::string_view key, std::uint32_t number) {
+  const Value& old = attributes[key];
+  const Value::Kind kind = old.is_integer() ? old.kind() : Value::Kind::U32;
+  attributes = with_entry(attributes, key, Value::integer(number, kind));
+}
+
+}  // namespace
+
+void refuse_detached_scales(const Context& context, const Catalog& catalog, std::string_view flag) {
+  if (const std::string scheme = find_scheme(context, catalog); !scheme.empty()) {
+    fail(ErrorKind::Unsupported,
+         "this model is quantized with {}, which keeps its scales in other tensors, so {} would "
+         "silently give wrong weights; convert it as it is, or start from the unquantized model",
+         scheme, flag);
+  }
+}
+
+void set_config_dtype(const Context& context, Catalog& catalog, const ElementType& type) {
+  const auto* row = std::ranges::find(torch_dtypes, type.name(), &Row::first);
+  for (Attachment& attachment : catalog.attachments) {
+    if (row == torch_dtypes.end() || !is_config(attachment)) {
+      continue;
+    }
+    const std::string text = text_of(context, attachment);
+    if (parse_config(context, text).is_map()) {
+      const auto edited = std::make_shared<const std::string>(with_dtype(text, row->second));
+      attachment.location = {Store::from_memory(as_bytes(*edited), attachment.name, edited), 0,
+                             edited->size()};
+    }
+  }
+}
+
+void update_file_type(Catalog& catalog, std::span<const TensorInfo> before,
+                      std::optional<std::uint32_t> recipe_file_type) {
+  Value& attributes = catalog.attributes;
+  const bool stated = attributes.find(file_type_key) != nullptr;
+  const bool is_gguf = stated || attributes.find("general.architecture") != nullptr;
+  bool new_blocks = false;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const std::string& layout = catalog.tensors[i].layout;
+    new_blocks = new_blocks || (layout != before[i].layout && layout.starts_with("gguf."));
+  }
+  if (recipe_file_type || (is_gguf && new_blocks)) {
+    set_number(attributes, "general.quantization_version", ggml_quantization_version);
+  }
+  const std::string now = main_type(catalog.tensors);
+  if (!recipe_file_type && (now == main_type(before) || !(stated || (is_gguf && new_blocks)))) {
+    return;
+  }
+  if (const auto file_type = recipe_file_type ? recipe_file_type : file_type_of(now)) {
+    set_number(attributes, file_type_key, *file_type);
+  } else {
+    attributes = without_entry(attributes, file_type_key);
+  }
+}
+
+}  // namespace zt

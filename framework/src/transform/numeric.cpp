@@ -1,0 +1,87 @@
+#include "transform/numeric.hpp"
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "source/state.hpp"
+#include "transform/cast.hpp"
+#include "transform/model_config.hpp"
+#include "transform/retyping.hpp"
+#include "vocab/rules.hpp"
+
+namespace zt {
+namespace {
+
+// Gives the tensors that `wanted` picks another float type. An unreadable one is left for whoever
+// needs its bytes to refuse.
+template <class Wanted>
+void make_floats(Retyping& model, std::string_view name, const Wanted& wanted) {
+  if (name.empty()) {
+    return;
+  }
+  const ElementType type = choose_float_type(model.context(), name);
+  bool any = false;
+  for (std::size_t i = 0; i < model.catalog().tensors.size(); ++i) {
+    const TensorInfo& tensor = model.catalog().tensors[i];
+    if (tensor.unreadable.empty() && wanted(tensor)) {
+      in_tensor(std::string(tensor.name), [&] { model.make_floats(i, type); });
+      any = true;
+    }
+  }
+  if (any) {
+    set_config_dtype(model.context(), model.catalog(), type);
+  }
+}
+
+bool can_cast(const Context& context, const TensorInfo& tensor) {
+  const Vocabulary& vocabulary = vocabulary_of(context);
+  if (tensor.layout == "dense" && !interprets(vocabulary, tensor)) {
+    warn(context, fmt::format("tensor '{}' is not cast, since its type {} is unknown", tensor.name,
+                              tensor.parts.at(0).type));
+  }
+  return float_part(vocabulary, tensor) != nullptr;
+}
+
+std::string_view first_flag(const Transforms& transforms) {
+  if (!transforms.dequantize.empty()) {
+    return "--dequantize";
+  }
+  return transforms.cast.empty() ? "--quantize" : "--cast";
+}
+
+}  // namespace
+
+Source change_types(const Source& source, const Transforms& transforms) {
+  if (transforms.dequantize.empty() && transforms.cast.empty() && transforms.quantize.empty()) {
+    return source;
+  }
+  const Context& context = source.context();
+  refuse_detached_scales(context, source.catalog(), first_flag(transforms));
+  Retyping model(source);
+  make_floats(model, transforms.dequantize, [&](const TensorInfo& tensor) {
+    return is_quantized(vocabulary_of(context), tensor);
+  });
+  make_floats(model, transforms.cast,
+              [&](const TensorInfo& tensor) { return can_cast(context, tensor); });
+  const auto recipe_file_type = apply_quantize_rules(model, transforms.quantize);
+  update_file_type(model.catalog(), source.catalog().tensors, recipe_file_type);
+  return SourceState::derive(source, std::move(model.catalog()));
+}
+
+void check_type_names(const Context& context, const Transforms& transforms) {
+  if (!transforms.dequantize.empty()) {
+    const std::optional<DType> dtype = parse_dtype(to_lower(transforms.dequantize));
+    if (dtype != DType::F32 && dtype != DType::F16 && dtype != DType::BF16) {
+      misuse("--dequantize takes f32, f16 or bf16, not '{}'; add --cast for another type",
+             transforms.dequantize);
+    }
+  }
+  if (!transforms.cast.empty()) {
+    choose_float_type(context, transforms.cast);
+  }
+  for (const QuantizeRule& rule : transforms.quantize) {
+    check_quantize_rule(context, rule);
+  }
+}
+
+}  // namespace zt

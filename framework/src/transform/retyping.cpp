@@ -1,0 +1,57 @@
+#include "transform/retyping.hpp"
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/value_storage.hpp"
+#include "source/state.hpp"
+#include "transform/cast.hpp"
+
+namespace zt {
+namespace {
+
+// The result's attributes, and those of the old tensor that its layout did not speak for.
+Value merged_attributes(const Vocabulary& vocabulary, const TensorInfo& old, const Value& added) {
+  Value merged = old.attributes;
+  const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, old.layout);
+  for (const AttributeSpec& spec : layout.layout().attributes) {
+    merged = without_entry(merged, spec.name);
+  }
+  for (const auto& [key, value] : added.entries()) {
+    merged = with_entry(merged, key.as_text().value_or(""), value);
+  }
+  return merged.size() != 0 ? merged : Value();
+}
+
+}  // namespace
+
+Retyping::Retyping(const Source& source) : source_(source), catalog_(source.catalog()) {}
+
+void Retyping::make_floats(std::size_t tensor, const ElementType& type) {
+  const Vocabulary& vocabulary = vocabulary_of(context());
+  const PartInfo* part = float_part(vocabulary, catalog_.tensors[tensor]);
+  if (part == nullptr) {
+    replace(tensor, dequantized(context(), share(tensor), type));
+  } else if (part->dtype != type.dtype || part->type != type.type) {
+    replace(tensor, cast(context(), share(tensor), type));
+  }
+}
+
+void Retyping::quantize(std::size_t tensor, std::string_view layout, QuantizePlan plan) {
+  replace(tensor, quantized(context(), share(tensor), layout, std::move(plan)));
+}
+
+std::shared_ptr<const TensorInfo> Retyping::share(std::size_t tensor) const {
+  return std::make_shared<const TensorInfo>(catalog_.tensors[tensor]);
+}
+
+void Retyping::replace(std::size_t tensor, TensorInfo result) {
+  TensorInfo& old = catalog_.tensors[tensor];
+  result.attributes = merged_attributes(vocabulary_of(context()), old, result.attributes);
+  result.native_type.clear();
+  result.native_reversed = old.native_reversed;
+  result.origin = old.origin;
+  result.derived_from = SourceState::share(source_, source_.catalog().tensors[tensor]);
+  old = std::move(result);
+}
+
+}  // namespace zt

@@ -1,0 +1,20 @@
+// The code that the registry's profiles cannot be read safely without. It is linked into libzt, but
+// is a plugin in all else: this folder is written against the SDK.
+#pragma once
+
+#include "zt/abi/plugin.h"
+
+namespace zt::sdk {
+class Plugin;
+}
+
+namespace zt::builtin {
+
+const zt_plugin& enter(const zt_host* host);
+
+// Each is defined in the file of its name.
+void add_types(sdk::Plugin& plugin);
+void add_sparse(sdk::Plugin& plugin);
+void add_grouped(sdk::Plugin& plugin);
+
+}  // namespace zt::builtin

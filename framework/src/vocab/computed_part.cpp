@@ -1,0 +1,20 @@
+#include "vocab/computed_part.hpp"
+
+#include "base/checked.hpp"
+#include "vocab/blocks.hpp"
+
+namespace zt {
+
+void ComputedPart::read(std::uint64_t offset, MutableByteSpan out) const {
+  const std::uint64_t most = ceil_div(values().batch(), block_elements_) * block_bytes_;
+  cut_into_blocks(Grid{length_, block_bytes_, most}, offset, out,
+                  [&](std::uint64_t at, MutableByteSpan blocks) {
+                    compute(at / block_bytes_ * block_elements_, blocks);
+                  });
+}
+
+std::uint64_t ComputedPart::granule() const {
+  return std::max<std::uint64_t>(ceil_div(values().granule(), block_elements_), 1) * block_bytes_;
+}
+
+}  // namespace zt
