@@ -11,3 +11,5 @@ zt_common_library(shards shards.cpp)
 
 zt_common_library(weight_index weight_index.cpp weight_names.cpp)
 target_link_libraries(zt_common_weight_index PUBLIC zt_common_shards)
+
+zt_common_library(chunk_grid chunk_grid.cpp strided.cpp)
