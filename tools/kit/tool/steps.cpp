@@ -6,6 +6,7 @@
 #include "kit/tool/reading.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
+#include "vocab/self_test.hpp"
 
 namespace zt::kit {
 namespace {
@@ -101,8 +102,11 @@ void check_format(const Subject& subject, const std::string& format) {
   }
 }
 
-void check_profile(const Subject& /*subject*/, const std::string& id) {
-  check(id, [] { throw Skip{"profiles are not checked yet"}; });
+void check_profile(const Subject& subject, const std::string& id) {
+  for (const ProfileFinding& result : test_profile(subject.open(), id)) {
+    report(Tag::Begin, fmt::format("{}: {}", id, result.check));
+    report(result.failure.empty() ? Tag::Passed : Tag::Failed, result.failure);
+  }
 }
 
 void check_larger_host(const Subject& subject) {
