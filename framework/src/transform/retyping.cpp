@@ -9,14 +9,17 @@
 namespace zt {
 namespace {
 
-// The result's attributes, and those of the old tensor that its layout did not speak for.
-Value merged_attributes(const Vocabulary& vocabulary, const TensorInfo& old, const Value& added) {
+// The result's attributes, and those of the old tensor that neither layout gives a meaning.
+Value merged_attributes(const Vocabulary& vocabulary, const TensorInfo& old,
+                        const TensorInfo& result) {
   Value merged = old.attributes;
-  const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, old.layout);
-  for (const AttributeSpec& spec : layout.layout().attributes) {
-    merged = without_entry(merged, spec.name);
+  for (const TensorInfo* tensor : {&old, &result}) {
+    const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, tensor->layout);
+    for (const AttributeSpec& spec : layout.layout().attributes) {
+      merged = without_entry(merged, spec.name);
+    }
   }
-  for (const auto& [key, value] : added.entries()) {
+  for (const auto& [key, value] : result.attributes.entries()) {
     merged = with_entry(merged, key.as_text().value_or(""), value);
   }
   return merged.size() != 0 ? merged : Value();
@@ -46,7 +49,7 @@ std::shared_ptr<const TensorInfo> Retyping::share(std::size_t tensor) const {
 
 void Retyping::replace(std::size_t tensor, TensorInfo result) {
   TensorInfo& old = catalog_.tensors[tensor];
-  result.attributes = merged_attributes(vocabulary_of(context()), old, result.attributes);
+  result.attributes = merged_attributes(vocabulary_of(context()), old, result);
   result.native_type.clear();
   result.native_reversed = old.native_reversed;
   result.origin = old.origin;

@@ -1,16 +1,19 @@
 #include "vocab/computed_part.hpp"
 
 #include "base/checked.hpp"
+#include "base/fail.hpp"
 #include "vocab/blocks.hpp"
 
 namespace zt {
 
 void ComputedPart::read(std::uint64_t offset, MutableByteSpan out) const {
   const std::uint64_t most = ceil_div(values().batch(), block_elements_) * block_bytes_;
+  in_tensor(values_.tensor->name, [&] {
   cut_into_blocks(Grid{length_, block_bytes_, most}, offset, out,
                   [&](std::uint64_t at, MutableByteSpan blocks) {
                     compute(at / block_bytes_ * block_elements_, blocks);
                   });
+  });
 }
 
 std::uint64_t ComputedPart::granule() const {
