@@ -31,7 +31,7 @@ class NewDraft final : public Draft {
 class ExtendedDraft final : public Draft, private OutputFile {
  public:
   ExtendedDraft(std::string_view path, bool sync)
-      : path_(path), file_(Descriptor::open(path_, O_RDWR, path_)), sync_(sync) {
+      : path_(path), file_(FileDescriptor::open(path_, O_RDWR, path_)), sync_(sync) {
     if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       throw Error(ErrorKind::Conflict, "another writer is appending to it; wait until it is done")
           .in_file(path_);
@@ -80,7 +80,7 @@ class ExtendedDraft final : public Draft, private OutputFile {
   }
 
   std::string path_;
-  Descriptor file_;
+  FileDescriptor file_;
   bool sync_;
   bool changed_ = false;
   std::uint64_t kept_ = 0;

@@ -18,7 +18,7 @@ Spool::Spool(const TensorInfo& tensor, const PartInfo& part)
   const char* chosen = std::getenv("TMPDIR");
   folder_ = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
   std::string name = folder_ + "/ztconvert-XXXXXX";
-  file_ = Descriptor(mkostemp(name.data(), O_CLOEXEC));
+  file_ = FileDescriptor(mkostemp(name.data(), O_CLOEXEC));
   if (!file_) {
     fail_system(errno, "make a scratch file here (TMPDIR chooses the folder)", folder_);
   }

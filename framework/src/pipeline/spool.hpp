@@ -20,7 +20,7 @@ class Spool {
   const PartInfo& part_;
   std::uint64_t granule_;
   std::string folder_;
-  Descriptor file_;
+  FileDescriptor file_;
   std::optional<std::uint64_t> start_;  // of the granule in the file
 };
 

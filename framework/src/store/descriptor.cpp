@@ -15,7 +15,7 @@ namespace {
 
 struct Pool {
   std::mutex mutex;
-  std::deque<std::shared_ptr<const Descriptor>> open;  // the oldest first
+  std::deque<std::shared_ptr<const FileDescriptor>> open;  // the oldest first
 };
 
 // Never destroyed: a file may outlive every static object.
@@ -33,30 +33,30 @@ std::size_t pool_capacity() {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
+FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) {
     close(number_);
   }
 }
 
-Descriptor Descriptor::try_open(const std::string& path, int flags) {
+FileDescriptor FileDescriptor::try_open(const std::string& path, int flags) {
   int number = -1;
   do {
     number = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666);
   } while (number < 0 && errno == EINTR);
-  return Descriptor(number);
+  return FileDescriptor(number);
 }
 
-Descriptor Descriptor::open(const std::string& path, int flags, std::string_view shown) {
-  Descriptor descriptor = try_open(path, flags);
+FileDescriptor FileDescriptor::open(const std::string& path, int flags, std::string_view shown) {
+  FileDescriptor descriptor = try_open(path, flags);
   if (!descriptor) {
     fail_system(errno, (flags & O_CREAT) != 0 ? "create it" : "open it", shown);
   }
   return descriptor;
 }
 
-std::size_t Descriptor::read(std::uint64_t offset, MutableByteSpan out,
-                             std::string_view shown) const {
+std::size_t FileDescriptor::read(std::uint64_t offset, MutableByteSpan out,
+                                 std::string_view shown) const {
   std::size_t done = 0;
   while (done < out.size()) {
     const ssize_t count =
@@ -72,7 +72,7 @@ std::size_t Descriptor::read(std::uint64_t offset, MutableByteSpan out,
   return done;
 }
 
-void Descriptor::write(std::uint64_t offset, ByteSpan bytes, std::string_view shown) const {
+void FileDescriptor::write(std::uint64_t offset, ByteSpan bytes, std::string_view shown) const {
   std::size_t done = 0;
   while (done < bytes.size()) {
     const ssize_t count = pwrite(number_, bytes.data() + done, bytes.size() - done,
@@ -84,38 +84,38 @@ void Descriptor::write(std::uint64_t offset, ByteSpan bytes, std::string_view sh
   }
 }
 
-void Descriptor::read_back(std::uint64_t offset, MutableByteSpan out,
-                           std::string_view shown) const {
+void FileDescriptor::read_back(std::uint64_t offset, MutableByteSpan out,
+                               std::string_view shown) const {
   if (read(offset, out, shown) != out.size()) {
     throw Error(ErrorKind::Io, "another process cut it short while it was written").in_file(shown);
   }
 }
 
-void Descriptor::resize(std::uint64_t length, std::string_view shown) const {
+void FileDescriptor::resize(std::uint64_t length, std::string_view shown) const {
   if (ftruncate(number_, static_cast<off_t>(length)) != 0) {
     fail_system(errno, "write it", shown);
   }
 }
 
-void Descriptor::sync(std::string_view shown) const {
+void FileDescriptor::sync(std::string_view shown) const {
   // EINVAL: this file system has no such thing, as some have none for folders.
   if (fsync(number_) != 0 && errno != EINVAL) {
     fail_system(errno, "sync it to the disk", shown);
   }
 }
 
-void Descriptor::start_writeback(std::uint64_t offset, std::uint64_t length) const {
+void FileDescriptor::start_writeback(std::uint64_t offset, std::uint64_t length) const {
   sync_file_range(number_, static_cast<off_t>(offset), static_cast<off_t>(length),
                   SYNC_FILE_RANGE_WRITE);
 }
 
-void PooledDescriptor::keep(Descriptor descriptor) const {
+void PooledDescriptor::keep(FileDescriptor descriptor) const {
   const std::scoped_lock lock(mutex_);
   admit(std::move(descriptor));
 }
 
-std::shared_ptr<const Descriptor> PooledDescriptor::admit(Descriptor descriptor) const {
-  auto open = std::make_shared<const Descriptor>(std::move(descriptor));
+std::shared_ptr<const FileDescriptor> PooledDescriptor::admit(FileDescriptor descriptor) const {
+  auto open = std::make_shared<const FileDescriptor>(std::move(descriptor));
   open_ = open;
   const std::size_t capacity = pool_capacity();
   const std::scoped_lock lock(pool().mutex);

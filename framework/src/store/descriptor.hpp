@@ -8,20 +8,20 @@
 
 namespace zt {
 
-class Descriptor {
+class FileDescriptor {
  public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
+  FileDescriptor() = default;
+  explicit FileDescriptor(int number) : number_(number) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
     std::swap(number_, other.number_);
     return *this;
   }
-  ~Descriptor();
+  ~FileDescriptor();
 
   // open(2), with close-on-exec. Invalid, with errno set, if that fails.
-  static Descriptor try_open(const std::string& path, int flags);
-  static Descriptor open(const std::string& path, int flags, std::string_view shown);
+  static FileDescriptor try_open(const std::string& path, int flags);
+  static FileDescriptor open(const std::string& path, int flags, std::string_view shown);
 
   explicit operator bool() const { return number_ >= 0; }
   int get() const { return number_; }
@@ -45,10 +45,10 @@ class Descriptor {
 // may have more files than the process may hold open. The limit is the process's, so the pool is.
 class PooledDescriptor {
  public:
-  void keep(Descriptor descriptor) const;
+  void keep(FileDescriptor descriptor) const;
   // Calls `reopen` if the descriptor was closed. It stays open while the result is held.
   template <class Reopen>
-  std::shared_ptr<const Descriptor> get(const Reopen& reopen) const {
+  std::shared_ptr<const FileDescriptor> get(const Reopen& reopen) const {
     const std::scoped_lock lock(mutex_);
     auto open = open_.lock();
     if (!open) {
@@ -63,10 +63,10 @@ class PooledDescriptor {
   ~PooledDescriptor();
 
  private:
-  std::shared_ptr<const Descriptor> admit(Descriptor descriptor) const;
+  std::shared_ptr<const FileDescriptor> admit(FileDescriptor descriptor) const;
 
   mutable std::mutex mutex_;
-  mutable std::weak_ptr<const Descriptor> open_;
+  mutable std::weak_ptr<const FileDescriptor> open_;
 };
 
 }  // namespace zt

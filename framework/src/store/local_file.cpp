@@ -30,13 +30,13 @@ bool same_version(const Status& a, const Status& b) {
 }
 
 // What is no regular file is refused unopened: opening a FIFO blocks, and opening a device acts.
-Descriptor open_regular(const std::string& path, const std::string& shown, Status& status) {
+FileDescriptor open_regular(const std::string& path, const std::string& shown, Status& status) {
   if (stat(path.c_str(), &status) != 0) {
     fail_system(errno, "open it", shown);
   }
-  Descriptor descriptor;
+  FileDescriptor descriptor;
   if (S_ISREG(status.st_mode)) {
-    descriptor = Descriptor::open(path, O_RDONLY | O_NONBLOCK, shown);
+    descriptor = FileDescriptor::open(path, O_RDONLY | O_NONBLOCK, shown);
     if (fstat(descriptor.get(), &status) != 0) {
       fail_system(errno, "open it", shown);
     }
@@ -109,10 +109,10 @@ class LocalFile final : public Store {
     }
   }
 
-  std::shared_ptr<const Descriptor> descriptor() const {
+  std::shared_ptr<const FileDescriptor> descriptor() const {
     return descriptor_.get([&] {
       Status now{};
-      Descriptor reopened = open_regular(path_, shown_, now);
+      FileDescriptor reopened = open_regular(path_, shown_, now);
       if (!same_version(now, status_)) {
         throw changed("changed");
       }

@@ -23,8 +23,9 @@ std::string with_slash(std::string_view path) {
 }
 
 // Held until the result is closed, or the process dies.
-Descriptor lock_folder(const std::string& path, std::string_view shown) {
-  Descriptor folder = Descriptor::open(path.empty() ? "." : path, O_RDONLY | O_DIRECTORY, shown);
+FileDescriptor lock_folder(const std::string& path, std::string_view shown) {
+  FileDescriptor folder =
+      FileDescriptor::open(path.empty() ? "." : path, O_RDONLY | O_DIRECTORY, shown);
   while (flock(folder.get(), LOCK_EX) != 0) {
     if (errno != EINTR) {
       fail_system(errno, "lock it", shown);
@@ -92,7 +93,8 @@ class LocalFolder final : public Folder {
     }
     std::set<std::string> folders;
     for (const std::string& name : names) {
-      if (const auto file = Descriptor::try_open(real(name), O_RDONLY)) {  // else it was removed
+      if (const auto file =
+              FileDescriptor::try_open(real(name), O_RDONLY)) {  // else it was removed
         file.sync(path_of(name));
       }
       for (std::size_t end = 0; end != std::string::npos; end = name.find('/', end + 1)) {
@@ -120,7 +122,7 @@ class LocalFolder final : public Folder {
         parents_.insert(parent);
       }
     }
-    const auto file = Descriptor::open(temporary, O_WRONLY | O_CREAT | O_EXCL, path_of(name));
+    const auto file = FileDescriptor::open(temporary, O_WRONLY | O_CREAT | O_EXCL, path_of(name));
     file.write(0, bytes, path_of(name));
     if (sync_) {
       file.start_writeback(0, 0);
@@ -140,9 +142,9 @@ class LocalFolder final : public Folder {
   bool commit(const std::string& temporary, std::string_view name, std::string_view version) const {
     if (sync_) {
       sync_placed();
-      Descriptor::open(temporary, O_RDONLY, path_of(name)).sync(path_of(name));
+      FileDescriptor::open(temporary, O_RDONLY, path_of(name)).sync(path_of(name));
     }
-    const Descriptor lock = lock_folder(path_, path_of(""));
+    const FileDescriptor lock = lock_folder(path_, path_of(""));
     const auto old = find(name);
     if (!old || version_of(*old, as_bytes(read_all({old, 0, old->size()}))) != version) {
       return false;

@@ -21,26 +21,27 @@ namespace {
 // The disk is given work in steps of this many bytes, behind the writes.
 constexpr std::uint64_t writeback_step = 8U << 20;
 
-std::string link_to(const Descriptor& descriptor) {
+std::string link_to(const FileDescriptor& descriptor) {
   return fmt::format("/proc/self/fd/{}", descriptor.get());
 }
 
 // Invalid where the file system cannot make such a file, or it could not be given a name later.
-Descriptor create_unnamed(const std::string& folder) {
-  Descriptor file = Descriptor::try_open(folder.empty() ? "." : folder, O_TMPFILE | O_RDWR);
-  return file && access(link_to(file).c_str(), F_OK) == 0 ? std::move(file) : Descriptor();
+FileDescriptor create_unnamed(const std::string& folder) {
+  FileDescriptor file = FileDescriptor::try_open(folder.empty() ? "." : folder, O_TMPFILE | O_RDWR);
+  return file && access(link_to(file).c_str(), F_OK) == 0 ? std::move(file) : FileDescriptor();
 }
 
 class StagedFile final : public OutputFile {
  public:
   // `temporary` is the name of `file`, or empty if it has none.
-  StagedFile(std::string name, std::string shown, Descriptor file, std::string temporary, bool sync)
+  StagedFile(std::string name, std::string shown, FileDescriptor file, std::string temporary,
+             bool sync)
       : name_(std::move(name)),
         shown_(std::move(shown)),
         temporary_(std::move(temporary)),
         sync_(sync) {
     if (temporary_.empty()) {
-      unnamed_ = std::make_shared<const Descriptor>(std::move(file));
+      unnamed_ = std::make_shared<const FileDescriptor>(std::move(file));
     } else {
       pooled_.keep(std::move(file));
     }
@@ -111,16 +112,16 @@ class StagedFile final : public OutputFile {
   const std::string& temporary() const { return temporary_; }
 
  private:
-  std::shared_ptr<const Descriptor> descriptor() const {
+  std::shared_ptr<const FileDescriptor> descriptor() const {
     return unnamed_ ? unnamed_
-                    : pooled_.get([&] { return Descriptor::open(temporary_, O_RDWR, shown_); });
+                    : pooled_.get([&] { return FileDescriptor::open(temporary_, O_RDWR, shown_); });
   }
 
   std::string name_;
   std::string shown_;
   std::string temporary_;
   bool sync_;
-  std::shared_ptr<const Descriptor> unnamed_;
+  std::shared_ptr<const FileDescriptor> unnamed_;
   PooledDescriptor pooled_;
   std::atomic<std::uint64_t> length_ = 0;
   std::atomic<std::uint64_t> written_ = 0;
@@ -159,7 +160,7 @@ class LocalStaging final : public Staging {
 
   OutputFile& create(std::string_view name, std::uint64_t length) override {
     const std::string shown = shown_ + std::string(name);
-    Descriptor file;
+    FileDescriptor file;
     std::string temporary;
     if (files_.empty()) {
       root_name_ = split_path(name).name;
@@ -168,7 +169,7 @@ class LocalStaging final : public Staging {
     }
     if (!file) {
       temporary = spare_name(shown);
-      file = Descriptor::open(temporary, O_RDWR | O_CREAT | O_EXCL, shown);
+      file = FileDescriptor::open(temporary, O_RDWR | O_CREAT | O_EXCL, shown);
     }
     files_.emplace_back(std::string(name), shown, std::move(file), temporary, options_.sync)
         .reserve(length);

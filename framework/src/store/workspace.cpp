@@ -26,7 +26,7 @@ std::string prefix_for(std::string_view name) {
 
 std::string or_here(const std::string& path) { return path.empty() ? "." : path; }
 
-bool is_linked(const Descriptor& folder) {
+bool is_linked(const FileDescriptor& folder) {
   struct stat status{};
   return fstat(folder.get(), &status) == 0 && status.st_nlink > 0;
 }
@@ -41,7 +41,7 @@ Workspace::Workspace(const std::string& parent, std::string_view name, std::stri
       fail_system(errno, "create it", shown);
     }
     path_ += '/';
-    lock_ = Descriptor::try_open(path_, O_RDONLY | O_DIRECTORY);
+    lock_ = FileDescriptor::try_open(path_, O_RDONLY | O_DIRECTORY);
     if (!lock_ && errno != ENOENT) {
       const int code = errno;
       rmdir(path_.c_str());
@@ -75,7 +75,8 @@ void Workspace::sweep(const std::string& parent, std::string_view name) {
     if (!found.starts_with(prefix) || found.size() != prefix.size() + random_suffix.size()) {
       continue;
     }
-    const auto folder = Descriptor::try_open(entry->path(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    const auto folder =
+        FileDescriptor::try_open(entry->path(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     if (folder && flock(folder.get(), LOCK_EX | LOCK_NB) == 0) {
       std::error_code ignored;
       fs::remove_all(entry->path(), ignored);
@@ -110,7 +111,7 @@ void make_folders(const std::string& path, std::string_view shown) {
 
 void sync_folder(const std::string& path, std::string_view shown) {
   // A folder that may be written but not read cannot be synced, and that is no failure.
-  if (const auto folder = Descriptor::try_open(or_here(path), O_RDONLY | O_DIRECTORY)) {
+  if (const auto folder = FileDescriptor::try_open(or_here(path), O_RDONLY | O_DIRECTORY)) {
     folder.sync(shown);
   }
 }

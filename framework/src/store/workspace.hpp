@@ -24,7 +24,7 @@ class Workspace {
 
  private:
   std::string path_;
-  Descriptor lock_;
+  FileDescriptor lock_;
 };
 
 // Sorted, with '/' after a folder's name. A folder that does not exist is empty.
