@@ -49,8 +49,7 @@ void check_declared(std::span<const OptionInfo> declared, const Options& given,
   }
   for (const auto& [name, text] : given) {
     if (std::ranges::count(names, name) == 0) {
-      fail(ErrorKind::InvalidInput, "{} has no option '{}'; it has {}", owner, name,
-           names.empty() ? "none" : join(names));
+      misuse("{} has no option '{}'; it has {}", owner, name, names.empty() ? "none" : join(names));
     }
   }
 }
@@ -71,7 +70,7 @@ Value resolve_options(std::span<const OptionInfo> declared, const Options& given
         entries.emplace_back(option.name, parse_option(option, *text));
       }
     } catch (const Error& error) {
-      fail(error.kind(), "the option '{}' of {}: {}", option.name, owner, error.cause());
+      misuse("the option '{}' of {}: {}", option.name, owner, error.cause());
     }
   }
   return Value::map(std::move(entries));

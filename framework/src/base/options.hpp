@@ -14,8 +14,8 @@ struct OptionInfo {
   std::vector<std::string> choices{};
 };
 
-// The map that zt_job_api.options documents. InvalidInput for a bad value, or for a name that is
-// not declared. `owner` is for the message: "the gguf sink".
+// The map that zt_job_api.options documents. A bad value, or a name that is not declared, is
+// misuse. `owner` is for the message: "the gguf sink".
 Value resolve_options(std::span<const OptionInfo> declared, const Options& given,
                       std::string_view owner);
 

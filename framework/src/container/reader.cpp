@@ -47,9 +47,8 @@ TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
 
 }  // namespace
 
-bool looks_like_zt(const Store& file) {
-  return file.size() >= zt_magic.size() &&
-         (has_magic_at(file, 0) || has_magic_at(file, file.size() - zt_magic.size()));
+bool starts_like_zt(const Store& file) {
+  return file.size() >= zt_magic.size() && has_magic_at(file, 0);
 }
 
 OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& file,

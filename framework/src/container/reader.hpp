@@ -6,8 +6,8 @@
 
 namespace zt {
 
-// Whether the file starts or ends with the magic.
-bool looks_like_zt(const Store& file);
+// Whether the file starts with the magic.
+bool starts_like_zt(const Store& file);
 
 struct OpenedZt {
   Catalog catalog{};  // with its kind, files, tensors and attributes

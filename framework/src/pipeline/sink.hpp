@@ -42,6 +42,8 @@ class Sink {
   // Refuses what the format cannot hold, and gives the files' names and sizes, the root first.
   // The arguments outlive the sink.
   virtual std::vector<WrittenFile> plan(const Model& model, const SinkTarget& target) = 0;
+  // After plan(): whether the tensors will lie in the model's order.
+  virtual bool keeps_order() const { return false; }
   // Creates those files, in that order, and fills them. Null for a repository sink.
   virtual void write(Staging* staging) = 0;
 };

@@ -1,0 +1,18 @@
+// Telling an input's format.
+#pragma once
+
+#include "convert/input.hpp"
+
+namespace zt {
+
+// The provider of `format`, or of the content if that is empty. Null for .zt.
+const ProviderOffer* choose_provider(const Context& context, const Input& input,
+                                     std::string_view format);
+
+// The root among a folder's .zt files.
+std::string choose_zt_root(const Folder& folder);
+
+// What a file is when it is plainly no checkpoint, and how to get the real one.
+std::optional<std::string> describe_impostor(const Store& file);
+
+}  // namespace zt

@@ -1,0 +1,165 @@
+#include "convert/input.hpp"
+
+#include <sys/stat.h>
+
+#include <map>
+
+#include "base/fail.hpp"
+#include "host/remote.hpp"
+#include "store/local_folder.hpp"
+#include "store/url.hpp"
+
+namespace zt {
+namespace {
+
+class NoFolder final : public Folder {
+ public:
+  std::string path_of(std::string_view name) const override { return std::string(name); }
+  std::shared_ptr<const Store> open(std::string_view name) const override {
+    throw Error(ErrorKind::NotFound, "a checkpoint in memory has no other files").in_file(name);
+  }
+  std::vector<std::string> list(std::string_view /*name*/) const override { return {}; }
+  std::string version_of(const Store& /*file*/, ByteSpan /*content*/) const override { return {}; }
+  PutResult put(std::string_view /*name*/, ByteSpan /*bytes*/, PutCondition /*condition*/,
+                std::string_view /*version*/) const override {
+    refuse();
+  }
+  void remove(std::string_view /*name*/) const override { refuse(); }
+  std::unique_ptr<Staging> stage(const StagingOptions& /*options*/) const override { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() { fail(ErrorKind::Unsupported, "there is no folder to write"); }
+};
+
+bool is_local_folder(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+// Object stores have no folders, only names that others start with.
+bool is_remote_folder(const Place& place) {
+  try {
+    return !place.folder->list(place.name + "/").empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// Null for a folder.
+std::shared_ptr<const Store> open_unless_folder(const Place& place) {
+  if (place.local && is_local_folder(*place.local)) {
+    return nullptr;
+  }
+  if (place.name.empty()) {
+    if (place.local) {
+      fail(ErrorKind::NotFound, "there is no such folder");
+    }
+    return nullptr;
+  }
+  try {
+    return place.folder->open(place.name);
+  } catch (const Error& error) {
+    if (place.local || error.kind() != ErrorKind::NotFound || !is_remote_folder(place)) {
+      throw;
+    }
+    return nullptr;
+  }
+}
+
+// Opens the URLs that a checkpoint names. Many chunks lie in few files, so each is opened once.
+class UrlOpener {
+ public:
+  UrlOpener(const Context& context, Options options)
+      : context_(context), options_(std::move(options)) {}
+
+  std::shared_ptr<const Store> open(std::string_view url) {
+    const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
+    if (!scheme_of(url) || std::ranges::none_of(context_.allowed_urls, allows)) {
+      fail(ErrorKind::Unsupported,
+           "it refers to '{}'; if you trust that place, pass --allow-url {}", url,
+           split_path(url).folder);
+    }
+    const std::scoped_lock lock(mutex_);
+    if (opened_.size() >= most_kept) {
+      opened_.clear();
+    }
+    auto& store = opened_[std::string(url)];
+    if (!store) {
+      const Place place = find_place(context_, url, options_);
+      store = place.folder->open(place.name);
+    }
+    return store;
+  }
+
+ private:
+  static constexpr std::size_t most_kept = 4096;
+
+  const Context& context_;
+  Options options_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Store>> opened_;
+};
+
+}  // namespace
+
+Options take_store_options(const Context& context, Options& options) {
+  Options taken;
+  if (!options.empty()) {
+    for (const StoreOffer& store : stores(context.plugins)) {
+      for (const auto& [name, value] : take_options(options, store.name + ".")) {
+        taken.emplace_back(store.name + "." + name, value);
+      }
+    }
+  }
+  return taken;
+}
+
+Place find_place(const Context& context, std::string_view path, Options store_options, bool sync) {
+  if (path.empty() || path.find('\0') != std::string_view::npos) {
+    fail(ErrorKind::InvalidInput, "a path is empty or has a NUL in it");
+  }
+  const auto scheme = scheme_of(path);
+  if (scheme && scheme != "file") {
+    auto [folder, name] = open_remote(context, path, store_options);
+    return {std::move(folder), std::move(name), std::nullopt};
+  }
+  const std::string local = scheme ? file_url_path(path) : std::string(path);
+  auto [folder, name] = split_path(local);
+  return {local_folder(folder, sync), std::move(name), local};
+}
+
+Input find_input(const Context& context, std::string_view path, Options& options) {
+  Input input{.path = std::string(path), .store_options = take_store_options(context, options)};
+  Place place = find_place(context, path, input.store_options);
+  input.file = open_unless_folder(place);
+  if (!input.file && !place.name.empty()) {
+    place = find_place(context, input.path + "/", input.store_options);
+  }
+  input.folder = std::move(place.folder);
+  input.name = std::move(place.name);
+  return input;
+}
+
+Input lone_input(std::shared_ptr<const Store> file) {
+  const std::string path = file->path();
+  const std::string name = split_path(path).name;
+  return {
+      path, std::make_shared<NoFolder>(), name.empty() ? "(memory)" : name, std::move(file), {}};
+}
+
+ProviderCall::ProviderCall(const Context& context, const ProviderOffer& provider, Input named,
+                           const Options& options)
+    : source(std::move(named)),
+      slots(provider.load()),
+      job{context,
+          {resolve_options(provider.options, options,
+                           fmt::format("the {} reader", provider.name))}},
+      folder{.folder = source.folder, .job = &job} {
+  folder.open_url = [urls = std::make_shared<UrlOpener>(job.context, source.store_options)](
+                        std::string_view url) { return urls->open(url); };
+  input.folder = &folder;
+  input.name = bridge::str(source.name);
+  input.file = source.file ? &file.emplace(source.file, &job.context) : nullptr;
+}
+
+}  // namespace zt

@@ -1,0 +1,50 @@
+// What the user named, as a folder and perhaps a file in it.
+#pragma once
+
+#include "bridge/services.hpp"
+#include "host/registry.hpp"
+
+namespace zt {
+
+struct Place {
+  std::shared_ptr<const Folder> folder{};
+  std::string name{};                  // empty for the folder itself
+  std::optional<std::string> local{};  // the whole path, if it is on a local disk
+};
+
+// Removes every store's options, SCHEME.NAME, and gives them.
+Options take_store_options(const Context& context, Options& options);
+
+// A path or a URL. `sync` is for a local folder's put().
+Place find_place(const Context& context, std::string_view path, Options store_options,
+                 bool sync = true);
+
+struct Input {
+  std::string path{};  // as the user gave it
+  std::shared_ptr<const Folder> folder{};
+  std::string name{};                   // empty for a folder
+  std::shared_ptr<const Store> file{};  // null for a folder
+  Options store_options{};              // for the URLs that the checkpoint names
+};
+
+// Takes every store's options out of `options`.
+Input find_input(const Context& context, std::string_view path, Options& options);
+// A file with no neighbours.
+Input lone_input(std::shared_ptr<const Store> file);
+
+// One use of a provider on an input: the job, with the handles that live as long as it does.
+struct ProviderCall {
+  ProviderCall(const Context& context, const ProviderOffer& provider, Input named,
+               const Options& options);
+  ProviderCall(const ProviderCall&) = delete;
+  ProviderCall& operator=(const ProviderCall&) = delete;
+
+  Input source;
+  zt_provider slots;
+  zt_job job;
+  zt_folder folder;
+  std::optional<zt_file> file;
+  zt_input input = bridge::sized<zt_input>();
+};
+
+}  // namespace zt

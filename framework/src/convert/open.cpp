@@ -1,0 +1,180 @@
+// Source::open and history(): from a path to a provider's catalog, and on to a Source.
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "container/reader.hpp"
+#include "convert/attachments.hpp"
+#include "convert/detect.hpp"
+#include "origin/record.hpp"
+#include "source/state.hpp"
+
+namespace zt {
+namespace {
+
+class CatalogBuilder final : public zt_catalog {
+ public:
+  explicit CatalogBuilder(std::shared_ptr<const ProviderCall> call) : call_(std::move(call)) {}
+
+  void describe(const zt_checkpoint& checkpoint) override {
+    catalog_.kind = checkpoint.kind == ZT_SOURCE_REPOSITORY ? SourceKind::Repository
+                    : checkpoint.kind == ZT_SOURCE_SHARDED  ? SourceKind::Sharded
+                                                            : SourceKind::File;
+    catalog_.attributes = bridge::value_of(checkpoint.attributes);
+    catalog_.views = checkpoint.views;
+    catalog_.origin = bridge::value_of(checkpoint.origin);
+    catalog_.files.clear();
+    for (const zt_file* file : std::span(checkpoint.files, checkpoint.file_count)) {
+      if (file == nullptr) {
+        fail(ErrorKind::Plugin, "the plugin listed a file that is null");
+      }
+      catalog_.files.push_back(file->store);
+    }
+    catalog_.index = checkpoint.indexed && !catalog_.files.empty() ? catalog_.files[0]->path() : "";
+  }
+
+  void add_tensor(const zt_tensor* tensor) override {
+    catalog_.tensors.push_back(bridge::import_tensor(tensor, call_));
+    check_limit(call_->job.context.limits, Limit::Tensors, catalog_.tensors.size(),
+                "the count of tensors");
+  }
+
+  void add_loss(Loss loss) override { catalog_.losses.push_back(std::move(loss)); }
+
+  Catalog finish() && {
+    if (catalog_.files.empty() && call_->source.file) {
+      catalog_.files.push_back(call_->source.file);
+    }
+    return std::move(catalog_);
+  }
+
+ private:
+  std::shared_ptr<const ProviderCall> call_;
+  Catalog catalog_;
+};
+
+OpenedZt read_catalog(const Context& context, const Input& input, const OpenOptions& options) {
+  const ProviderOffer* provider = choose_provider(context, input, options.format);
+  if (provider == nullptr) {
+    resolve_options({}, options.options, "the zt reader");
+    const std::string name = input.file ? input.name : choose_zt_root(*input.folder);
+    const auto file = input.file ? input.file : input.folder->open(name);
+    OpenedZt opened = open_zt(context, file, input.folder.get(), name, options);
+    opened.catalog.format = "zt";
+    return opened;
+  }
+  const auto call = std::make_shared<ProviderCall>(context, *provider, input, options.options);
+  CatalogBuilder builder(call);
+  bridge::check(call->slots.open(call->slots.self, &call->job, &call->input, &builder));
+  OpenedZt opened{std::move(builder).finish(), Provenance::Projection, nullptr};
+  opened.catalog.format = provider->name;
+  return opened;
+}
+
+// -i attachments=GLOB is the host's own option.
+std::vector<std::string> take_attachment_globs(Options& options) {
+  const auto is_ours = [](const auto& option) { return option.first == "attachments"; };
+  std::vector<std::string> globs;
+  for (const auto& option : options) {
+    if (is_ours(option)) {
+      globs.push_back(option.second);
+    }
+  }
+  std::erase_if(options, is_ours);
+  return globs;
+}
+
+Source open_input(const Context& context, const Input& input, OpenOptions options) {
+  const std::vector<std::string> globs = take_attachment_globs(options.options);
+  auto [catalog, provenance, manifest] = read_catalog(context, input, options);
+
+  const bool repository = catalog.kind == SourceKind::Repository;
+  catalog.path = input.path;
+  catalog.root =
+      repository || catalog.files.empty() ? input.folder->path_of("") : catalog.files[0]->path();
+  if (!input.file && !repository) {
+    catalog.kind = SourceKind::Folder;
+  }
+  restore_catalog(context, catalog);
+  if (!repository && (!input.file || input.file->path() == catalog.index)) {
+    collect_attachments(context, *input.folder, globs, catalog);
+  } else {
+    choose_attachments(globs, catalog);
+  }
+  return SourceState::make(std::move(catalog), context, options.map, provenance,
+                           std::move(manifest));
+}
+
+// The file that an error is about, if it is the input or lies in its folder.
+std::shared_ptr<const Store> culprit_of(const Error& error, const Input& input) {
+  if (error.path().empty() || error.path() == input.path) {
+    return input.file;
+  }
+  const std::string root = input.folder->path_of("");
+  const std::size_t start = error.path().starts_with(root) && root != "." ? root.size() : 0;
+  const std::string name = error.path().substr(start);
+  return !name.empty() && input.folder->path_of(name) == error.path() ? input.folder->find(name)
+                                                                      : nullptr;
+}
+
+// A parser's complaint about a web page or a pointer file helps nobody: say what the file is.
+Error explain(const Error& error, const Input& input) {
+  const ErrorKind kind = error.kind();
+  if (kind == ErrorKind::Malformed || kind == ErrorKind::Unsupported ||
+      kind == ErrorKind::LimitExceeded) {
+    try {
+      const auto file = culprit_of(error, input);
+      if (const auto what = file ? describe_impostor(*file) : std::nullopt) {
+        return Error(ErrorKind::Malformed, *what, error.rule()).in_file(file->path());
+      }
+    } catch (const Error&) {
+      return error.in_file(input.path);
+    }
+  }
+  return error.in_file(input.path);
+}
+
+template <class Body>
+auto with_input(const Input& input, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw explain(error, input);
+  }
+}
+
+}  // namespace
+
+Source Source::open(std::string_view path, const OpenOptions& options, const Context& context) {
+  OpenOptions rest = options;
+  const Input input = in_file(path, [&] { return find_input(context, path, rest.options); });
+  return with_input(input, [&] { return open_input(context, input, rest); });
+}
+
+Source Source::open(std::shared_ptr<const Store> store, const OpenOptions& options,
+                    const Context& context) {
+  const Input input = lone_input(std::move(store));
+  return with_input(input, [&] { return open_input(context, input, options); });
+}
+
+Value history(std::string_view path, const OpenOptions& options, const Context& context) {
+  Options rest = options.options;
+  const Input input = in_file(path, [&] { return find_input(context, path, rest); });
+  return with_input(input, [&] {
+    const ProviderOffer* provider = choose_provider(context, input, options.format);
+    if (provider != nullptr) {
+      ProviderCall call(context, *provider, input, rest);
+      const auto find = call.slots.find_interface;
+      const void* found = find != nullptr ? find(call.slots.self, ZT_HISTORY_INTERFACE) : nullptr;
+      const auto slots = found != nullptr
+                             ? bridge::read_struct(static_cast<const zt_history*>(found))
+                             : zt_history{};
+      if (zt_value* log = nullptr; slots.log != nullptr) {
+        bridge::check(slots.log(call.slots.self, &call.job, &call.input, &log));
+        return bridge::take(log);
+      }
+    }
+    fail(ErrorKind::Unsupported, "the format {} keeps no history",
+         provider != nullptr ? provider->name : "zt");
+  });
+}
+
+}  // namespace zt

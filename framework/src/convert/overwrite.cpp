@@ -1,0 +1,174 @@
+#include "convert/overwrite.hpp"
+
+#include <sys/stat.h>
+
+#include <set>
+#include <unordered_set>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "store/local_folder.hpp"
+
+namespace zt {
+namespace {
+
+// A file by device and inode, or else by its URL.
+using FileId = std::tuple<std::uint64_t, std::uint64_t, std::string>;
+
+FileId id_of(const Store& store) {
+  Store::Identity identity = store.identity();
+  return {identity.device, identity.inode, identity.inode != 0 ? "" : std::move(identity.url)};
+}
+
+std::optional<FileId> local_id(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) {
+    return std::nullopt;
+  }
+  return FileId(status.st_dev, status.st_ino, "");
+}
+
+std::set<FileId> input_files(const Catalog& source) {
+  std::unordered_set<const Store*> stores;
+  for (const auto& file : source.files) {
+    stores.insert(file.get());
+  }
+  for (const Attachment& attachment : source.attachments) {
+    stores.insert(attachment.location.store.get());
+  }
+  for (const TensorInfo& tensor : source.tensors) {
+    for (const PartInfo& part : tensor.parts) {
+      stores.insert(part.location.store.get());
+    }
+  }
+  stores.erase(nullptr);
+  std::set<FileId> ids;
+  for (const Store* store : stores) {
+    ids.insert(id_of(*store));
+  }
+  ids.erase(FileId());
+  return ids;
+}
+
+// Nothing if the name is free. Only a regular file, or a link that leads nowhere, may be replaced.
+std::optional<FileId> existing(const Place& place, const std::string& name) {
+  if (!place.local) {
+    const auto file = place.folder->find(name);
+    return file ? std::optional(id_of(*file)) : std::nullopt;
+  }
+  const std::string path = split_path(*place.local).folder + name;
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 && lstat(path.c_str(), &status) != 0) {
+    return std::nullopt;
+  }
+  if (S_ISDIR(status.st_mode)) {
+    fail(ErrorKind::InvalidInput, "it is a folder; to write into it, end the path with '/'");
+  }
+  if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) {
+    fail(ErrorKind::InvalidInput, "it is a pipe, socket or device; an output is a regular file");
+  }
+  return FileId(status.st_dev, status.st_ino, "");
+}
+
+// "m-00002-of-00003.gguf" without its own number; nothing for a name of another form.
+std::optional<std::string> set_of(std::string_view path) {
+  const std::size_t mark = path.rfind("-of-");
+  if (mark == std::string_view::npos || !glob_matches("*-[0-9]*-of-[0-9]*.*", path)) {
+    return std::nullopt;
+  }
+  const std::size_t start = path.substr(0, mark).find_last_not_of("0123456789") + 1;
+  return start < mark ? std::optional(fmt::format("{}{}", path.substr(0, start), path.substr(mark)))
+                      : std::nullopt;
+}
+
+// `ztconvert m-*.safetensors` makes the last shard the output, and no input then names it.
+bool is_sibling_shard(const Catalog& source, const std::string& path) {
+  const auto set = set_of(path);
+  return set &&
+         std::ranges::any_of(source.files, [&](auto& f) { return set_of(f->path()) == set; });
+}
+
+[[noreturn]] void refuse_input() {
+  fail(ErrorKind::InvalidInput,
+       "the output is an input, or a part of one, and an input is never replaced; choose another "
+       "path");
+}
+
+}  // namespace
+
+void check_outputs(const Catalog& source, const Place& place, std::span<const WrittenFile> files,
+                   bool force) {
+  const std::set<FileId> inputs = input_files(source);
+  std::set<std::string_view> names;
+  std::optional<std::string> taken;
+  for (const WrittenFile& file : files) {
+    const std::string path = place.folder->path_of(file.path);
+    check_name(file.path);
+    in_file(path, [&] {
+      if (file.path.empty() || file.path.ends_with('/') || !names.insert(file.path).second) {
+        fail(ErrorKind::InvalidInput, "it is no file's name, or two of the output's files have it");
+      }
+      if (const auto id = existing(place, file.path)) {
+        if (inputs.contains(*id) || (file.path == place.name && is_sibling_shard(source, path))) {
+          refuse_input();
+        }
+        taken = taken.value_or(path);
+      }
+    });
+  }
+  if (!force && !taken && place.name.empty() && !place.folder->list("").empty()) {
+    taken = place.folder->path_of("");
+  }
+  if (!force && taken) {
+    throw Error(ErrorKind::InvalidInput, "it exists already; pass --force to replace it")
+        .in_file(*taken);
+  }
+}
+
+void check_repository(const Catalog& source, const Place& place) {
+  if (source.kind != SourceKind::Repository) {
+    return;
+  }
+  const auto id = place.local ? local_id(*place.local) : std::nullopt;
+  if (source.root == place.folder->path_of("") || (id && id == local_id(source.root))) {
+    refuse_input();
+  }
+}
+
+std::vector<std::string> superseded_files(const Source& source, const Place& place,
+                                          std::span<const WrittenFile> files,
+                                          const OpenOptions& options) {
+  const bool is_folder = place.name.empty();
+  const std::string root = place.folder->path_of(is_folder ? "" : files[0].path);
+  Context quiet = source.context();
+  quiet.warn = nullptr;
+  quiet.progress = nullptr;
+  Catalog old;
+  try {
+    old = Source::open(root, options, quiet).catalog();
+  } catch (const Error&) {
+    return {};
+  }
+  if (!is_folder && old.root != root) {
+    return {};
+  }
+
+  const std::set<FileId> inputs = input_files(source.catalog());
+  std::set<std::string> kept;
+  for (const WrittenFile& file : files) {
+    kept.insert(place.folder->path_of(file.path));
+  }
+  std::vector<std::string> names;
+  for (const auto& file : old.files) {
+    const std::string name = split_path(file->path()).name;
+    // A .zt overlay names its base model too, which is not its own to remove.
+    const bool own = file->path() == old.root || !old.index.empty() || set_of(name).has_value();
+    if (own && place.folder->path_of(name) == file->path() && !kept.contains(file->path()) &&
+        !inputs.contains(id_of(*file))) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace zt

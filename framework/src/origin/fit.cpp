@@ -1,0 +1,268 @@
+// The writing half of the origin record.
+#include <algorithm>
+#include <map>
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "base/value_storage.hpp"
+#include "origin/exact.hpp"
+#include "origin/holding.hpp"
+#include "origin/parts.hpp"
+#include "origin/record.hpp"
+#include "store/folder.hpp"
+#include "vocab/rules.hpp"
+
+namespace zt {
+namespace {
+
+using Entries = std::vector<Value::Entry>;
+
+// A record that is nested deeper goes as text, to stay within every format's depth.
+constexpr std::size_t deepest_record = 24;
+
+// With its form, since it may pass through any format.
+Value exactly(const Value& value) {
+  const Value form = form_of(value, true);
+  return form.is_null() ? Value::map({{"value", value}})
+                        : Value::map({{"value", value}, {"form", form}});
+}
+
+// The entries and hints of every format but `own`.
+Value foreign_hints(const Catalog& catalog, std::string_view own) {
+  struct Hints {
+    Value entry;
+    ArrayBuilder names;
+    ArrayBuilder hints;
+  };
+  std::map<std::string_view, Hints> formats;
+  for (const auto& [format, entry] : catalog.origin["formats"].entries()) {
+    formats[*format.as_text()].entry = entry;
+  }
+  for (const TensorInfo& tensor : catalog.tensors) {
+    for (const auto& [format, hint] : tensor.origin.entries()) {
+      formats[*format.as_text()].names.add_text(tensor.name);
+      formats[*format.as_text()].hints.add(hint);
+    }
+  }
+  formats.erase(own);
+  Entries others;
+  for (auto& [format, hints] : formats) {
+    others.emplace_back(format, Value::map({{"entry", exactly(hints.entry)},
+                                            {"tensors", std::move(hints.names).finish()},
+                                            {"hints", exactly(std::move(hints.hints).finish())}}));
+  }
+  return Value::map(std::move(others));
+}
+
+// Tensors that it does not name follow by name, so a sorted model needs none.
+Value tensor_order(const Catalog& catalog) {
+  ArrayBuilder names;
+  if (!std::ranges::is_sorted(catalog.tensors, {}, &TensorInfo::name)) {
+    for (const TensorInfo& tensor : catalog.tensors) {
+      names.add_text(tensor.name);
+    }
+  }
+  return std::move(names).finish();
+}
+
+class Fitter {
+ public:
+  Fitter(const Context& context, const Catalog& catalog, const SinkTraits& sink,
+         const FitOptions& options)
+      : context_(context),
+        catalog_(catalog),
+        sink_(sink),
+        options_(options),
+        first_format_(catalog.origin["format"].as_text().value_or(catalog.format)) {
+    model_.tensors = catalog.tensors;
+    model_.homecoming = first_format_ == sink.format;
+    recorded_ = options.record && holds(ZT_HOLDS_ATTRIBUTES);
+    // .zt orders everything by rule, and a format keeps its own order.
+    order_matters_ = !model_.homecoming && first_format_ != "zt";
+  }
+
+  Model fit() && {
+    fit_hints();
+    fit_tensor_attributes();
+    if (!holds(ZT_HOLDS_PARTS)) {
+      fit_parts();
+    }
+    if (holds(ZT_HOLDS_ATTRIBUTES)) {
+      fit_attributes();
+      add_defaults();
+    } else if (const std::size_t count = catalog_.attributes.size(); count > 0) {
+      lose_attributes(fmt::format("{} attributes, which {} cannot hold", count, sink_.format));
+    }
+    if (options_.embed_attachments) {
+      embed_attachments();
+    }
+    model_.attributes = Value::map(attributes_);
+    if (recorded_ && needs_record()) {
+      add_record();
+    }
+    return std::move(model_);
+  }
+
+ private:
+  bool holds(zt_holds what) const { return (sink_.holds & what) != 0; }
+  void lose_attributes(std::string what) const { options_.lose({"attributes", std::move(what)}); }
+
+  void note(std::string_view field, const Value& content) {
+    if (content.size() > 0) {
+      record_.emplace_back(field, content);
+    }
+  }
+
+  // The sink consumes its own hints. A model that is home has no use for the others.
+  void fit_hints() {
+    model_.origin = catalog_.origin["formats"][sink_.format];
+    for (TensorInfo& tensor : model_.tensors) {
+      tensor.origin = Value(tensor.origin[sink_.format]);
+    }
+    if (!model_.homecoming) {
+      note("formats", foreign_hints(catalog_, sink_.format));
+    }
+  }
+
+  void fit_tensor_attributes() {
+    Entries carried;
+    Entries forms;
+    for (TensorInfo& tensor : model_.tensors) {
+      if (tensor.attributes.size() == 0) {
+        continue;
+      }
+      const bool split = tensor.parts.size() > 1 && !holds(ZT_HOLDS_PARTS);
+      const Value fixed = fixed_attributes(vocabulary_of(context_), tensor.layout);
+      if (!split && tensor.attributes.equivalent(fixed)) {
+        continue;
+      }
+      if (split || !holds(ZT_HOLDS_TENSOR_ATTRIBUTES)) {
+        carried.emplace_back(tensor.name, exactly(std::exchange(tensor.attributes, fixed)));
+      } else if (const Value form = form_of(tensor.attributes, false);
+                 !form.is_null() && !holds(ZT_HOLDS_EXACT_TYPES)) {
+        forms.emplace_back(tensor.name, form);
+      }
+    }
+    if (!carried.empty() && !recorded_) {
+      lose_attributes(fmt::format("the attributes of {} tensors, such as {}", carried.size(),
+                                  to_json(carried[0].first)));
+    }
+    note("tensor_attributes", Value::map(std::move(carried)));
+    note("tensor_forms", Value::map(std::move(forms)));
+  }
+
+  void fit_parts() {
+    const Value splits = split_parts(context_, sink_.format, model_.tensors);
+    if (splits.size() > 0 && !recorded_) {
+      lose_attributes(fmt::format("the layouts and shapes of {} tensors, such as {}", splits.size(),
+                                  to_json(splits.item(0)["name"])));
+    }
+    note("splits", splits);
+  }
+
+  void fit_attributes() {
+    ArrayBuilder spelled;
+    Entries forms;
+    for (const auto& [key, given] : catalog_.attributes.entries()) {
+      if (key.as_text() == origin_key || key.as_text() == attachments_key) {
+        fail(ErrorKind::InvalidInput, "the attribute '{}' is reserved", *key.as_text());
+      }
+      const bool exact = holds(ZT_HOLDS_EXACT_TYPES);
+      const Value value = exact && !can_hold(sink_.holds, given) ? with_loose_text(given) : given;
+      const bool held = can_hold(sink_.holds, value);
+      if (Value form = held && exact ? Value() : form_of(value, order_matters_); !form.is_null()) {
+        forms.emplace_back(key, std::move(form));
+      }
+      if (!held) {
+        spelled.add(key);
+      }
+      attributes_.emplace_back(key, held ? value : spell(value));
+    }
+    note("json", std::move(spelled).finish());
+    note("forms", Value::map(std::move(forms)));
+  }
+
+  void add_defaults() {
+    ArrayBuilder added;
+    for (const auto& [key, value] : sink_.default_attributes.entries()) {
+      if (!model_.homecoming && catalog_.attributes.find(*key.as_text()) == nullptr) {
+        attributes_.emplace_back(key, value);
+        added.add(key);
+      }
+    }
+    note("added", std::move(added).finish());
+  }
+
+  // They must fit the limits under which the output will be opened, even as base 64.
+  void embed_attachments() {
+    const bool native = holds(ZT_HOLDS_ANY_VALUE);
+    const std::uint64_t largest = context_.limits.string_bytes / 4 * 3;
+    std::uint64_t room = native ? context_.limits.metadata_bytes / 2 : largest;
+    Entries files;
+    for (const auto& [name, location] : catalog_.attachments) {
+      const std::uint64_t cost = location.length + (2 * name.size()) + 32;
+      if (holds(ZT_HOLDS_ATTRIBUTES) && cost <= std::min(room, largest)) {
+        room -= cost;
+        files.emplace_back(name, Value::bytes(as_bytes(read_all(location))));
+      } else {
+        options_.lose({"attachments",
+                       fmt::format("the attachment '{}' of {} bytes, which does not fit in the "
+                                   "file's metadata (a folder output holds it)",
+                                   name, location.length)});
+      }
+    }
+    if (!files.empty()) {
+      const Value all = Value::map(std::move(files));
+      attributes_.emplace_back(attachments_key, native ? all : spell(all));
+    }
+  }
+
+  bool needs_record() const {
+    if (!record_.empty() || !order_matters_) {
+      return !record_.empty();
+    }
+    const bool keys_kept = holds(ZT_HOLDS_KEY_ORDER) || catalog_.attributes.size() < 2;
+    return !keys_kept || holds(ZT_HOLDS_ANY_VALUE) ||
+           !(holds(ZT_HOLDS_TENSOR_ORDER) || options_.keeps_order(model_));
+  }
+
+  void add_record() {
+    record_.insert(record_.begin(),
+                   {{"version", Value::integer(origin_version)}, {"format", first_format_}});
+    if (order_matters_ && !holds(ZT_HOLDS_KEY_ORDER)) {
+      ArrayBuilder keys;
+      for (const auto& [key, value] : catalog_.attributes.entries()) {
+        keys.add(key);
+      }
+      note("keys", std::move(keys).finish());
+    }
+    if (!model_.homecoming && !holds(ZT_HOLDS_TENSOR_ORDER)) {
+      record_.emplace_back("tensors", tensor_order(catalog_));
+    }
+    const Value record = Value::map(std::move(record_));
+    const bool native = holds(ZT_HOLDS_ANY_VALUE) && depth_of(record) <= deepest_record;
+    attributes_.emplace_back(origin_key, native ? record : spell(record));
+    model_.attributes = Value::map(std::move(attributes_));
+  }
+
+  const Context& context_;
+  const Catalog& catalog_;
+  const SinkTraits& sink_;
+  const FitOptions& options_;
+  std::string first_format_;
+  bool recorded_ = false;
+  bool order_matters_ = false;
+  Model model_;
+  Entries attributes_;
+  Entries record_;
+};
+
+}  // namespace
+
+Model fit_model(const Context& context, const Catalog& catalog, const SinkTraits& sink,
+                const FitOptions& options) {
+  return Fitter(context, catalog, sink, options).fit();
+}
+
+}  // namespace zt

@@ -1,0 +1,157 @@
+#include "origin/parts.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/value_storage.hpp"
+#include "source/validate.hpp"
+
+namespace zt {
+namespace {
+
+// A logical type stays only if the format has a name for it.
+TensorInfo part_as_tensor(const Vocabulary& vocabulary, std::string_view format,
+                          const TensorInfo& tensor, PartInfo part) {
+  const Value type = part.type.empty() ? Value() : vocabulary.describe(part.type);
+  std::uint64_t bits = type["bits"].as_unsigned().value_or(0);
+  if (type["aliases"][format].is_null() || bits == 0 || part.length * 8 % bits != 0) {
+    part.type.clear();
+    bits = 8 * width(part.dtype);
+  }
+  const std::string name = tensor.name + "." + std::exchange(part.name, "data");
+  if (part.length * 8 % bits != 0) {
+    fail(ErrorKind::Unsupported, "'{}' is no whole number of {} elements", name,
+         to_string(part.dtype));
+  }
+  return {.name = name,
+          .shape = {part.length * 8 / bits},
+          .parts = {std::move(part)},
+          .derived_from = tensor.derived_from};
+}
+
+Value describe_split(const TensorInfo& tensor) {
+  ArrayBuilder shape;
+  for (const std::uint64_t dimension : tensor.shape) {
+    shape.add(Value::integer(dimension));
+  }
+  ArrayBuilder parts;
+  for (const PartInfo& part : tensor.parts) {
+    parts.add(Value::map({{"name", part.name}, {"type", part.type}}));
+  }
+  return Value::map({{"name", tensor.name},
+                     {"shape", std::move(shape).finish()},
+                     {"layout", tensor.layout},
+                     {"parts", std::move(parts).finish()}});
+}
+
+template <class Content>
+Content required(const std::optional<Content>& content) {
+  if (!content) {
+    fail(ErrorKind::Malformed, "the origin record's description of it is damaged");
+  }
+  return *content;
+}
+
+std::string text_of(const Value& value) { return std::string(required(value.as_text())); }
+
+using Positions = std::unordered_map<std::string, std::size_t>;
+
+// Also gives the positions of its pieces.
+TensorInfo assemble(const Value& split, const Positions& positions,
+                    const std::vector<TensorInfo>& tensors, std::vector<std::size_t>& pieces) {
+  TensorInfo joined{.name = text_of(split["name"]), .layout = text_of(split["layout"])};
+  if (positions.contains(joined.name)) {
+    fail(ErrorKind::Malformed, "another tensor has its name");
+  }
+  for (std::size_t i = 0; i < split["shape"].size(); ++i) {
+    joined.shape.push_back(required(split["shape"].item(i).as_unsigned()));
+  }
+  for (std::size_t i = 0; i < split["parts"].size(); ++i) {
+    const Value described = split["parts"].item(i);
+    const std::string name = text_of(described["name"]);
+    const auto found = positions.find(joined.name + "." + name);
+    const TensorInfo* piece = found != positions.end() ? &tensors[found->second] : nullptr;
+    if (piece == nullptr || piece->layout != "dense" || piece->parts.size() != 1 ||
+        !piece->unreadable.empty()) {
+      fail(ErrorKind::Malformed, "its part '{}' is missing or was changed", name);
+    }
+    PartInfo& part = joined.parts.emplace_back(piece->parts[0]);
+    part.name = name;
+    part.type = text_of(described["type"]);
+    pieces.push_back(found->second);
+  }
+  return joined;
+}
+
+}  // namespace
+
+Value split_parts(const Context& context, std::string_view format,
+                  std::vector<TensorInfo>& tensors) {
+  if (std::ranges::none_of(tensors, [](const TensorInfo& t) { return t.parts.size() > 1; })) {
+    return {};
+  }
+  ArrayBuilder splits;
+  std::vector<TensorInfo> result;
+  for (TensorInfo& tensor : tensors) {
+    if (tensor.parts.size() == 1) {
+      result.push_back(std::move(tensor));
+      continue;
+    }
+    splits.add(describe_split(tensor));
+    for (const PartInfo& part : tensor.parts) {
+      result.push_back(part_as_tensor(vocabulary_of(context), format, tensor, part));
+    }
+  }
+  std::unordered_set<std::string_view> names;
+  for (const TensorInfo& tensor : result) {
+    if (!names.insert(tensor.name).second) {
+      fail(ErrorKind::Unsupported,
+           "{} keeps a part as the tensor '{}', but that name is taken; use --rename", format,
+           tensor.name);
+    }
+  }
+  tensors = std::move(result);
+  return std::move(splits).finish();
+}
+
+void join_parts(const Context& context, const Value& splits,
+                const std::function<Value(const TensorInfo&)>& attributes_of,
+                std::vector<TensorInfo>& tensors) {
+  if (splits.size() == 0) {
+    return;
+  }
+  Positions positions;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    positions.emplace(tensors[i].name, i);
+  }
+  std::vector<bool> absorbed(tensors.size());
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    const Value split = splits.item(i);
+    try {
+      std::vector<std::size_t> pieces;
+      TensorInfo joined = assemble(split, positions, tensors, pieces);
+      joined.attributes = attributes_of(joined);
+      validate_tensor(context, joined);
+      for (const std::size_t piece : pieces) {
+        positions.erase(tensors[piece].name);
+        absorbed[piece] = piece != pieces[0];
+      }
+      tensors[pieces[0]] = std::move(joined);
+    } catch (const Error& error) {
+      warn(context,
+           fmt::format("the tensor {} stays in pieces: {}", to_json(split["name"]), error.cause()));
+    }
+  }
+  std::vector<TensorInfo> kept;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (!absorbed[i]) {
+      kept.push_back(std::move(tensors[i]));
+    }
+  }
+  tensors = std::move(kept);
+}
+
+}  // namespace zt

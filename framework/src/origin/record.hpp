@@ -1,0 +1,32 @@
+// The origin record: the facts outside the model that give back the same file. docs/origin.md
+// specifies what is stored.
+//
+// In memory, Catalog::origin is {format: the one the model began in, formats: {FORMAT: entry}}, and
+// TensorInfo::origin is {FORMAT: hint}.
+#pragma once
+
+#include "pipeline/sink.hpp"
+
+namespace zt {
+
+inline constexpr std::string_view origin_key = "ztconvert.origin";
+inline constexpr std::string_view attachments_key = "ztconvert.attachments";
+inline constexpr std::uint64_t origin_version = 1;
+
+// Takes the record and the attachments out of a fresh catalog's attributes, and undoes what
+// fit_model() did. The provider's own entry and hints, in the two `origin` fields, join the record.
+void restore_catalog(const Context& context, Catalog& catalog);
+
+struct FitOptions {
+  bool record = true;
+  bool embed_attachments = true;  // false where they become files
+  std::function<void(Loss)> lose{};
+  // Whether the sink would lay out this model's tensors in the order that it is given them.
+  std::function<bool(const Model&)> keeps_order{};
+};
+
+// The model as a sink can hold it, with a record of what was changed to fit.
+Model fit_model(const Context& context, const Catalog& catalog, const SinkTraits& sink,
+                const FitOptions& options);
+
+}  // namespace zt

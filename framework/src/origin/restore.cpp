@@ -1,0 +1,207 @@
+// The reading half of the origin record. Every field is a hint: another tool may have edited the
+// file since, so what no longer applies is passed over.
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/json.hpp"
+#include "base/value_storage.hpp"
+#include "origin/exact.hpp"
+#include "origin/parts.hpp"
+#include "origin/record.hpp"
+#include "store/folder.hpp"
+
+namespace zt {
+namespace {
+
+// Each costs a pass over the tensors.
+constexpr std::size_t most_formats = 64;
+
+// The position of each name in an array of them.
+class Ranks {
+ public:
+  explicit Ranks(Value names) : names_(std::move(names)) {
+    if (names_.item_kind() == Value::Kind::Text) {
+      for (std::size_t i = 0; i < names_.size(); ++i) {
+        ranks_.emplace(ValueStorage::packed(names_)->string(i), i);
+      }
+    }
+  }
+  bool contains(std::string_view name) const { return ranks_.contains(name); }
+  // Past all others for a name that is not there.
+  std::size_t operator[](std::string_view name) const {
+    const auto found = ranks_.find(name);
+    return found != ranks_.end() ? found->second : SIZE_MAX;
+  }
+
+ private:
+  Value names_;
+  std::unordered_map<std::string_view, std::size_t> ranks_;
+};
+
+// A stable sort by key(item), which is computed once for each.
+template <class Item, class Key>
+void sort_by(std::vector<Item>& items, const Key& key) {
+  std::vector<std::pair<decltype(key(items[0])), std::size_t>> order;
+  order.reserve(items.size());
+  for (const Item& item : items) {
+    order.emplace_back(key(item), order.size());
+  }
+  std::ranges::sort(order);
+  std::vector<Item> sorted;
+  sorted.reserve(items.size());
+  for (const auto& [rank, index] : order) {
+    sorted.push_back(std::move(items[index]));
+  }
+  items = std::move(sorted);
+}
+
+Value exact(const Value& stored) { return with_form(stored["value"], stored["form"]); }
+
+Value parse_spelled(const Context& context, const Value& value) {
+  try {
+    return value.is_text() ? parse_json(*value.as_text(), context.limits, JsonTags::Exact) : value;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Malformed) {
+      throw;
+    }
+    return value;
+  }
+}
+
+// Runs `body` on the map in one of our two attributes. What it cannot read is a loss, and no
+// obstacle to reading the tensors.
+template <class Body>
+void consume(const Context& context, Catalog& catalog, std::string_view key, const char* loss,
+             const Body& body) {
+  const Value* found = catalog.attributes.find(key);
+  if (found == nullptr) {
+    return;
+  }
+  const Value map = parse_spelled(context, *found);
+  catalog.attributes = without_entry(catalog.attributes, key);
+  try {
+    if (!map.is_map()) {
+      fail(ErrorKind::Malformed, "it is damaged");
+    }
+    body(map);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::LimitExceeded) {
+      throw;
+    }
+    const std::string what = fmt::format("the attribute '{}' ({})", key, error.cause());
+    warn(context, fmt::format("{}: cannot use {}", catalog.path, what));
+    catalog.losses.push_back({loss, what});
+  }
+}
+
+void restore_attachments(const Value& files, Catalog& catalog) {
+  std::vector<Attachment> attachments;
+  for (const auto& [name, bytes] : files.entries()) {
+    if (!name.as_text() || !bytes.as_text()) {
+      fail(ErrorKind::Malformed, "it must map names to bytes");
+    }
+    const std::string path(*name.as_text());
+    check_name(path);
+    attachments.push_back({path, locate_in_memory(std::string(*bytes.as_text()), path)});
+  }
+  std::ranges::sort(attachments, {}, &Attachment::name);
+  catalog.attachments = std::move(attachments);
+}
+
+void restore_attributes(const Context& context, const Value& record, Catalog& catalog) {
+  const Ranks added(record["added"]);
+  const Ranks spelled(record["json"]);
+  std::vector<Value::Entry> entries;
+  for (const auto& [key, value] : catalog.attributes.entries()) {
+    const std::string_view name = key.as_text().value_or("");
+    if (!added.contains(name)) {
+      const Value parsed = spelled.contains(name) ? parse_spelled(context, value) : value;
+      entries.emplace_back(key, with_form(parsed, record["forms"][name]));
+    }
+  }
+  const Ranks order(record["keys"]);
+  sort_by(entries, [&](const Value::Entry& e) { return order[e.first.as_text().value_or("")]; });
+  catalog.attributes = Value::map(std::move(entries));
+}
+
+void restore_tensors(const Context& context, const Value& record, Catalog& catalog) {
+  const auto attributes_of = [&](const TensorInfo& tensor) {
+    Value all = exact(record["tensor_attributes"][tensor.name]);
+    if (!all.is_map()) {
+      return with_form(tensor.attributes, record["tensor_forms"][tensor.name]);
+    }
+    // What the file itself says wins: its type may have been changed.
+    for (const auto& [key, value] : tensor.attributes.entries()) {
+      all = with_entry(all, key.as_text().value_or(""), value);
+    }
+    return all;
+  };
+  for (TensorInfo& tensor : catalog.tensors) {
+    tensor.attributes = attributes_of(tensor);
+  }
+  join_parts(context, record["splits"], attributes_of, catalog.tensors);
+  if (record["tensors"].is_array()) {
+    const Ranks order(record["tensors"]);
+    sort_by(catalog.tensors, [&](const TensorInfo& tensor) {
+      return std::pair(order[tensor.name], std::string_view(tensor.name));
+    });
+  }
+}
+
+// The provider's own entry and hints describe the file as it is, so they outrank stored ones.
+void restore_hints(const Value& record, Catalog& catalog) {
+  Value formats = catalog.origin["formats"];
+  for (const auto& [key, stored] : record["formats"].entries()) {
+    const std::string_view format = key.as_text().value_or("");
+    if (format == catalog.format) {
+      continue;
+    }
+    if (const Value entry = exact(stored["entry"]); !entry.is_null()) {
+      formats = with_entry(formats, format, entry);
+    }
+    const Ranks names(stored["tensors"]);
+    const Value hints = exact(stored["hints"]);
+    for (TensorInfo& tensor : catalog.tensors) {
+      if (const std::size_t index = names[tensor.name]; index < hints.size()) {
+        tensor.origin = with_entry(tensor.origin, format, hints.item(index));
+      }
+    }
+  }
+  const Value first = record["format"].is_text() ? record["format"] : catalog.format;
+  catalog.origin = Value::map({{"format", first}, {"formats", formats}});
+}
+
+void check_record(const Value& record) {
+  if (record["version"].as_unsigned() != origin_version) {
+    fail(ErrorKind::Unsupported, "it has version {}, which needs a newer ztconvert",
+         to_json(record["version"]));
+  }
+  if (record["formats"].size() > most_formats) {
+    fail(ErrorKind::Malformed, "it has entries for {} formats", record["formats"].size());
+  }
+}
+
+}  // namespace
+
+void restore_catalog(const Context& context, Catalog& catalog) {
+  const auto own = [&](const Value& hint) {
+    return hint.is_null() ? Value() : Value::map({{catalog.format, hint}});
+  };
+  catalog.origin = Value::map({{"format", catalog.format}, {"formats", own(catalog.origin)}});
+  for (TensorInfo& tensor : catalog.tensors) {
+    tensor.origin = own(tensor.origin);
+  }
+
+  consume(context, catalog, attachments_key, "attachments",
+          [&](const Value& files) { restore_attachments(files, catalog); });
+  consume(context, catalog, origin_key, "origin", [&](const Value& record) {
+    check_record(record);
+    restore_attributes(context, record, catalog);
+    restore_tensors(context, record, catalog);
+    restore_hints(record, catalog);
+  });
+}
+
+}  // namespace zt
