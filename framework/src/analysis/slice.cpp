@@ -4,6 +4,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
+#include "base/value_storage.hpp"
 #include "source/state.hpp"
 
 namespace zt {
@@ -27,6 +28,11 @@ class Window final : public Reader {
   std::uint64_t start_;
 };
 
+// These layouts have scales for groups along an `axis`, which in zt.mx/1 defaults to the last.
+bool is_grouped(const TensorInfo& tensor) {
+  return tensor.layout == "zt.mx/1" || tensor.layout == "zt.quant_group/1";
+}
+
 // Whether a slice of this many elements is a run of whole bytes or blocks in every part.
 bool cuts_cleanly(const Vocabulary& vocabulary, const TensorInfo& tensor, std::uint64_t elements) {
   const auto divides = [&](const PartInfo& part) {
@@ -43,6 +49,10 @@ bool cuts_cleanly(const Vocabulary& vocabulary, const TensorInfo& tensor, std::u
     }
     const auto bits = vocabulary.describe(type)["bits"].as_unsigned();
     return bits && elements % 8 * *bits % 8 == 0;
+  }
+  if (is_grouped(tensor)) {
+    const std::uint64_t last = tensor.shape.size() - 1;
+    return last > 0 && tensor.attributes["axis"].as_unsigned().value_or(last) == last;
   }
   const auto block = vocabulary.describe(tensor.layout)["block_elements"].as_unsigned();
   return block && *block != 0 && elements % *block == 0;
@@ -73,6 +83,9 @@ TensorInfo slice_outermost(const Source& source, const TensorInfo& tensor, std::
          "its bytes, in the layout {}, are not known to divide along the outermost dimension; "
          "convert the model with --dequantize first",
          tensor.layout);
+  }
+  if (is_grouped(tensor) && tensor.attributes.find("axis") != nullptr) {
+    slice.attributes = with_entry(slice.attributes, "axis", Value::integer(slice.shape.size() - 1));
   }
   // A digest is of the whole, so the whole is checked when the slice is converted.
   const auto has_digest = [](const PartInfo& part) { return !part.digest.empty(); };
