@@ -1,11 +1,14 @@
 #include "console.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <system_error>
 
 #include "display.hpp"
@@ -14,20 +17,43 @@
 namespace zt::cli {
 namespace {
 
-// Gives 0, or an errno. An interruption ends a write that has had to wait.
+// False if the descriptor stays full after the user has asked to stop. The signal may go to any
+// thread, so it is looked for between waits.
+bool wait_for_room(int descriptor) {
+  constexpr int milliseconds = 50;
+  pollfd waiting{descriptor, POLLOUT, 0};
+  while (poll(&waiting, 1, milliseconds) <= 0) {
+    if (interrupted()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// The most that can be written without blocking, once there is room.
+std::size_t safe_length(int descriptor) {
+  const int capacity = fcntl(descriptor, F_GETPIPE_SZ);
+  int queued = 0;
+  if (capacity < 0 || ioctl(descriptor, FIONREAD, &queued) != 0) {
+    return SIZE_MAX;
+  }
+  // A pipe holds pages, and what is queued may fill its first and last only in part.
+  return static_cast<std::size_t>(std::max(capacity - queued - (2 * PIPE_BUF), PIPE_BUF));
+}
+
+// Gives 0, or an errno.
 int write_all(int descriptor, std::string_view text) {
   while (!text.empty()) {
-    const ssize_t written = write(descriptor, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno == EAGAIN) {
-      pollfd waiting{descriptor, POLLOUT, 0};
-      poll(&waiting, 1, -1);
-    } else if (errno != EINTR) {
+    if (!wait_for_room(descriptor)) {
+      return EINTR;
+    }
+    const ssize_t written =
+        write(descriptor, text.data(), std::min(text.size(), safe_length(descriptor)));
+    if (written < 0 && errno != EAGAIN && errno != EINTR) {
       return errno;
     }
-    if (!text.empty() && interrupted()) {
-      return EINTR;
+    if (written > 0) {
+      text.remove_prefix(static_cast<std::size_t>(written));
     }
   }
   return 0;

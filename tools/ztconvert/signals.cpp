@@ -13,7 +13,7 @@ void ask_to_stop(int /*signal*/) { stop_asked = true; }
 }  // namespace
 
 void handle_signals() {
-  // Without SA_RESTART, so that a write to a stalled pipe returns.
+  // Without SA_RESTART, so that a read of --set-file from a stalled pipe returns.
   struct sigaction action{};
   action.sa_handler = ask_to_stop;
   action.sa_flags = static_cast<int>(SA_RESETHAND);
