@@ -77,7 +77,9 @@ def main(library):
     }.items():
         print(f"inline const std::map<std::string_view, std::uint64_t> {table} = {{")
         for type_id, data in results.items():
-            print(f'    {{"{ggml.ggml_type_name(type_id).decode().lower()}", {fnv1a(data):#018x}}},')
+            print(
+                f'    {{"{ggml.ggml_type_name(type_id).decode().lower()}", {fnv1a(data):#018x}}},'
+            )
         print("};")
     print("// clang-format on")
 

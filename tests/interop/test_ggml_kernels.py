@@ -1,0 +1,92 @@
+"""The ggml block types, bit for bit against libggml-base."""
+
+import sys
+
+import craft
+import ggml
+import gguf
+import models
+import numpy as np
+import pytest
+from command import ROOT, cat, ok, peer, tensors
+from safetensors.numpy import load_file, save_file
+
+NOT_DECODED_BY_GGML = ("q8_1", "q8_k", "q2_0")  # tests/plugins/ggml has blocks of these
+DECODED = [
+    n for n, size, _ in craft.GGML_TYPES.values() if size > 1 and n not in NOT_DECODED_BY_GGML
+]
+ENCODED = ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "iq4_nl", "iq4_xs", "mxfp4")
+ENCODED += ("q2_k", "q3_k", "q4_k", "q5_k", "q6_k")
+
+
+def assert_same_floats(found, expected):
+    """Any NaN equals any NaN."""
+    found, expected = (
+        np.where(np.isnan(x), np.float32("nan"), x).ravel() for x in (found, expected)
+    )
+    np.testing.assert_array_equal(found.view("u4"), expected.view("u4"))
+
+
+@pytest.fixture(scope="module")
+def weights():
+    """Matrices by what they put an encoder through."""
+    real = cat(models.get("real-bf16.gguf"), "blk.3.ffn_down.weight", "--as", "f32")
+    real = np.frombuffer(real, np.float32).reshape(-1, 768)[:151]
+    draw = np.random.default_rng(0)
+    some = real[:8]
+    powers = 2.0 ** np.arange(-149, 128)[:, None]
+    unit = draw.uniform(-1, 1, (len(powers), 256))
+    just_below = 1 - np.arange(8).repeat(32) ** 2 * 2.0**-24
+    matrices = {
+        "real": real,
+        "zero": np.copysign(0, some),
+        "constant": np.repeat(some[:, :24], 32, axis=1),
+        "positive": abs(some),
+        "negative": -abs(some),
+        "far from zero": some * 1e-5 + [[1], [-1]] * 4,
+        "outliers": some * np.where(draw.random(some.shape) < 0.01, 500, 1),
+        "sparse": some * (draw.random(some.shape) < 0.05),
+        "ties": draw.integers(-254, 255, some.shape) / 2,
+        "unequal groups": some * np.repeat(2.0 ** draw.integers(-60, 1, (8, 48)), 16, axis=1),
+        "tiny to huge": unit * powers,
+        "just below powers of two": np.where(np.arange(256) % 32, unit, just_below) * powers,
+    }
+    return {name: np.ascontiguousarray(values, np.float32) for name, values in matrices.items()}
+
+
+@pytest.mark.parametrize("name", ENCODED)
+def test_quantized_blocks_equal_ggmls(name, weights):
+    save_file(weights, "m.safetensors")
+    ok("--quantize", f"*={name}", "m.safetensors", "m.gguf")
+    found = {tensor.name: tensor for tensor in gguf.GGUFReader("m.gguf").tensors}
+    for kind, values in weights.items():
+        assert found[kind].tensor_type == ggml.IDS[name]
+        expected = np.frombuffer(ggml.quantize(name, values), np.uint8)
+        np.testing.assert_array_equal(found[kind].data.ravel(), expected, kind)
+
+
+@pytest.mark.parametrize("name", DECODED)
+def test_random_blocks_decode_as_in_ggml(name):
+    # Enough to meet every point of the largest grid.
+    tensor = craft.blocks("t", ggml.IDS[name], 341, 768)
+    found = cat(craft.gguf("m.gguf", [tensor]), "t", "--as", "f32")
+    assert_same_floats(np.frombuffer(found, np.float32), ggml.dequantize(name, tensor[3]))
+
+
+def test_a_real_model_decodes_as_in_ggml():
+    source = models.get("real-q4_k_m.gguf")
+    ok("--include", "blk.[2-3].*", "--dequantize", "f32", source, "m.safetensors")
+    found, listed = load_file("m.safetensors"), tensors(source)
+    types = {n: listed[n]["layout"][len("gguf.") : -len("/1")] for n in found if found[n].ndim > 1}
+    assert set(types.values()) == {"q4_k", "q6_k", "q5_0", "q8_0"}
+    for name, kind in types.items():
+        assert_same_floats(found[name], ggml.dequantize(kind, cat(source, name)))
+
+
+@pytest.mark.parametrize(
+    "script", ["plugins/ggml/recover_codebooks.py", "tests/plugins/ggml/known_answers.py"]
+)
+def test_generated_headers_are_what_ggml_gives(script):
+    header = (ROOT / script.replace("recover_", "")).with_suffix(".hpp")
+    library = models.LLAMA / "lib/libggml-base.so"
+    assert peer(sys.executable, ROOT / script, library) == header.read_text()
