@@ -35,6 +35,14 @@ template <class... Pieces>
   throw sdk::Error(std::move(error));
 }
 
+// Refuses an option's value.
+template <class... Pieces>
+[[noreturn]] void misuse(const Pieces&... pieces) {
+  sdk::Error error(ZT_ERROR_INVALID_INPUT, sdk::concat(pieces...));
+  error.rule = "Usage";
+  throw sdk::Error(std::move(error));
+}
+
 // "'a', 'b' and 'c'", with a count in place of those past the first `most`.
 inline std::string quoted_list(const std::vector<std::string>& names, std::size_t most = 1000) {
   std::string text;

@@ -29,6 +29,13 @@ bool same_version(const Status& a, const Status& b) {
          a.st_mtim.tv_sec == b.st_mtim.tv_sec && a.st_mtim.tv_nsec == b.st_mtim.tv_nsec;
 }
 
+// As Apache Arrow's object_store spells it, so that the etags that Icechunk records compare equal.
+std::string etag_of(const Status& status) {
+  const auto microseconds = (static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000) +
+                            (static_cast<std::uint64_t>(status.st_mtim.tv_nsec) / 1000);
+  return fmt::format("{:x}-{:x}-{:x}", status.st_ino, microseconds, status.st_size);
+}
+
 // What is no regular file is refused unopened: opening a FIFO blocks, and opening a device acts.
 FileDescriptor open_regular(const std::string& path, const std::string& shown, Status& status) {
   if (stat(path.c_str(), &status) != 0) {
@@ -63,6 +70,7 @@ class LocalFile final : public Store {
 
   Identity identity() const override {
     return {.url = file_url(path_),
+            .etag = etag_of(status_),
             .modified = status_.st_mtim.tv_sec,
             .device = status_.st_dev,
             .inode = status_.st_ino};

@@ -24,14 +24,6 @@ template <class... Pieces>
   throw sdk::Error(std::move(error));
 }
 
-// Refuses an option's value.
-template <class... Pieces>
-[[noreturn]] void misuse(const Pieces&... pieces) {
-  sdk::Error error(ZT_ERROR_INVALID_INPUT, sdk::concat(pieces...));
-  error.rule = "Usage";
-  throw sdk::Error(std::move(error));
-}
-
 static_assert(std::endian::native == std::endian::little);
 
 template <std::integral Integer>

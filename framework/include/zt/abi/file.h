@@ -17,7 +17,7 @@ typedef struct zt_file_info {
   uint64_t length;
   zt_str path;      /* for messages: spelled as the user would */
   zt_str url;       /* absolute and percent-encoded; absent for bytes in memory */
-  zt_str etag;      /* absent on a local disk */
+  zt_str etag;      /* changes with the content; absent if unknown */
   int64_t modified; /* seconds since 1970, or 0 if unknown */
 } zt_file_info;
 

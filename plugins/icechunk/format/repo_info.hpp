@@ -1,0 +1,54 @@
+// The file `repo` of version 2: branches, tags, history, configuration and the log of operations.
+// It is the only file that ever changes.
+#pragma once
+
+#include "icechunk/format/config.hpp"
+#include "icechunk/format/snapshot.hpp"
+
+namespace zt::icechunk {
+
+namespace wire {
+struct RepoInfoT;
+}
+
+enum class RefKind : std::uint8_t { Branch, Tag };
+using Refs = std::map<std::string, SnapshotId, std::less<>>;
+
+// All that the file holds is kept through a change, also what this class does not show.
+class RepoInfo {
+ public:
+  RepoInfo(const sdk::Job& job, std::string_view file);
+  // Of a new repository, with the branch main at `first`.
+  RepoInfo(const sdk::Job& job, const CommitInfo& first);
+  RepoInfo(RepoInfo&&) noexcept;
+  RepoInfo& operator=(RepoInfo&&) noexcept;
+  ~RepoInfo();
+
+  Refs refs(RefKind kind) const;
+  std::vector<CommitInfo> commits() const;
+  std::optional<CommitInfo> find_commit(const SnapshotId& id) const;
+  Config config() const;
+
+  // Each throws InvalidInput if the repository's state forbids it.
+  void expect_readable() const;
+  void expect_writable() const;
+  void expect_new_tag(std::string_view name) const;
+
+  // Starts a change, and gives the name under which to keep a copy of the file as it was.
+  std::string begin_change(Microseconds now);
+  // Moves `branch` to the commit, whose parent is known. A new branch starts at that parent.
+  void add_commit(const std::string& branch, const CommitInfo& commit);
+  void add_tag(const std::string& name, const SnapshotId& id);
+  void set_config(const Config& config);
+  std::string encode() const;
+
+ private:
+  template <class Event>
+  void record(Event event);
+
+  sdk::Job job_;
+  std::unique_ptr<wire::RepoInfoT> info_;
+  Microseconds now_ = 0;
+};
+
+}  // namespace zt::icechunk

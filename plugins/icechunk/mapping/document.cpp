@@ -1,0 +1,77 @@
+#include "icechunk/mapping/document.hpp"
+
+#include "icechunk/format/path.hpp"
+
+namespace zt::icechunk {
+namespace {
+
+using sdk::Value;
+
+constexpr std::string_view record_key = "ztconvert";
+constexpr std::uint64_t record_version = 1;
+
+Value record_in(const Value& json) {
+  const Value record = json["attributes"][record_key];
+  return record["version"].is_integer() ? record : Value();
+}
+
+// Whether an object's first key may start with '$'.
+bool may_have_tags(std::string_view text) {
+  for (auto at = text.find("\"$"); at != std::string_view::npos; at = text.find("\"$", at + 1)) {
+    if (at > 0 && text[text.find_last_not_of(" \t\r\n", at - 1)] == '{') {
+      return true;
+    }
+  }
+  return false;
+}
+
+void append_entries(Value::Entries& entries, const Value& map, bool skip_record) {
+  for (std::size_t i = 0; map.is_map() && i < map.size(); ++i) {
+    const Value key = map.key(i);
+    if (!skip_record || key.as_text("the name of an attribute") != record_key) {
+      entries.emplace_back(key.as_text("the name of an attribute"), map.item(i));
+    }
+  }
+}
+
+}  // namespace
+
+Document parse_document(const sdk::Job& job, std::string_view zarr_json) {
+  Document document{job.parse_json(zarr_json), {}, {}};
+  if (!document.json.is_map()) {
+    sdk::fail(ZT_ERROR_MALFORMED, "its zarr.json is no JSON object");
+  }
+  // In another program's attributes, "$bytes" is a key like any other.
+  if (!record_in(document.json).is_null() && may_have_tags(zarr_json)) {
+    document.json = job.parse_json(zarr_json, ZT_JSON_TAGGED);
+  }
+  document.record = record_in(document.json);
+  if (document.is_ours() && document.record["version"].as_signed("version") != record_version) {
+    sdk::fail(ZT_ERROR_UNSUPPORTED, "its attribute '", record_key, "' has version ",
+              document.record["version"].as_signed(), ", which needs a newer ztconvert");
+  }
+  append_entries(document.attributes, document.json["attributes"], document.is_ours());
+  append_entries(document.attributes, document.record["attributes"], false);
+  return document;
+}
+
+Value with_record(const Value& attributes, Value::Entries record) {
+  Value::Entries given;
+  append_entries(given, attributes, false);
+  Value::Entries plain;
+  Value::Entries displaced;
+  for (auto& entry : given) {
+    (entry.first != record_key && is_utf8(entry.first) ? plain : displaced)
+        .push_back(std::move(entry));
+  }
+  record.emplace(record.begin(), "version", Value::integer(record_version));
+  if (!displaced.empty()) {
+    record.emplace_back("attributes", Value::map(displaced));
+  }
+  plain.emplace_back(record_key, Value::map(record));
+  return Value::map(plain);
+}
+
+std::string document_text(const Value& json) { return json.to_json(ZT_JSON_TAGGED); }
+
+}  // namespace zt::icechunk

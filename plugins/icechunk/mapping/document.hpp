@@ -1,0 +1,24 @@
+// A node's zarr.json, with its attributes apart from our record. Every node that we write has that
+// record: the attribute `ztconvert`, a map with a version. docs/formats/icechunk.md specifies it.
+#pragma once
+
+#include "zt/sdk/job.hpp"
+
+namespace zt::icechunk {
+
+struct Document {
+  sdk::Value json;
+  sdk::Value record;  // null if another program wrote the node
+  sdk::Value::Entries attributes;
+
+  bool is_ours() const { return !record.is_null(); }
+};
+
+// Unsupported for a record of a later version.
+Document parse_document(const sdk::Job& job, std::string_view zarr_json);
+
+// The attributes to store. `record` is without its version.
+sdk::Value with_record(const sdk::Value& attributes, sdk::Value::Entries record);
+std::string document_text(const sdk::Value& json);
+
+}  // namespace zt::icechunk

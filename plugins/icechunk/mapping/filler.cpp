@@ -1,0 +1,225 @@
+#include "icechunk/mapping/filler.hpp"
+
+#include <algorithm>
+
+#include "common/blame.hpp"
+#include "icechunk/repository/chunk_store.hpp"
+
+namespace zt::icechunk {
+namespace {
+
+using zarr::Blob;
+
+// Bytes are compared, not digests, so reuse is exact and also works on the library's chunks. A
+// chunk that has changed nearly always differs in its first block.
+bool holds(const Blob& stored, sdk::Bytes bytes) {
+  if (stored.size() != bytes.size()) {
+    return false;
+  }
+  const bool is_remote = stored.file() && !stored.file().url().starts_with("file:");
+  const std::size_t later_blocks = is_remote ? 8U << 20 : 256U << 10;
+  for (std::size_t at = 0, block = 16U << 10; at < bytes.size();
+       at += block, block = later_blocks) {
+    block = std::min(block, bytes.size() - at);
+    const Blob piece = stored.slice(at, block).loaded();
+    if (sdk::as_text(piece.bytes()) != sdk::as_text(bytes.subspan(at, block))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+VirtualChunk refer_to(const sdk::Part& part, ByteRange range) {
+  VirtualChunk chunk{std::string(part.file.url()), {part.offset + range.offset, range.length}};
+  chunk.etag = part.file.etag();
+  // The time is in whole seconds, and the library compares it with one that is not.
+  if (const std::int64_t modified = part.file.info().modified; chunk.etag.empty() && modified > 0) {
+    chunk.modified = static_cast<std::uint32_t>(modified + 1);
+  }
+  return chunk;
+}
+
+// One array on its way into the draft. Each chunk is set once, on any thread.
+class ArrayFiller {
+ public:
+  ArrayFiller(const PartArray& array, const sdk::Part& part, const Node& node,
+              const std::shared_ptr<ChunkStore>& parent_store)
+      : array_(array), part_(part), chunks_(array.chunking.count()), is_new_(chunks_.size()) {
+    if (!node.manifests.empty()) {
+      before_.emplace(parent_store, node);
+    }
+    for (std::size_t n = 0; n < chunks_.size(); ++n) {
+      chunks_[n].index = to_chunk_index(common::index_at(n, array.chunking.grid()));
+    }
+  }
+
+  const std::vector<IndexedChunk>& chunks() const { return chunks_; }
+
+  std::vector<ChunkIndex> changed() const {
+    std::vector<ChunkIndex> indices;
+    for (std::size_t n = 0; n < chunks_.size(); ++n) {
+      if (is_new_[n] != 0) {
+        indices.push_back(chunks_[n].index);
+      }
+    }
+    return indices;
+  }
+
+  void refer() {
+    for (std::size_t n = 0; n < chunks_.size(); ++n) {
+      chunks_[n].ref = refer_to(part_, array_.chunking.range(n));
+      is_new_[n] = reuse(n, [&](const ChunkRef& old) { return old == chunks_[n].ref; }) ? 0 : 1;
+    }
+  }
+
+  // Stores the chunks that start in a piece. A chunk is the piece, unless edge chunks have put the
+  // two out of step.
+  void take(std::uint64_t offset, sdk::Bytes piece, const zarr::ByteCodec* compressor,
+            ChunkWriter& writer) {
+    const Chunking& chunking = array_.chunking;
+    const std::uint64_t end = chunking.count_before(offset + piece.size());
+    for (std::uint64_t n = chunking.count_before(offset); n < end; ++n) {
+      const ByteRange range = chunking.range(n);
+      std::vector<std::byte> padded;
+      if (range != ByteRange{offset, piece.size()} || range.length != chunking.chunk_length()) {
+        padded.resize(chunking.chunk_length());
+        const sdk::Bytes here = piece.subspan(range.offset - offset);
+        const std::size_t given = std::min<std::size_t>(here.size(), range.length);
+        std::ranges::copy(here.first(given), padded.begin());
+        if (given < range.length) {
+          part_.reader->read(range.offset + given,
+                             std::span(padded).subspan(given, range.length - given));
+        }
+      }
+      encode_and_store(n, padded.empty() ? piece : padded, compressor, writer);
+    }
+  }
+
+ private:
+  void encode_and_store(std::size_t n, sdk::Bytes bytes, const zarr::ByteCodec* compressor,
+                        ChunkWriter& writer) {
+    std::optional<Blob> encoded;
+    if (compressor != nullptr) {
+      encoded = Blob::made_by(zarr::encoded_bound(bytes.size()), "", [&](sdk::MutableBytes room) {
+        return compressor->encode(bytes, room, array_.compression);
+      });
+      bytes = encoded->bytes();
+    }
+    const auto is_same = [&](const ChunkRef& old) {
+      return !std::holds_alternative<VirtualChunk>(old) && holds(before_->store().open(old), bytes);
+    };
+    if (!reuse(n, is_same)) {
+      chunks_[n].ref = writer.write(bytes);
+      is_new_[n] = 1;
+    }
+  }
+
+  // A chunk of the parent's that is lost or damaged is written anew.
+  template <class IsSame>
+  bool reuse(std::size_t n, IsSame is_same) {
+    try {
+      std::optional<ChunkRef> old = before_ ? before_->find(chunks_[n].index) : std::nullopt;
+      if (old && is_same(*old)) {
+        chunks_[n].ref = std::move(*old);
+        return true;
+      }
+    } catch (const sdk::Error& error) {
+      if (error.kind != ZT_ERROR_NOT_FOUND && error.kind != ZT_ERROR_MALFORMED) {
+        throw;
+      }
+    }
+    return false;
+  }
+
+  const PartArray& array_;
+  const sdk::Part& part_;
+  std::optional<ArrayChunks> before_;
+  std::vector<IndexedChunk> chunks_;
+  std::vector<std::uint8_t> is_new_;
+};
+
+// Another writer must not change one part of a tensor while we change another.
+void rely_on_whole_tensors(std::span<const PartArray> arrays, Draft& draft) {
+  const std::set<NodeId> touched = draft.log.touched();
+  std::set<std::size_t> changed_tensors;
+  const auto ids = [&](const PartArray& array) {
+    return std::array{draft.snapshot.nodes.at(array.path).id,
+                      draft.snapshot.nodes.at(array.tensor_path).id};
+  };
+  for (const PartArray& array : arrays) {
+    if (std::ranges::any_of(ids(array), [&](const NodeId& id) { return touched.contains(id); })) {
+      changed_tensors.insert(array.tensor);
+    }
+  }
+  for (const PartArray& array : arrays) {
+    if (changed_tensors.contains(array.tensor)) {
+      std::ranges::copy(ids(array), std::inserter(draft.relies_on, draft.relies_on.end()));
+    }
+  }
+}
+
+void link_changed_arrays(std::span<const PartArray> arrays, std::span<const ArrayFiller> fillers,
+                         Uploads& uploads, Draft& draft) {
+  ManifestWriter manifests(uploads, draft.snapshot);
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (std::vector<ChunkIndex> changed = fillers[i].changed(); !changed.empty()) {
+      Node& node = draft.snapshot.nodes.at(arrays[i].path);
+      manifests.add(node, fillers[i].chunks());
+      draft.log.chunks[node.id] = std::move(changed);
+    }
+  }
+  manifests.flush();
+  rely_on_whole_tensors(arrays, draft);
+}
+
+}  // namespace
+
+void expect_referable(const sdk::Model& model) {
+  for (const sdk::Tensor& tensor : model.tensors) {
+    for (const sdk::Part& part : tensor.parts) {
+      if (part.length != 0 && (!part.file || !part.encoding.empty() || part.file.url().empty())) {
+        common::fail_tensor(tensor.name, ZT_ERROR_INVALID_INPUT,
+                            "-o virtual=true needs bytes that lie in a file as they are, and these "
+                            "are computed, compressed or scattered; write without it");
+      }
+    }
+  }
+}
+
+std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
+                                  const sdk::Output& output, const TreeOptions& options,
+                                  std::span<const PartArray> arrays, Transaction& transaction,
+                                  Draft& draft) {
+  const Repository* repository = transaction.repository();
+  const auto store =
+      repository != nullptr ? std::make_shared<ChunkStore>(*repository, true) : nullptr;
+  std::vector<ArrayFiller> fillers;
+  fillers.reserve(arrays.size());
+  std::vector<sdk::StreamItem> items;
+  std::set<std::string> urls;
+  for (const PartArray& array : arrays) {
+    const sdk::Part& part = model.tensors[array.tensor].parts[array.part];
+    fillers.emplace_back(array, part, draft.snapshot.nodes.at(array.path), store);
+    if (!options.is_virtual) {
+      items.push_back({array.tensor, array.part, array.chunking.chunk_length()});
+    } else if (part.length != 0) {
+      fillers.back().refer();
+      urls.emplace(part.file.url());
+      if (!part.digest.empty()) {  // read only to be checked
+        items.push_back({array.tensor, array.part});
+      }
+    }
+  }
+  const Config config = repository != nullptr ? repository->config() : Config(job, {});
+  ChunkWriter writer(transaction.uploads(), config.inline_threshold());
+  output.stream(items, false, [&](std::size_t item, std::uint64_t offset, sdk::Bytes piece) {
+    if (!options.is_virtual) {
+      fillers[item].take(offset, piece, options.compressor, writer);
+    }
+  });
+  writer.flush();
+  link_changed_arrays(arrays, fillers, transaction.uploads(), draft);
+  return urls;
+}
+
+}  // namespace zt::icechunk

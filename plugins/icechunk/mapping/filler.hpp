@@ -1,0 +1,19 @@
+// Turns the bytes of a model into the chunks of a draft.
+#pragma once
+
+#include "icechunk/mapping/tree.hpp"
+#include "icechunk/repository/transaction.hpp"
+
+namespace zt::icechunk {
+
+// Refuses a model with a part that a virtual reference cannot describe.
+void expect_referable(const sdk::Model& model);
+
+// Writes each array's chunks and manifests, and logs those that differ from the parent's. A chunk
+// that the parent has at the same place is not written again. Gives the URLs that were referred to.
+std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
+                                  const sdk::Output& output, const TreeOptions& options,
+                                  std::span<const PartArray> arrays, Transaction& transaction,
+                                  Draft& draft);
+
+}  // namespace zt::icechunk

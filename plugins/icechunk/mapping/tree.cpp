@@ -1,0 +1,126 @@
+#include "icechunk/mapping/tree.hpp"
+
+#include "common/blame.hpp"
+#include "icechunk/mapping/document.hpp"
+#include "icechunk/mapping/names.hpp"
+#include "icechunk/repository/chunk_store.hpp"
+#include "zt/sdk/checked.hpp"
+
+namespace zt::icechunk {
+namespace {
+
+using sdk::Value;
+
+// The nearest type that the zarr package opens, or that any reader does with `extension_types`.
+const zarr::DataType& stored_type(const sdk::Part& part, bool extension_types) {
+  for (const std::string_view logical_type : {std::string_view(part.type), {}}) {
+    const zarr::DataType* type = zarr::find_data_type(part.dtype, logical_type);
+    if (type != nullptr && (extension_types || !type->is_extension) &&
+        part.length % type->width() == 0) {
+      return *type;
+    }
+  }
+  const std::size_t width = sdk::dtypes.at(part.dtype).width;
+  return zarr::unsigned_type(part.length % width == 0 ? width : 1);
+}
+
+// What the array's own type does not say.
+Value::Entries true_type(const sdk::Part& part, const zarr::DataType& stored) {
+  Value::Entries record;
+  if (part.dtype != stored.dtype) {
+    record.emplace_back("dtype", Value::text(sdk::dtypes.at(part.dtype).name));
+  }
+  if (part.type != stored.logical_type) {
+    record.emplace_back("type", Value::text(part.type));
+  }
+  return record;
+}
+
+Node group(const Value& attributes, Value::Entries record) {
+  return {.zarr_json = document_text(zarr::group_json(with_record(attributes, std::move(record))))};
+}
+
+class TreeBuilder {
+ public:
+  TreeBuilder(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options)
+      : job_(job), model_(model), options_(options) {
+    for (const sdk::Tensor& tensor : model.tensors) {
+      names_.insert(tensor.name);
+    }
+  }
+
+  Tree build() && {
+    tree_.nodes[Path()] = group(model_.attributes, {});
+    for (std::size_t t = 0; t < model_.tensors.size(); ++t) {
+      common::in_tensor(model_.tensors[t].name, [&] { add_tensor(t); });
+    }
+    return std::move(tree_);
+  }
+
+ private:
+  bool is_one_array(const sdk::Tensor& tensor) const {
+    if (tensor.layout != "dense" || tensor.parts.size() != 1) {
+      return false;
+    }
+    const sdk::Part& part = tensor.parts[0];
+    const std::size_t width = stored_type(part, options_.extension_types).width();
+    return sdk::checked_mul(sdk::element_count(tensor.shape), width) == part.length;
+  }
+
+  void add_tensor(std::size_t t) {
+    const sdk::Tensor& tensor = model_.tensors[t];
+    const Path path = path_of(tensor.name, names_);
+    for (Path above = path.parent(); !tree_.nodes.contains(above); above = above.parent()) {
+      tree_.nodes[above] = group({}, {});
+    }
+    if (is_one_array(tensor)) {
+      add_array(path, path, t, 0);
+      return;
+    }
+    std::vector<Value> parts;
+    for (std::size_t p = 0; p < tensor.parts.size(); ++p) {
+      parts.push_back(Value::text(tensor.parts[p].name));
+      add_array(path / escape(tensor.parts[p].name), path, t, p);
+    }
+    tree_.nodes[path] = group(tensor.attributes, {{"layout", Value::text(tensor.layout)},
+                                                  {"shape", zarr::extents_json(tensor.shape)},
+                                                  {"parts", Value::array(parts)}});
+  }
+
+  void add_array(const Path& path, const Path& tensor_path, std::size_t t, std::size_t p) {
+    const sdk::Tensor& tensor = model_.tensors[t];
+    const sdk::Part& part = tensor.parts[p];
+    const bool is_whole = path == tensor_path;
+    const zarr::DataType& type = stored_type(part, options_.extension_types);
+    const zarr::Extents shape = is_whole ? tensor.shape : zarr::Extents{part.length / type.width()};
+    const Chunking chunking(shape, type.width(), options_.chunk_size, !options_.is_virtual);
+    job_.check_limit(ZT_LIMIT_ARRAY_ITEMS, chunking.count(), "its number of chunks");
+
+    const zarr::Compression compression{options_.level, type.width()};
+    const Value attributes =
+        with_record(is_whole ? tensor.attributes : Value(), true_type(part, type));
+    Node node{.is_array = true};
+    node.zarr_json = document_text(zarr::array_json(
+        {&type, shape, chunking.chunk_shape(), options_.compressor, compression}, attributes));
+    const ChunkIndex grid = to_chunk_index(chunking.grid());
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+      node.shape.push_back({shape[d], grid[d]});
+    }
+    tree_.nodes[path] = std::move(node);
+    tree_.arrays.push_back({path, tensor_path, t, p, chunking, compression});
+  }
+
+  const sdk::Job& job_;
+  const sdk::Model& model_;
+  const TreeOptions& options_;
+  std::unordered_set<std::string_view> names_;
+  Tree tree_;
+};
+
+}  // namespace
+
+Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options) {
+  return TreeBuilder(job, model, options).build();
+}
+
+}  // namespace zt::icechunk

@@ -1,0 +1,36 @@
+// The groups and arrays that hold a model.
+#pragma once
+
+#include "icechunk/format/snapshot.hpp"
+#include "icechunk/mapping/chunking.hpp"
+#include "icechunk/zarr/metadata.hpp"
+#include "zt/sdk/sink.hpp"
+
+namespace zt::icechunk {
+
+struct TreeOptions {
+  std::uint64_t chunk_size = 0;
+  const zarr::ByteCodec* compressor = nullptr;
+  int level = 0;
+  bool extension_types = false;
+  bool is_virtual = false;
+};
+
+// The array that holds one part.
+struct PartArray {
+  Path path;
+  Path tensor_path;  // the same for a dense tensor
+  std::size_t tensor = 0;
+  std::size_t part = 0;
+  Chunking chunking;
+  zarr::Compression compression;
+};
+
+struct Tree {
+  Nodes nodes;                    // with no ids and no manifests
+  std::vector<PartArray> arrays;  // in the model's order
+};
+
+Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options);
+
+}  // namespace zt::icechunk

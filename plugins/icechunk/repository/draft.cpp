@@ -1,0 +1,152 @@
+#include "icechunk/repository/draft.hpp"
+
+#include <algorithm>
+
+#include "common/chunk_grid.hpp"
+#include "zt/sdk/checked.hpp"
+
+namespace zt::icechunk {
+namespace {
+
+constexpr std::size_t chunks_per_manifest = 50'000;
+
+[[noreturn]] void conflict(std::string_view what) {
+  sdk::fail(ZT_ERROR_CONFLICT, "another writer ", what,
+            " in the meantime, so nothing was committed; run the command again to commit on top");
+}
+
+[[noreturn]] void conflict_at(const Path& path) { conflict("changed '" + path.text() + "'"); }
+
+std::set<NodeId> touched_since(const Repository& repository, const SnapshotId& base,
+                               const SnapshotId& tip) {
+  const std::vector<CommitInfo> commits = repository.ancestry({tip});
+  const auto end = std::ranges::find(commits, base, &CommitInfo::id);
+  if (end == commits.end()) {
+    conflict("rewrote the branch's history");
+  }
+  std::set<NodeId> nodes;
+  for (const CommitInfo& commit : std::span(commits.begin(), end)) {
+    for (const TransactionLog& log : repository.objects().logs(commit)) {
+      nodes.merge(log.touched());
+    }
+  }
+  return nodes;
+}
+
+void expect_untouched(const Draft& draft, const Repository& repository, const SnapshotId& tip) {
+  const SnapshotId base = *draft.snapshot.commit.parent;
+  const std::set<NodeId> ours = draft.log.touched();
+  for (const NodeId& id : touched_since(repository, base, tip)) {
+    if (ours.contains(id) || draft.relies_on.contains(id)) {
+      for (const auto& [path, node] : repository.objects().snapshot(base).nodes) {
+        if (node.id == id) {
+          conflict_at(path);
+        }
+      }
+      conflict("changed a node of this commit");
+    }
+  }
+}
+
+// Neither writer may have put a node under a group that the other took away.
+void expect_parents(const Nodes& merged, const Nodes& ours, const Nodes& theirs) {
+  const auto has_parent = [](const Nodes& nodes, const Path& path) {
+    const auto parent = nodes.find(path.parent());
+    return path.is_root() || (parent != nodes.end() && !parent->second.is_array);
+  };
+  for (const auto& [path, node] : merged) {
+    if (!has_parent(merged, path) && (has_parent(ours, path) || has_parent(theirs, path))) {
+      conflict_at(path.parent());
+    }
+  }
+}
+
+}  // namespace
+
+Draft draft_of(const Snapshot& parent, Nodes nodes) {
+  Draft draft{{{.parent = parent.commit.id}, std::move(nodes), parent.manifests}, {}, {}};
+  for (const auto& [path, node] : parent.nodes) {
+    draft.log.of(node.is_array).deleted.insert(node.id);
+  }
+  for (auto& [path, node] : draft.snapshot.nodes) {
+    TransactionLog::NodeChanges& changes = draft.log.of(node.is_array);
+    const auto before = parent.nodes.find(path);
+    if (before == parent.nodes.end() || before->second.is_array != node.is_array ||
+        before->second.shape != node.shape) {
+      node.id = NodeId::random();
+      changes.added.insert(node.id);
+      continue;
+    }
+    node.id = before->second.id;
+    node.manifests = before->second.manifests;
+    changes.deleted.erase(node.id);
+    if (node.zarr_json != before->second.zarr_json) {
+      changes.updated.insert(node.id);
+    }
+  }
+  return draft;
+}
+
+void ManifestWriter::add(Node& array, std::span<const IndexedChunk> chunks) {
+  common::Extents grid;
+  for (const Dimension& dimension : array.shape) {
+    grid.push_back(dimension.chunks);
+  }
+  array.manifests.clear();
+  while (!chunks.empty()) {
+    const std::uint64_t first = *sdk::element_count(grid) - chunks.size();
+    const common::Box box =
+        common::row_major_boxes(grid, first, std::min(chunks.size(), chunks_per_manifest)).front();
+    const std::size_t count = *sdk::element_count(box.shape);
+    if (count_ + count > chunks_per_manifest || content_.contains(array.id)) {
+      flush();
+    }
+    ManifestLink link{id_, {}};
+    for (std::size_t d = 0; d < grid.size(); ++d) {
+      link.extents.push_back({chunks.front().index[d], chunks[count - 1].index[d] + 1});
+    }
+    array.manifests.push_back(std::move(link));
+    content_[array.id] = chunks.first(count);
+    count_ += count;
+    chunks = chunks.subspan(count);
+  }
+}
+
+void ManifestWriter::flush() {
+  if (content_.empty()) {
+    return;
+  }
+  const std::string file = encode(id_, content_);
+  uploads_.put(file_of(id_), sdk::as_bytes(file));
+  snapshot_.manifests[id_] = {file.size(), static_cast<std::uint32_t>(count_)};
+  id_ = ManifestId::random();
+  content_.clear();
+  count_ = 0;
+}
+
+void rebase(Draft& draft, const Repository& repository, const SnapshotId& tip) {
+  expect_untouched(draft, repository, tip);
+  Snapshot theirs = repository.objects().snapshot(tip);
+  const std::set<NodeId> ours = draft.log.touched();
+  Nodes merged = theirs.nodes;
+  std::erase_if(merged, [&](const auto& entry) { return ours.contains(entry.second.id); });
+  for (const auto& [path, node] : draft.snapshot.nodes) {
+    if (!ours.contains(node.id)) {
+      continue;
+    }
+    const auto [there, is_free] = merged.emplace(path, node);
+    if (!is_free) {
+      // Two writers may both need one group, such as the root.
+      if (node.is_array || there->second.zarr_json != node.zarr_json) {
+        conflict_at(path);
+      }
+      draft.log.groups.added.erase(node.id);
+    }
+  }
+  expect_parents(merged, draft.snapshot.nodes, theirs.nodes);
+  draft.snapshot.nodes = std::move(merged);
+  draft.snapshot.manifests.merge(theirs.manifests);
+  draft.snapshot.commit.parent = tip;
+}
+
+}  // namespace zt::icechunk

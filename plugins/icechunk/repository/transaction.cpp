@@ -1,0 +1,175 @@
+#include "icechunk/repository/transaction.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "common/blame.hpp"
+
+namespace zt::icechunk {
+namespace {
+
+Microseconds now() {
+  const auto time = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::microseconds>(time).count();
+}
+
+// A writer that is creating the repository, or was killed at it, leaves these. It has no backups
+// yet, so a folder with overwritten/ has lost its file `repo` and must not be started afresh.
+bool is_from_unfinished_creation(std::string_view entry) {
+  constexpr auto folders =
+      std::to_array<std::string_view>({"chunks/", "manifests/", "snapshots/", "transactions/"});
+  return entry.starts_with('.') || std::ranges::count(folders, entry) != 0;
+}
+
+std::optional<Repository> find_unless_empty(const Objects& objects) {
+  if (auto repository = Repository::find(objects)) {
+    return repository;
+  }
+  const std::vector<std::string> entries = objects.folder().list();
+  const auto stranger = std::ranges::find_if_not(entries, is_from_unfinished_creation);
+  if (stranger == entries.end()) {
+    return std::nullopt;
+  }
+  if (auto just_created = Repository::find(objects)) {
+    return just_created;
+  }
+  sdk::fail(ZT_ERROR_INVALID_INPUT, "the folder holds '", *stranger,
+            "' and is no Icechunk repository; name a repository, or an empty or new folder");
+}
+
+void expect_valid(const CommitRequest& request) {
+  if (request.branch.empty() || !is_utf8(request.branch) || !is_utf8(request.tag) ||
+      !is_utf8(request.message)) {
+    common::misuse("the branch, tag and message must be UTF-8, and the branch not empty");
+  }
+}
+
+}  // namespace
+
+Transaction::Transaction(const Objects& objects, CommitRequest request)
+    : objects_(objects), request_(std::move(request)), uploads_(objects.folder()) {
+  expect_valid(request_);
+  repository_ = find_unless_empty(objects_);
+  parent_.commit.id = first_snapshot;
+  if (repository_) {
+    expect_allowed();
+    branch_existed_ = repository_->refs(RefKind::Branch).contains(request_.branch);
+    parent_ = objects_.snapshot(
+        repository_->resolve(branch_existed_ ? "branch:" + request_.branch : "main"));
+  }
+}
+
+void Transaction::expect_allowed() const {
+  const RepoInfo* info = repository_->info();
+  if (info == nullptr) {
+    sdk::fail(ZT_ERROR_UNSUPPORTED,
+              "the repository has version 1 of the format, and commits need version 2; upgrade it "
+              "with icechunk.upgrade_icechunk_repository(), or write to a new folder");
+  }
+  info->expect_writable();
+  if (!request_.tag.empty()) {
+    info->expect_new_tag(request_.tag);
+  }
+}
+
+// If another writer is first, its files say the same, and it is their repository that is opened.
+void Transaction::create_repository() {
+  Snapshot first;
+  first.commit = {.id = first_snapshot, .time = now(), .message = "Repository initialized"};
+  const auto put = [&](std::string_view name, const std::string& file) {
+    put_surely(objects_.folder(), name, sdk::as_bytes(file), ZT_PUT_IF_ABSENT);
+  };
+  put(file_of(first_snapshot), encode(first));
+  put(log_file_of(first_snapshot), encode(first_snapshot, TransactionLog()));
+  put(repo_info_file, RepoInfo(objects_.job(), first.commit).encode());
+  repository_ = Repository::open(objects_);
+}
+
+SnapshotId Transaction::tip() const {
+  const Refs branches = repository_->refs(RefKind::Branch);
+  if (const auto found = branches.find(request_.branch); found != branches.end()) {
+    return found->second;
+  }
+  if (branch_existed_ || !repository_->info()->find_commit(parent_.commit.id)) {
+    sdk::fail(ZT_ERROR_CONFLICT, "the start of the branch '", request_.branch,
+              "' was deleted in the meantime, so nothing was committed");
+  }
+  return parent_.commit.id;
+}
+
+std::string Transaction::changed_info(const CommitInfo& commit,
+                                      const std::set<std::string>& virtual_urls,
+                                      Uploads& attempt) const {
+  const std::string_view before = repository_->info_file().bytes.as_text();
+  RepoInfo info(objects_.job(), before);
+  attempt.put(info.begin_change(now()), sdk::as_bytes(before));
+  Config config = info.config();
+  const auto declares = [&](const std::string& url) { return config.declare_container(url); };
+  if (std::ranges::count_if(virtual_urls, declares) != 0) {
+    info.set_config(config);
+  }
+  info.add_commit(request_.branch, commit);
+  if (!request_.tag.empty()) {
+    info.add_tag(request_.tag, commit.id);
+  }
+  return info.encode();
+}
+
+// False only once the update has not landed and never can, since the file has moved on. A store
+// that repeats a request may report a conflict with our own update, so that is looked into too.
+bool Transaction::publish(const std::string& info, const SnapshotId& id) {
+  constexpr int attempts = 5;
+  const std::string version = repository_->info_file().version;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    if (objects_.folder().put(repo_info_file, sdk::as_bytes(info), ZT_PUT_IF_VERSION, version) ==
+        ZT_PUT_DONE) {
+      return true;
+    }
+    repository_ = Repository::open(objects_);
+    if (repository_->info() == nullptr || repository_->info_file().version != version) {
+      return repository_->info() != nullptr && repository_->info()->find_commit(id);
+    }
+  }
+  sdk::fail(ZT_ERROR_IO, "the store did not confirm the commit ", id.text(),
+            "; `ztconvert log` shows whether it landed");
+}
+
+SnapshotId Transaction::commit(Draft draft, const std::set<std::string>& virtual_urls) {
+  if (repository_) {
+    repository_ = Repository::open(objects_);
+  } else {
+    create_repository();
+  }
+  CommitInfo& commit = draft.snapshot.commit;
+  commit.message = request_.message;
+  // Each turn that fails is another writer's success, so this needs no bound and no pause.
+  while (true) {
+    objects_.job().check_cancelled();
+    expect_allowed();
+    if (const SnapshotId newest = tip(); newest != commit.parent) {
+      rebase(draft, *repository_, newest);
+    }
+    commit.id = SnapshotId::random();
+    commit.time = std::max(now(), repository_->info()->find_commit(*commit.parent)->time + 1);
+
+    Uploads attempt(objects_.folder());
+    attempt.put(log_file_of(commit.id), sdk::as_bytes(encode(commit.id, draft.log)));
+    attempt.put(file_of(commit.id), sdk::as_bytes(encode(draft.snapshot)));
+    const std::string info = changed_info(commit, virtual_urls, attempt);
+    attempt.set_in_use(true);
+    uploads_.set_in_use(true);
+    if (publish(info, commit.id)) {
+      break;
+    }
+    attempt.set_in_use(false);
+    uploads_.set_in_use(false);
+  }
+  if (commit.parent != parent_.commit.id) {
+    objects_.job().warn("another writer changed other nodes in the meantime; the commit ",
+                        commit.id.text(), " holds those changes too");
+  }
+  return commit.id;
+}
+
+}  // namespace zt::icechunk

@@ -1,0 +1,44 @@
+// One commit to one branch, from the choice of its parent to the update of the file `repo`.
+#pragma once
+
+#include "icechunk/repository/draft.hpp"
+
+namespace zt::icechunk {
+
+struct CommitRequest {
+  std::string branch = "main";  // a new one starts from main
+  std::string message{};
+  std::string tag{};  // none if empty
+};
+
+class Transaction {
+ public:
+  // Writes nothing. Refuses a folder that is neither a repository nor empty, and a request that
+  // the repository does not allow.
+  Transaction(const Objects& objects, CommitRequest request);
+
+  // Null if the repository does not exist yet. The parent is empty then.
+  const Repository* repository() const { return repository_ ? &*repository_ : nullptr; }
+  const Snapshot& parent() const { return parent_; }
+  Uploads& uploads() { return uploads_; }
+
+  // Tries until the draft lands or conflicts. `virtual_urls` are the files that it refers to.
+  SnapshotId commit(Draft draft, const std::set<std::string>& virtual_urls);
+
+ private:
+  void create_repository();
+  void expect_allowed() const;
+  SnapshotId tip() const;
+  std::string changed_info(const CommitInfo& commit, const std::set<std::string>& virtual_urls,
+                           Uploads& attempt) const;
+  bool publish(const std::string& info, const SnapshotId& id);
+
+  Objects objects_;
+  CommitRequest request_;
+  std::optional<Repository> repository_;
+  Snapshot parent_;
+  bool branch_existed_ = false;
+  Uploads uploads_;
+};
+
+}  // namespace zt::icechunk

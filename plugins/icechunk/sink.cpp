@@ -1,0 +1,102 @@
+#include "common/blame.hpp"
+#include "icechunk/icechunk.hpp"
+#include "icechunk/mapping/filler.hpp"
+#include "icechunk/mapping/strangers.hpp"
+
+namespace zt::icechunk {
+namespace {
+
+TreeOptions tree_options(const sdk::Job& job) {
+  TreeOptions options{.chunk_size = job.option("chunk-size").as_unsigned(),
+                      .compressor = zarr::find_byte_codec(job.option("codec").as_text()),
+                      .extension_types = job.option("extension-types").as_bool(),
+                      .is_virtual = job.option("virtual").as_bool()};
+  if (options.chunk_size == 0 || options.chunk_size > 1U << 30) {
+    common::misuse("-o chunk-size must be from 1 to 1GiB");
+  }
+  if (const zarr::ByteCodec* codec = options.compressor) {
+    const std::int64_t level = job.option("level").as_signed();
+    if (level < codec->lowest_level || level > codec->highest_level) {
+      common::misuse("-o level must be from ", codec->lowest_level, " to ", codec->highest_level,
+                     " for ", codec->name);
+    }
+    if (options.is_virtual) {
+      common::misuse("-o virtual=true copies no bytes, so it cannot compress them with -o codec");
+    }
+    options.level = static_cast<int>(level);
+  }
+  return options;
+}
+
+CommitRequest commit_request(const sdk::Job& job) {
+  const sdk::Value tag = job.option("tag");
+  return {std::string(job.option("branch").as_text()), std::string(job.option("message").as_text()),
+          std::string(tag.is_null() ? "" : tag.as_text())};
+}
+
+// All that can be refused before a byte is written.
+struct Preparation {
+  Preparation(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output)
+      : options(tree_options(job)),
+        transaction({job, output.folder()}, commit_request(job)),
+        tree(tree_of(job, model, options)) {
+    if (options.is_virtual) {
+      expect_referable(model);
+    }
+    const std::string dropped =
+        carry_over(job, transaction.parent().nodes, tree.nodes, job.option("keep").as_bool());
+    if (!dropped.empty()) {
+      output.lose("nodes", dropped);
+    }
+  }
+
+  TreeOptions options;
+  Transaction transaction;
+  Tree tree;
+};
+
+void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
+  const Preparation checked(job, model, output);
+}
+
+// The branch may have moved since plan(), so this looks again.
+void write(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
+  auto [options, transaction, tree] = Preparation(job, model, output);
+  Draft draft = draft_of(transaction.parent(), std::move(tree.nodes));
+  const std::set<std::string> urls =
+      fill_arrays(job, model, output, options, tree.arrays, transaction, draft);
+  transaction.commit(std::move(draft), urls);
+}
+
+}  // namespace
+
+sdk::Sink sink() {
+  return {
+      .name = "icechunk",
+      .extensions = {".icechunk"},
+      .options =
+          {{"branch", ZT_OPTION_TEXT, "main",
+            "the branch to commit to; a new one starts from main"},
+           {"message", ZT_OPTION_TEXT, "Written by ztconvert", "the commit's message"},
+           {"tag", ZT_OPTION_TEXT, nullptr, "a new tag for the commit"},
+           {"keep", ZT_OPTION_BOOL, "false",
+            "keep the branch's nodes that the model does not name"},
+           {"chunk-size", ZT_OPTION_SIZE, "4MiB", "the most bytes in a chunk, before compression"},
+           {"codec",
+            ZT_OPTION_TEXT,
+            "none",
+            "how to compress chunks",
+            {"none", "zstd", "gzip", "blosc"}},
+           {"level", ZT_OPTION_INTEGER, "1", "the codec's level of compression"},
+           {"extension-types", ZT_OPTION_BOOL, "false",
+            "write bfloat16 and FP8 under their own names, which the zarr package cannot open"},
+           {"virtual", ZT_OPTION_BOOL, "false",
+            "refer to the input's own files, and copy no tensor bytes"}},
+      .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_ANY_VALUE |
+               ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS,
+      .repository = true,
+      .plan = plan,
+      .write = write};
+}
+
+}  // namespace zt::icechunk
