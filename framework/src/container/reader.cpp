@@ -16,18 +16,6 @@ bool has_magic_at(const Store& file, std::uint64_t offset) {
   return as_text(bytes) == zt_magic;
 }
 
-ShardResolver choose_resolver(const Context& context, const Folder* folder, std::string_view name,
-                              const OpenOptions& options) {
-  if (options.resolver) {
-    return options.resolver;
-  }
-  if (folder == nullptr) {
-    fail(ErrorKind::NotFound,
-         "it has shards, and no folder to seek them in; open it with a shard resolver");
-  }
-  return neighbour_resolver(context, *folder, name);
-}
-
 // `files` has the root, and then either no shard or all of them in the order of the table.
 TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
                   std::span<const std::shared_ptr<const Store>> files) {
@@ -52,7 +40,7 @@ bool starts_like_zt(const Store& file) {
 }
 
 OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& file,
-                 const Folder* folder, std::string_view name, const OpenOptions& options) {
+                 const Folder& folder, std::string_view name, const OpenOptions& options) {
   Catalog catalog{.format = "zt", .path = file->path(), .root = file->path(), .files = {file}};
   std::optional<Manifest> manifest = read_manifest(*file, context);
   if (!manifest) {
@@ -62,7 +50,9 @@ OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& fil
     catalog.kind = SourceKind::Sharded;
     if (options.open_shards) {
       const auto shards = in_file(file->path(), [&] {
-        return open_shards(manifest->shards, choose_resolver(context, folder, name, options));
+        return open_shards(manifest->shards, options.resolver
+                                                 ? options.resolver
+                                                 : neighbour_resolver(context, folder, name));
       });
       catalog.files.insert(catalog.files.end(), shards.begin(), shards.end());
     }

@@ -15,8 +15,8 @@ struct OpenedZt {
   std::shared_ptr<const Manifest> manifest{};
 };
 
-// `folder` holds the file under `name`; it is null for a file that has no neighbours.
+// `folder` holds the file under `name`.
 OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& file,
-                 const Folder* folder, std::string_view name, const OpenOptions& options);
+                 const Folder& folder, std::string_view name, const OpenOptions& options);
 
 }  // namespace zt

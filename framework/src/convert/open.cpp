@@ -57,7 +57,7 @@ OpenedZt read_catalog(const Context& context, const Input& input, const OpenOpti
     resolve_options({}, options.options, "the zt reader");
     const std::string name = input.file ? input.name : choose_zt_root(*input.folder);
     const auto file = input.file ? input.file : input.folder->open(name);
-    OpenedZt opened = open_zt(context, file, input.folder.get(), name, options);
+    OpenedZt opened = open_zt(context, file, *input.folder, name, options);
     opened.catalog.format = "zt";
     return opened;
   }
