@@ -83,14 +83,15 @@ void prefer(std::vector<WeightSet>& sets, const Test& passes) {
   }
 }
 
+std::string_view without_variant(std::string_view stem) { return stem.substr(0, stem.rfind('.')); }
+
 void prefer_plain(std::vector<WeightSet>& sets) {
   std::set<std::string, std::less<>> stems;
   for (const WeightSet& set : sets) {
     stems.insert(set.stem);
   }
   prefer(sets, [&](const WeightSet& set) {
-    const std::size_t dot = set.stem.rfind('.');
-    return dot == std::string::npos || !stems.contains(std::string_view(set.stem).substr(0, dot));
+    return without_variant(set.stem) == set.stem || !stems.contains(without_variant(set.stem));
   });
 }
 
@@ -141,7 +142,13 @@ WeightSet choose_weight_set(std::vector<WeightSet> sets, std::string_view varian
   }
   prefer(sets, is_wanted);
   prefer_plain(sets);
-  prefer(sets, [](const WeightSet& set) { return !set.index.empty(); });
+  const std::string_view model = without_variant(sets.front().stem);
+  const bool only_variants = std::all_of(sets.begin(), sets.end(), [&](const WeightSet& set) {
+    return set.stem != model && without_variant(set.stem) == model;
+  });
+  if (!only_variants) {
+    prefer(sets, [](const WeightSet& set) { return !set.index.empty(); });
+  }
   for (const std::string_view usual : naming.usual_stems) {
     prefer(sets, [&](const WeightSet& set) { return set.stem == sdk::concat(usual, suffix); });
   }

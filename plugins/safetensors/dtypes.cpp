@@ -66,8 +66,9 @@ std::string DTypes::name_of(const sdk::Tensor& tensor) {
   return known->second;
 }
 
-std::size_t writing_rank(std::string_view name) {
-  return std::find(writing_order.begin(), writing_order.end(), name) - writing_order.begin();
+WritingKey writing_key(std::string_view dtype, std::string_view name) {
+  const auto* known = std::find(writing_order.begin(), writing_order.end(), dtype);
+  return {known - writing_order.begin(), dtype, name};
 }
 
 }  // namespace zt::safetensors

@@ -30,7 +30,9 @@ class DTypes {
   std::map<std::string, std::string> names_;  // by logical type
 };
 
-// Where the safetensors package sorts a dtype: widest first, which keeps every tensor aligned.
-std::size_t writing_rank(std::string_view name);
+// The order in which the safetensors package writes tensors: by dtype, widest first, which keeps
+// all of them aligned, and then by name.
+using WritingKey = std::tuple<std::size_t, std::string_view, std::string_view>;
+WritingKey writing_key(std::string_view dtype, std::string_view name);
 
 }  // namespace zt::safetensors

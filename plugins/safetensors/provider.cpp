@@ -107,6 +107,14 @@ Value file_hints(const sdk::Input& input, const WeightFiles& weights,
   return files.empty() || files.front().is_null() ? Value() : Value::array(files);
 }
 
+bool has_usual_order(const Header& header) {
+  return header.places.empty() &&
+         std::is_sorted(
+             header.tensors.begin(), header.tensors.end(), [](const auto& a, const auto& b) {
+               return writing_key(a.native_type, a.name) < writing_key(b.native_type, b.name);
+             });
+}
+
 void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
   const WeightFiles weights = common::open_weight_files(job, input, naming());
   std::vector<Header> headers = read_headers(job, weights);
@@ -118,6 +126,10 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   checkpoint.origin = common::hint_map(
       {{hint::files, file_hints(input, weights, headers, metadata)},
        {hint::index, weights.index ? describe_index(*weights.index, totals) : Value()}});
+  // The host keeps the order, and an entry, even an empty one, has the sink honour it.
+  if (checkpoint.origin.is_null() && !has_usual_order(headers.front())) {
+    checkpoint.origin = Value::map({});
+  }
   catalog.describe(checkpoint);
 }
 

@@ -68,9 +68,8 @@ class Planner {
 
   void sort_as_the_package_does(std::vector<std::size_t>& tensors) const {
     std::sort(tensors.begin(), tensors.end(), [&](std::size_t a, std::size_t b) {
-      return dtypes_[a] != dtypes_[b] ? std::pair(writing_rank(dtypes_[a]), dtypes_[a]) <
-                                            std::pair(writing_rank(dtypes_[b]), dtypes_[b])
-                                      : model_.tensors[a].name < model_.tensors[b].name;
+      return writing_key(dtypes_[a], model_.tensors[a].name) <
+             writing_key(dtypes_[b], model_.tensors[b].name);
     });
   }
 

@@ -1,0 +1,105 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "formats.hpp"
+
+namespace zt::testing {
+namespace {
+
+// The file and the offset in it that the kernel has mapped at an address.
+std::pair<std::string, std::uint64_t> mapped_at(const void* pointer) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    std::istringstream fields(line);
+    std::uintptr_t begin = 0;
+    std::uintptr_t end = 0;
+    std::uint64_t offset = 0;
+    char dash = 0;
+    std::string rights;
+    fields >> std::hex >> begin >> dash >> end >> rights >> offset;
+    if (address >= begin && address < end && line.find('/') != std::string::npos) {
+      return {line.substr(line.rfind('/')), offset + (address - begin)};
+    }
+  }
+  return {};
+}
+
+std::string pread_at(const Location& location) {
+  std::string bytes(location.length, '\0');
+  const int descriptor = ::open(location.store->path().c_str(), O_RDONLY | O_CLOEXEC);
+  REQUIRE(descriptor >= 0);
+  const ssize_t count =
+      ::pread(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(location.offset));
+  ::close(descriptor);
+  CHECK(std::cmp_equal(count, bytes.size()));
+  return bytes;
+}
+
+std::string text_of(const Bytes& bytes) {
+  return {reinterpret_cast<const char*>(bytes.span.data()), bytes.span.size()};
+}
+
+// A repository may keep a tensor in chunks. A format of plain files must be mappable.
+bool may_copy(const Source& source) { return source.catalog().kind == SourceKind::Repository; }
+
+TEST_CASE("mapped bytes lie in the file's mapping, where locate says, and outlive the source") {
+  const Source expected(sample_catalog());
+  for_each_format([&](Format& format) {
+    const std::string root = format.store(expected);
+    for (const char* name : {"large", "z.weight", "twin.a"}) {
+      Bytes bytes;
+      Location location;
+      {
+        const Source source = Source::open(root);
+        const Part part = source.tensor(name).part();
+        if (may_copy(source) && !part.caps().map) {
+          CHECK(refusal([&] { part.map(); }).kind() == ErrorKind::Unsupported);
+          continue;
+        }
+        bytes = part.map();
+        location = part.locate();
+        CHECK(part.bytes().span.data() == bytes.span.data());
+      }
+      const std::string& file = location.store->path();
+      CHECK(bytes.borrowed);
+      CHECK(mapped_at(bytes.span.data()) ==
+            std::pair(file.substr(file.rfind('/')), location.offset));
+      CHECK((pread_at(location) == bytes_of(expected, name)));
+      location = {};
+      CHECK((text_of(bytes) == bytes_of(expected, name)));
+    }
+  });
+}
+
+TEST_CASE("unmapped sources, sources in memory and ranged reads agree") {
+  const Source expected(sample_catalog());
+  const std::string large = bytes_of(expected, "large");
+  for_each_format([&](Format& format) {
+    const Source unmapped = Source::open(format.store(expected), {.map = false});
+    check_same_tensors(unmapped, expected);
+    const Part part = unmapped.tensor("large").part();
+    CHECK(!part.bytes().borrowed);
+    CHECK(refusal([&] { part.map(); }).kind() == ErrorKind::Unsupported);
+    for (const std::size_t offset : {std::size_t{0}, std::size_t{4093}, large.size() - 70001}) {
+      std::string piece(70001, '\0');
+      part.read(offset, std::as_writable_bytes(std::span(piece)));
+      CHECK((piece == large.substr(offset, piece.size())));
+    }
+
+    if (!may_copy(unmapped)) {
+      const std::string file = format.read("m" + format.extension);
+      const Source in_memory = Source::open(Store::from_memory(std::as_bytes(std::span(file))));
+      check_same_tensors(in_memory, expected);
+      const Part borrowed = in_memory.tensor("large").part();
+      CHECK(static_cast<const void*>(borrowed.map().span.data()) ==
+            static_cast<const void*>(file.data() + borrowed.locate().offset));
+    }
+  });
+}
+
+}  // namespace
+}  // namespace zt::testing
