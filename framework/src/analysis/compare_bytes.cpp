@@ -1,10 +1,11 @@
 // The pipeline streams the side of a pair that is harder to read, and each piece is compared with
 // the same range of the other.
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 
 #include "analysis/compare.hpp"
-#include "analysis/value_slabs.hpp"
+#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/part.hpp"
 
@@ -15,6 +16,7 @@ constexpr std::uint64_t nowhere = UINT64_MAX;
 constexpr std::uint64_t least_piece = 256U << 10;
 constexpr std::uint64_t most_piece = 8U << 20;
 
+bool reads_in_order(const PartInfo& part) { return part.reader && part.reader->sequential(); }
 std::uint64_t granule_of(const PartInfo& part) { return part.reader ? part.reader->granule() : 0; }
 
 void put_harder_first(PartPair& pair) {

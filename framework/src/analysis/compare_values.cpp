@@ -48,29 +48,21 @@ std::unique_ptr<ValueReader> values_if_any(const Context& context, const TensorI
   }
 }
 
-void drop_caches(const TensorInfo& tensor) {
-  for (const PartInfo& part : tensor.parts) {
-    if (part.reader) {
-      part.reader->finish();
-    }
-  }
-}
-
 }  // namespace
 
 std::optional<ValueError> value_error(const Context& context_a, const TensorInfo& a,
                                       const Context& context_b, const TensorInfo& b) {
   const auto values_a = values_if_any(context_a, a);
   const auto values_b = values_if_any(context_b, b);
-  const ValueSlabs slabs(a);
-  if (!values_a || !values_b || slabs.count() == 0) {
+  if (!values_a || !values_b || elements_of(a) == 0) {
     return std::nullopt;
   }
+  const ValueSlabs slabs(values_a->batch() > values_b->batch() ? *values_a : *values_b);
 
   // Slabs are summed apart and then in order, so that the result does not depend on the threads.
   std::vector<Sums> sums(slabs.count());
   std::atomic<std::uint64_t> next = 0;
-  const bool alone = reads_in_order(a) || reads_in_order(b) || sums.size() == 1;
+  const bool alone = values_a->sequential() || values_b->sequential() || sums.size() == 1;
   run_workers(alone ? 1 : thread_count(context_a), [&](unsigned /*worker*/) {
     std::vector<float> ours;
     std::vector<float> theirs;
@@ -81,8 +73,8 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
       sums[slab] = measure(ours, theirs);
     }
   });
-  drop_caches(a);
-  drop_caches(b);
+  values_a->finish();
+  values_b->finish();
   Sums total;
   for (const Sums& slab : sums) {
     total.add(slab);

@@ -76,6 +76,7 @@ std::string contrast_values(const Value& a, const Value& b) {
 
 std::string shape_of(const TensorInfo& tensor) {
   std::vector<std::string> extents;
+  extents.reserve(tensor.shape.size());
   for (const std::uint64_t extent : tensor.shape) {
     extents.push_back(std::to_string(extent));
   }
@@ -84,6 +85,7 @@ std::string shape_of(const TensorInfo& tensor) {
 
 std::string part_names(const TensorInfo& tensor) {
   std::vector<std::string> names;
+  names.reserve(tensor.parts.size());
   for (const PartInfo& part : tensor.parts) {
     names.push_back(part.name);
   }

@@ -78,7 +78,7 @@ TensorInfo slice_outermost(const Source& source, const TensorInfo& tensor, std::
   TensorInfo slice = tensor;
   slice.shape.erase(slice.shape.begin());
   slice.origin = {};
-  if (!cuts_cleanly(vocabulary_of(source.context()), tensor, ValueSlabs(slice).elements())) {
+  if (!cuts_cleanly(vocabulary_of(source.context()), tensor, elements_of(slice))) {
     fail(ErrorKind::Unsupported,
          "its bytes, in the layout {}, are not known to divide along the outermost dimension; "
          "convert the model with --dequantize first",

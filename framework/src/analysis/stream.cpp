@@ -50,8 +50,8 @@ void stream_values(const Source& source, std::string_view tensor,
   const TensorInfo& info = source.tensor(tensor).info();
   const auto values = in_file(source.catalog().path, [&] { return open_values(context, info); });
   check_digests(context, info);
-  const ValueSlabs slabs(info);
-  std::vector<std::vector<float>> window(reads_in_order(info) ? 1 : thread_count(context));
+  const ValueSlabs slabs(*values);
+  std::vector<std::vector<float>> window(values->sequential() ? 1 : thread_count(context));
   for (std::uint64_t first = 0; first < slabs.count(); first += window.size()) {
     const std::size_t count = std::min<std::uint64_t>(window.size(), slabs.count() - first);
     parallel_for(context, count, [&](std::size_t i) { slabs.read(*values, first + i, window[i]); });
@@ -60,6 +60,7 @@ void stream_values(const Source& source, std::string_view tensor,
     }
     check_cancelled(context);
   }
+  values->finish();
 }
 
 }  // namespace zt

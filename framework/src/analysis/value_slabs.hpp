@@ -8,34 +8,36 @@
 
 namespace zt {
 
-inline bool reads_in_order(const PartInfo& part) {
-  return part.reader && part.reader->sequential();
-}
-inline bool reads_in_order(const TensorInfo& tensor) {
-  return std::ranges::any_of(tensor.parts, [](const auto& part) { return reads_in_order(part); });
+// For a shape that a Source has checked, or the end of one.
+inline std::uint64_t elements_of(const TensorInfo& tensor) {
+  std::uint64_t elements = 1;
+  for (const std::uint64_t extent : tensor.shape) {
+    elements *= extent;
+  }
+  return elements;
 }
 
 class ValueSlabs {
  public:
-  // A Source has checked that the shape's product fits.
-  explicit ValueSlabs(const TensorInfo& tensor) {
-    for (const std::uint64_t extent : tensor.shape) {
-      elements_ *= extent;
-    }
-  }
+  // A slab is a whole number of the reader's batches.
+  explicit ValueSlabs(const ValueReader& values)
+      : elements_(elements_of(values.tensor())),
+        slab_(ceil_div(least_slab, values.batch()) * values.batch()) {}
 
   std::uint64_t elements() const { return elements_; }
-  std::uint64_t count() const { return ceil_div(elements_, slab_elements); }
+  std::uint64_t count() const { return ceil_div(elements_, slab_); }
 
-  void read(const ValueReader& values, std::uint64_t slab, std::vector<float>& out) const {
-    out.resize(std::min(slab_elements, elements_ - (slab * slab_elements)));
-    values.read(slab * slab_elements, out);
+  // From any reader of as many elements.
+  void read(const ValueReader& values, std::uint64_t index, std::vector<float>& out) const {
+    out.resize(std::min(slab_, elements_ - (index * slab_)));
+    values.read(index * slab_, out);
   }
 
  private:
-  static constexpr std::uint64_t slab_elements = 256U << 10;
+  static constexpr std::uint64_t least_slab = 256U << 10;
 
-  std::uint64_t elements_ = 1;
+  std::uint64_t elements_;
+  std::uint64_t slab_;
 };
 
 }  // namespace zt
