@@ -23,3 +23,5 @@ zt_bundled_plugin(icechunk zt_common_chunk_grid PkgConfig::zstd PkgConfig::blosc
 target_sources(zt_icechunk_objects PRIVATE ${headers})
 target_include_directories(zt_icechunk_objects SYSTEM PUBLIC
   ${generated} ${ZT_FLATBUFFERS_INCLUDE_DIR})
+# No number is parsed from text, and without that FlatBuffers is headers only.
+target_compile_definitions(zt_icechunk_objects PUBLIC FLATBUFFERS_LOCALE_INDEPENDENT=0)
