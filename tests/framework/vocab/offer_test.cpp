@@ -1,0 +1,148 @@
+// Descriptors, claims on ids and aliases, and short names.
+#include "vocab/offer.hpp"
+
+#include "support/testing.hpp"
+#include "vocab/profile.hpp"
+
+namespace zt {
+namespace {
+
+using testing::mentions;
+using testing::refusal;
+
+std::string layout(const std::string& id, const std::string& more = {}) {
+  return "id: '" + id + "' layout { block_elements: 8 parts { name: 'data' block_bytes: 4 } } " +
+         more;
+}
+
+void offer(Vocabulary& vocabulary, ProfileOffer one) { add_offers(vocabulary, {&one, 1}); }
+
+ProfileOffer code_for(std::string id, std::string file, bool overrides = false) {
+  return {.id = std::move(id), .file = std::move(file), .overrides = overrides, .load = []() {
+            FAIL("the code was loaded");
+            return ProfileCode();
+          }};
+}
+
+std::string last_coder(const Vocabulary& vocabulary, std::string_view id) {
+  const auto& code = require_profile(vocabulary, ProfileKind::Layout, id).code;
+  return code.empty() ? "none" : code.back()->offer().file;
+}
+
+TEST_CASE("adding to a copy leaves the original as it was") {
+  const Vocabulary original;
+  Vocabulary copy = original;
+  copy.add(layout("acme.q4/1"));
+  CHECK(copy.describe("acme.q4/1")["block_elements"].as_unsigned() == 8);
+  CHECK(original.describe("acme.q4/1").is_null());
+  CHECK(Vocabulary().describe("acme.q4/1").is_null());
+}
+
+TEST_CASE("an unknown field is ignored, but an unknown required feature is refused by name") {
+  Vocabulary vocabulary;
+  vocabulary.add(layout("acme.a/1", "colour: 'red' sizes: [1, 2] later { deep { x: -1.5 } }"));
+  CHECK(vocabulary.describe("acme.a/1").is_map());
+  const Error error = refusal([&] { vocabulary.add(layout("acme.b/1", "required_features: 'z'")); });
+  CHECK(error.kind() == ErrorKind::Unsupported);
+  CHECK(error.what() == mentions("feature 'z'"));
+}
+
+TEST_CASE("a descriptor that cannot be relied on is refused, saying why") {
+  std::string nested;
+  for (int i = 0; i < 10'000; ++i) {
+    nested += "x {";
+  }
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"id: 'a.b/1'\nlayout {", "line 2"},
+      {nested, "text format"},
+      {"layout { parts { name: 'a' } }", "no id"},
+      {"id: 'a.b/1'", "needs a layout, a type or an encoding"},
+      {layout("q4"), "vendor.name/1"},
+      {layout("acme.q4"), "vendor.name/1"},
+      {layout("acme.q4/one"), "vendor.name/1"},
+      {layout("dense"), "vendor.name/1"},
+      {"id: 'a.b/1' layout {}", "at least one part"},
+      {"id: 'a.b/1' layout { parts { name: 'a' } parts { name: 'a' } }", "declared twice"},
+      {"id: 'a.b/1' layout { parts { name: 'a' dtype: 'u7' } }", "'u7'"},
+      {"id: 'a.b/1' layout { parts { name: 'a' block_bytes: 2 } }", "block_elements"},
+      {"id: 'a.b/1' layout { block_elements: 2 parts { name: 'a' block_bytes: 0 } }", "from 1"},
+      {"id: 'a.b/1' layout { parts { name: 'a' per_index_in: 'b' } }", "required part"},
+      {"id: 'a.b/1' type { dtype: 'u8' }", "bits"},
+  };
+  for (const auto& [text, words] : cases) {
+    const Error error = refusal([&text = text] { Vocabulary().add(text); });
+    CHECK(error.kind() == ErrorKind::Plugin);
+    CHECK(error.what() == mentions(words));
+  }
+}
+
+TEST_CASE("two files that claim one id, alias or profile's code are both named") {
+  Vocabulary vocabulary;
+  const std::string alias = "aliases { format: 'gguf' name: '900' }";
+  offer(vocabulary, {.descriptor = layout("acme.q4/1", alias), .file = "first.so"});
+  offer(vocabulary, code_for("gguf.q4_0/1", "first.so"));
+  for (const ProfileOffer& rival : {ProfileOffer{.descriptor = layout("acme.q4/1")},
+                                    ProfileOffer{.descriptor = layout("other.q4/1", alias)},
+                                    code_for("gguf.q4_0/1", "")}) {
+    ProfileOffer second = rival;
+    second.file = "second.so";
+    CHECK(refusal([&] { offer(vocabulary, second); }).what() == mentions("first.so and second.so"));
+  }
+}
+
+TEST_CASE("a plugin's offers are added all or none") {
+  Vocabulary vocabulary;
+  const std::vector<ProfileOffer> offers = {{.descriptor = layout("acme.q4/1"), .file = "a.so"},
+                                            code_for("acme.missing/1", "a.so")};
+  CHECK(refusal([&] { add_offers(vocabulary, offers); }).what() == mentions("acme.missing/1"));
+  CHECK(vocabulary.describe("acme.q4/1").is_null());
+  CHECK(refusal([&] { offer(vocabulary, code_for("bool", "a.so")); }).what() == mentions("kind"));
+}
+
+TEST_CASE("an override wins whether it comes first or last") {
+  for (const bool first : {true, false}) {
+    Vocabulary vocabulary;
+    offer(vocabulary, code_for("gguf.q4_0/1", first ? "mine.so" : "ggml.so", first));
+    offer(vocabulary, code_for("gguf.q4_0/1", first ? "ggml.so" : "mine.so", !first));
+    CHECK(last_coder(vocabulary, "gguf.q4_0/1") == "mine.so");
+  }
+}
+
+TEST_CASE("code for a descriptor is not used under one that overrides it") {
+  Vocabulary vocabulary;
+  offer(vocabulary, {.descriptor = layout("gguf.q4_0/1"), .file = "mine", .overrides = true});
+  offer(vocabulary, code_for("gguf.q4_0/1", "ggml.so"));
+  CHECK(last_coder(vocabulary, "gguf.q4_0/1") == "none");
+}
+
+TEST_CASE("a fork takes over a ggml type id, which its old owner then lacks") {
+  Vocabulary vocabulary;
+  const std::string fork = layout("fork.i2/1", "aliases { format: 'gguf' name: '42' }");
+  offer(vocabulary, {.descriptor = fork, .file = "fork.textproto", .overrides = true});
+  CHECK(vocabulary.describe_alias("gguf", "42")["id"] == Value("fork.i2/1"));
+  CHECK(vocabulary.describe("gguf.q2_0/1")["aliases"].size() == 0);
+}
+
+TEST_CASE("a short name finds ours first, and is otherwise unambiguous") {
+  Vocabulary vocabulary;
+  for (const char* id : {"acme.q4_k/1", "acme.nf4/1", "acme.tile/1", "acme.tile/2"}) {
+    vocabulary.add(layout(id));
+  }
+  set_search_note(vocabulary, "searched /plugins");
+  const auto choose = [&](std::string_view name, ProfileKind kind = ProfileKind::Layout) {
+    return choose_profile(vocabulary, kind, name).id();
+  };
+  CHECK(choose("q4_k") == "gguf.q4_k/1");
+  CHECK(choose("Q4_K") == "gguf.q4_k/1");
+  CHECK(choose("acme.q4_k") == "acme.q4_k/1");
+  CHECK(choose("nf4") == "acme.nf4/1");
+  CHECK(choose("tile/2") == "acme.tile/2");
+  CHECK(choose("zstd", ProfileKind::Encoding) == "zt.zstd-seekable/1");
+  CHECK(refusal([&] { choose("tile"); }).what() == mentions("acme.tile/1 or acme.tile/2"));
+  CHECK(refusal([&] { choose("q4"); }).what() == mentions("searched /plugins"));
+  CHECK(refusal([&] { choose("planes"); }).what() == mentions("give it to --encode"));
+  CHECK(refusal([&] { choose("mx", ProfileKind::Encoding); }).what() == mentions("--quantize"));
+}
+
+}  // namespace
+}  // namespace zt
