@@ -59,3 +59,13 @@ inline doctest::Contains mentions(const std::string& words) {
 }
 
 }  // namespace zt::testing
+
+namespace doctest {
+
+// doctest compares only C strings with Contains.
+template <std::same_as<std::string> Text>
+bool operator==(const Text& text, const Contains& words) {
+  return words.checkWith(text.c_str());
+}
+
+}  // namespace doctest

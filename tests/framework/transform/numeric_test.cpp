@@ -1,4 +1,5 @@
 // --cast, --dequantize and --quantize, with a vendor's profiles.
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -31,7 +32,9 @@ void join(const void* const* parts, std::size_t blocks, float* values) {
 // acme.peak/1: each value is a percentage of the tensor's largest.
 struct Peak final : sdk::Quantizer {
   explicit Peak(const sdk::Tensor& tensor, const sdk::Value& options)
-      : row(tensor.shape.back()), count(tensor.shape.front() * row), lies(options["lie"].as_bool()) {}
+      : row(tensor.shape.back()),
+        count(tensor.shape.front() * row),
+        lies(options["lie"].as_bool()) {}
 
   Plan plan() const override {
     return {.tensor = {.parts = {{.length = count + (lies ? 1 : 0)},
@@ -40,7 +43,9 @@ struct Peak final : sdk::Quantizer {
             .slab_bytes = {row, 0},
             .scans = true};
   }
-  void scan(std::span<const float> values) override { peak = std::max(peak, std::ranges::max(values)); }
+  void scan(std::span<const float> values) override {
+    peak = std::max(peak, std::ranges::max(values));
+  }
   void summarize(std::size_t /*part*/, void* out) const override { std::memcpy(out, &peak, 4); }
   void quantize(std::uint64_t /*first*/, std::span<const float> values,
                 void* const* parts) const override {
@@ -60,13 +65,13 @@ void describe(sdk::Plugin& plugin) {
                              attributes { name: "order" text: "even_first" } })",
                          .quantize_blocks = split,
                          .dequantize_blocks = join});
-  plugin.add(sdk::Layout{
-      .descriptor = R"(id: "acme.peak/1" layout { min_rank: 2 max_rank: 2
+  plugin.add(
+      sdk::Layout{.descriptor = R"(id: "acme.peak/1" layout { min_rank: 2 max_rank: 2
           parts { name: "data" per_element: true } parts { name: "peak" tensor_bytes: 4 } })",
-      .options = {{.name = "lie", .type = ZT_OPTION_BOOL, .default_value = "false"}},
-      .plan = [](const sdk::Tensor& tensor, const sdk::Value& options) {
-        return std::unique_ptr<sdk::Quantizer>(std::make_unique<Peak>(tensor, options));
-      }});
+                  .options = {{.name = "lie", .type = ZT_OPTION_BOOL, .default_value = "false"}},
+                  .plan = [](const sdk::Tensor& tensor, const sdk::Value& options) {
+                    return std::unique_ptr<sdk::Quantizer>(std::make_unique<Peak>(tensor, options));
+                  }});
   plugin.add(sdk::LogicalType{
       .descriptor = R"(id: "acme.halves/1" type { dtype: "i8" bits: 8 })",
       .to_f32 =
@@ -112,7 +117,8 @@ std::string data(const Source& source, std::string_view tensor, std::string_view
 }
 
 TEST_CASE_FIXTURE(Model, "a cast takes floats alone, and drops what described the old bytes") {
-  catalog.tensors = {floats("w", {2}, {1, -2.5}), dense("i", {1}, DType::I16, "ab"),
+  catalog.tensors = {floats("w", {2}, {1, -2.5}),
+                     dense("i", {1}, DType::I16, "ab"),
                      dense("b", {1}, DType::U8, "\x01", "bool"),
                      dense("c", {1}, DType::F32, "12345678", "complex64"),
                      dense("u", {1}, DType::U8, "u", "nobody.f8/1"),
@@ -163,7 +169,8 @@ TEST_CASE_FIXTURE(Model, "overflows are counted once, however the bytes are read
 }
 
 TEST_CASE_FIXTURE(Model, "a vendor's logical type is cast to and from") {
-  catalog.tensors = {floats("w", {2}, {1, -2.5}), dense("h", {1}, DType::I8, "\x03", "acme.halves/1")};
+  catalog.tensors = {floats("w", {2}, {1, -2.5}),
+                     dense("h", {1}, DType::I8, "\x03", "acme.halves/1")};
   CHECK(data(changed({.cast = "halves"}), "w") == "\x02\xfb");
   CHECK(data(changed({.cast = "f32"}), "h") == bytes_of<float>({1.5}));
 }
@@ -206,7 +213,8 @@ TEST_CASE_FIXTURE(Model, "a scan sees the whole tensor before the first slab is 
   result.tensor("w").part().read(0, {&first, 1});
   CHECK(first == std::byte{50});
   CHECK(data(result, "w", "peak") == bytes_of<float>({8}));
-  CHECK(refused({.quantize = {{"w", {"peak", {{"lie", "true"}}}}}}) == mentions("plan of acme.peak"));
+  CHECK(refused({.quantize = {{"w", {"peak", {{"lie", "true"}}}}}}) ==
+        mentions("plan of acme.peak"));
 }
 
 TEST_CASE_FIXTURE(Model, "the first rule that matches wins, and a rule must be of use") {
@@ -222,16 +230,17 @@ TEST_CASE_FIXTURE(Model, "the first rule that matches wins, and a rule must be o
 }
 
 TEST_CASE_FIXTURE(Model, "a request that is wrong for any model is a misuse") {
-  for (const Transforms& wrong : std::vector<Transforms>{{.dequantize = "f64"},
-                                                         {.cast = "i8"},
-                                                         {.cast = "bool"},
-                                                         {.cast = "f4_e2m1"},
-                                                         {.cast = "half"},
-                                                         {.quantize = {{"", {"f16"}}}},
-                                                         {.quantize = {{"", {"q9"}}}},
-                                                         {.quantize = {{"", {"zstd"}}}},
-                                                         {.quantize = {{"*", {"q4_k_m"}}}},
-                                                         {.quantize = {{"", {"peak", {{"x", "1"}}}}}}}) {
+  for (const Transforms& wrong :
+       std::vector<Transforms>{{.dequantize = "f64"},
+                               {.cast = "i8"},
+                               {.cast = "bool"},
+                               {.cast = "f4_e2m1"},
+                               {.cast = "half"},
+                               {.quantize = {{"", {"f16"}}}},
+                               {.quantize = {{"", {"q9"}}}},
+                               {.quantize = {{"", {"zstd"}}}},
+                               {.quantize = {{"*", {"q4_k_m"}}}},
+                               {.quantize = {{"", {"peak", {{"x", "1"}}}}}}}) {
     CHECK(refusal([&] { changed(wrong); }).rule() == "Usage");
   }
 }
@@ -260,7 +269,8 @@ TEST_CASE_FIXTURE(Model, "what is not finite is not quantized") {
 }
 
 TEST_CASE_FIXTURE(Model, "a model with its scales in other tensors is refused by its scheme") {
-  for (const auto& [name, scheme] : {std::pair("l.weight_scale_inv", "FP8"), {"l.qweight", "AWQ"}}) {
+  for (const auto& [name, scheme] :
+       {std::pair("l.weight_scale_inv", "FP8"), {"l.qweight", "AWQ"}}) {
     catalog.tensors = {floats(name, {1, 2}, {1, 2})};
     CHECK(refused({.cast = "f16"}) == mentions(scheme));
     CHECK(refused({.dequantize = "f16"}) == mentions(scheme));
@@ -278,7 +288,8 @@ TEST_CASE_FIXTURE(Model, "the metadata follows the type, and config.json changes
   catalog.tensors = {floats("w", {1, 2}, {1, 2})};
   catalog.attributes = Value::map({{"general.file_type", Value::integer(0, Value::Kind::I32)}});
   const auto config = [](const std::string& type) {
-    return "{\"torch_dtype\" :\t\"" + type + R"(", "a": ["dtype", "float32"], "b": "\"dtype\": \"",)" +
+    return "{\"torch_dtype\" :\t\"" + type +
+           R"(", "a": ["dtype", "float32"], "b": "\"dtype\": \"",)" +
            "\r\n\"c\": 1.0e-05, \"text_config\": {\"dtype\":\"" + type + "\"}}\n";
   };
   const std::string before = config("float32");

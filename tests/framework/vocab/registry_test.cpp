@@ -1,4 +1,5 @@
 // One suite over every profile of the registry, with the code of the plugins that were built.
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -47,11 +48,12 @@ TEST_CASE("every entry is embedded, is named for its id, and has a summary and a
 
 TEST_CASE("an alias leads to all that a format's plugin needs") {
   const Vocabulary vocabulary;
-  CHECK(to_json(vocabulary.describe_alias("gguf", "12")) ==
-        R"({"id":"gguf.q4_k/1","kind":"layout","summary":"ggml's q4_k blocks, as GGUF stores them",)"
-        R"("aliases":{"gguf":"12"},"block_elements":256,)"
-        R"("parts":[{"name":"data","dtype":"u8","type":null,"block_bytes":144}],)"
-        R"("attributes":{"elems_per_block":256,"block_bytes":144}})");
+  CHECK(
+      to_json(vocabulary.describe_alias("gguf", "12")) ==
+      R"({"id":"gguf.q4_k/1","kind":"layout","summary":"ggml's q4_k blocks, as GGUF stores them",)"
+      R"("aliases":{"gguf":"12"},"block_elements":256,)"
+      R"("parts":[{"name":"data","dtype":"u8","type":null,"block_bytes":144}],)"
+      R"("attributes":{"elems_per_block":256,"block_bytes":144}})");
   const Value complex = vocabulary.describe_alias("safetensors", "C64");
   CHECK(complex["id"] == Value("complex64"));
   CHECK(complex["dtype"] == Value("f32"));
