@@ -51,8 +51,11 @@ void emit_part(BlobFile& file, const PartInfo& part, const Writer::Producer& pro
 
 class Writer::Impl {
  public:
-  Impl(Context context, ManifestBuilder manifest, BlobHeap blobs)
-      : context_(std::move(context)), manifest_(std::move(manifest)), blobs_(std::move(blobs)) {}
+  Impl(std::string_view path, Context context, ManifestBuilder manifest, BlobHeap blobs)
+      : path_(path),
+        context_(std::move(context)),
+        manifest_(std::move(manifest)),
+        blobs_(std::move(blobs)) {}
 
   ManifestBuilder& manifest() { return manifest_; }
   const Vocabulary& vocabulary() const { return vocabulary_of(context_); }
@@ -88,14 +91,18 @@ class Writer::Impl {
   std::uint64_t finish() { return blobs_.commit(std::move(manifest_).finish()); }
 
  private:
+  void blame(const TensorInfo& tensor, const std::function<void()>& body) const {
+    in_file(path_, [&] { in_tensor(tensor.name, body); });
+  }
+
   // Adds the tensor once `body` has written its blobs, and takes them back if it throws.
   ManifestObject write(const TensorInfo& tensor, const std::function<void(ManifestObject&)>& body) {
     ManifestObject object = object_of(tensor);
-    in_tensor(tensor.name, [&] { manifest_.admit(object); });
+    blame(tensor, [&] { manifest_.admit(object); });
     const BlobHeap::Mark mark = blobs_.mark();
     busy_ = true;
     try {
-      in_tensor(tensor.name, [&] { body(object); });
+      blame(tensor, [&] { body(object); });
     } catch (...) {
       blobs_.rewind(mark);
       busy_ = false;
@@ -130,6 +137,7 @@ class Writer::Impl {
     check_layout_data(vocabulary(), tensor);
   }
 
+  std::string path_;
   Context context_;
   ManifestBuilder manifest_;
   BlobHeap blobs_;
@@ -143,7 +151,7 @@ Writer Writer::create(std::string_view path, const WriterOptions& options, const
     manifest.forbid_if_canonical("another alignment");
   }
   BlobHeap blobs(Draft::create(path, {.replace = options.force, .sync = options.sync}), alignment);
-  return Writer(std::make_unique<Impl>(context, std::move(manifest), std::move(blobs)));
+  return Writer(std::make_unique<Impl>(path, context, std::move(manifest), std::move(blobs)));
 }
 
 Writer Writer::append(std::string_view path, const WriterOptions& options, const Context& context) {
@@ -165,7 +173,7 @@ Writer Writer::append(std::string_view path, const WriterOptions& options, const
     }
   }
   return Writer(std::make_unique<Impl>(
-      context, ManifestBuilder(WriterForm::Free, std::move(*manifest)), std::move(blobs)));
+      path, context, ManifestBuilder(WriterForm::Free, std::move(*manifest)), std::move(blobs)));
 }
 
 Writer::Writer(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
