@@ -2,6 +2,7 @@
 #include "kit/tool/steps.hpp"
 
 #include "base/digest.hpp"
+#include "kit/tool/blocks.hpp"
 #include "kit/tool/offered.hpp"
 #include "kit/tool/reading.hpp"
 #include "kit/tool/report.hpp"
@@ -103,7 +104,17 @@ void check_format(const Subject& subject, const std::string& format) {
 }
 
 void check_profile(const Subject& subject, const std::string& id) {
-  for (const ProfileFinding& result : test_profile(subject.open(), id)) {
+  const Context context = subject.open();
+  const host::Member& member = member_of(subject, context);
+  const auto index = std::ranges::find(member.profiles, id) - member.profiles.begin();
+  const ProfileOffer offer = host::profiles_of(member.module, true).at(index);
+  const zt_layout layout = offer.load ? offer.load().layout : zt_layout{};
+  const Value description = context.plugins.vocabulary().describe(id);
+  if (has_block_code(layout, description) &&
+      !check(id + ": staying within its blocks", [&] { check_block_sizes(layout, description); })) {
+    return;
+  }
+  for (const ProfileFinding& result : test_profile(context, id)) {
     report(Tag::Begin, fmt::format("{}: {}", id, result.check));
     report(result.failure.empty() ? Tag::Passed : Tag::Failed, result.failure);
   }

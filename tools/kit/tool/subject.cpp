@@ -1,34 +1,24 @@
 #include "kit/tool/subject.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <filesystem>
 
-#include "base/fail.hpp"
 #include "bridge/services.hpp"
 #include "host/loader.hpp"
 #include "host/module.hpp"
 #include "host/search.hpp"
+#include "kit/tool/fenced.hpp"
 
 namespace zt::kit {
 namespace {
 
 constexpr std::size_t later_slots = 8 * sizeof(void*);
-constexpr int garbage = 0xa5;
+constexpr std::byte garbage{0xa5};
 
-// A copy that lives as long as the process, and ends where readable memory does. While no table has
-// grown, ours are those of version 1.
+// While no table has grown, ours have the size of version 1.
 template <class Table>
 const Table* resized(Table table, HostSize size) {
-  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  void* pages = ::mmap(nullptr, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED || ::mprotect(pages, page, PROT_READ | PROT_WRITE) != 0) {
-    fail_system(errno, "map memory", "");
-  }
-  std::memset(pages, garbage, page);
   table.size = sizeof table + (size == HostSize::Larger ? later_slots : 0);
-  return new (static_cast<std::byte*>(pages) + page - table.size) Table(table);
+  return new (fenced(table.size, garbage).data()) Table(table);
 }
 
 const zt_host* resized_services(HostSize size) {
