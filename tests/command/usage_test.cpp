@@ -43,6 +43,16 @@ TEST_CASE("a call that is wrong whatever the files hold exits with 2 before it o
   }
 }
 
+TEST_CASE("so does a format, or an option of one, that does not exist") {
+  const Scratch folder;
+  for (const Words& words :
+       {Words{sample_path, "m.xyz"}, Words{"--to", "ggfu", sample_path, "m"},
+        Words{"ls", "--from", "ggfu", sample_path}, Words{"-o", "nope=1", sample_path, "m.zt"},
+        Words{"--encode", "planes", sample_path, "m.gguf"}}) {
+    CHECK_MESSAGE(run(folder, words).status == 2, words[0]);
+  }
+}
+
 TEST_CASE("a failure exits with 1, and only --json puts it on standard output") {
   const Scratch folder;
   const Outcome plain = run(folder, {"ls", "absent.zt"});

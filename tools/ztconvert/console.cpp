@@ -11,6 +11,7 @@
 #include <climits>
 #include <system_error>
 
+#include "arguments.hpp"
 #include "display.hpp"
 #include "signals.hpp"
 
@@ -129,7 +130,7 @@ void Console::report(const Error& error, bool json) {
   if (reader_gone_) {
     return;
   }
-  const bool cites_rule = !error.rule().empty() && error.kind() != ErrorKind::InvalidInput;
+  const bool cites_rule = !error.rule().empty() && error.rule() != usage_rule;
   tell("error", cites_rule ? fmt::format("{} [{}]", error.what(), error.rule()) : error.what());
   if (json) {
     write_all(STDOUT_FILENO, to_json(Value::map({{"error", describe(error)}})) + '\n');

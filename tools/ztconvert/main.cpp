@@ -47,15 +47,29 @@ bool asks_for_json(const std::vector<std::string>& words) {
   return std::find(words.begin(), end, "--json") != end;
 }
 
+bool names_only_our_formats(const Arguments& arguments) {
+  return std::ranges::all_of(arguments.flags, [](const Flag& flag) {
+    const std::string ours = fmt::format(" {} ", flag.syntax->words);
+    return flag.syntax->value != "FORMAT" || ours.find(' ' + flag.value + ' ') != std::string::npos;
+  });
+}
+
+// If the plugin of one of our own formats is missing, the fault is the installation's.
+Status status_of(const Error& error, const Arguments& arguments) {
+  const bool missing = error.kind() == ErrorKind::Unsupported && names_only_our_formats(arguments);
+  return error.rule() == usage_rule && !missing ? Status::Usage : Status::Failure;
+}
+
 Status run_and_report(const std::vector<std::string>& words) {
   Console console;
+  Arguments arguments;
   const auto report = [&](const Error& error) {
     console.report(error, asks_for_json(words));
-    const bool misused = error.kind() == ErrorKind::InvalidInput && error.rule() == usage_rule;
-    return misused ? Status::Usage : Status::Failure;
+    return status_of(error, arguments);
   };
   try {
-    return run(parse_arguments(words), console);
+    arguments = parse_arguments(words);
+    return run(arguments, console);
   } catch (const Error& error) {
     return report(error);
   } catch (const std::bad_alloc&) {

@@ -35,14 +35,16 @@ const SinkOffer* choose_sink(const Context& context, std::string_view target,
   if (format.empty()) {
     misuse("its name does not tell the format; pass --to with one of {}", join(names));
   }
-  fail(ErrorKind::Unsupported, "no plugin writes the format '{}', only {}; {}", format, join(names),
-       search_note(context.plugins));
+  throw Error(ErrorKind::Unsupported,
+              fmt::format("no plugin writes the format '{}', only {}; {}", format, join(names),
+                          search_note(context.plugins)),
+              "Usage");
 }
 
 void check_options(const SinkTraits& sink, const ConvertOptions& options) {
   const auto refuse = [&](bool wrong, std::string_view flag) {
     if (wrong) {
-      fail(ErrorKind::Unsupported, "the format {} has no use for {}", sink.format, flag);
+      misuse("the format {} has no use for {}", sink.format, flag);
     }
   };
   refuse(options.max_shard_size != 0 && !sink.shards, "--max-shard-size");

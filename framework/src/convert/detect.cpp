@@ -160,8 +160,10 @@ const ProviderOffer* choose_provider(const Context& context, const Input& input,
     }
     names.push_back(provider.name);
   }
-  fail(ErrorKind::Unsupported, "no plugin reads the format '{}', only {}; {}", format, join(names),
-       search_note(context.plugins));
+  throw Error(ErrorKind::Unsupported,
+              fmt::format("no plugin reads the format '{}', only {}; {}", format, join(names),
+                          search_note(context.plugins)),
+              "Usage");
 }
 
 std::string choose_zt_root(const Folder& folder) {
