@@ -15,7 +15,8 @@ endforeach()
 add_library(zt_sdk INTERFACE)
 add_library(zt::sdk ALIAS zt_sdk)
 target_include_directories(zt_sdk INTERFACE $<BUILD_INTERFACE:${sdk_include}>)
-target_compile_features(zt_sdk INTERFACE cxx_std_20)
+# A plugin in C may be built in a folder that has no C++ compiler.
+target_compile_features(zt_sdk INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
 set_target_properties(zt_sdk PROPERTIES
   ZT_PLUGIN_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/${ZT_PLUGIN_SUBDIR})
 

@@ -8,6 +8,19 @@
 #include "base/fail.hpp"
 
 namespace zt::host {
+namespace {
+
+// Boost's message is "… (dlerror system message: [PATH: ]TEXT): …", of which only TEXT helps.
+std::string_view loader_text(std::string_view text, const std::string& path) {
+  constexpr std::string_view lead = "(dlerror system message: ";
+  if (const std::size_t start = text.find(lead); start != std::string_view::npos) {
+    text.remove_prefix(start + lead.size());
+    text = text.substr(0, text.rfind("): "));
+  }
+  return text.starts_with(path + ": ") ? text.substr(path.size() + 2) : text;
+}
+
+}  // namespace
 
 zt_plugin_entry_function load_entry(const std::string& path) {
   namespace mode = boost::dll::load_mode;
@@ -18,12 +31,7 @@ zt_plugin_entry_function load_entry(const std::string& path) {
     // Only the overload that throws carries the loader's own text.
     library.load(std::filesystem::path(path), mode::rtld_now | mode::rtld_local | keep);
   } catch (const std::system_error& error) {
-    constexpr std::string_view lead = "(dlerror: ";
-    std::string_view text = error.what();
-    if (const std::size_t start = text.find(lead); start != std::string_view::npos) {
-      text = text.substr(0, text.rfind("): ")).substr(start + lead.size());
-    }
-    fail(ErrorKind::Plugin, "it cannot be loaded: {}", text);
+    fail(ErrorKind::Plugin, "it cannot be loaded: {}", loader_text(error.what(), path));
   }
   if (!library.has(entry_name)) {
     fail(ErrorKind::Plugin, "it is not a plugin: it does not export {}", entry_name);

@@ -1,6 +1,6 @@
 # There is nothing to build: a descriptor in a plugin folder is a plugin.
 cmake_minimum_required(VERSION 3.20)
-project(pairs LANGUAGES NONE)
+project(pairs LANGUAGES C)  # so that find_package knows the system's library folders
 
 find_package(zt REQUIRED)
 

@@ -1,6 +1,6 @@
 # `cargo build --release` alone gives a plugin. This also names it, summarizes it and installs it.
 cmake_minimum_required(VERSION 3.20)
-project(runs LANGUAGES NONE)
+project(runs LANGUAGES C)  # so that find_package knows the system's library folders
 
 find_package(zt REQUIRED)
 find_program(CARGO cargo)
