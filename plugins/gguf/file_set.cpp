@@ -13,32 +13,6 @@ using common::ShardName;
 
 constexpr std::string_view extension = ".gguf";
 
-// The length of "m.gguf" in "m.gguf.part1of2", "m.gguf-split-a", "m.gguf.001" or "m.gguf.aa"; or 0.
-std::size_t whole_name_length(std::string_view name) {
-  std::size_t length = name.size();
-  while (length != 0 && !common::has_suffix(name.substr(0, length), extension)) {
-    --length;
-  }
-  if (length == 0 || length + 1 >= name.size()) {
-    return 0;
-  }
-  const std::string_view rest = name.substr(length + 1);
-  // A bare ".part" is a browser's unfinished download.
-  const bool labelled = (rest.starts_with("part") && rest.size() > 4 && rest != "partial") ||
-                        rest.starts_with("split");
-  const bool counted = rest.find_first_not_of("0123456789") == std::string_view::npos ||
-                       (rest.size() == 2 && rest[0] == 'a');
-  return labelled || counted ? length : 0;
-}
-
-[[noreturn]] void refuse_piece(std::string_view name) {
-  const std::size_t length = whole_name_length(name);
-  const std::string_view whole = name.substr(0, length);
-  sdk::fail(ZT_ERROR_INVALID_INPUT, "'", name,
-            "' is one piece of a file that was cut up; join the pieces in order first: cat '",
-            name.substr(0, length + 1), "'* > '", whole, "'");
-}
-
 std::string merged_name(const std::string& name) {
   const std::optional<ShardName> shard = ShardName::parse(name);
   return shard ? shard->head + shard->tail : name;
@@ -57,10 +31,6 @@ std::string only_model_in(const sdk::Folder& folder) {
     return models.begin()->second;
   }
   if (models.empty()) {
-    if (const auto piece = std::find_if(names.begin(), names.end(), is_piece_name);
-        piece != names.end()) {
-      refuse_piece(*piece);
-    }
     sdk::fail(ZT_ERROR_NOT_FOUND, "the folder holds no .gguf file");
   }
   std::vector<std::string> choices;
@@ -145,14 +115,6 @@ std::vector<Header> read_split(const sdk::Job& job, const sdk::Folder& folder,
 }
 
 }  // namespace
-
-bool is_piece_name(std::string_view name) { return whole_name_length(name) != 0; }
-
-void explain_piece(std::string_view name, const sdk::Error& error) {
-  if (error.kind == ZT_ERROR_MALFORMED && is_piece_name(name)) {
-    refuse_piece(name);
-  }
-}
 
 FileSet open_file_set(const sdk::Job& job, const sdk::Input& input) {
   const std::string name = input.file ? input.name : only_model_in(input.folder);

@@ -61,7 +61,7 @@ Value origin_of(const FileSet& set, bool from_folder, const std::vector<Value>& 
        {hint::parts, parts.front().is_null() ? Value() : Value::array(parts)}});
 }
 
-void read_model(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
+void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
   const FileSet set = open_file_set(job, input);
   const bool split = set.parts.size() > 1;
   sdk::Checkpoint checkpoint{.kind = split ? ZT_SOURCE_SHARDED : ZT_SOURCE_FILE,
@@ -82,18 +82,9 @@ void read_model(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog
   catalog.describe(checkpoint);
 }
 
-void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
-  try {
-    read_model(job, input, catalog);
-  } catch (const sdk::Error& error) {
-    explain_piece(input.name, error);
-    throw;
-  }
-}
-
 bool probe(const sdk::Job& /*job*/, const sdk::Input& input) {
-  if (input.file) {  // a whole file is known by its magic, but a later piece has none
-    return is_piece_name(input.name);
+  if (input.file) {
+    return false;  // a file is known by its magic
   }
   const std::vector<std::string> names = input.folder.list();
   const auto holds = [&](std::string_view suffix) {
@@ -109,7 +100,7 @@ bool probe(const sdk::Job& /*job*/, const sdk::Input& input) {
 sdk::Provider provider() {
   return {.name = "gguf",
           .extensions = {".gguf"},
-          .markers = {"*.gguf", "*.gguf.part*of*"},
+          .markers = {"*.gguf"},
           .magics = {{.bytes = magic}},
           .probe = probe,
           .open = open};

@@ -1,5 +1,7 @@
 #include "convert/detect.hpp"
 
+#include <array>
+
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -29,6 +31,24 @@ std::string names_of(const Candidates& candidates) {
     names.push_back(provider->name);
   }
   return join(names);
+}
+
+// How people name the pieces of a file that they cut with split(1): a mark, then a counter.
+constexpr auto piece_endings = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{".part", "[0-9]*of[0-9]*"}, {"-split-", "[a-z]"}, {".", "0[0-9][0-9]"}, {".", "a[a-z]"}});
+
+std::optional<std::string> advice_for_piece(std::string_view path) {
+  const std::string name = to_lower(split_path(path).name);
+  for (const auto& [mark, counter] : piece_endings) {
+    if (glob_matches(fmt::format("{}{}{}", mark == "." ? "*.*" : "*", mark, counter), name)) {
+      const std::size_t ending = name.size() - name.rfind(mark);
+      return fmt::format(
+          "it is one piece of a file that was cut up; join the pieces in order first, as with: "
+          "cat '{0}'{1}* > '{0}'",
+          path.substr(0, path.size() - ending), mark);
+    }
+  }
+  return std::nullopt;
 }
 
 class Detector {
@@ -187,11 +207,8 @@ std::optional<std::string> describe_impostor(const Store& file) {
   if (file.size() == 0) {
     return "the file is empty, as after a download that failed; fetch it again";
   }
-  if (glob_matches("*.part[0-9]*of[0-9]*", to_lower(split_path(file.path()).name))) {
-    return fmt::format(
-        "it is one piece of a file that was cut up; join the pieces in order first, as with: "
-        "cat '{0}'.part*of* > '{0}'",
-        file.path().substr(0, file.path().rfind('.')));
+  if (auto advice = advice_for_piece(file.path())) {
+    return advice;
   }
   std::string head(std::min<std::uint64_t>(file.size(), 512), '\0');
   file.read(0, std::as_writable_bytes(std::span(head)));

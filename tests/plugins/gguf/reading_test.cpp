@@ -152,9 +152,10 @@ TEST_CASE_FIXTURE(Workbench, "each raw piece of a file says how to join them") {
   const std::string whole = Gguf().floats("a", 400).bytes();
   write("m.gguf.part1of2", whole.substr(0, 900));
   write("m.gguf.part2of2", whole.substr(900));
+  write("o.gguf.001", whole.substr(0, 900));
   write("n.gguf-split-a", whole.substr(0, 30));
-  for (const char* name : {"m.gguf.part1of2", "m.gguf.part2of2", "n.gguf-split-a", ""}) {
-    CHECK(refusal_of(name).what() == mentions("join the pieces in order first: cat "));
+  for (const char* name : {"m.gguf.part1of2", "m.gguf.part2of2", "n.gguf-split-a", "o.gguf.001"}) {
+    CHECK(refusal_of(name).what() == mentions("join the pieces in order first"));
   }
 }
 
