@@ -96,6 +96,10 @@ WeightSet find_set(const sdk::Job& job, const sdk::Input& input, const WeightNam
     sdk::fail(ZT_ERROR_INVALID_INPUT, "-i variant chooses among a folder's files; name the folder");
   }
   if (!starts_as_json_object(input.file) && !has_suffix(input.name, ".json")) {
+    if (const auto shard = ShardName::parse(input.name); shard && shard->count > 1) {
+      job.warn(input.file.path(), ": this is one shard of ", shard->count,
+               "; name its folder or its index to read them as one checkpoint");
+    }
     return {.files = {input.name}};
   }
   if (ignore_index) {
@@ -166,8 +170,8 @@ bool is_weight_index(const sdk::File& file, const WeightNaming& naming) {
 WeightFiles open_weight_files(const sdk::Job& job, const sdk::Input& input,
                               const WeightNaming& naming) {
   const bool ignore_index = text_or(job.option("index"), "") == "ignore";
-  WeightSet set = find_set(job, input, naming, ignore_index);
-  WeightFiles weights{.index = {}, .names = std::move(set.files), .files = {}};
+  const WeightSet set = find_set(job, input, naming, ignore_index);
+  WeightFiles weights{.index = {}, .names = set.members(), .files = {}};
   if (!set.index.empty()) {
     WeightIndex index{set.index, input.file ? input.file : input.folder.open(set.index), {}, {}};
     weights.index = index;

@@ -56,25 +56,6 @@ std::map<std::string, Family> families_of(const std::vector<std::string>& names,
   return families;
 }
 
-// Adds the members that are missing. Some sets count from 0, with or without a file for the count.
-std::vector<std::string> complete(const std::vector<std::string>& present) {
-  std::map<std::uint64_t, std::string> members;
-  for (const std::string& name : present) {
-    members.emplace(ShardName::parse(name)->number, name);
-  }
-  const ShardName set = *ShardName::parse(members.begin()->second);
-  const std::uint64_t end = members.contains(0) ? set.count : set.count + 1;
-  for (std::uint64_t number = 1; number < end; ++number) {
-    members.try_emplace(number, set.spell(number));
-  }
-  std::vector<std::string> names;
-  names.reserve(members.size());
-  for (const auto& member : members) {
-    names.push_back(member.second);
-  }
-  return names;
-}
-
 // Keeps the sets that pass, unless none does.
 template <class Test>
 void prefer(std::vector<WeightSet>& sets, const Test& passes) {
@@ -106,23 +87,45 @@ std::string leading_files(const std::vector<WeightSet>& sets) {
 
 }  // namespace
 
+std::vector<std::string> WeightSet::members() const {
+  if (!numbered) {
+    return files;
+  }
+  std::map<std::uint64_t, std::string> by_number;
+  for (const std::string& name : files) {
+    by_number.emplace(ShardName::parse(name)->number, name);
+  }
+  // Some sets count from 0, with or without a file for the count itself.
+  const ShardName set = *ShardName::parse(by_number.begin()->second);
+  const std::uint64_t end = by_number.contains(0) ? set.count : set.count + 1;
+  for (std::uint64_t number = 1; number < end; ++number) {
+    by_number.try_emplace(number, set.spell(number));
+  }
+  std::vector<std::string> names;
+  names.reserve(by_number.size());
+  for (const auto& member : by_number) {
+    names.push_back(member.second);
+  }
+  return names;
+}
+
 std::vector<WeightSet> group_weight_files(const std::vector<std::string>& names,
                                           const WeightNaming& naming) {
   std::vector<WeightSet> sets;
   for (const std::string_view extension : naming.extensions) {
     for (const auto& [stem, family] : families_of(names, extension)) {
       if (!family.index.empty()) {
-        sets.push_back({stem, family.index});
-        if (family.numbered.size() == 1) {
-          sets.back().files = complete(family.numbered.begin()->second);
-        }
+        const bool beside = family.numbered.size() == 1;
+        sets.push_back({stem, family.index,
+                        beside ? family.numbered.begin()->second : std::vector<std::string>(),
+                        beside});
         continue;
       }
       if (!family.whole.empty()) {
         sets.push_back({stem, "", {family.whole}});
       }
       for (const auto& numbered : family.numbered) {
-        sets.push_back({stem, "", complete(numbered.second)});
+        sets.push_back({stem, "", numbered.second, true});
       }
     }
   }

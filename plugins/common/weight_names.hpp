@@ -20,9 +20,13 @@ struct WeightNaming {
 struct WeightSet {
   std::string stem{};   // with its variant: "model.fp16"
   std::string index{};  // or empty
-  // Without an index, one file or every member of a numbered set, missing ones too. With one, the
-  // numbered set beside it, if there is just one.
+  // Without an index, one file or a numbered set. With one, the numbered set beside it, if there
+  // is just one.
   std::vector<std::string> files{};
+  bool numbered = false;
+
+  // The files, with those that a numbered set lacks.
+  std::vector<std::string> members() const;
 };
 
 std::vector<WeightSet> group_weight_files(const std::vector<std::string>& names,

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/blame.hpp"
+#include "common/hints.hpp"
 #include "common/shards.hpp"
 
 namespace zt::gguf {
@@ -44,8 +45,7 @@ std::string only_model_in(const sdk::Folder& folder) {
 
 // 1 for a whole file, which may have the keys that a merge left behind.
 std::uint64_t split_count(const Header& header) {
-  const sdk::Value count = header.keys[split_count_key];
-  return count.is_null() ? 1 : std::max<std::uint64_t>(count.as_unsigned(split_count_key), 1);
+  return std::max<std::uint64_t>(common::number_or(header.keys[split_count_key], 1), 1);
 }
 
 void check_position(const Header& header, std::uint64_t number, std::uint64_t count) {

@@ -126,8 +126,10 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   checkpoint.origin = common::hint_map(
       {{hint::files, file_hints(input, weights, headers, metadata)},
        {hint::index, weights.index ? describe_index(*weights.index, totals) : Value()}});
-  // The host keeps the order, and an entry, even an empty one, has the sink honour it.
-  if (checkpoint.origin.is_null() && !has_usual_order(headers.front())) {
+  // An entry, even an empty one, marks the way back as a homecoming, on which the sink keeps the
+  // order and the host adds no "format".
+  if (checkpoint.origin.is_null() &&
+      !(has_usual_order(headers.front()) && metadata.attributes.contains("format"))) {
     checkpoint.origin = Value::map({});
   }
   catalog.describe(checkpoint);

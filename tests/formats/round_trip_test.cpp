@@ -43,6 +43,25 @@ TEST_CASE("a model survives any two formats in a row") {
   });
 }
 
+TEST_CASE("a file with neither a record nor attributes comes back through any other format") {
+  const Source source({.tensors = {dense("a", {1}, DType::F32, "aaaa")}});
+  for_each_format([&](Format& home) {
+    const Source stripped = Source::open(home.store(source, "first", {.origin = false}));
+    // A plain .zt needs no record abroad, so it returns as that format's model, with a record.
+    if (stripped.catalog().kind == SourceKind::Repository || home.name == "zt") {
+      return;
+    }
+    // Once more, now that it began here, to shed the attributes that a sink adds by default.
+    Catalog bare = stripped.catalog();
+    bare.attributes = Value::map();
+    const Source original = Source::open(home.store(Source(bare), "original"));
+    for_each_format([&](Format& abroad) {
+      home.store(abroad.round_trip(original), "back");
+      CHECK((home.read("back" + home.extension) == home.read("original" + home.extension)));
+    });
+  });
+}
+
 TEST_CASE("no type or layout is passed off as another") {
   for_each_format([](Format& format) {
     for (int dtype = 0; dtype <= static_cast<int>(DType::F64); ++dtype) {

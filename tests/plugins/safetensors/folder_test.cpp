@@ -117,6 +117,19 @@ TEST_CASE_FIXTURE(Sharded, "every missing shard is named, with or without an ind
   CHECK(refusal_of("m").what() == mentions(first));
 }
 
+TEST_CASE_FIXTURE(Sharded, "a shard that is named alone is not passed off as the model") {
+  CHECK(names_of(open(std::string("m/") + second)) == "a c ");
+  CHECK(warnings.c_str() == mentions("one shard of 2"));
+}
+
+TEST_CASE_FIXTURE(Workbench, "numbered shards may count from zero, with any number of digits") {
+  write("m/model-00000-of-000002.safetensors", letters("a"));
+  write("m/model-00002-of-000002.safetensors", letters("c"));
+  CHECK(refusal_of("m").what() == mentions("'model-00001-of-000002.safetensors'"));
+  write("m/model-00001-of-000002.safetensors", letters("b"));
+  CHECK(names_of(open("m")) == "a b c ");
+}
+
 TEST_CASE_FIXTURE(Sharded, "a stale or broken index can be ignored") {
   put(second, letters("ad"));
   CHECK(refusal_of("m").tensor() == "c");
