@@ -1,10 +1,8 @@
 """zt.zstd-seekable/1 against the reference, and ztconvert.planes/1 against its specification."""
 
 import re
-import struct
 from pathlib import Path
 
-import cbor2
 import gguf
 import ml_dtypes
 import models
@@ -14,6 +12,7 @@ import pytest
 import ztensor
 from command import ROOT, cat, ok, peer, refused, sha256
 from safetensors.numpy import save_file
+from zt_blobs import blobs
 
 ZSTD = "zt.zstd-seekable/1"
 PLANES = "ztconvert.planes/1"
@@ -45,15 +44,6 @@ def samples():
 def plain():
     save_file({name: array for name, (array, _) in samples().items()}, "m.safetensors")
     return "m.safetensors"
-
-
-def blobs(path):
-    """Each tensor's offset and stored bytes, from the manifest."""
-    raw = Path(path).read_bytes()
-    start, size = struct.unpack("<QQ", raw[-40:-24])
-    objects = cbor2.loads(raw[start : start + size])["objects"]
-    places = {name: entry["parts"]["data"]["blob"] for name, entry in objects.items()}
-    return {name: (at, raw[at : at + length]) for name, (at, length) in places.items()}
 
 
 @pytest.mark.parametrize("options", ["", ",frame=4KiB,level=9"])
