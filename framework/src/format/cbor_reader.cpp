@@ -177,10 +177,11 @@ Value CborReader::array(std::uint64_t count, const Limits& limits, unsigned dept
 
 Value CborReader::map(std::uint64_t count, const Limits& limits, unsigned depth) {
   check_limit(limits, Limit::Keys, count, "a map in the manifest");
-  std::vector<Value::Entry> entries(count);
-  for (auto& [key, item] : entries) {
-    key = value(limits, depth);
-    item = value(limits, depth);
+  std::vector<Value::Entry> entries;
+  entries.reserve(count);
+  while (entries.size() < count) {
+    Value key = value(limits, depth);
+    entries.emplace_back(std::move(key), value(limits, depth));
   }
   return Value::map(std::move(entries));
 }
