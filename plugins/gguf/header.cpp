@@ -152,10 +152,9 @@ class Parser {
     if (items == 0 && (header_.nested.empty() || header_.nested.back() != key_)) {
       header_.nested.push_back(key_);
     }
-    std::vector<Value> inner;
-    for (std::uint64_t i = 0; i < items; ++i) {
-      inner.push_back(array(depth + 1));
-    }
+    cursor_.require(items, 2 * sizeof(std::uint32_t));
+    std::vector<Value> inner(items);
+    std::generate(inner.begin(), inner.end(), [&] { return array(depth + 1); });
     return Value::array(inner);
   }
 

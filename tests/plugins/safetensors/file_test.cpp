@@ -12,27 +12,28 @@ TEST_CASE_FIXTURE(Workbench, "each writer's spelling comes back through .zt") {
   const std::string a = entry("a", 0, 2);
   const std::string b = entry("b", 2, 4);
   const std::string both = a + "," + b;
-  for (const std::string& bytes : {
-           letters("ab"),
-           letters("ba", R"({"z":"1","a":"\u001f\n\"é"})"),
-           letters("ab", "{}"),
-           letters("ab", "null"),
-           letters("ab", R"({"name":"\u00e9\ud83d\ude00"})"),
-           padded("{}", ""),
-           padded("{" + both + "}", "wxyz"),
-           padded("{" + b + "," + a + "}", "wxyz"),
-           padded("{" + both + R"(,"__metadata__":{"k":"v"}})", "wxyz"),
-           padded("{" + a + R"(,"__metadata__":{"k":"v"},)" + b + "}", "wxyz"),
-           padded("{" + a + "," + entry("empty", 0, 0) + "," + b + "}", "wxyz"),
-           framed("{" + both + "}", "wxyz"),
-           framed("{" + both + "}" + std::string(4096 - 8 - 2 - both.size(), ' '), "wxyz"),
-           framed("{" + both + "}" + std::string(77, ' '), "wxyz"),
-           padded(R"({"a": {"dtype": "U8", "shape": [1, 2], "data_offsets": [0, 2]}})", "xy"),
-           padded(R"({"a":{"data_offsets":[0,4],"dtype":"F32","shape":[]}})", "wxyz"),
-           framed("{\n\t\"a\": {\n\t\t\"dtype\": \"U8\",\n\t\t\"shape\": [],\n"
-                  "\t\t\"data_offsets\": [\n\t\t\t0,\n\t\t\t1\n\t\t]\n\t}\n}\n",
-                  "x"),
-       }) {
+  const std::vector<std::string> files = {
+      letters("ab"),
+      letters("ba", R"({"z":"1","a":"\u001f\n\"é"})"),
+      letters("ab", "{}"),
+      letters("ab", "null"),
+      letters("ab", R"({"name":"\u00e9\ud83d\ude00"})"),
+      padded("{}", ""),
+      padded("{" + both + "}", "wxyz"),
+      padded("{" + b + "," + a + "}", "wxyz"),
+      padded("{" + both + R"(,"__metadata__":{"k":"v"}})", "wxyz"),
+      padded("{" + a + R"(,"__metadata__":{"k":"v"},)" + b + "}", "wxyz"),
+      padded("{" + a + "," + entry("empty", 0, 0) + "," + b + "}", "wxyz"),
+      framed("{" + both + "}", "wxyz"),
+      framed("{" + both + "}" + std::string(4096 - 8 - 2 - both.size(), ' '), "wxyz"),
+      framed("{" + both + "}" + std::string(77, ' '), "wxyz"),
+      padded(R"({"a": {"dtype": "U8", "shape": [1, 2], "data_offsets": [0, 2]}})", "xy"),
+      padded(R"({"a":{"data_offsets":[0,4],"dtype":"F32","shape":[]}})", "wxyz"),
+      framed("{\n\t\"a\": {\n\t\t\"dtype\": \"U8\",\n\t\t\"shape\": [],\n"
+             "\t\t\"data_offsets\": [\n\t\t\t0,\n\t\t\t1\n\t\t]\n\t}\n}\n",
+             "x"),
+  };
+  for (const std::string& bytes : files) {
     const Source source = open_bytes("m.safetensors", bytes);
     save(source, "copy.safetensors");
     CHECK(read("copy.safetensors") == bytes);
