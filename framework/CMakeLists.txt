@@ -38,10 +38,12 @@ endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/vocab-registry ${PROJECT_BINARY_DIR}/vocab-registry)
 target_link_libraries(zt_objects PRIVATE zt_registry)
-# Highway's headers alone: see float_kernels.cpp. Unoptimized, they are too slow even for tests.
+# Highway's headers alone: see float_kernels.cpp.
 find_path(ZT_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 target_include_directories(zt_objects SYSTEM PRIVATE ${ZT_HIGHWAY_INCLUDE_DIR})
-set_source_files_properties(src/vocab/float_kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# Unoptimized, these are too slow even for tests.
+set_source_files_properties(src/vocab/float_kernels.cpp src/vocab/builtin/sparse.cpp
+  PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(zt SHARED)
 add_library(zt::zt ALIAS zt)

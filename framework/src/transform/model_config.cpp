@@ -2,21 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <cctype>
 
-#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
-#include "transform/recipe.hpp"
 
 namespace zt {
 namespace {
-
-constexpr std::string_view file_type_key = "general.file_type";
-constexpr std::uint32_t ggml_quantization_version = 2;
 
 using Row = std::pair<std::string_view, std::string_view>;
 
@@ -65,19 +59,22 @@ Value parse_config(const Context& context, std::string_view text) {
   }
 }
 
+std::string describe_scheme(std::optional<std::string_view> method, std::string_view file) {
+  if (!method) {
+    return fmt::format("the scheme of the quantization_config in {}", file);
+  }
+  std::string title(*method);
+  std::ranges::transform(title, title.begin(), [](unsigned char c) { return std::toupper(c); });
+  return fmt::format("{} (the quantization_config in {} says '{}')", title, file, *method);
+}
+
 // The scheme and the evidence for it, or nothing.
 std::string scheme_in_config(const Context& context, const Attachment& attachment) {
   const Value config = parse_config(context, text_of(context, attachment));
   for (const Value* section : {&config, &config["text_config"]}) {
     const Value& scheme = (*section)["quantization_config"];
     if (scheme.is_map() && scheme.size() != 0) {
-      const std::string method(scheme["quant_method"].as_text().value_or("an unnamed scheme"));
-      std::string upper = method;
-      std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
-      return scheme["quant_method"].is_text()
-                 ? fmt::format("{} (the quantization_config of {} says {})", upper, attachment.name,
-                               method)
-                 : fmt::format("{} (see the quantization_config of {})", method, attachment.name);
+      return describe_scheme(scheme["quant_method"].as_text(), attachment.name);
     }
   }
   return {};
@@ -127,29 +124,6 @@ std::string with_dtype(std::string_view json, std::string_view dtype) {
   return result += json.substr(at);
 }
 
-// The layout, or the type if dense, that most elements of the matrices have.
-std::string main_type(std::span<const TensorInfo> tensors) {
-  const bool has_matrices =
-      std::ranges::any_of(tensors, [](const TensorInfo& tensor) { return tensor.shape.size() > 1; });
-  std::map<std::string_view, double> elements;
-  for (const TensorInfo& tensor : tensors) {
-    if (!tensor.parts.empty() && (tensor.shape.size() > 1 || !has_matrices)) {
-      const PartInfo& part = tensor.parts.front();
-      const std::string_view type = part.type.empty() ? to_string(part.dtype) : part.type;
-      elements[tensor.layout == "dense" ? type : tensor.layout] +=
-          static_cast<double>(element_count(tensor.shape).value_or(0));
-    }
-  }
-  const auto most = std::ranges::max_element(elements, {}, [](auto& row) { return row.second; });
-  return most != elements.end() ? std::string(most->first) : "";
-}
-
-void set_number(Value& attributes, std::string_view key, std::uint32_t number) {
-  const Value& old = attributes[key];
-  const Value::Kind kind = old.is_integer() ? old.kind() : Value::Kind::U32;
-  attributes = with_entry(attributes, key, Value::integer(number, kind));
-}
-
 }  // namespace
 
 void refuse_detached_scales(const Context& context, const Catalog& catalog, std::string_view flag) {
@@ -173,30 +147,6 @@ void set_config_dtype(const Context& context, Catalog& catalog, const ElementTyp
       attachment.location = {Store::from_memory(as_bytes(*edited), attachment.name, edited), 0,
                              edited->size()};
     }
-  }
-}
-
-void update_file_type(Catalog& catalog, std::span<const TensorInfo> before,
-                      std::optional<std::uint32_t> recipe_file_type) {
-  Value& attributes = catalog.attributes;
-  const bool stated = attributes.find(file_type_key) != nullptr;
-  const bool is_gguf = stated || attributes.find("general.architecture") != nullptr;
-  bool new_blocks = false;
-  for (std::size_t i = 0; i < before.size(); ++i) {
-    const std::string& layout = catalog.tensors[i].layout;
-    new_blocks = new_blocks || (layout != before[i].layout && layout.starts_with("gguf."));
-  }
-  if (recipe_file_type || (is_gguf && new_blocks)) {
-    set_number(attributes, "general.quantization_version", ggml_quantization_version);
-  }
-  const std::string now = main_type(catalog.tensors);
-  if (!recipe_file_type && (now == main_type(before) || !(stated || (is_gguf && new_blocks)))) {
-    return;
-  }
-  if (const auto file_type = recipe_file_type ? recipe_file_type : file_type_of(now)) {
-    set_number(attributes, file_type_key, *file_type);
-  } else {
-    attributes = without_entry(attributes, file_type_key);
   }
 }
 

@@ -1,4 +1,4 @@
-// What a model's metadata says about the type of its weights.
+// What a model's config.json and tensor names say about the type of its weights.
 #pragma once
 
 #include "vocab/elements.hpp"
@@ -12,10 +12,5 @@ void refuse_detached_scales(const Context& context, const Catalog& catalog, std:
 
 // Sets the dtype that each attached config.json states, and changes no other byte of it.
 void set_config_dtype(const Context& context, Catalog& catalog, const ElementType& type);
-
-// Brings general.file_type and general.quantization_version in line with the tensors, which were
-// `before`. A recipe gives its own file type.
-void update_file_type(Catalog& catalog, std::span<const TensorInfo> before,
-                      std::optional<std::uint32_t> recipe_file_type);
 
 }  // namespace zt

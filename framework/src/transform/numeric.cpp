@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "source/state.hpp"
 #include "transform/cast.hpp"
+#include "transform/file_type.hpp"
 #include "transform/model_config.hpp"
 #include "transform/retyping.hpp"
 #include "vocab/rules.hpp"

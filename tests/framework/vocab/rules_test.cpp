@@ -122,8 +122,8 @@ TEST_CASE("zt.quant_group/1, from its worked AWQ point") {
        {"as wide as 'packing.word'", [](auto& t) { t.parts[2].dtype = DType::F32; }},
        {"a float dtype", [](auto& t) { t.parts[1].dtype = DType::U16; }},
        {"needs the part 'zeros'", [](auto& t) { t.parts.pop_back(); }},
-       {"must fill whole words", [](auto& t) { t.shape = {128, 1}, t.parts[0].length = 64,
-                                               t.parts[1].length = 2; }},
+       {"must fill whole words",
+        [](auto& t) { t.shape = {128, 1}, t.parts[0].length = 64, t.parts[1].length = 2; }},
        {"one of 2, 3, 4, 5, 6, 8", respell("\"bits\":4", "\"bits\":7")},
        {"must divide the word's 32", respell("\"bits\":4", "\"bits\":3")},
        {"'packing.per_word' is 4", respell(":8}", ":4}")},
@@ -146,9 +146,10 @@ TEST_CASE("the sparse layouts count their values by their indices") {
                   {"the same dtype", [](auto& t) { t.parts[2].dtype = DType::U64; }},
                   {"at most 2", [](auto& t) { t.shape.push_back(1); }},
                   {"'indptr' has 12", [](auto& t) { t.shape = {huge + 2, 1}; }}});
-  check_breaches(tensor("zt.sparse_coo/1", {2, 9}, "null", {values, part("coords", DType::U64, 48)}),
-                 {{"no whole number of coordinates", [](auto& t) { t.parts[1].length = 56; }},
-                  {"'values' has 2 bytes", [](auto& t) { t.parts[1].length = 32; }}});
+  check_breaches(
+      tensor("zt.sparse_coo/1", {2, 9}, "null", {values, part("coords", DType::U64, 48)}),
+      {{"no whole number of coordinates", [](auto& t) { t.parts[1].length = 56; }},
+       {"'values' has 2 bytes", [](auto& t) { t.parts[1].length = 32; }}});
 }
 
 TEST_CASE("a vendor's descriptor and callback are refused in the form of ours") {
@@ -162,15 +163,15 @@ TEST_CASE("a vendor's descriptor and callback are refused in the form of ours") 
     return checked->shape[0] % 2 == 0 ? nullptr : bridge::guard([&] { throw Error(error); });
   };
   vocabulary.add(code);
-  check_breaches(
-      tensor("acme.tile/1", {2, 4}, "null",
-             {part("codes", DType::U8, 4), part("scale", DType::F32, 4)}),
-      {{"tensor 't': it breaks a rule of acme.tile/1: the part 'scale' has 8 bytes, but must have 4",
-        [](auto& t) { t.parts[1].length = 8; }},
-       {"its last dimension is 2", [](auto& t) { t.shape = {4, 2}; }},
-       {"tensor 't': it breaks a rule of acme.tile/1: its rows must be even",
-        [](auto& t) { t.shape = {1, 8}; }}},
-      vocabulary);
+  check_breaches(tensor("acme.tile/1", {2, 4}, "null",
+                        {part("codes", DType::U8, 4), part("scale", DType::F32, 4)}),
+                 {{"tensor 't': it breaks a rule of acme.tile/1: the part 'scale' has 8 bytes, but "
+                   "must have 4",
+                   [](auto& t) { t.parts[1].length = 8; }},
+                  {"its last dimension is 2", [](auto& t) { t.shape = {4, 2}; }},
+                  {"tensor 't': it breaks a rule of acme.tile/1: its rows must be even",
+                   [](auto& t) { t.shape = {1, 8}; }}},
+                 vocabulary);
 }
 
 PartInfo indices(std::string name, const std::vector<std::uint32_t>& numbers) {
@@ -205,14 +206,17 @@ TEST_CASE("CSR's data rules") {
 }
 
 TEST_CASE("COO finds a repeated cell among more than it holds at once") {
-  // Only the first two are out of order, which keeps the sorting quick in an unoptimized build.
   std::vector<std::uint32_t> cells(2'100'000);
   std::iota(cells.begin(), cells.end(), 0);
-  std::swap(cells[0], cells[1]);
-  cells.back() = 2'000'000;
+  std::reverse(cells.begin(), cells.end());
   const PartInfo values = make_part("values", DType::U8, std::string(cells.size(), 1));
-  CHECK(data_fault(tensor("zt.sparse_coo/1", {cells.size()}, "null",
-                          {values, indices("coords", cells)})) == mentions("element 2000000"));
+  const auto coo = [&] {
+    return data_fault(
+        tensor("zt.sparse_coo/1", {cells.size()}, "null", {values, indices("coords", cells)}));
+  };
+  CHECK(coo() == "none");
+  cells.back() = cells.front();
+  CHECK(coo() == mentions("element 2099999"));
 }
 
 TEST_CASE("value rules see any piece, and padding only in the last") {
