@@ -129,4 +129,5 @@ def test_planes_stores_real_weights_in_no_more_than_zipnn_does():
     source = models.hub_folder() / "model.safetensors"
     ok("--encode", PLANES, "--no-sync", source, "m.zt")
     assert sum(len(stored) for _, stored in blobs("m.zt").values()) < 0.6666 * source.stat().st_size
+    assert Path("m.zt").stat().st_size < 0.670 * source.stat().st_size  # with padding
     ok("diff", "m.zt", source)

@@ -44,6 +44,8 @@ class ZtSink final : public Sink {
     alignment_ = choose_alignment(options.alignment);
     if (!options.encode.name.empty()) {
       encoding_ = choose_encoding(context_, options.encode);
+      // Encoded parts are never mapped, so the canonical padding would only undo their gain.
+      alignment_ = options.alignment != 0 ? alignment_ : alignment_floor;
     }
     BlobLayout& layout = layout_.emplace(context_, model, alignment_);
     warn_of_names(layout.manifest());
