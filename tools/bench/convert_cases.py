@@ -40,6 +40,7 @@ def directions(gguf: Path, safetensors: Path, zt: Path) -> Iterator[Row]:
         ".zt → GGUF": [zt, "out.gguf"],
         ".zt → Safetensors": [zt, "out.safetensors"],
         "Split a GGUF": ["--max-shard-size", "500M", gguf, "out.gguf"],
+        "GGUF → sharded .zt": ["--max-shard-size", "500M", gguf, "out.zt"],
         "Merge a split GGUF": [min(Path().glob("split-*")), "out.gguf"],
         "`--set` on a GGUF": ["--set", "general.name=other", gguf, "out.gguf"],
     }

@@ -82,8 +82,16 @@ class Appender {
     frame.length = coder.encode(number, piece.bytes, frame.buffer);
   }
 
+  bool is_written_early(const Piece& piece) const {
+    const Appended& part = parts_[piece.item];
+    return part.placed && !part.file->output().in_order() && !piece.bytes.empty();
+  }
+
   void work(const Piece& piece) {
-    if (is_encoded(piece.item)) {
+    if (is_written_early(piece)) {
+      const Appended& part = parts_[piece.item];
+      part.file->output().write(part.entry->offset + piece.offset, piece.bytes);
+    } else if (is_encoded(piece.item)) {
       if (const Encoder& coder = encoder(piece.item); coder.frame_length() != 0) {
         encode(coder, piece, piece.offset / coder.frame_length());
       }
@@ -91,14 +99,19 @@ class Appender {
   }
 
   void deliver(const Piece& piece) {
-    const auto& [item, file, entry] = parts_[piece.item];
+    const auto& [item, file, entry, placed] = parts_[piece.item];
     if (file == nullptr) {
       return;
     }
     if (piece.offset == 0) {
-      entry->offset = file->begin_blob();
+      // Other threads may be reading a placed part's offset.
+      if (const std::uint64_t offset = file->begin_blob(); !placed) {
+        entry->offset = offset;
+      }
     }
-    if (is_encoded(piece.item)) {
+    if (is_written_early(piece)) {
+      file->step_over(piece.bytes);
+    } else if (is_encoded(piece.item)) {
       deliver_encoded(piece, *file, *entry);
     } else {
       file->append(piece.bytes);

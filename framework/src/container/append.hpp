@@ -13,6 +13,7 @@ struct Appended {
   StreamItem item{};
   BlobFile* file = nullptr;       // null: the part is only checked
   ManifestPart* entry = nullptr;  // gets the digest, and the blob and its encoding
+  bool placed = false;  // the entry has its final offset, so any thread may write the raw bytes
 };
 
 // A tensor's parts, in the order that its manifest entry has them.

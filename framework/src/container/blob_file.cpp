@@ -28,13 +28,16 @@ std::uint64_t BlobFile::begin_blob() {
 }
 
 void BlobFile::append(ByteSpan bytes) {
-  if (bytes.empty()) {
-    return;
+  if (!bytes.empty()) {
+    file_->write(end_, bytes);
+    step_over(bytes);
   }
+}
+
+void BlobFile::step_over(ByteSpan bytes) {
   if (hasher_) {
     hasher_->update(bytes);
   }
-  file_->write(end_, bytes);
   end_ += bytes.size();
 }
 

@@ -15,6 +15,7 @@ class BlobFile {
   BlobFile(OutputFile& file, std::uint64_t alignment, std::uint64_t end)
       : file_(&file), alignment_(alignment), end_(end) {}
 
+  OutputFile& output() const { return *file_; }
   std::uint64_t end() const { return end_; }
   // For bytes that were written, or taken back, by other means.
   void move_to(std::uint64_t end) { end_ = end; }
@@ -22,6 +23,8 @@ class BlobFile {
   // Pads, and gives the blob's offset.
   std::uint64_t begin_blob();
   void append(ByteSpan bytes);
+  // As append(), for bytes that are in their place in output() already.
+  void step_over(ByteSpan bytes);
   // Writes the manifest and the footer. A data shard's manifest is empty.
   void finish(std::string_view manifest);
   // Of a finished file that was begun with an algorithm. Call it once.

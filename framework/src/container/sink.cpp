@@ -113,7 +113,8 @@ class ZtSink final : public Sink {
     std::vector<Appended> parts;
     for (const BlobLayout::Slot& slot : layout_->slots()) {
       if (slot.twin == nullptr) {
-        parts.push_back({slot.item, slot.file == 0 ? &root : &shards[slot.file - 1], slot.entry});
+        parts.push_back(
+            {slot.item, slot.file == 0 ? &root : &shards[slot.file - 1], slot.entry, !encoding_});
       } else if (has_checks_of_its_own(slot)) {
         parts.push_back({slot.item, nullptr, slot.entry});
       }

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "framework/format/image.hpp"
 #include "zt/manifest.hpp"
 
@@ -18,10 +20,10 @@ Image image_of(const std::vector<Placed>& tensors, std::uint64_t manifest_offset
   Image image{.manifest_offset = manifest_offset};
   std::vector<std::string> objects;
   for (const Placed& tensor : tensors) {
-    const std::string length = std::to_string(tensor.bytes.size());
-    objects.push_back("'" + tensor.name + "': {'layout': 'dense', 'shape': [" + length +
-                      "], 'parts': {'data': {'dtype': 'u8', 'blob': [" +
-                      std::to_string(tensor.offset) + ", " + length + "], " + tensor.more + "}}}");
+    objects.push_back(
+        fmt::format("'{0}': {{'layout': 'dense', 'shape': [{1}], "
+                    "'parts': {{'data': {{'dtype': 'u8', 'blob': [{2}, {1}], {3}}}}}}}",
+                    tensor.name, tensor.bytes.size(), tensor.offset, tensor.more));
     image.blobs.emplace_back(tensor.offset, tensor.bytes);
   }
   image.manifest = cbor_of(quoted("{" + rest + "'objects': {" + join(objects) + "}}"));
