@@ -219,12 +219,13 @@ class Fitter {
   }
 
   bool needs_record() const {
-    if (!record_.empty() || !order_matters_) {
-      return !record_.empty();
+    // Where a record is at home in the format, it is worth having for `format` alone.
+    if (!record_.empty() || (holds(ZT_HOLDS_ANY_VALUE) && !model_.homecoming)) {
+      return true;
     }
     const bool keys_kept = holds(ZT_HOLDS_KEY_ORDER) || catalog_.attributes.size() < 2;
-    return !keys_kept || holds(ZT_HOLDS_ANY_VALUE) ||
-           !(holds(ZT_HOLDS_TENSOR_ORDER) || options_.keeps_order(model_));
+    return order_matters_ &&
+           !(keys_kept && (holds(ZT_HOLDS_TENSOR_ORDER) || options_.keeps_order(model_)));
   }
 
   void add_record() {

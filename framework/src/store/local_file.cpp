@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 
@@ -24,9 +26,24 @@ std::string_view describe_type(mode_t mode) {
                           : "a device";
 }
 
-bool same_version(const Status& a, const Status& b) {
-  return a.st_dev == b.st_dev && a.st_ino == b.st_ino && a.st_size == b.st_size &&
-         a.st_mtim.tv_sec == b.st_mtim.tv_sec && a.st_mtim.tv_nsec == b.st_mtim.tv_nsec;
+// Appending to a .zt leaves its readers' bytes as they were, the old footer's magic among them.
+bool was_appended_to(const FileDescriptor& file, off_t old_size) {
+  constexpr std::string_view magic = "\x89ZT2\r\n\x1a\n";
+  std::array<char, magic.size()> end{};
+  return pread(file.get(), end.data(), end.size(), old_size - std::ssize(end)) > 0 &&
+         std::ranges::equal(end, magic);
+}
+
+bool is_unchanged(const FileDescriptor& file, const Status& then) {
+  Status now{};
+  if (fstat(file.get(), &now) != 0 || now.st_dev != then.st_dev || now.st_ino != then.st_ino) {
+    return false;
+  }
+  if (now.st_size > then.st_size) {
+    return was_appended_to(file, then.st_size);
+  }
+  return now.st_size == then.st_size && now.st_mtim.tv_sec == then.st_mtim.tv_sec &&
+         now.st_mtim.tv_nsec == then.st_mtim.tv_nsec;
 }
 
 // As Apache Arrow's object_store spells it, so that the etags that Icechunk records compare equal.
@@ -105,8 +122,12 @@ class LocalFile final : public Store {
 
  private:
   void read_range(std::uint64_t offset, MutableByteSpan out) const override {
-    if (descriptor()->read(offset, out, shown_) != out.size()) {
+    const auto file = descriptor();
+    if (file->read(offset, out, shown_) != out.size()) {
       throw changed("shrank");
+    }
+    if (!is_unchanged(*file, status_)) {
+      throw changed("changed");
     }
   }
 
@@ -121,7 +142,7 @@ class LocalFile final : public Store {
     return descriptor_.get([&] {
       Status now{};
       FileDescriptor reopened = open_regular(path_, shown_, now);
-      if (!same_version(now, status_)) {
+      if (!is_unchanged(reopened, status_)) {
         throw changed("changed");
       }
       return reopened;
