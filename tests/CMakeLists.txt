@@ -3,6 +3,9 @@ find_package(doctest REQUIRED)
 
 # Tests are many and short, so they are compiled for a quick build.
 add_compile_options(-O0)
+# doctest names its cases with __COUNTER__, which newer versions of clang call an extension.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-warning-option>
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
 add_compile_definitions(DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)

@@ -1,0 +1,103 @@
+#include <cmath>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/value_storage.hpp"
+#include "support/testing.hpp"
+
+namespace zt::testing {
+namespace {
+
+using Kind = Value::Kind;
+
+TEST_CASE("an integer must fit its kind") {
+  CHECK(Value::integer(-128, Kind::I8).as_signed() == -128);
+  CHECK(Value::integer(UINT64_MAX, Kind::U64).as_unsigned() == UINT64_MAX);
+  CHECK_FALSE(Value::integer(UINT64_MAX).as_signed());
+  CHECK_FALSE(Value::integer(-1).as_unsigned());
+  CHECK(refusal([] { Value::integer(-129, Kind::I8); }).cause() == "-129 does not fit the type i8");
+  CHECK(refusal([] { Value::integer(128, Kind::I8); }).kind() == ErrorKind::InvalidInput);
+  CHECK(refusal([] { Value::integer(-1, Kind::U64); }).kind() == ErrorKind::InvalidInput);
+}
+
+TEST_CASE("an array is packed while its items have one kind") {
+  const Value shorts = Value::array({Value::integer(-2, Kind::I16), Value::integer(3, Kind::I16)});
+  CHECK(ValueStorage::packed(shorts)->items == std::string("\xfe\xff\x03\x00", 4));
+  CHECK(shorts.item(0) == Value::integer(-2, Kind::I16));
+
+  const Value mixed = Value::array({"a", "b", Value::integer(1)});
+  CHECK(mixed.item_kind() == Kind::Null);
+  CHECK(to_json(mixed) == R"(["a","b",1])");
+  CHECK(to_json(Value::array({Value::integer(1), Value::integer(UINT64_MAX)})) ==
+        "[1,18446744073709551615]");
+  CHECK(Value::array({}, Kind::U16).item_kind() == Kind::U16);
+}
+
+TEST_CASE("a map finds its keys and refuses a repeat, small or large") {
+  for (const int count : {3, 100}) {
+    std::vector<Value::Entry> entries;
+    entries.reserve(count + 1);
+    for (int i = 0; i < count; ++i) {
+      entries.emplace_back("k" + std::to_string(i), Value::integer(i));
+    }
+    CHECK(Value::map(entries)["k2"] == Value::integer(2));
+    CHECK(Value::map(entries).find("absent") == nullptr);
+    entries.emplace_back("k1", Value());
+    CHECK(refusal([&] { Value::map(entries); }).cause() == "the key \"k1\" is repeated");
+  }
+}
+
+TEST_CASE("equivalence ignores widths and key order, and equality does not") {
+  const Value a = Value::map({{"x", Value::integer(1, Kind::U8)}, {"y", Value::real(0.5)}});
+  const Value b = Value::map({{"y", Value::real(0.5, Kind::F32)}, {"x", Value::integer(1)}});
+  CHECK(a.equivalent(b));
+  CHECK(a != b);
+  CHECK_FALSE(Value::real(0.0).equivalent(Value::real(-0.0)));
+  CHECK_FALSE(Value::real(1).equivalent(Value::integer(1)));
+  CHECK_FALSE(Value("a").equivalent(Value::bytes(as_bytes("a"))));
+  CHECK(Value("\xff").equivalent(Value::bytes(as_bytes("\xff"))));
+}
+
+TEST_CASE("JSON keeps order, 64-bit integers and whole floats") {
+  const std::string text =
+      R"({"z":[18446744073709551615,-9223372036854775808,-18446744073709551616],"a":1.0,"t":0.1})";
+  CHECK(to_json(parse_json(text, {})) == text);
+  CHECK(parse_json("\xef\xbb\xbf[\"\\ud83d\\ude00\"]\r\n", {}).item(0) == Value("😀"));
+  CHECK(std::isinf(*parse_json("[-Infinity]", {}).item(0).as_double()));
+  CHECK(to_json(parse_json(R"({"a":1,"a":1})", {})) == R"({"a":1})");
+}
+
+TEST_CASE("bad JSON is refused") {
+  for (const std::string& text : std::vector<std::string>{
+           "", "{", "[1,]", "1 2", R"({"a":1,"a":2})", "\"\xff\"", "1e999", {"1\0x", 3}}) {
+    CAPTURE(text);
+    CHECK(refusal([&] { parse_json(text, {}); }).kind() == ErrorKind::Malformed);
+  }
+  CHECK(refusal([] { parse_json(std::string(100'000, '['), {}); }).what() ==
+        mentions("--limit depth"));
+  CHECK(refusal([] { parse_json("[1,2,3]", {.array_items = 2}); }).what() ==
+        mentions("--limit array_items"));
+}
+
+TEST_CASE("tags carry what JSON cannot hold") {
+  const std::vector<std::pair<Value, std::string>> cases = {
+      {Value::bytes(as_bytes("fooba")), R"({"$bytes":"Zm9vYmE="})"},
+      {Value("\xff"), R"({"$text":"/w=="})"},
+      {Value::real(-INFINITY), R"({"$float":"-inf"})"},
+      {Value::map({{Value::integer(1), "a"}}), R"({"$map":[[1,"a"]]})"},
+      {Value::map({{"$bytes", "AA=="}}), R"({"$map":[["$bytes","AA=="]]})"}};
+  for (const auto& [value, text] : cases) {
+    CHECK(write_json(value, {}, JsonTags::Exact) == text);
+    CHECK(parse_json(text, {}, JsonTags::Exact) == value);
+  }
+  CHECK(refusal([] { write_json("\xff", {}, JsonTags::None); }).kind() == ErrorKind::Unsupported);
+}
+
+TEST_CASE("JSON is spelled as Python's json.dumps spells it") {
+  const Value value = Value::map({{"é😀\n", Value::array({Value()})}, {"e", Value::map()}});
+  CHECK(to_json(value, {.indented = true, .ascii = true}) ==
+        "{\n  \"\\u00e9\\ud83d\\ude00\\n\": [\n    null\n  ],\n  \"e\": {}\n}");
+}
+
+}  // namespace
+}  // namespace zt::testing

@@ -1,0 +1,77 @@
+#include "trust/faults.hpp"
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cerrno>
+
+namespace zt::testing {
+namespace {
+
+constexpr std::int64_t never = INT64_MAX;
+
+std::atomic<std::int64_t> calls_left = never;
+std::atomic<bool> shortening = false;
+std::atomic<unsigned> transfers = 0;
+
+bool fails(int code = EIO) {
+  if (calls_left-- != 0) {
+    return false;
+  }
+  errno = code;
+  return true;
+}
+
+// Also cuts `count` down.
+bool transfer_fails(size_t& count) {
+  if (!shortening) {
+    return fails();
+  }
+  count = (count + 1) / 2;
+  errno = EINTR;
+  return transfers++ % 3 == 0;
+}
+
+}  // namespace
+
+Fault::Fault(std::int64_t index) { calls_left = index; }
+Fault::~Fault() { calls_left = never; }
+bool Fault::struck() { return calls_left < 0; }
+
+ShortTransfers::ShortTransfers() { shortening = true; }
+ShortTransfers::~ShortTransfers() { shortening = false; }
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names
+extern "C" {
+
+ssize_t __real_pread(int, void*, size_t, off_t);
+ssize_t __real_pwrite(int, const void*, size_t, off_t);
+int __real_fsync(int);
+int __real_fallocate(int, int, off_t, off_t);
+int __real_rename(const char*, const char*);
+int __real_renameat2(int, const char*, int, const char*, unsigned);
+int __real_linkat(int, const char*, int, const char*, int);
+
+ssize_t __wrap_pread(int file, void* out, size_t count, off_t offset) {
+  return transfer_fails(count) ? -1 : __real_pread(file, out, count, offset);
+}
+ssize_t __wrap_pwrite(int file, const void* bytes, size_t count, off_t offset) {
+  return transfer_fails(count) ? -1 : __real_pwrite(file, bytes, count, offset);
+}
+int __wrap_fsync(int file) { return fails() ? -1 : __real_fsync(file); }
+int __wrap_fallocate(int file, int mode, off_t offset, off_t length) {
+  return fails(ENOSPC) ? -1 : __real_fallocate(file, mode, offset, length);
+}
+int __wrap_rename(const char* from, const char* to) {
+  return fails() ? -1 : __real_rename(from, to);
+}
+int __wrap_renameat2(int here, const char* from, int there, const char* to, unsigned flags) {
+  return fails() ? -1 : __real_renameat2(here, from, there, to, flags);
+}
+int __wrap_linkat(int here, const char* from, int there, const char* to, int flags) {
+  return fails() ? -1 : __real_linkat(here, from, there, to, flags);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+}  // namespace zt::testing

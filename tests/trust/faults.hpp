@@ -1,0 +1,29 @@
+// Makes one of the library's reads, writes, syncs, allocations, renames or links fail.
+#pragma once
+
+#include <cstdint>
+
+namespace zt::testing {
+
+// While it lives, call number `index` fails with EIO, or ENOSPC if it allocates.
+class Fault {
+ public:
+  explicit Fault(std::int64_t index);
+  ~Fault();
+  Fault(const Fault&) = delete;
+  Fault& operator=(const Fault&) = delete;
+
+  // Whether there were that many calls.
+  static bool struck();
+};
+
+// While it lives, a read or a write moves only a part of its bytes, and every third is interrupted.
+class ShortTransfers {
+ public:
+  ShortTransfers();
+  ~ShortTransfers();
+  ShortTransfers(const ShortTransfers&) = delete;
+  ShortTransfers& operator=(const ShortTransfers&) = delete;
+};
+
+}  // namespace zt::testing
