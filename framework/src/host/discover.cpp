@@ -1,4 +1,6 @@
 // Turns PluginOptions into a roster.
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <set>
 
@@ -76,7 +78,12 @@ class Discovery {
   }
 
  private:
-  bool is_new(const std::string& file) { return files_seen_.insert(real_path(file)).second; }
+  // Several paths may lead to one file. One that leads nowhere fails when it is opened.
+  bool is_new(const std::string& file) {
+    struct stat status{};
+    return ::stat(file.c_str(), &status) != 0 ||
+           files_seen_.emplace(status.st_dev, status.st_ino).second;
+  }
 
   template <class Body>
   void or_reject(const std::string& path, const Body& body) {
@@ -117,7 +124,7 @@ class Discovery {
 
   Roster roster_;
   std::set<std::string> folders_seen_;
-  std::set<std::string> files_seen_;
+  std::set<std::pair<dev_t, ino_t>> files_seen_;
   std::vector<Candidate> chosen_;
   std::vector<Candidate> found_;
 };

@@ -50,6 +50,9 @@ bool Subject::is_library() const { return !file.ends_with(host::text_extension);
 
 Context Subject::open(HostSize size) const {
   PluginOptions options{.files = plugins, .folders = {installed_plugins()}, .search = false};
+  std::erase_if(options.files, [&](const std::string& other) {
+    return host::real_path(other) == host::real_path(file);
+  });
   if (is_library()) {
     options.linked.push_back(with_services(host::load_entry(host::absolute_path(file)), size));
   } else {
