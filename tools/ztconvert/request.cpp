@@ -215,7 +215,9 @@ Context context_of(const Arguments& arguments, Console& console) {
     misuse("--threads takes a number from 1 to {}, not {}", most_threads, *threads);
   }
   const Limits limits = limits_of(arguments);
-  return {.plugins = Plugins(PluginOptions{.files = arguments.values("--plugin")}),
+  // The default set is sought on first use, so `plugins check` runs no plugin in this process.
+  const std::vector<std::string> files = arguments.values("--plugin");
+  return {.plugins = files.empty() ? Plugins() : Plugins(PluginOptions{.files = files}),
           .limits = limits,
           .threads = static_cast<unsigned>(threads.value_or(0)),
           .allowed_urls = arguments.values("--allow-url"),
