@@ -20,10 +20,27 @@ struct Written {
   std::size_t size;
 };
 
-// Whether a quick search for long repeats saves an eighth, as in masks, padding and tiled data.
-bool has_repeats(Bytes bytes, MutableBytes scratch) {
-  constexpr frames::ZstdSettings skim{.level = -200};
-  return frames::compress_zstd(bytes, skim, scratch.first(bytes.size() / 8 * 7)).has_value();
+// Whether a sample has equal runs of 16 bytes, as masks, padding and tiled data do and weights do
+// not. A frame too short for a sample may have.
+bool may_have_repeats(Bytes bytes) {
+  constexpr std::size_t samples = 1024;
+  constexpr std::uint64_t mixer = 0x9E3779B97F4A7C15;
+  const std::size_t stride = bytes.size() / samples / 8;  // in words
+  if (stride < 2) {
+    return true;
+  }
+  std::array<std::uint32_t, 4096> seen{};
+  std::size_t equal = 0;
+  std::uint64_t random = 0;
+  for (std::size_t i = 0; i < samples; ++i) {
+    random = (random * mixer) + 1;
+    const std::byte* run = &bytes[8 * ((i * stride) + (((random >> 32) * (stride - 1)) >> 32))];
+    const std::uint64_t first = std::rotl(frames::load<std::uint64_t>(run) * mixer, 32);
+    const std::uint64_t hash = (first + frames::load<std::uint64_t>(run + 8) + 1) * mixer;
+    const auto mark = static_cast<std::uint32_t>(hash >> 20);
+    equal += std::exchange(seen[hash >> 52], mark) == mark ? 1 : 0;
+  }
+  return equal >= samples / 64;
 }
 
 // Whether a sample shows that no code for single bytes saves a 32nd, as with most mantissas. That
@@ -74,7 +91,7 @@ Written encode_plane(Bytes plane, bool repeats, MutableBytes out) {
   if (code) {
     return {Method::huffman, encode_huffman(plane, *code, out)};
   }
-  std::memcpy(out.data(), plane.data(), plane.size());
+  copy_plane(plane, out.data());
   return {Method::raw, plane.size()};
 }
 
@@ -121,7 +138,7 @@ std::size_t encode_frame(Element element, Bytes bytes, MutableBytes out) {
   const Bytes elements = bytes.first(count * element.width);
   const MutableBytes planes = scratch_planes(elements.size());
   // Wide integers are often indices, whose planes repeat although the elements do not.
-  const bool repeats = (element.width > 1 && !element.rotated) || has_repeats(elements, planes);
+  const bool repeats = (element.width > 1 && !element.rotated) || may_have_repeats(elements);
   split(element, elements, planes);
   std::size_t at = 0;
   for (std::size_t plane = 0; plane < element.width; ++plane) {

@@ -42,20 +42,37 @@ class BitWriter {
   unsigned count_ = 0;
 };
 
-std::byte* encode_stream(Bytes values, const Code* codes, std::byte* out) {
-  constexpr std::size_t group = 56 / max_code_length;
-  BitWriter writer(out);
-  const std::size_t whole = values.size() / group * group;
-  for (std::size_t at = 0; at < whole; at += group) {
-    std::uint64_t bits = 0;
-    unsigned count = 0;
-#pragma GCC unroll 4
-    for (std::size_t member = 0; member < group; ++member) {
-      const Code& code = codes[std::to_integer<std::size_t>(values[at + member])];
-      bits = (bits << code.length) | code.bits;
-      count += code.length;
+// The codes of two values, by the u16 that they make.
+struct Pair {
+  std::uint32_t bits;
+  std::uint32_t length;
+};
+
+// Fills in the pairs that can occur. Gives null if `count` values would not repay that.
+const Pair* pair_table(const std::vector<Code>& codes, std::size_t count) {
+  if (codes.size() * codes.size() > count / 4) {
+    return nullptr;
+  }
+  thread_local std::vector<Pair> table(1 << 16);
+  Pair* const pairs = table.data();
+  for (const Code second : codes) {
+    for (const Code first : codes) {
+      pairs[(second.value << 8) | first.value] = {
+          (std::uint32_t{first.bits} << second.length) | second.bits,
+          std::uint32_t{first.length} + second.length};
     }
-    writer.put(bits, count);
+  }
+  return pairs;
+}
+
+std::byte* encode_stream(Bytes values, const Code* codes, const Pair* pairs, std::byte* out) {
+  BitWriter writer(out);
+  const std::size_t whole = pairs != nullptr ? values.size() / 4 * 4 : 0;
+  for (std::size_t at = 0; at < whole; at += 4) {
+    const Pair first = pairs[frames::load<std::uint16_t>(&values[at])];
+    const Pair second = pairs[frames::load<std::uint16_t>(&values[at + 2])];
+    writer.put((std::uint64_t{first.bits} << second.length) | second.bits,
+               first.length + second.length);
   }
   for (const std::byte value : values.subspan(whole)) {
     const Code& code = codes[std::to_integer<std::size_t>(value)];
@@ -74,8 +91,10 @@ std::size_t huffman_size(const Histogram& counts, const CodeLengths& lengths) {
 }
 
 std::size_t encode_huffman(Bytes plane, const CodeLengths& lengths, MutableBytes out) {
+  const std::vector<Code> assigned = assign_codes(lengths);
+  const Pair* const pairs = pair_table(assigned, plane.size());
   std::array<Code, 256> codes{};
-  for (const Code& code : assign_codes(lengths)) {
+  for (const Code& code : assigned) {
     codes[code.value] = code;
   }
   const std::vector<std::uint8_t> packed = pack_lengths(lengths);
@@ -84,7 +103,7 @@ std::size_t encode_huffman(Bytes plane, const CodeLengths& lengths, MutableBytes
   std::byte* start = sizes + (stream_count * sizeof(std::uint32_t));
   for (std::size_t stream = 0; stream < stream_count; ++stream) {
     std::byte* const end =
-        dispatch<encode_stream>(stream_share(plane, stream), codes.data(), start);
+        dispatch<encode_stream>(stream_share(plane, stream), codes.data(), pairs, start);
     frames::store(sizes + (stream * sizeof(std::uint32_t)),
                   static_cast<std::uint32_t>(end - start));
     start = end;

@@ -59,9 +59,18 @@ const Kernels& kernels(Element element) {
 
 }  // namespace
 
+void copy_plane(sdk::Bytes plane, std::byte* out) {
+  constexpr std::size_t step = 64;
+  const std::size_t whole = plane.size() / step * step;
+  for (std::size_t at = 0; at < whole; at += step) {
+    std::memcpy(out + at, plane.data() + at, step);
+  }
+  std::copy_n(plane.data() + whole, plane.size() - whole, out + whole);
+}
+
 void split(Element element, sdk::Bytes elements, sdk::MutableBytes planes) {
   if (element.width == 1) {
-    std::copy_n(elements.data(), elements.size(), planes.data());
+    copy_plane(elements, planes.data());
   } else {
     kernels(element).split(elements.data(), elements.size() / element.width, planes.data());
   }
@@ -69,7 +78,7 @@ void split(Element element, sdk::Bytes elements, sdk::MutableBytes planes) {
 
 void join(Element element, const Planes& planes, sdk::MutableBytes elements) {
   if (element.width == 1) {
-    std::copy_n(planes[0], elements.size(), elements.data());
+    copy_plane({planes[0], elements.size()}, elements.data());
   } else {
     kernels(element).join(planes, elements.size() / element.width, elements.data());
   }

@@ -19,6 +19,10 @@ struct Element {
   bool rotated = false;  // never for a width of 1
 };
 
+// As memcpy, whose `rep movsb` crawls on AMD processors when the two ranges start a few bytes apart
+// within their pages, as a plane and its stored form do.
+void copy_plane(sdk::Bytes plane, std::byte* out);
+
 // `elements` are whole ones. `planes` is as long, and gets one plane after another.
 void split(Element element, sdk::Bytes elements, sdk::MutableBytes planes);
 
