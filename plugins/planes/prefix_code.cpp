@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planes/dispatch.hpp"
+
 namespace zt::planes {
 namespace {
 
@@ -30,25 +32,57 @@ std::vector<std::uint8_t> leaf_depths(std::vector<std::uint64_t> weights) {
   return depths;
 }
 
+struct Range {
+  std::uint8_t lowest = UINT8_MAX;
+  std::uint8_t highest = 0;
+};
+
+Range range_of(const std::byte* values, std::size_t count) {
+  std::uint8_t lowest = UINT8_MAX;
+  std::uint8_t highest = 0;
+#pragma omp simd reduction(min : lowest) reduction(max : highest)
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto value = std::to_integer<std::uint8_t>(values[i]);
+    lowest = value < lowest ? value : lowest;
+    highest = value > highest ? value : highest;
+  }
+  return {lowest, highest};
+}
+
+// Half as many additions as counting singly, and few of them wait for the one before.
+void add_pairs(Bytes pairs, Range range, Histogram& counts) {
+  thread_local std::vector<std::uint32_t> kept(1 << 16);  // all zero between calls
+  std::uint32_t* const table = kept.data();
+#pragma GCC unroll 8
+  for (std::size_t at = 0; at < pairs.size(); at += 2) {
+    ++table[frames::load<std::uint16_t>(pairs.data() + at)];
+  }
+  const std::size_t end = range.highest + 1U;
+  for (std::size_t second = range.lowest; second < end; ++second) {
+    std::uint32_t* const row = table + (second << 8);
+    std::uint32_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t first = range.lowest; first < end; ++first) {
+      counts[first] += row[first];
+      sum += row[first];
+      row[first] = 0;
+    }
+    counts[second] += sum;
+  }
+}
+
 }  // namespace
 
 Histogram count_values(Bytes bytes) {
-  // Exponents repeat, and adding to one counter twice in a row would wait for memory.
-  constexpr std::size_t ways = 8;
-  std::array<Histogram, ways> partial{};
-  const std::size_t whole = bytes.size() / ways * ways;
-  for (std::size_t at = 0; at < whole; at += ways) {
-#pragma GCC unroll 8
-    for (std::size_t way = 0; way < ways; ++way) {
-      ++partial[way][std::to_integer<std::size_t>(bytes[at + way])];
-    }
-  }
   Histogram counts{};
-  for (const std::byte value : bytes.subspan(whole)) {
-    ++counts[std::to_integer<std::size_t>(value)];
+  const Range range = dispatch<range_of>(bytes.data(), bytes.size());
+  const std::size_t values = bytes.empty() ? 0 : range.highest - range.lowest + 1;
+  const std::size_t paired = values * values < bytes.size() / 2 ? bytes.size() / 2 * 2 : 0;
+  if (paired != 0) {
+    add_pairs(bytes.first(paired), range, counts);
   }
-  for (const Histogram& way : partial) {
-    std::ranges::transform(counts, way, counts.begin(), std::plus());
+  for (const std::byte value : bytes.subspan(paired)) {
+    ++counts[std::to_integer<std::size_t>(value)];
   }
   return counts;
 }

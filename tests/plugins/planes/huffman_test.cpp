@@ -35,6 +35,21 @@ Plane decode(const Plane& payload, std::size_t length) {
   return plane;
 }
 
+TEST_CASE("values are counted exactly, whatever their range") {
+  for (const std::size_t length : {0, 1, 99, 5001, 140'001}) {
+    for (const std::size_t range : {1, 7, 256}) {
+      Plane plane(length);
+      Histogram expected{};
+      for (std::size_t at = 0; at < length; ++at) {
+        const std::size_t value = 255 - ((at + (at * at / 3)) % range);
+        plane[at] = static_cast<std::byte>(value);
+        ++expected[value];
+      }
+      CHECK(count_values(plane) == expected);
+    }
+  }
+}
+
 TEST_CASE("code lengths are those of the textbook's example") {
   CHECK(choose_lengths({45, 13, 12, 16, 9, 5}) == CodeLengths{1, 3, 3, 3, 4, 4});
 }
