@@ -11,10 +11,7 @@ import pytest
 from command import ROOT, cat, ok, peer, tensors
 from safetensors.numpy import load_file, save_file
 
-NOT_DECODED_BY_GGML = ("q8_1", "q8_k", "q2_0")  # tests/plugins/ggml has blocks of these
-DECODED = [
-    n for n, size, _ in craft.GGML_TYPES.values() if size > 1 and n not in NOT_DECODED_BY_GGML
-]
+DECODED = [n for n, size, _ in craft.GGML_TYPES.values() if size > 1 and n not in ggml.NOT_DECODED]
 ENCODED = ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "iq4_nl", "iq4_xs", "mxfp4")
 ENCODED += ("q2_k", "q3_k", "q4_k", "q5_k", "q6_k")
 

@@ -1,0 +1,109 @@
+"""The ggml kernels on one core beside libggml-base, and a whole recipe beside llama-quantize."""
+
+import ctypes as c
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import craft
+import ggml
+import models
+import numpy as np
+from command import cat
+from harness import BUILD, ROUNDS, Row, memory_row, race, warm, ztconvert
+
+# How many times as fast as ggml a kernel must be, where that is not twice to encode and once to
+# decode.
+ENCODE_FACTORS = dict.fromkeys(("q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs"), 5)
+DECODE_FACTORS = dict.fromkeys(("q5_0", "q5_1", "q6_k", "iq3_s"), 3)
+# A slab that stays in the second-level cache, as the host's do.
+ROWS, COLUMNS = 128, 1024
+
+Kernel = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p)
+
+
+class Layout(c.Structure):
+    """The start of zt_layout."""
+
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("self", c.c_void_p),
+        ("id", c.c_char_p),
+        ("descriptor_to_check_data", c.c_void_p * 4),
+        ("quantize_blocks", Kernel),
+        ("dequantize_blocks", Kernel),
+    )
+
+
+class Plugin(c.Structure):
+    """The start of zt_plugin."""
+
+    _fields_ = (("size_to_sinks", c.c_void_p * 7), ("layouts", c.POINTER(c.POINTER(Layout))))
+
+
+class Host(c.Structure):
+    """zt_host."""
+
+    _fields_ = (("size", c.c_size_t), ("abi_major", c.c_uint32), ("services", c.c_void_p * 6))
+
+
+HOST = Host(c.sizeof(Host), 1)  # The kernels call no service.
+
+
+def layouts() -> dict[str, Layout]:
+    """The plugin's, by ggml's type name."""
+    entry = c.CDLL(str(BUILD / "lib/ztconvert/plugins/ggml.so")).zt_plugin_entry
+    entry.restype = c.POINTER(Plugin)
+    plugin = entry(c.byref(HOST)).contents
+    listed = (pointer.contents for pointer in itertools.takewhile(bool, plugin.layouts))
+    return {each.id.decode().removeprefix("gguf.").removesuffix("/1"): each for each in listed}
+
+
+def compare(
+    case: str, ours: Callable[[], object], theirs: Callable[[], object], factor: int, rounds: int
+) -> Row:
+    times = race({"ours": ours, "theirs": theirs}, rounds, before=lambda: None)
+    scale = 1e9 / (ROWS * COLUMNS)
+    figures = times["ours"] * scale, times["theirs"] * scale
+    return Row(case, "libggml-base", *figures, 1 / factor, "ns a weight")
+
+
+def one_type(name: str, layout: Layout, weights: np.ndarray) -> Iterator[Row]:
+    """A type that we encode is decoded from real weights, and any other from noise."""
+    type_id = ggml.IDS[name]
+    count = weights.size // craft.GGML_TYPES[type_id][1]
+    blocks = c.create_string_buffer(craft.blocks(name, type_id, weights.size)[3])
+    parts = (c.c_void_p * 1)(c.addressof(blocks))
+    if layout.quantize_blocks:
+        values = weights.ctypes.data
+        ours = partial(layout.quantize_blocks, layout.self, values, count, parts)
+        chunk = ggml.library().ggml_quantize_chunk
+        theirs = partial(chunk, type_id, values, blocks, 0, ROWS, COLUMNS, None)
+        yield compare(f"Encode {name}", ours, theirs, ENCODE_FACTORS.get(name, 2), 3 * ROUNDS)
+
+    out = np.empty_like(weights)
+    ours = partial(layout.dequantize_blocks, layout.self, parts, count, out.ctypes.data)
+    to_float = ggml.library().ggml_get_type_traits(type_id).contents.to_float
+    theirs = partial(to_float, blocks, out.ctypes.data, out.size)
+    yield compare(f"Decode {name}", ours, theirs, DECODE_FACTORS.get(name, 1), 30 * ROUNDS)
+
+
+def whole_recipe() -> Iterator[Row]:
+    model, threads = models.get("medium.gguf"), len(os.sched_getaffinity(0))
+    ours = ztconvert("--quantize", "q4_k_m", "--no-sync", "--threads", threads, model, "out.gguf")
+    theirs = [models.LLAMA / "bin/llama-quantize", model, "out.gguf", "q4_k_m", threads]
+    warm(model)
+    times = race({"ours": ours, "theirs": theirs}, min(ROUNDS, 3))
+    case = "`--quantize q4_k_m`"
+    yield Row(case, "`llama-quantize`", times["ours"], times["theirs"], 1 / 5, charted=True)
+    yield memory_row(case, ours, 128)
+
+
+def cases() -> Iterator[Row]:
+    yield from whole_recipe()
+    real = cat(models.get("real-bf16.gguf"), "blk.3.ffn_down.weight", "--as", "f32")
+    weights = np.frombuffer(real, np.float32, ROWS * COLUMNS).copy()
+    for name, layout in layouts().items():
+        if name not in ggml.NOT_DECODED:
+            yield from one_type(name, layout, weights)
