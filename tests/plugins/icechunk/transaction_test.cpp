@@ -1,0 +1,185 @@
+#include "icechunk/repository/transaction.hpp"
+
+#include "fixture.hpp"
+#include "store/local_folder.hpp"
+
+namespace zt::icechunk::test {
+namespace {
+
+using testing::mentions;
+
+// A folder in which a test decides what becomes of each conditional update.
+class UnreliableFolder final : public Folder {
+ public:
+  using Update = std::function<PutResult()>;
+
+  explicit UnreliableFolder(const std::string& path) : real_(local_folder(path, false)) {}
+
+  std::function<PutResult(const Update&)> on_update = [](const Update& update) { return update(); };
+
+  std::string path_of(std::string_view name) const override { return real_->path_of(name); }
+  std::shared_ptr<const Store> open(std::string_view name) const override {
+    return real_->open(name);
+  }
+  std::vector<std::string> list(std::string_view name) const override { return real_->list(name); }
+  std::string version_of(const Store& file, ByteSpan content) const override {
+    return real_->version_of(file, content);
+  }
+  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
+                std::string_view version) const override {
+    const auto update = [&] { return real_->put(name, bytes, condition, version); };
+    return condition == PutCondition::IfVersion ? on_update(update) : update();
+  }
+  void remove(std::string_view name) const override { real_->remove(name); }
+  std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
+    return real_->stage(options);
+  }
+
+ private:
+  std::shared_ptr<const Folder> real_;
+};
+
+// Paths and their zarr.json. One that starts with '[' stands for an array's.
+using Tree = std::map<std::string, std::string>;
+
+struct Writers {
+  Host host;
+  testing::Scratch scratch;
+  std::shared_ptr<UnreliableFolder> folder = std::make_shared<UnreliableFolder>(scratch.path());
+  zt_folder handle{folder, host.raw(), true};
+  Objects objects{host.job(), sdk::Folder(&handle)};
+
+  // Uploads one chunk, then runs `meanwhile`, then commits.
+  void commit(
+      const Tree& tree, const std::function<void()>& meanwhile = [] {},
+      const CommitRequest& request = {}) const {
+    Transaction transaction(objects, request);
+    Nodes nodes;
+    for (const auto& [path, json] : tree) {
+      nodes[Path(path)] = {.zarr_json = json, .is_array = json.starts_with('[')};
+    }
+    transaction.uploads().put(file_of(ChunkId::random()), sdk::as_bytes("chunk"));
+    meanwhile();
+    transaction.commit(draft_of(transaction.parent(), nodes), {});
+  }
+
+  Tree tip() const {
+    Tree tree;
+    for (const auto& [path, node] :
+         objects.snapshot(Repository::open(objects).resolve("main")).nodes) {
+      tree[path.text()] = node.zarr_json;
+    }
+    return tree;
+  }
+
+  std::size_t commits() const { return Repository::open(objects).info()->commits().size() - 1; }
+  std::size_t files(std::string_view under) const { return folder->list(under).size(); }
+};
+
+const Tree start = {{"/", "{}"}, {"/a", "[0]"}, {"/b", "[0]"}, {"/g", "{}"}};
+
+Tree with(Tree changes) {
+  changes.insert(start.begin(), start.end());
+  std::erase_if(changes, [](const auto& entry) { return entry.second.empty(); });
+  return changes;
+}
+
+TEST_CASE("a writer that loses a race to other nodes is rebased") {
+  const Writers writers;
+  writers.commit(start);
+  writers.commit(with({{"/a", "[1]"}, {"/h", "{}"}, {"/h/x", "[1]"}}),
+                 [&] { writers.commit(with({{"/b", ""}, {"/h", "{}"}, {"/h/y", "[2]"}})); });
+  CHECK((writers.tip() ==
+         with({{"/a", "[1]"}, {"/b", ""}, {"/h", "{}"}, {"/h/x", "[1]"}, {"/h/y", "[2]"}})));
+  CHECK(writers.commits() == 3);
+}
+
+TEST_CASE("a writer that loses a race to its own nodes fails, and takes its files away") {
+  const std::vector<std::tuple<Tree, Tree, std::string>> cases = {
+      {{{"/a", "[1]"}}, {{"/a", "[2]"}}, "'/a'"}, {{{"/a", "[1]"}}, {{"/a", ""}}, "'/a'"},
+      {{{"/a", ""}}, {{"/a", "[2]"}}, "'/a'"},    {{{"/n", "[1]"}}, {{"/n", "[1]"}}, "'/n'"},
+      {{{"/g/x", "[1]"}}, {{"/g", ""}}, "'/g'"},  {{{"/g", ""}}, {{"/g/x", "[2]"}}, "'/g'"},
+  };
+  for (const auto& [ours, theirs, culprit] : cases) {
+    const Writers writers;
+    writers.commit(start);
+    const sdk::Error error = refusal([&, &first = theirs, &second = ours] {
+      writers.commit(with(second), [&] { writers.commit(with(first)); });
+    });
+    CHECK(error.kind == ZT_ERROR_CONFLICT);
+    CHECK(error.what() == mentions(culprit));
+    CHECK((writers.tip() == with(theirs)));
+    CHECK(writers.files("chunks") == 2);
+  }
+}
+
+TEST_CASE("two writers that create the repository both land") {
+  const Writers writers;
+  writers.commit({{"/", "{}"}, {"/a", "[1]"}},
+                 [&] { writers.commit({{"/", "{}"}, {"/b", "[2]"}}); });
+  CHECK((writers.tip() == Tree{{"/", "{}"}, {"/a", "[1]"}, {"/b", "[2]"}}));
+}
+
+TEST_CASE("a tag that another writer took first is a conflict") {
+  const Writers writers;
+  writers.commit(start);
+  const auto rival = [&] { writers.commit(start, [] {}, {.branch = "side", .tag = "v1"}); };
+  CHECK(refusal([&] { writers.commit(start, rival, {.tag = "v1"}); }).what() == mentions("'v1'"));
+  CHECK(writers.commits() == 2);
+}
+
+TEST_CASE("a commit lands once, whatever the store answers") {
+  using Update = UnreliableFolder::Update;
+  for (const PutResult answer : {PutResult::Unknown, PutResult::Conflict}) {
+    for (const bool lands : {false, true}) {
+      for (const bool is_overtaken : {false, true}) {
+        const Writers writers;
+        writers.commit(start);
+        bool is_first = true;
+        writers.folder->on_update = [&](const Update& update) {
+          if (!std::exchange(is_first, false)) {
+            return update();
+          }
+          if (lands) {
+            update();
+          }
+          if (is_overtaken) {
+            writers.commit(start, [] {}, {.branch = "side"});
+          }
+          return answer;
+        };
+        writers.commit(with({{"/a", "[1]"}}));
+        CHECK((writers.tip() == with({{"/a", "[1]"}})));
+        const std::size_t commits = is_overtaken ? 3 : 2;
+        CHECK(writers.commits() == commits);
+        CHECK(writers.files("snapshots") == commits + 1);
+        CHECK(writers.files("overwritten") == commits);
+        CHECK(writers.files("chunks") == commits);
+      }
+    }
+  }
+}
+
+TEST_CASE("a commit that may yet land keeps its files") {
+  const Writers writers;
+  writers.commit(start);
+  writers.folder->on_update = [](const auto&) { return PutResult::Unknown; };
+  CHECK(refusal([&] { writers.commit(start); }).kind == ZT_ERROR_IO);
+  CHECK(writers.files("chunks") == 2);
+  CHECK(writers.files("snapshots") == 3);
+}
+
+TEST_CASE("a repository that has lost its file `repo` is not started afresh") {
+  const Writers writers;
+  writers.commit(start);
+  writers.folder->remove("repo");
+  CHECK(refusal([&] { writers.commit(start); }).what() == mentions("overwritten/"));
+}
+
+TEST_CASE("a message that the library could not read is refused") {
+  const Writers writers;
+  CHECK(refusal([&] { writers.commit(start, [] {}, {.message = "\xff"}); }).rule == "Usage");
+}
+
+}  // namespace
+}  // namespace zt::icechunk::test
