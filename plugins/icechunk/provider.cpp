@@ -38,8 +38,7 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   const Snapshot snapshot = repository.objects().snapshot(id);
   // Unlike `repo`, this file stays as it is while others commit.
   const sdk::File root = input.folder.open(file_of(id));
-  const PartMaker parts(repository, job.option("check-virtual").as_bool(),
-                        root.url().starts_with("file:"));
+  const PartMaker parts(repository, job.option("check-virtual").as_bool(), is_local(root.url()));
   const Listing listing = list_nodes(job, snapshot.nodes, parts);
   catalog.describe({.kind = ZT_SOURCE_REPOSITORY,
                     .attributes = listing.attributes,

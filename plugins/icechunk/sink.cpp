@@ -1,6 +1,7 @@
 #include "common/blame.hpp"
 #include "icechunk/icechunk.hpp"
 #include "icechunk/mapping/filler.hpp"
+#include "icechunk/mapping/references.hpp"
 #include "icechunk/mapping/strangers.hpp"
 
 namespace zt::icechunk {

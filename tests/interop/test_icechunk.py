@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import unquote
 
 import craft
 import icechunk
@@ -197,7 +198,10 @@ def test_an_array_that_cannot_be_decoded_is_named_and_can_be_left_out():
     put(session, "squeezed/zarr.json", array_json("uint8", [4], 0, codecs=codecs))
     session.commit("first")
     assert set(tensors("repo")) == {"good", "words", "squeezed"}
-    for other, name, cause in [("words", "squeezed", "acme.squeeze"), ("squeezed", "words", "string")]:
+    for other, name, cause in [
+        ("words", "squeezed", "acme.squeeze"),
+        ("squeezed", "words", "string"),
+    ]:
         message = refused("--exclude", other, "repo", "m.zt")["message"]
         assert name in message
         assert cause in message
@@ -297,14 +301,14 @@ def test_virtual_chunks_that_the_library_wrote():
     store = icechunk.local_filesystem_store(str(data))
     config.set_virtual_chunk_container(icechunk.VirtualChunkContainer(prefix, store, name="here"))
     session = create(config=config).writable_session("main")
-    # Enough distinct locations that the library compresses them.
-    values = np.arange(1200, dtype="u2")
+    values = np.arange(1200, dtype="u2")  # enough references for the library to compress them
     group = zarr.create_group(session.store)
     group.create_array("many", shape=(1200,), chunks=(1,), dtype="u2", compressors=None)
-    for number, value in enumerate(values):
-        (data / f"piece-{number}").write_bytes(value.tobytes())
+    for number in range(20):
+        (data / f"piece-{number}").write_bytes(values.tobytes())
+    for n in range(len(values)):
         session.store.set_virtual_ref(
-            f"many/c/{number}", f"{prefix}piece-{number}", offset=0, length=2
+            f"many/c/{n}", f"{prefix}piece-{n % 20}", offset=2 * n, length=2
         )
     (data / "whole").write_bytes(b"skip" + VALUES.tobytes())
     soon = datetime.now(UTC) + timedelta(seconds=30)
@@ -318,8 +322,8 @@ def test_virtual_chunks_that_the_library_wrote():
             f"{name}/c/0/0", location, offset=4, length=VALUES.nbytes, checksum=checksum
         )
     session.commit("first")
-    (manifest,) = [p for p in Path("repo/manifests").iterdir() if p.stat().st_size > 2000]
-    assert json.dumps(repository().inspect_manifest(manifest.name)).count("dictionary")
+    manifest = max(Path("repo/manifests").iterdir(), key=lambda path: path.stat().st_size)
+    assert repository().inspect_manifest(manifest.name)["compression"]["uses_dictionary"]
 
     allow = ("--allow-url", prefix)
     assert "--allow-url" in refused("cat", "repo", "timed")["message"]
@@ -338,9 +342,10 @@ def test_our_virtual_references_copy_nothing_and_the_library_follows_them():
     prime = craft.noise(4 * 1009 * 3)
     source = craft.safetensors("in put/m.safetensors", [("w", "F32", [1009, 3], prime)])
     prefix = source.absolute().parent.as_uri() + "/"
-    ok(*commit(source, virtual="true", chunk_size=1000))
+    ok(*commit(f"repo/../{source}", virtual="true", chunk_size=1000))
     assert not Path("repo/chunks").exists()
-    repo = repository(authorize_virtual_chunk_access={prefix: None})
+    access = {unquote(prefix): icechunk.credentials.LocalFileSystemAccess}
+    repo = repository(authorize_virtual_chunk_access=access)
     assert repo.config.inline_chunk_threshold_bytes == 77
     assert root(repo)["w"][...].tobytes() == prime
     ok("--allow-url", prefix, "repo", "back.safetensors")
@@ -353,8 +358,16 @@ def test_our_virtual_references_copy_nothing_and_the_library_follows_them():
 
 @pytest.mark.parametrize("codec", ["none", "zstd", "gzip", "blosc"])
 def test_zarr_reads_what_we_write(codec):
-    shapes = {"scalar": [], "empty": [0, 3], "even": [64, 32], "prime": [1009], "deep": [3, 1009, 2]}
-    content = {n: np.arange(np.prod(s, dtype=int), dtype="i4").reshape(s) for n, s in shapes.items()}
+    shapes = {
+        "scalar": [],
+        "empty": [0, 3],
+        "even": [64, 32],
+        "prime": [1009],
+        "deep": [3, 1009, 2],
+    }
+    content = {
+        n: np.arange(np.prod(s, dtype=int), dtype="i4").reshape(s) for n, s in shapes.items()
+    }
     source = craft.safetensors(
         "m.safetensors", [(n, "I32", a.shape, a.tobytes()) for n, a in content.items()]
     )
@@ -494,7 +507,9 @@ def test_a_commit_costs_what_changed():
 def race(commands):
     """The messages of the commits that were reported. The others must be conflicts."""
     with ThreadPoolExecutor(8) as pool:
-        outcomes = list(pool.map(lambda words: execute(BINARY, "--json", *words), commands.values()))
+        outcomes = list(
+            pool.map(lambda words: execute(BINARY, "--json", *words), commands.values())
+        )
     failures = [json.loads(outcome.stdout)["error"] for outcome in outcomes if outcome.status]
     assert [error for error in failures if error["kind"] != "Conflict"] == []
     return {name for name, outcome in zip(commands, outcomes, strict=True) if outcome.status == 0}

@@ -46,7 +46,24 @@ bool is_unchanged(const FileDescriptor& file, const Status& then) {
          now.st_mtim.tv_nsec == then.st_mtim.tv_nsec;
 }
 
-// As Apache Arrow's object_store spells it, so that the etags that Icechunk records compare equal.
+// A URL with ".." lies under no prefix. Only the disk knows where that leads after a symbolic link.
+std::string without_dots(const std::string& path) {
+  std::size_t end = 0;
+  for (const std::string_view segment : {"/../", "/./", "//"}) {
+    if (const std::size_t at = path.rfind(segment); at != std::string::npos) {
+      end = std::max(end, at + segment.size());
+    }
+  }
+  const std::unique_ptr<char, void (*)(void*)> folder(
+      end != 0 ? realpath(path.substr(0, end).c_str(), nullptr) : nullptr, std::free);
+  if (!folder) {
+    return path;
+  }
+  const std::string_view start = folder.get();
+  return fmt::format("{}/{}", start == "/" ? "" : start, path.substr(end));
+}
+
+// As Apache Arrow's object_store spells it, which is what an Icechunk reference may have recorded.
 std::string etag_of(const Status& status) {
   const auto microseconds = (static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000) +
                             (static_cast<std::uint64_t>(status.st_mtim.tv_nsec) / 1000);
@@ -86,7 +103,7 @@ class LocalFile final : public Store {
   std::uint64_t size() const override { return static_cast<std::uint64_t>(status_.st_size); }
 
   Identity identity() const override {
-    return {.url = file_url(path_),
+    return {.url = file_url(without_dots(path_)),
             .etag = etag_of(status_),
             .modified = status_.st_mtim.tv_sec,
             .device = status_.st_dev,

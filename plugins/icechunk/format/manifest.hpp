@@ -38,6 +38,8 @@ struct VirtualChunk {
   bool operator==(const VirtualChunk&) const = default;
 };
 
+inline bool is_local(std::string_view url) { return url.starts_with("file:"); }
+
 using ChunkRef = std::variant<InlineChunk, NativeChunk, VirtualChunk>;
 
 // Searched in place, since it may hold millions of references. Safe to use from many threads.

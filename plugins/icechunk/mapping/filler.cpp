@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/blame.hpp"
+#include "icechunk/mapping/references.hpp"
 #include "icechunk/repository/chunk_store.hpp"
 
 namespace zt::icechunk {
@@ -16,7 +16,7 @@ bool holds(const Blob& stored, sdk::Bytes bytes) {
   if (stored.size() != bytes.size()) {
     return false;
   }
-  const bool is_remote = stored.file() && !stored.file().url().starts_with("file:");
+  const bool is_remote = stored.file() && !is_local(stored.file().url());
   const std::size_t later_blocks = is_remote ? 8U << 20 : 256U << 10;
   for (std::size_t at = 0, block = 16U << 10; at < bytes.size();
        at += block, block = later_blocks) {
@@ -27,16 +27,6 @@ bool holds(const Blob& stored, sdk::Bytes bytes) {
     }
   }
   return true;
-}
-
-VirtualChunk refer_to(const sdk::Part& part, ByteRange range) {
-  VirtualChunk chunk{std::string(part.file.url()), {part.offset + range.offset, range.length}};
-  chunk.etag = part.file.etag();
-  // The time is in whole seconds, and the library compares it with one that is not.
-  if (const std::int64_t modified = part.file.info().modified; chunk.etag.empty() && modified > 0) {
-    chunk.modified = static_cast<std::uint32_t>(modified + 1);
-  }
-  return chunk;
 }
 
 // One array on its way into the draft. Each chunk is set once, on any thread.
@@ -174,18 +164,6 @@ void link_changed_arrays(std::span<const PartArray> arrays, std::span<const Arra
 
 }  // namespace
 
-void expect_referable(const sdk::Model& model) {
-  for (const sdk::Tensor& tensor : model.tensors) {
-    for (const sdk::Part& part : tensor.parts) {
-      if (part.length != 0 && (!part.file || !part.encoding.empty() || part.file.url().empty())) {
-        common::fail_tensor(tensor.name, ZT_ERROR_INVALID_INPUT,
-                            "-o virtual=true needs bytes that lie in a file as they are, and these "
-                            "are computed, compressed or scattered; write without it");
-      }
-    }
-  }
-}
-
 std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
                                   const sdk::Output& output, const TreeOptions& options,
                                   std::span<const PartArray> arrays, Transaction& transaction,
@@ -204,7 +182,7 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
       items.push_back({array.tensor, array.part, array.chunking.chunk_length()});
     } else if (part.length != 0) {
       fillers.back().refer();
-      urls.emplace(part.file.url());
+      urls.insert(container_spelling(part.file));
       if (!part.digest.empty()) {  // read only to be checked
         items.push_back({array.tensor, array.part});
       }
@@ -218,6 +196,9 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
     }
   });
   writer.flush();
+  if (options.is_virtual) {
+    outwait_recorded_times(model);
+  }
   link_changed_arrays(arrays, fillers, transaction.uploads(), draft);
   return urls;
 }

@@ -6,9 +6,6 @@
 
 namespace zt::icechunk {
 
-// Refuses a model with a part that a virtual reference cannot describe.
-void expect_referable(const sdk::Model& model);
-
 // Writes each array's chunks and manifests, and logs those that differ from the parent's. A chunk
 // that the parent has at the same place is not written again. Gives the URLs that were referred to.
 std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,

@@ -10,7 +10,7 @@ namespace {
 bool advance(ChunkRef& ref) {
   auto* const native = std::get_if<NativeChunk>(&ref);
   auto* const outside = std::get_if<VirtualChunk>(&ref);
-  if (native == nullptr && (outside == nullptr || !outside->url.starts_with("file:"))) {
+  if (native == nullptr && (outside == nullptr || !is_local(outside->url))) {
     return false;
   }
   ByteRange& range = native != nullptr ? native->range : outside->range;
@@ -74,10 +74,10 @@ sdk::Part typed_part(const zarr::ArrayMetadata& array, const sdk::Value& record)
 
 }  // namespace
 
-PartMaker::PartMaker(const Repository& repository, bool checks_sources, bool is_local)
+PartMaker::PartMaker(const Repository& repository, bool checks_sources, bool locates)
     : store_(std::make_shared<ChunkStore>(repository, checks_sources)),
       decoder_(std::make_shared<zarr::ChunkDecoder>(repository.objects().job())),
-      is_local_(is_local) {}
+      locates_(locates) {}
 
 sdk::Part PartMaker::part_of(const Node& node, const Document& document,
                              zarr::ArrayMetadata array) const {
@@ -87,7 +87,7 @@ sdk::Part PartMaker::part_of(const Node& node, const Document& document,
   sdk::Part part = typed_part(array, document.record);
   ArrayChunks chunks(store_, node);
   if (const auto run =
-          is_local_ && array.length != 0 ? try_to_locate(array, chunks) : std::nullopt) {
+          locates_ && array.length != 0 ? try_to_locate(array, chunks) : std::nullopt) {
     part.file = run->file();
     part.offset = run->offset();
     return part;
