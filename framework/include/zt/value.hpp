@@ -62,7 +62,8 @@ class ZT_API Value {
   // Items of one kind are packed side by side. `item_kind` is for an array with none.
   static Value array(std::vector<Value> items, Kind item_kind = Kind::Null);
   // Keeps the order. A repeated key is Malformed.
-  static Value map(std::vector<Entry> entries = {});
+  static Value map(std::vector<Entry> entries);
+  static Value map();
   // A scalar from what bits() and negative() give.
   static Value from_bits(Kind kind, std::uint64_t bits, bool negative = false);
 

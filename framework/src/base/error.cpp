@@ -7,7 +7,7 @@
 namespace zt {
 
 struct Error::Impl {
-  ErrorKind kind{};
+  ErrorKind kind;
   std::string cause{};
   std::string rule{};
   std::string path{};

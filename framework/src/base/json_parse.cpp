@@ -96,7 +96,7 @@ Value to_map(const std::vector<Value::Entry>& entries) {
 }
 
 // Receives RapidJSON's events.
-class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+class Builder {
  public:
   Builder(const Limits& limits, JsonTags tags) : limits_(limits), tags_(tags) {}
 
@@ -130,6 +130,13 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     }
     return end(to_map(entries));
   }
+
+  // Never called, since numbers come as text.
+  static bool Int(int /*number*/) { return false; }
+  static bool Uint(unsigned /*number*/) { return false; }
+  static bool Int64(std::int64_t /*number*/) { return false; }
+  static bool Uint64(std::uint64_t /*number*/) { return false; }
+  static bool Double(double /*number*/) { return false; }
 
   const Value& result() const { return result_; }
 

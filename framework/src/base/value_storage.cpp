@@ -166,6 +166,8 @@ Value Value::array(std::vector<Value> items, Kind item_kind) {
   return std::move(builder).finish(item_kind);
 }
 
+Value Value::map() { return map({}); }
+
 Value Value::map(std::vector<Entry> entries) {
   auto node = std::make_shared<MapNode>();
   node->entries = std::move(entries);

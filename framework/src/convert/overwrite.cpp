@@ -29,22 +29,21 @@ std::optional<FileId> local_id(const std::string& path) {
 }
 
 std::set<FileId> input_files(const Catalog& source) {
-  std::unordered_set<const Store*> stores;
-  for (const auto& file : source.files) {
-    stores.insert(file.get());
-  }
+  std::unordered_set<const Store*> seen = {nullptr};
+  std::set<FileId> ids;
+  const auto add = [&](const std::shared_ptr<const Store>& store) {
+    if (seen.insert(store.get()).second) {
+      ids.insert(id_of(*store));
+    }
+  };
+  std::ranges::for_each(source.files, add);
   for (const Attachment& attachment : source.attachments) {
-    stores.insert(attachment.location.store.get());
+    add(attachment.location.store);
   }
   for (const TensorInfo& tensor : source.tensors) {
     for (const PartInfo& part : tensor.parts) {
-      stores.insert(part.location.store.get());
+      add(part.location.store);
     }
-  }
-  stores.erase(nullptr);
-  std::set<FileId> ids;
-  for (const Store* store : stores) {
-    ids.insert(id_of(*store));
   }
   ids.erase(FileId());
   return ids;

@@ -19,7 +19,7 @@ class ProgressMeter {
       return;
     }
     std::unique_lock lock(mutex_, std::defer_lock);
-    if ((done_ += bytes) == total_) {
+    if (done_.fetch_add(bytes) + bytes == total_) {
       lock.lock();
     } else if (!lock.try_lock()) {
       return;

@@ -83,7 +83,7 @@ TEST_CASE("tags carry what JSON cannot hold") {
   const std::vector<std::pair<Value, std::string>> cases = {
       {Value::bytes(as_bytes("fooba")), R"({"$bytes":"Zm9vYmE="})"},
       {Value("\xff"), R"({"$text":"/w=="})"},
-      {Value::real(-INFINITY), R"({"$float":"-inf"})"},
+      {Value::real(-HUGE_VAL), R"({"$float":"-inf"})"},
       {Value::map({{Value::integer(1), "a"}}), R"({"$map":[[1,"a"]]})"},
       {Value::map({{"$bytes", "AA=="}}), R"({"$map":[["$bytes","AA=="]]})"}};
   for (const auto& [value, text] : cases) {
