@@ -23,6 +23,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
   $<$<BOOL:${ZT_WARNINGS_AS_ERRORS}>:-Werror>)
 # g++ 12 sees overlapping copies in std::string's operator+ where there are none.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+# A newer clang finds deprecated calls inside libstdc++ 12's stable_sort.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 
 find_package(PkgConfig REQUIRED)
 include(GNUInstallDirs)
