@@ -323,7 +323,9 @@ def test_virtual_chunks_that_the_library_wrote():
         )
     session.commit("first")
     manifest = max(Path("repo/manifests").iterdir(), key=lambda path: path.stat().st_size)
-    assert repository().inspect_manifest(manifest.name)["compression"]["uses_dictionary"]
+    assert (
+        repository().inspect_manifest(manifest.name)["compression"]["num_compressed_refs"] == 1200
+    )
 
     allow = ("--allow-url", prefix)
     assert "--allow-url" in refused("cat", "repo", "timed")["message"]
