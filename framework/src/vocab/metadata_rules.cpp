@@ -83,6 +83,7 @@ class LayoutCheck {
     }
     if (std::ranges::find(spec.dtypes, part.dtype) == spec.dtypes.end()) {
       std::vector<std::string> names;
+      names.reserve(spec.dtypes.size());
       for (const DType dtype : spec.dtypes) {
         names.emplace_back(to_string(dtype));
       }

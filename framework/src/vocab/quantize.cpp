@@ -34,6 +34,7 @@ class Quantization {
     const Scratch values = read_finite(first, slabs * plan_.slab);
     std::vector<Scratch> dropped;
     std::vector<void*> parts;
+    parts.reserve(plan_.parts.size());
     for (const std::uint64_t bytes : plan_.slab_bytes) {
       parts.push_back(parts.size() == part ? out.data()
                                            : dropped.emplace_back(slabs * bytes).bytes().data());
