@@ -328,7 +328,9 @@ def test_virtual_chunks_that_the_library_wrote():
     )
 
     allow = ("--allow-url", prefix)
-    assert "--allow-url" in refused("cat", "repo", "timed")["message"]
+    message = refused("repo", "m.zt")["message"]
+    assert message.startswith("repo")
+    assert "--allow-url" in message
     assert cat("repo", "many", *allow) == values.tobytes()
     assert cat("repo", "timed", *allow) == cat("repo", "relative", *allow) == VALUES.tobytes()
     assert "another-etag" in refused("cat", "repo", "tagged", *allow)["message"]

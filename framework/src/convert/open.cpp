@@ -10,6 +10,24 @@
 namespace zt {
 namespace {
 
+// A read fails in the middle of other work, whose own file would otherwise get the blame.
+class InputReader final : public Reader {
+ public:
+  InputReader(std::shared_ptr<const Reader> reader, std::shared_ptr<const ProviderCall> call)
+      : reader_(std::move(reader)), call_(std::move(call)) {}
+
+  void read(std::uint64_t offset, MutableByteSpan out) const override {
+    in_file(call_->source.path, [&] { reader_->read(offset, out); });
+  }
+  std::uint64_t granule() const override { return reader_->granule(); }
+  bool sequential() const override { return reader_->sequential(); }
+  void finish() const override { reader_->finish(); }
+
+ private:
+  std::shared_ptr<const Reader> reader_;
+  std::shared_ptr<const ProviderCall> call_;
+};
+
 class CatalogBuilder final : public zt_catalog {
  public:
   explicit CatalogBuilder(std::shared_ptr<const ProviderCall> call) : call_(std::move(call)) {}
@@ -33,6 +51,11 @@ class CatalogBuilder final : public zt_catalog {
 
   void add_tensor(const zt_tensor* tensor) override {
     catalog_.tensors.push_back(bridge::import_tensor(tensor, call_));
+    for (PartInfo& part : catalog_.tensors.back().parts) {
+      if (part.reader) {
+        part.reader = std::make_shared<InputReader>(part.reader, call_);
+      }
+    }
     check_limit(call_->job.context.limits, Limit::Tensors, catalog_.tensors.size(),
                 "the count of tensors");
   }
