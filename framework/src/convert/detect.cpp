@@ -66,11 +66,13 @@ class Detector {
     if (found.empty() && has_entry("*.zt")) {
       return nullptr;
     }
-    // Those that the name suggests are asked first, so that no other plugin need be loaded.
-    for (const bool named : {true, false}) {
-      if (found.empty()) {
-        found = select([&](const ProviderOffer& p) { return is_named(p) == named && probe(p); });
-      }
+    // Asking loads a plugin, so the likely ones come first: those that the name suggests, then the
+    // formats that we also write.
+    const auto turn_of = [&](const ProviderOffer& p) {
+      return is_named(p) ? 0 : has_sink(p) ? 1 : 2;
+    };
+    for (int turn = 0; turn <= 2 && found.empty(); ++turn) {
+      found = select([&](const ProviderOffer& p) { return turn_of(p) == turn && probe(p); });
     }
     if (found.empty() && to_lower(input_.name).ends_with(".zt")) {
       return nullptr;
@@ -96,9 +98,7 @@ class Detector {
   const ProviderOffer* settle(Candidates found) const {
     if (!input_.file) {
       // A hub folder often has its weights twice. A format that we write can give it back.
-      narrow(found, [&](const ProviderOffer* p) {
-        return std::ranges::count(sinks(context_.plugins), p->name, &SinkOffer::name) > 0;
-      });
+      narrow(found, [&](const ProviderOffer* p) { return has_sink(*p); });
     }
     narrow(found, [&](const ProviderOffer* p) { return probe(*p); });
     narrow(found, [&](const ProviderOffer* p) { return is_named(*p); });
@@ -110,6 +110,10 @@ class Detector {
       fail(ErrorKind::InvalidInput, "it could be any of {}; choose with --from", names_of(found));
     }
     return found[0];
+  }
+
+  bool has_sink(const ProviderOffer& provider) const {
+    return std::ranges::count(sinks(context_.plugins), provider.name, &SinkOffer::name) > 0;
   }
 
   bool has_entry(std::string_view glob) const {
