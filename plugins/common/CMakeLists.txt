@@ -13,3 +13,14 @@ zt_common_library(weight_index weight_index.cpp weight_names.cpp)
 target_link_libraries(zt_common_weight_index PUBLIC zt_common_shards)
 
 zt_common_library(chunk_grid chunk_grid.cpp strided.cpp)
+
+zt_common_library(stored_array read_ahead.cpp stored_array.cpp)
+target_link_libraries(zt_common_stored_array PUBLIC zt_common_chunk_grid)
+
+# ISA-L is needed only if a plugin that links it is switched on.
+pkg_check_modules(isal IMPORTED_TARGET libisal)
+if(isal_FOUND)
+  zt_common_library(zip zip.cpp zip_inflate.cpp)
+  target_link_libraries(zt_common_zip
+    PUBLIC zt_common_stored_array PRIVATE PkgConfig::isal)
+endif()

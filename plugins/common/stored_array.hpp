@@ -1,0 +1,78 @@
+// Turns an array, however a file lays it out, into a part: row-major and little-endian.
+#pragma once
+
+#include "common/chunk_grid.hpp"
+#include "zt/sdk/tensor.hpp"
+
+namespace zt::common {
+
+// A row of a format's table of types.
+struct ElementType {
+  std::string_view name;  // the format's own
+  zt_dtype dtype;
+  std::string_view logical{};
+  std::uint64_t logical_bits = 0;  // of an element, where that is not one `dtype`
+
+  constexpr std::uint64_t word() const { return sdk::dtypes[dtype].width; }
+  constexpr std::uint64_t bits() const { return logical_bits != 0 ? logical_bits : word() * 8; }
+  constexpr std::uint64_t width() const { return bits() / 8; }
+  sdk::Part part(std::uint64_t length) const {
+    return {.dtype = dtype, .type = std::string(logical), .length = length};
+  }
+};
+
+// Null if the table has no such row.
+const ElementType* find_type(std::span<const ElementType> table, std::string_view name);
+
+// Compressed bytes, which are cheap to read only in order. Any thread may call.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+  // A read that reaches the end checks the stream's checksum.
+  virtual void read(std::uint64_t offset, sdk::MutableBytes out) const = 0;
+  // Checks it now, unless that has been done.
+  virtual void verify() const = 0;
+};
+
+// A run of bytes: in a file as they are, or else in a stream, up to its end.
+struct StoredBytes {
+  sdk::File file{};
+  std::uint64_t offset = 0;
+  std::uint64_t length = 0;
+  std::shared_ptr<const Stream> stream{};
+
+  void read(std::uint64_t at, sdk::MutableBytes out) const;
+  std::string text(std::uint64_t at, std::uint64_t count) const;
+  // All but the first `count`, or none if there are no more.
+  StoredBytes after(std::uint64_t count) const;
+};
+
+// The number that up to eight bytes spell.
+constexpr std::uint64_t little_endian(std::string_view bytes) {
+  std::uint64_t number = 0;
+  for (std::size_t at = bytes.size(); at-- > 0;) {
+    number = (number << 8) | static_cast<std::uint8_t>(bytes[at]);
+  }
+  return number;
+}
+
+struct StoredArray {
+  StoredBytes bytes;  // from the first element on
+  ElementType type;   // of whole bytes
+  Extents shape;
+  Extents strides{};  // in bytes; none means row-major
+  bool big_endian = false;
+};
+
+// Located where the file has the very bytes, and otherwise served in bounded memory. Refuses an
+// array that overflows or that reaches past its bytes.
+sdk::Part array_part(StoredArray array);
+
+// Fills a window from the array that starts at `bytes`, in few reads that go forward.
+void gather(const StoredBytes& bytes, ExtentsView strides, std::uint64_t width,
+            const Window& window);
+
+// The size of an array in bytes. Refuses an overflow.
+std::uint64_t array_length(ExtentsView shape, const ElementType& type);
+
+}  // namespace zt::common

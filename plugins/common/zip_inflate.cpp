@@ -1,0 +1,171 @@
+#include "common/zip_inflate.hpp"
+
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+namespace zt::common {
+namespace {
+
+constexpr std::size_t most_places = 96;
+constexpr std::uint64_t places_per_member = 64;
+constexpr std::uint64_t block_length = 256U << 10;
+
+// A decoder in the middle of a member. Between reads its state points at nothing, and can be
+// copied.
+struct Place {
+  explicit Place(const Stream* owner) : member(owner) { isal_inflate_init(&state); }
+
+  const Stream* member;
+  std::uint64_t consumed = 0;
+  std::uint64_t produced = 0;
+  std::uint32_t crc = 0;
+  inflate_state state;
+};
+
+}  // namespace
+
+struct Inflater::Places {
+  // The last place up to `offset`. One that lies before it stays, for other reads.
+  std::unique_ptr<Place> take(const Stream* member, std::uint64_t offset) {
+    const std::scoped_lock lock(mutex);
+    const auto progress = [&](const auto& place) {
+      return place->member == member && place->produced <= offset ? place->produced : 0;
+    };
+    const auto best = std::ranges::max_element(kept, {}, progress);
+    if (best == kept.end() || progress(*best) == 0) {
+      return std::make_unique<Place>(member);
+    }
+    kept.splice(kept.begin(), kept, best);
+    if (kept.front()->produced < offset) {
+      return std::make_unique<Place>(*kept.front());
+    }
+    auto place = std::move(kept.front());
+    kept.pop_front();
+    return place;
+  }
+
+  void keep(std::unique_ptr<Place> place) {
+    const std::scoped_lock lock(mutex);
+    kept.push_front(std::move(place));
+    if (kept.size() > most_places) {
+      kept.pop_back();
+    }
+  }
+
+  std::mutex mutex;
+  std::list<std::unique_ptr<Place>> kept;  // the last used first
+};
+
+namespace {
+
+class Member final : public Stream {
+ public:
+  Member(std::shared_ptr<Inflater::Places> places, std::string name, StoredBytes deflated,
+         std::uint64_t length, std::uint32_t crc)
+      : places_(std::move(places)),
+        name_(std::move(name)),
+        deflated_(std::move(deflated)),
+        length_(length),
+        crc_(crc) {}
+
+  void read(std::uint64_t offset, sdk::MutableBytes out) const override {
+    auto place = places_->take(this, offset);
+    skip_to(*place, offset);
+    inflate(*place, out);
+    if (place->produced < length_) {
+      places_->keep(std::move(place));
+    } else if (place->crc != crc_) {
+      fail_corrupt("its CRC does not match");
+    }
+  }
+
+  void verify() const override {
+    const std::scoped_lock lock(verifying_);
+    if (!verified_) {
+      read(length_, {});
+      verified_ = true;
+    }
+  }
+
+ private:
+  // Leaves places on the way, since a reader that jumps once is likely to jump again.
+  void skip_to(Place& place, std::uint64_t offset) const {
+    const std::uint64_t spacing = std::max(block_length, length_ / places_per_member);
+    std::vector<std::byte> unwanted(std::min(block_length, offset - place.produced));
+    while (place.produced < offset) {
+      const std::uint64_t count =
+          std::min({block_length, offset - place.produced, spacing - (place.produced % spacing)});
+      inflate(place, {unwanted.data(), count});
+      if (place.produced % spacing == 0) {
+        places_->keep(std::make_unique<Place>(place));
+      }
+    }
+  }
+
+  void inflate(Place& place, sdk::MutableBytes out) const {
+    const std::uint64_t capacity = std::clamp<std::uint64_t>(out.size(), 4096, block_length);
+    const auto input = std::make_unique_for_overwrite<std::byte[]>(capacity);
+    inflate_state& state = place.state;
+    while (!out.empty()) {
+      if (state.avail_in == 0) {
+        const std::uint64_t count = std::min(capacity, deflated_.length - place.consumed);
+        deflated_.read(place.consumed, {input.get(), count});
+        place.consumed += count;
+        state.next_in = reinterpret_cast<std::uint8_t*>(input.get());
+        state.avail_in = static_cast<std::uint32_t>(count);
+      }
+      out = out.subspan(step(place, out.first(std::min<std::uint64_t>(out.size(), block_length))));
+    }
+    place.consumed -= std::exchange(state.avail_in, 0);
+  }
+
+  // Gives the count of bytes that came out.
+  std::size_t step(Place& place, sdk::MutableBytes out) const {
+    inflate_state& state = place.state;
+    auto* const start = reinterpret_cast<std::uint8_t*>(out.data());
+    state.next_out = start;
+    state.avail_out = static_cast<std::uint32_t>(out.size());
+    const std::uint32_t offered = state.avail_in;
+    if (isal_inflate(&state) != ISAL_DECOMP_OK) {
+      fail_corrupt("it does not inflate");
+    }
+    const std::size_t count = out.size() - state.avail_out;
+    if (count == 0 && state.avail_in == offered) {
+      fail_corrupt("it ends early");
+    }
+    place.crc = crc32_gzip_refl(place.crc, start, count);
+    place.produced += count;
+    return count;
+  }
+
+  [[noreturn]] void fail_corrupt(std::string_view how) const {
+    sdk::Error error(ZT_ERROR_MALFORMED, sdk::concat("the zip member '", name_, "' is corrupt (",
+                                                     how, "); download the file again"));
+    error.path = deflated_.file.path();
+    throw sdk::Error(std::move(error));
+  }
+
+  std::shared_ptr<Inflater::Places> places_;
+  std::string name_;
+  StoredBytes deflated_;
+  std::uint64_t length_;
+  std::uint32_t crc_;
+  mutable std::mutex verifying_;
+  mutable bool verified_ = false;
+};
+
+}  // namespace
+
+Inflater::Inflater() : places_(std::make_shared<Places>()) {}
+
+StoredBytes Inflater::open(std::string name, const StoredBytes& deflated, std::uint64_t length,
+                           std::uint32_t crc) const {
+  return {deflated.file, 0, length,
+          std::make_shared<Member>(places_, std::move(name), deflated, length, crc)};
+}
+
+}  // namespace zt::common

@@ -1,0 +1,134 @@
+#include "pytorch/tensor.hpp"
+
+#include <algorithm>
+
+#include "pytorch/dtypes.hpp"
+#include "zt/sdk/checked.hpp"
+
+namespace zt::pytorch {
+namespace {
+
+constexpr std::size_t dtype_place = 6;
+
+std::optional<TensorCall> match_bare(std::string_view function, const Node& arguments) {
+  if (function == "torch._utils._rebuild_tensor" || function == "torch._utils._rebuild_tensor_v2") {
+    return TensorCall{arguments.as_sequence(4, "a tensor's arguments")};
+  }
+  if (function == "torch._utils._rebuild_tensor_v3") {
+    return TensorCall{arguments.as_sequence(dtype_place + 1, "a tensor's arguments"), true};
+  }
+  return std::nullopt;
+}
+
+// A subclass may give its bytes any meaning, so only these count as tensors.
+bool is_plain_class(std::string_view name) {
+  return name == "torch.Tensor" || name == "torch.nn.parameter.Parameter";
+}
+
+std::optional<TensorCall> match_data(const Node& node) {
+  if (node.kind != Kind::Call) {
+    return std::nullopt;
+  }
+  if (node.callee() != "torch._tensor._rebuild_from_type_v2") {
+    return match_bare(node.callee(), *node.items[1]);
+  }
+  // (function, class, arguments, state)
+  const auto fields = node.items[1]->as_sequence(4, "a tensor's arguments");
+  auto call = match_bare(is_plain_class(fields[1]->text) ? fields[0]->text : "", *fields[2]);
+  if (call) {
+    call->state = fields[3];
+  }
+  return call;
+}
+
+common::Extents extents_of(const sdk::Job& job, const Node& node, std::string_view what) {
+  job.check_limit(ZT_LIMIT_RANK, node.items.size(), "its rank");
+  common::Extents extents;
+  for (const Node* item : node.as_sequence(0, what)) {
+    extents.push_back(item->as_count(sdk::concat("a number in ", what)));
+  }
+  return extents;
+}
+
+// PyTorch may note "conj" or "neg" in place of changing the elements.
+bool is_lazy(const TensorCall& call) {
+  const std::size_t place = dtype_place + (call.has_dtype ? 1 : 0);
+  return place < call.arguments.size() &&
+         std::ranges::any_of(
+             call.arguments[place]->items,
+             [](const Node* flag) { return flag->kind == Kind::Bool && flag->bits != 0; });
+}
+
+// A product that overflows is past the end of any storage.
+std::uint64_t in_bytes(std::uint64_t count, const common::ElementType& type) {
+  return sdk::checked_mul(count, type.width()).value_or(UINT64_MAX);
+}
+
+sdk::Part part_of(const sdk::Job& job, const Saved& saved, const TensorCall& call,
+                  const common::ElementType& type, const common::Extents& shape) {
+  const StorageId id(*call.arguments[0]);
+  const auto storage = saved.storages.find(id.key);
+  if (storage == saved.storages.end()) {
+    sdk::fail(ZT_ERROR_MALFORMED, "the file lacks its storage '", id.key, "'");
+  }
+  common::Extents strides = extents_of(job, *call.arguments[3], "its strides");
+  if (strides.size() != shape.size()) {
+    fail_pickle("it has ", shape.size(), " dimensions and ", strides.size(), " strides");
+  }
+  for (std::uint64_t& stride : strides) {
+    stride = in_bytes(stride, type);
+  }
+  const common::StoredBytes bytes =
+      storage->second.after(in_bytes(id.first, type))
+          .after(in_bytes(call.arguments[1]->as_count("its offset"), type));
+  sdk::Part part = common::array_part({bytes, type, shape, std::move(strides), saved.big_endian});
+  if (part.length > bytes.length) {
+    job.check_limit(ZT_LIMIT_DECODED_BYTES, part.length, "the size of an expanded tensor");
+  }
+  return part;
+}
+
+}  // namespace
+
+std::optional<TensorCall> match_tensor(const Node& node) {
+  const bool has_state = node.callee() == "torch._utils._rebuild_parameter_with_state";
+  if (!has_state && node.callee() != "torch._utils._rebuild_parameter" &&
+      node.callee() != "torch.nn.parameter.Parameter") {
+    return match_data(node);
+  }
+  // (tensor, requires_grad, hooks, state)
+  const auto fields = node.items[1]->as_sequence(has_state ? 4 : 1, "a Parameter's arguments");
+  std::optional<TensorCall> call = match_data(*fields[0]);
+  if (call && has_state) {
+    call->state = fields[3];
+  }
+  return call;
+}
+
+sdk::Tensor make_tensor(const sdk::Job& job, const Saved& saved, std::string name,
+                        const TensorCall& call) {
+  sdk::Tensor tensor{.name = std::move(name),
+                     .shape = extents_of(job, *call.arguments[2], "its shape")};
+  const common::ElementType* type = call.has_dtype
+                                        ? find_dtype(call.arguments[dtype_place]->text)
+                                        : &storage_type(StorageId(*call.arguments[0]).class_name);
+  if (type == nullptr) {
+    tensor.native_type = call.arguments[dtype_place]->text.substr(0, 200);
+    tensor.unreadable = sdk::concat("its type ", tensor.native_type, " is unknown");
+    return tensor;
+  }
+  tensor.native_type = type->name;
+  if (is_lazy(call)) {
+    tensor.unreadable =
+        "it is a conjugate or negative view; save it after resolve_conj() and resolve_neg()";
+    return tensor;
+  }
+  tensor.parts = {part_of(job, saved, call, *type, tensor.shape)};
+  if (type->logical == pair_type) {
+    tensor.shape.resize(std::max<std::size_t>(tensor.shape.size(), 1), 1);
+    tensor.shape.back() *= 2;
+  }
+  return tensor;
+}
+
+}  // namespace zt::pytorch
