@@ -32,7 +32,8 @@ const fb::TypeTable* type_of_field(const fb::TypeTable& type, std::size_t field)
 
 std::uint64_t weigh_table(const fb::Table& table, const fb::TypeTable& type) {
   std::uint64_t weight = 0;
-  for (fb::voffset_t field = 0; field < type.num_elems; ++field) {
+  const auto fields = static_cast<fb::voffset_t>(type.num_elems);
+  for (fb::voffset_t field = 0; field < fields; ++field) {
     const fb::voffset_t slot = fb::FieldIndexToOffset(field);
     if (!table.CheckField(slot)) {
       continue;

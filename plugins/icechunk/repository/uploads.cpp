@@ -31,7 +31,7 @@ Uploads::~Uploads() {
   }
 }
 
-void Uploads::put(std::string name, sdk::Bytes bytes) {
+void Uploads::put(const std::string& name, sdk::Bytes bytes) {
   {
     const std::scoped_lock lock(mutex_);
     names_.push_back(name);

@@ -21,7 +21,7 @@ class Uploads {
   Uploads& operator=(const Uploads&) = delete;
 
   // `name` is new to the repository.
-  void put(std::string name, sdk::Bytes bytes);
+  void put(const std::string& name, sdk::Bytes bytes);
   void set_in_use(bool in_use) { in_use_ = in_use; }
 
  private:
