@@ -7,8 +7,9 @@ import math
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator
 from pathlib import Path
+from typing import cast
 
 import models
 import numpy as np
@@ -20,7 +21,9 @@ from harness import BUILD, ROUNDS, Row, run, warm, ztconvert
 def load_with_ztensor(path: str) -> None:
     start = time.perf_counter()
     source = ztensor.open(path)
-    total = sum(int(np.frombuffer(source[name], np.uint8)[::4096].sum()) for name in source)
+    total = 0
+    for name in source:
+        total += int(np.frombuffer(cast(Buffer, source[name]), np.uint8)[::4096].sum())
     print(time.perf_counter() - start, total % 2**32)
 
 
