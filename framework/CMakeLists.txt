@@ -50,4 +50,6 @@ add_library(zt::zt ALIAS zt)
 target_link_libraries(zt PRIVATE $<BUILD_INTERFACE:zt_objects>)
 target_include_directories(zt PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(zt PUBLIC cxx_std_20)
+# Calls within the library then need no look-up when it loads.
+target_link_options(zt PRIVATE LINKER:-Bsymbolic-functions)
 set_target_properties(zt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

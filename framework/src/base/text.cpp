@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "zt/error.hpp"
 
@@ -46,16 +47,31 @@ CodePoint first_code_point(std::string_view text) {
                     : CodePoint{};
 }
 
+// A tokenizer brings 100,000 short strings, nearly all of one-byte and two-byte characters.
 bool is_utf8(std::string_view text) {
-  if (is_ascii(text)) {
-    return true;
-  }
-  while (!text.empty()) {
-    const std::size_t length = first_code_point(text).length;
-    if (length == 0) {
-      return false;
+  constexpr std::uint64_t high_bits = 0x8080808080808080;
+  const utf8proc_uint8_t* bytes = units(text);
+  std::size_t at = 0;
+  while (at < text.size()) {
+    if (std::uint64_t word = 0; text.size() - at >= sizeof word) {
+      std::memcpy(&word, bytes + at, sizeof word);
+      if ((word & high_bits) == 0) {
+        at += sizeof word;
+        continue;
+      }
     }
-    text.remove_prefix(length);
+    while (at < text.size() && bytes[at] < 0x80) {
+      ++at;
+    }
+    if (at + 1 < text.size() && bytes[at] >= 0xc2 && bytes[at] <= 0xdf && bytes[at + 1] >> 6 == 2) {
+      at += 2;
+    } else if (at < text.size()) {
+      const std::size_t length = first_code_point(text.substr(at)).length;
+      if (length == 0) {
+        return false;
+      }
+      at += length;
+    }
   }
   return true;
 }

@@ -53,8 +53,11 @@ class CborReader {
  private:
   std::string_view take(std::uint64_t count);
   void check_item(unsigned depth);
+  void check_array(std::uint64_t count, unsigned depth);
   void check_map(std::uint64_t count, unsigned depth);
   Value array(std::uint64_t count, const Limits& limits, unsigned depth);
+  std::optional<Value> texts(std::uint64_t count, const Limits& limits);
+  std::optional<Value> integers(std::uint64_t count);
   Value map(std::uint64_t count, const Limits& limits, unsigned depth);
   std::string_view limited_string(const Limits& limits);
 

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cstring>
+
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -100,11 +103,27 @@ void CborReader::check_item(unsigned depth) {
   } else if (item.major == CborMajor::Text && !is_utf8(take(item.argument))) {
     refuse("CborSyntax", "text that is not UTF-8", start);
   } else if (item.major == CborMajor::Array) {
-    for (std::uint64_t index = 0; index < item.argument; ++index) {
-      check_item(depth + 1);
-    }
+    check_array(item.argument, depth);
   } else if (item.major == CborMajor::Map) {
     check_map(item.argument, depth);
+  }
+}
+
+// A tokenizer is mostly small numbers and short strings, whose one-byte heads need no check.
+void CborReader::check_array(std::uint64_t count, unsigned depth) {
+  constexpr unsigned empty_text = static_cast<unsigned>(CborMajor::Text) << major_shift;
+  for (std::uint64_t index = 0; index < count; ++index) {
+    const bool legal = at_ < bytes_.size() && depth < max_cbor_depth;
+    const unsigned first = legal ? static_cast<std::uint8_t>(bytes_[at_]) : UINT8_MAX;
+    const unsigned length = first - empty_text;
+    if (first < cbor_first_wide) {
+      ++at_;
+    } else if (length < cbor_first_wide && length < bytes_.size() - at_ &&
+               is_utf8({bytes_.data() + at_ + 1, length})) {
+      at_ += 1 + length;
+    } else {
+      check_item(depth + 1);
+    }
   }
 }
 
@@ -164,15 +183,58 @@ Value CborReader::attributes(const Limits& limits) { return map(head().argument,
 
 Value CborReader::array(std::uint64_t count, const Limits& limits, unsigned depth) {
   check_limit(limits, Limit::ArrayItems, count, "an array in the manifest");
-  ArrayBuilder items;
-  for (std::uint64_t index = 0; index < count; ++index) {
-    if (next_major() == CborMajor::Text) {
-      items.add_text(limited_string(limits));
-    } else {
-      items.add(value(limits, depth));
+  const std::size_t start = at_;
+  if (count > 0) {
+    if (auto packed = next_major() == CborMajor::Text ? texts(count, limits) : integers(count)) {
+      return *std::move(packed);
     }
   }
+  at_ = start;
+  ArrayBuilder items;
+  for (std::uint64_t index = 0; index < count; ++index) {
+    items.add(value(limits, depth));
+  }
   return std::move(items).finish();
+}
+
+// Nothing unless every item is text within the limit. It measures first, to allocate once.
+std::optional<Value> CborReader::texts(std::uint64_t count, const Limits& limits) {
+  const std::size_t start = at_;
+  PackedArray array{.kind = Value::Kind::Text, .count = count};
+  array.ends.reserve(count);
+  for (std::uint64_t end = 0; array.ends.size() < count; array.ends.push_back(end)) {
+    const CborHead item = head();
+    if (item.major != CborMajor::Text || item.argument > limits.string_bytes) {
+      return std::nullopt;
+    }
+    at_ += item.argument;
+    end += item.argument;
+  }
+  at_ = start;
+  array.items.resize(array.ends.back());
+  char* out = array.items.data();
+  for (std::uint64_t index = 0; index < count; ++index) {
+    const std::string_view text = string();
+    out = std::copy(text.begin(), text.end(), out);
+  }
+  return ValueStorage::pack(std::move(array));
+}
+
+// Nothing unless every item is an int64_t.
+std::optional<Value> CborReader::integers(std::uint64_t count) {
+  PackedArray array{.kind = Value::Kind::Integer, .count = count};
+  for (std::uint64_t index = 0; index < count; ++index) {
+    const CborHead item = head();
+    if (item.major > CborMajor::Negative || item.argument > INT64_MAX) {
+      return std::nullopt;
+    }
+    if (index == 0) {
+      array.items.resize(count * sizeof(std::uint64_t));
+    }
+    const std::uint64_t bits = item.major == CborMajor::Negative ? ~item.argument : item.argument;
+    std::memcpy(array.items.data() + (index * sizeof bits), &bits, sizeof bits);
+  }
+  return ValueStorage::pack(std::move(array));
 }
 
 Value CborReader::map(std::uint64_t count, const Limits& limits, unsigned depth) {

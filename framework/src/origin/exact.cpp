@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <unordered_map>
 
 #include "base/text.hpp"
@@ -96,6 +97,26 @@ std::optional<Value> scalar_as(const Value& value, Kind kind) {
   return value.kind() == kind ? std::optional(value) : std::nullopt;
 }
 
+// The same for a whole packed array of integers of no width, such as a tokenizer's types.
+std::optional<Value> narrowed(const PackedArray& wide, Kind kind) {
+  const std::size_t width = packed_width(kind);
+  PackedArray narrow{.kind = kind, .count = wide.count};
+  narrow.items.resize((wide.count * width) + sizeof(std::int64_t));
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+  for (std::size_t i = 0; i < wide.count; ++i) {
+    std::int64_t item = 0;
+    std::memcpy(&item, wide.items.data() + (i * sizeof item), sizeof item);
+    std::memcpy(narrow.items.data() + (i * width), &item,
+                sizeof item);  // the next overwrites the rest
+    least = std::min(least, item);
+    most = std::max(most, item);
+  }
+  narrow.items.resize(wide.count * width);
+  const bool fits = scalar_as(Value::integer(least), kind) && scalar_as(Value::integer(most), kind);
+  return fits ? std::optional(ValueStorage::pack(std::move(narrow))) : std::nullopt;
+}
+
 Value with_kind(const Value& value, std::string_view name) {
   const bool array = name.starts_with('[');
   const auto kind = parse_kind(name.substr(array ? 1 : 0));
@@ -104,6 +125,9 @@ Value with_kind(const Value& value, std::string_view name) {
   }
   if (!array) {
     return scalar_as(value, *kind).value_or(value);
+  }
+  if (value.item_kind() == Kind::Integer && *kind >= Kind::I8 && *kind <= Kind::U64) {
+    return narrowed(*ValueStorage::packed(value), *kind).value_or(value);
   }
   ArrayBuilder items;
   for (std::size_t i = 0; i < value.size(); ++i) {
