@@ -136,6 +136,7 @@ class Parser {
   Value strings(std::uint64_t items) {
     cursor_.require(items, sizeof(std::uint32_t));
     std::string joined;
+    joined.reserve(items * sizeof(std::uint64_t));  // about the length of a token
     std::vector<std::uint64_t> ends;
     ends.reserve(items);
     for (std::uint64_t i = 0; i < items; ++i) {

@@ -1,4 +1,6 @@
 // The ztconvert command: parse, call the library, print.
+#include <malloc.h>
+
 #include <algorithm>
 #include <new>
 
@@ -60,6 +62,14 @@ Status status_of(const Error& error, const Arguments& arguments) {
   return error.rule() == usage_rule && !missing ? Status::Usage : Status::Failure;
 }
 
+// glibc hands buffers of a few hundred KiB back to the kernel, and each new one faults in afresh.
+void reuse_freed_memory() {
+#ifdef M_MMAP_THRESHOLD
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#endif
+}
+
 Status run_and_report(const std::vector<std::string>& words) {
   Console console;
   Arguments arguments;
@@ -83,6 +93,7 @@ Status run_and_report(const std::vector<std::string>& words) {
 }  // namespace zt::cli
 
 int main(int argc, char** argv) {
+  zt::cli::reuse_freed_memory();
   zt::cli::handle_signals();
   return static_cast<int>(zt::cli::run_and_report({argv + std::min(argc, 1), argv + argc}));
 }

@@ -20,6 +20,7 @@ namespace {
 
 // The disk is given work in steps of this many bytes, behind the writes.
 constexpr std::uint64_t writeback_step = 8U << 20;
+constexpr std::uint64_t allocation_step = 16U << 20;
 
 std::string link_to(const FileDescriptor& descriptor) {
   return fmt::format("/proc/self/fd/{}", descriptor.get());
@@ -53,8 +54,9 @@ class StagedFile final : public OutputFile {
 
   void write(std::uint64_t offset, ByteSpan bytes) override {
     const auto file = descriptor();
-    file->write(offset, bytes, shown_);
     const std::uint64_t end = offset + bytes.size();
+    allocate_ahead(*file, end);
+    file->write(offset, bytes, shown_);
     for (std::uint64_t known = length_;
          known < end && !length_.compare_exchange_weak(known, end);) {
     }
@@ -76,6 +78,7 @@ class StagedFile final : public OutputFile {
   // Allocating first makes the writes much faster, and finds a full disk before any work is done.
   void reserve(std::uint64_t length) {
     length_ = length;
+    allocated_ = length;
     if (length > 0 && fallocate(descriptor()->get(), 0, 0, static_cast<off_t>(length)) != 0 &&
         (errno == ENOSPC || errno == EFBIG || errno == EDQUOT)) {
       fail_system(errno, fmt::format("make room for its {} bytes", length), shown_);
@@ -84,12 +87,7 @@ class StagedFile final : public OutputFile {
 
   void seal() {
     const auto file = descriptor();
-    struct stat status{};
-    const auto length = static_cast<off_t>(length_.load());
-    if (fstat(file->get(), &status) != 0 ||
-        (status.st_size != length && ftruncate(file->get(), length) != 0)) {
-      fail_system(errno, "write it", shown_);
-    }
+    file->resize(length_, shown_);  // which also frees what was allocated ahead
     if (sync_) {
       file->sync(shown_);
     } else if (const int copy = dup(file->get()); copy >= 0 && close(copy) != 0) {
@@ -112,6 +110,16 @@ class StagedFile final : public OutputFile {
   const std::string& temporary() const { return temporary_; }
 
  private:
+  // For a large file that grows. It is only for speed: a full disk fails the write itself.
+  void allocate_ahead(const FileDescriptor& file, std::uint64_t end) {
+    std::uint64_t start = allocated_;
+    if (end > std::max(start, allocation_step) &&
+        allocated_.compare_exchange_strong(start, end + allocation_step)) {
+      fallocate(file.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(start),
+                static_cast<off_t>(end + allocation_step - start));
+    }
+  }
+
   std::shared_ptr<const FileDescriptor> descriptor() const {
     return unnamed_ ? unnamed_
                     : pooled_.get([&] { return FileDescriptor::open(temporary_, O_RDWR, shown_); });
@@ -124,6 +132,7 @@ class StagedFile final : public OutputFile {
   std::shared_ptr<const FileDescriptor> unnamed_;
   PooledDescriptor pooled_;
   std::atomic<std::uint64_t> length_ = 0;
+  std::atomic<std::uint64_t> allocated_ = 0;
   std::atomic<std::uint64_t> written_ = 0;
 };
 

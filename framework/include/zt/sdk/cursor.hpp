@@ -10,7 +10,8 @@
 namespace zt::sdk {
 
 // A position in a file, with a buffer ahead of it. Passing the end of the file is Malformed, and is
-// noticed before anything is allocated. The file may be remote, so reads are few and grow.
+// noticed before anything is allocated. The buffer is small and reused, since fresh memory costs
+// more than reads do; for a remote file the host reads ahead.
 class Cursor {
  public:
   explicit Cursor(File file, std::uint64_t position = 0)
@@ -65,16 +66,22 @@ class Cursor {
 
  private:
   static constexpr std::uint64_t first_read = 64U << 10;
-  static constexpr std::uint64_t largest_read = 4U << 20;
+  static constexpr std::uint64_t largest_read = 256U << 10;
 
   void fill(std::uint64_t count) {
     require(count);
     const std::uint64_t size = std::min(std::max(count, next_read_), remaining());
-    auto buffer = std::make_unique_for_overwrite<std::byte[]>(size);
-    const MutableBytes all(buffer.get(), size);
-    std::copy(ahead_.begin(), ahead_.end(), all.begin());
+    std::unique_ptr<std::byte[]> outgrown;
+    if (size > capacity_) {
+      outgrown = std::exchange(buffer_, std::make_unique_for_overwrite<std::byte[]>(size));
+      capacity_ = size;
+    }
+    const MutableBytes all(buffer_.get(), size);
+    if (!ahead_.empty()) {
+      std::memmove(all.data(), ahead_.data(), ahead_.size());
+    }
+    ahead_ = all.first(ahead_.size());
     file_.read(position_ + ahead_.size(), all.subspan(ahead_.size()));
-    buffer_ = std::move(buffer);
     ahead_ = all;
     next_read_ = std::min(next_read_ * 4, largest_read);
   }
@@ -94,6 +101,7 @@ class Cursor {
   std::uint64_t position_ = 0;
   std::uint64_t next_read_ = first_read;
   std::unique_ptr<std::byte[]> buffer_;
+  std::uint64_t capacity_ = 0;
   Bytes ahead_;  // the part of the buffer from the position on
 };
 
