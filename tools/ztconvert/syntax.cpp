@@ -24,7 +24,9 @@ constexpr FlagSyntax flags[] = {
   {Writing, "--max-shard-size", "SIZE", "Write shards. 40M counts in thousands, 40MiB in 1024s."},
   {Writing, "--encode", "PROFILE[,KEY=VALUE...]", "Store the tensors in a lossless encoding.",
    !repeats, "zstd-seekable planes"},
-  {Writing, "-o", "KEY=VALUE", "An option of the output's format or store.", repeats},
+  {Writing, "-o", "KEY=VALUE",
+   "An option of the output's format or store: one that the plugins command lists, or for .zt "
+   "shard_digest=sha256.", repeats},
 
   {Selecting, "--include", "GLOB", "Take only the tensors whose whole name matches.", repeats},
   {Selecting, "--exclude", "GLOB", "Leave out the tensors whose whole name matches.", repeats},
@@ -61,7 +63,9 @@ constexpr FlagSyntax flags[] = {
   {Common, "--plugin", "FILE", "Load this .so or .textproto before all others.", repeats},
   {Common, "--limit", "NAME=VALUE", "Change a limit on what an input may ask for.", repeats},
   {Common, "--allow-url", "PREFIX", "Let a checkpoint refer to URLs that start so.", repeats},
-  {Common, "-i", "KEY=VALUE", "An option of the input's format or store.", repeats},
+  {Common, "-i", "KEY=VALUE",
+   "An option of the input's format or store: one that the plugins command lists, or "
+   "attachments=GLOB.", repeats},
   {Common, "--help", "", "Show the command's flags and examples."},
   {Common, "--version", "", "Show the version."},
 };

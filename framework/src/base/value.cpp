@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <unordered_map>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -53,13 +54,30 @@ bool same_items(const Value& a, const Value& b, Compare compare) {
 }
 
 bool has_equivalent(const Value& map, const Value::Entry& entry) {
-  if (entry.first.is_text()) {
-    if (const Value* item = map.find(*entry.first.as_text())) {
-      return item->equivalent(entry.second);
-    }
-  }
   return std::ranges::any_of(map.entries(), [&](const Value::Entry& other) {
     return other.first.equivalent(entry.first) && other.second.equivalent(entry.second);
+  });
+}
+
+// Equivalent keys are nearly always spelled alike, which spares the search.
+bool same_entries(const Value& a, const Value& b) {
+  std::unordered_map<std::string, const Value::Entry*> by_spelling;
+  for (const Value::Entry& entry : b.entries()) {
+    if (!entry.first.is_text()) {
+      by_spelling.emplace(to_json(entry.first), &entry);
+    }
+  }
+  const auto counterpart = [&](const Value& key) -> const Value* {
+    if (key.is_text()) {
+      return b.find(*key.as_text());
+    }
+    const auto found = by_spelling.find(to_json(key));
+    const bool same = found != by_spelling.end() && found->second->first.equivalent(key);
+    return same ? &found->second->second : nullptr;
+  };
+  return std::ranges::all_of(a.entries(), [&](const Value::Entry& entry) {
+    const Value* item = counterpart(entry.first);
+    return item != nullptr ? item->equivalent(entry.second) : has_equivalent(b, entry);
   });
 }
 
@@ -165,8 +183,7 @@ bool Value::equivalent(const Value& other) const {
     return false;
   }
   if (is_map()) {
-    return std::ranges::all_of(entries(),
-                               [&](const Entry& entry) { return has_equivalent(other, entry); });
+    return same_entries(*this, other);
   }
   if (is_array()) {
     return same_items(*this, other, [](const Value& a, const Value& b) { return a.equivalent(b); });

@@ -2,8 +2,10 @@
 
 #include <array>
 
+#include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "container/shard_digests.hpp"
 #include "container/shards.hpp"
 #include "format/manifest.hpp"
 
@@ -33,6 +35,23 @@ TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
   return tensor;
 }
 
+void keep_entries_that_vouch(const Manifest& manifest,
+                             std::span<std::shared_ptr<const Store>> shards) {
+  std::vector<bool> done(shards.size());
+  for (const ManifestObject& object : manifest.objects) {
+    for (const ManifestPart& part : object.parts) {
+      if (part.shard.empty() || digest_algorithm(part.digest)) {
+        continue;
+      }
+      const std::size_t index = manifest.find_shard(part.shard) - manifest.shards.data();
+      if (!done[index]) {
+        shards[index] = with_shard_entry(shards[index], manifest.shards[index]);
+        done[index] = true;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 bool starts_like_zt(const Store& file) {
@@ -49,11 +68,13 @@ OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& fil
   if (!manifest->shards.empty()) {
     catalog.kind = SourceKind::Sharded;
     if (options.open_shards) {
-      const auto shards = in_file(file->path(), [&] {
-        return open_shards(manifest->shards, options.resolver
-                                                 ? options.resolver
-                                                 : neighbour_resolver(context, folder, name));
+      auto shards = in_file(file->path(), [&] {
+        return open_shards(manifest->shards,
+                           options.resolver
+                               ? options.resolver
+                               : neighbour_resolver(context, folder, name, manifest->shards));
       });
+      keep_entries_that_vouch(*manifest, shards);
       catalog.files.insert(catalog.files.end(), shards.begin(), shards.end());
     }
   }

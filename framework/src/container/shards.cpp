@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "base/context.hpp"
 #include "base/digest.hpp"
@@ -15,14 +16,16 @@ namespace zt {
 namespace {
 
 using StorePtr = std::shared_ptr<const Store>;
+using Claimed = std::set<std::pair<std::string, std::uint64_t>>;
 
 constexpr std::uint64_t hashed_at_once = 512U << 10;
 
 // The files of a folder by size and digest. It lists and hashes only when asked.
 class IdentityIndex {
  public:
-  IdentityIndex(Context context, const Folder& folder)
-      : context_(std::move(context)), folder_(folder) {}
+  // The files in `claimed`, by name and size, are passed over.
+  IdentityIndex(Context context, const Folder& folder, Claimed claimed = {})
+      : context_(std::move(context)), folder_(folder), claimed_(std::move(claimed)) {}
 
   // Null if no file matches.
   StorePtr find(const Shard& shard) {
@@ -66,7 +69,8 @@ class IdentityIndex {
   BySize list() const {
     BySize files;
     for (const std::string& name : or_nothing([&] { return folder_.list(""); })) {
-      if (const StorePtr file = or_nothing([&] { return folder_.open(name); })) {
+      const StorePtr file = or_nothing([&] { return folder_.open(name); });
+      if (file && !claimed_.contains({name, file->size()})) {
         files[file->size()].push_back(file);
       }
     }
@@ -75,6 +79,7 @@ class IdentityIndex {
 
   Context context_;
   const Folder& folder_;
+  Claimed claimed_;
   std::mutex mutex_;
   std::optional<BySize> by_size_;
   std::map<std::pair<std::uint64_t, DigestAlgorithm>, std::size_t> hashed_;  // how many so far
@@ -151,9 +156,14 @@ ShardResolver identity_resolver(std::string_view folder) {
 }
 
 ShardResolver neighbour_resolver(const Context& context, const Folder& folder,
-                                 std::string_view root) {
-  return [&folder, root,
-          index = std::make_shared<IdentityIndex>(context, folder)](const Shard& shard) {
+                                 std::string_view root, std::span<const Shard> table) {
+  // Shards are often of one size, and finding one missing must not take reading all the others.
+  Claimed claimed;
+  for (const Shard& shard : table) {
+    claimed.emplace(positional_name(root, shard.name), shard.size);
+  }
+  const auto index = std::make_shared<IdentityIndex>(context, folder, std::move(claimed));
+  return [&folder, root, index](const Shard& shard) {
     const std::string name = positional_name(root, shard.name);
     StorePtr named = folder.find(name);
     if (named && named->size() == shard.size) {

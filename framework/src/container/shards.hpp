@@ -10,9 +10,9 @@ namespace zt {
 // "model.zt" and "00001" give "model-00001.zt".
 std::string positional_name(std::string_view root, std::string_view shard);
 
-// Seeks by name beside the root, and then by identity. It borrows its arguments.
+// Seeks a shard of `table` by name beside the root, and then by identity. It borrows its arguments.
 ShardResolver neighbour_resolver(const Context& context, const Folder& folder,
-                                 std::string_view root);
+                                 std::string_view root, std::span<const Shard> table);
 
 // Resolves each shard, and checks its frame and its size. NotFound names all that are missing.
 std::vector<std::shared_ptr<const Store>> open_shards(std::span<const Shard> shards,

@@ -21,8 +21,16 @@ DigestAlgorithm shard_digest_option(const Options& given) {
                           .default_value = "xxh3",
                           .help = "the digest of each whole shard; sha256 is for signing",
                           .choices = {"xxh3", "sha256"}};
-  const Value options = resolve_options({&option, 1}, given, "the zt sink");
+  const Value options = resolve_options({&option, 1}, given, "the zt writer");
   return *digest_algorithm(*options[option.name].as_text());
+}
+
+std::uint64_t alignment_option(const ConvertOptions& options) {
+  try {
+    return choose_alignment(options.alignment);
+  } catch (const Error& error) {
+    misuse("--align: {}", error.cause());
+  }
 }
 
 // Whether a twin must be read although its blob is written from another part.
@@ -41,7 +49,7 @@ class ZtSink final : public Sink {
 
   std::vector<WrittenFile> plan(const Model& model, const SinkTarget& target) override {
     const ConvertOptions& options = target.options;
-    alignment_ = choose_alignment(options.alignment);
+    alignment_ = alignment_option(options);
     if (!options.encode.name.empty()) {
       encoding_ = choose_encoding(context_, options.encode);
       // Encoded parts are never mapped, so the canonical padding would only undo their gain.

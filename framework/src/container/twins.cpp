@@ -19,6 +19,7 @@ namespace {
 constexpr std::uint64_t first_piece = 4096;
 constexpr std::uint64_t least_window = 256U << 10;
 constexpr std::uint64_t most_window = 4U << 20;
+constexpr unsigned most_comparers = 4;  // each holds two windows
 
 using Members = std::vector<std::size_t>;  // ascending
 
@@ -223,7 +224,9 @@ class TwinFinder {
 }  // namespace
 
 std::vector<std::size_t> find_twins(const Context& context, std::span<const StreamItem> parts) {
-  return TwinFinder(context, parts).run();
+  Context few = context;
+  few.threads = std::min(thread_count(context), most_comparers);
+  return TwinFinder(few, parts).run();
 }
 
 }  // namespace zt

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <tuple>
 
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "container/shards.hpp"
+#include "container/shard_digests.hpp"
 #include "format/canonical.hpp"
 #include "pipeline/stream.hpp"
 #include "vocab/rules.hpp"
@@ -41,7 +43,9 @@ class Survey {
         whole = false;
         continue;
       }
-      items_.push_back({&tensor, &part});
+      if (!repeats_a_check(tensor, part)) {
+        items_.push_back({&tensor, &part});
+      }
       count(tensor, part, known);
     }
     if (whole) {
@@ -92,6 +96,18 @@ class Survey {
     ++(!known ? report_.unchecked : part.digest.empty() ? report_.without_digest : report_.checked);
   }
 
+  // Any number of parts may share a blob, and reading it for each would have no bound. The rules of
+  // a logical type may depend on the tensor.
+  bool repeats_a_check(const TensorInfo& tensor, const PartInfo& part) {
+    const auto& [store, offset, length] = part.location;
+    const bool located = store && (!part.reader || !part.encoding.empty());
+    if (!located || tensor.derived_from || value_rule(vocabulary_, tensor, part).check) {
+      return false;
+    }
+    return !checks_.emplace(store.get(), offset, length, part.length, part.encoding, part.digest)
+                .second;
+  }
+
   // An encoding may be described and still have no code, so each is tried once.
   bool decodes(const TensorInfo& tensor, const PartInfo& part) {
     if (part.encoding.empty()) {
@@ -119,6 +135,9 @@ class Survey {
   VerifyReport report_;
   std::vector<StreamItem> items_;
   std::vector<const TensorInfo*> interpreted_;
+  std::set<std::tuple<const Store*, std::uint64_t, std::uint64_t, std::uint64_t, std::string_view,
+                      std::string_view>>
+      checks_;
   std::map<std::string, bool> encodings_;
   std::map<std::string, std::vector<std::string>> causes_;  // with the tensors of each
 };
@@ -127,25 +146,17 @@ class Survey {
 void check_whole_shards(const Source& source, VerifyReport& report) {
   const std::vector<Shard>& shards = source.manifest()->shards;
   const auto files = std::span(source.catalog().files).subspan(1);
+  std::vector<ShardFile> known;
   for (std::size_t index = 0; index < shards.size(); ++index) {
     if (index >= files.size() || !digest_algorithm(shards[index].digest)) {
       report.notes.push_back(fmt::format(
           "could not check shard '{}' whole: {}", shards[index].name,
           index >= files.size() ? "it was not opened" : "its digest algorithm is unknown"));
+    } else {
+      known.push_back({&shards[index], files[index].get()});
     }
   }
-  parallel_for(source.context(), std::min(files.size(), shards.size()), [&](std::size_t index) {
-    const Shard& shard = shards[index];
-    const std::optional<DigestAlgorithm> algorithm = digest_algorithm(shard.digest);
-    in_file(files[index]->path(), [&] {
-      if (algorithm && file_digest(source.context(), *files[index], *algorithm) != shard.digest) {
-        reject("ShardIdentity",
-               "it does not have the digest {} of shard '{}': it is damaged or belongs to another "
-               "model; get it again",
-               shard.digest, shard.name);
-      }
-    });
-  });
+  check_shard_digests(source.context(), known);
 }
 
 void require_canonical(const Source& source) {

@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "host/registry.hpp"
+#include "store/compare.hpp"
 
 namespace zt {
 namespace {
@@ -127,12 +128,13 @@ void collect_attachments(const Context& context, const Folder& folder,
       catalog.attachments.push_back({name, {std::move(file), 0, size}});
     }
   }
+  const std::size_t found = catalog.attachments.size();
   for (Attachment& inner : carried) {
-    const auto outer = std::ranges::find(catalog.attachments, inner.name, &Attachment::name);
-    if (outer == catalog.attachments.end()) {
+    const auto sorted = std::span(catalog.attachments).first(found);
+    const auto outer = std::ranges::lower_bound(sorted, inner.name, {}, &Attachment::name);
+    if (outer == sorted.end() || outer->name != inner.name) {
       catalog.attachments.push_back(std::move(inner));
-    } else if (outer->location.length != inner.location.length ||
-               read_all(outer->location) != read_all(inner.location)) {
+    } else if (!same_content(outer->location, inner.location)) {
       catalog.losses.push_back(
           {"attachments",
            fmt::format("the checkpoint's own '{}', which differs from the folder's", inner.name)});

@@ -6,6 +6,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "container/shard_digests.hpp"
 #include "container/sink.hpp"
 #include "convert/overwrite.hpp"
 #include "convert/plugin_sink.hpp"
@@ -174,8 +175,10 @@ class Conversion {
     return trial->keeps_order();
   }
 
-  void check_data_rules() const {
+  // What the pipeline does not check on its way.
+  void check_source() const {
     in_file(catalog_.path, [&] {
+      check_parts_without_digests(context_, catalog_);
       for (const TensorInfo& tensor : catalog_.tensors) {
         check_cancelled(context_);
         check_layout_data(vocabulary_of(context_), tensor);
@@ -212,7 +215,7 @@ class Conversion {
     target_.repository = folder;
     sink_->plan(model_, target_);
     if (!options_.dry_run) {
-      check_data_rules();
+      check_source();
       sink_->write(nullptr);
     }
   }
@@ -232,7 +235,7 @@ class Conversion {
       return;
     }
 
-    check_data_rules();
+    check_source();
     std::vector<std::string> superseded;
     if (options_.force && !fresh) {
       superseded = superseded_files(source_, place_, files,

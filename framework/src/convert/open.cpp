@@ -74,8 +74,27 @@ class CatalogBuilder final : public zt_catalog {
   Catalog catalog_;
 };
 
+// Another format's option is no wrong call, unless the call named the format: the file decides.
+void refuse_options_of_others(const Context& context, const ProviderOffer* chosen,
+                              const OpenOptions& options) {
+  for (const auto& option : options.options) {
+    const auto declares = [&](const ProviderOffer& provider) {
+      return std::ranges::count(provider.options, option.first, &OptionInfo::name) > 0;
+    };
+    if (!options.format.empty() || (chosen != nullptr && declares(*chosen))) {
+      continue;
+    }
+    const auto& all = providers(context.plugins);
+    if (const auto other = std::ranges::find_if(all, declares); other != all.end()) {
+      fail(ErrorKind::InvalidInput, "its format, {}, has no option '{}'; that is one of {}",
+           chosen != nullptr ? chosen->name : "zt", option.first, other->name);
+    }
+  }
+}
+
 OpenedZt read_catalog(const Context& context, const Input& input, const OpenOptions& options) {
   const ProviderOffer* provider = choose_provider(context, input, options.format);
+  refuse_options_of_others(context, provider, options);
   if (provider == nullptr) {
     resolve_options({}, options.options, "the zt reader");
     const std::string name = input.file ? input.name : choose_zt_root(*input.folder);

@@ -5,9 +5,13 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "container/shards.hpp"
+#include "format/frame.hpp"
 #include "store/local_folder.hpp"
+#include "zt/manifest.hpp"
 
 namespace zt {
 namespace {
@@ -87,6 +91,44 @@ bool is_sibling_shard(const Catalog& source, const std::string& path) {
          std::ranges::any_of(source.files, [&](auto& f) { return set_of(f->path()) == set; });
 }
 
+// "m" for "m.gguf", "m-00001-of-00003.gguf" and "m.safetensors.index.json".
+std::string stem_of(std::string_view path) {
+  std::string name = split_path(path).name;
+  name = name.substr(0, name.rfind(".index."));
+  if (const auto set = set_of(name)) {
+    return set->substr(0, set->rfind("--of-"));
+  }
+  return name.substr(0, name.rfind('.'));
+}
+
+// A .zt root also names files that are another model's: an overlay its base, and a copy of a root
+// the shards of the original. Its own are the data shards that are named after it.
+bool is_own_file(const Source& old, std::size_t index) {
+  const Catalog& catalog = old.catalog();
+  const Store& file = *catalog.files[index];
+  const std::string name = split_path(file.path()).name;
+  if (file.path() == catalog.root) {
+    return true;
+  }
+  if (old.manifest() == nullptr) {
+    return !catalog.index.empty() || set_of(name).has_value();
+  }
+  const std::string& shard = old.manifest()->shards[index - 1].name;
+  return name == positional_name(split_path(catalog.root).name, shard) &&
+         read_footer(file).manifest_length == 0;
+}
+
+std::optional<Source> open_quietly(const std::string& path, const OpenOptions& options,
+                                   Context context) {
+  context.warn = nullptr;
+  context.progress = nullptr;
+  try {
+    return Source::open(path, options, context);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 [[noreturn]] void refuse_input() {
   fail(ErrorKind::InvalidInput,
        "the output is an input, or a part of one, and an input is never replaced; choose another "
@@ -139,31 +181,29 @@ std::vector<std::string> superseded_files(const Source& source, const Place& pla
                                           const OpenOptions& options) {
   const bool is_folder = place.name.empty();
   const std::string root = place.folder->path_of(is_folder ? "" : files[0].path);
-  Context quiet = source.context();
-  quiet.warn = nullptr;
-  quiet.progress = nullptr;
-  Catalog old;
-  try {
-    old = Source::open(root, options, quiet).catalog();
-  } catch (const Error&) {
+  const std::optional<Source> opened = open_quietly(root, options, source.context());
+  if (!opened || (!is_folder && opened->catalog().root != root)) {
     return {};
   }
-  if (!is_folder && old.root != root) {
+  const Catalog& old = opened->catalog();
+  // A folder may hold a model that no conversion to it made, and that nobody asked to remove.
+  if (const std::string stem = stem_of(old.root);
+      stem != "model" && stem != stem_of(files[0].path)) {
+    warn(source.context(),
+         fmt::format("{}: left in place, since the new output has another name", old.root));
     return {};
   }
-
   const std::set<FileId> inputs = input_files(source.catalog());
   std::set<std::string> kept;
   for (const WrittenFile& file : files) {
     kept.insert(place.folder->path_of(file.path));
   }
   std::vector<std::string> names;
-  for (const auto& file : old.files) {
-    const std::string name = split_path(file->path()).name;
-    // A .zt overlay names its base model too, which is not its own to remove.
-    const bool own = file->path() == old.root || !old.index.empty() || set_of(name).has_value();
-    if (own && place.folder->path_of(name) == file->path() && !kept.contains(file->path()) &&
-        !inputs.contains(id_of(*file))) {
+  for (std::size_t index = 0; index < old.files.size(); ++index) {
+    const Store& file = *old.files[index];
+    const std::string name = split_path(file.path()).name;
+    if (place.folder->path_of(name) == file.path() && !kept.contains(file.path()) &&
+        !inputs.contains(id_of(file)) && is_own_file(*opened, index)) {
       names.push_back(name);
     }
   }

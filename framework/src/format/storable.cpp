@@ -17,11 +17,11 @@ constexpr std::uint64_t max_alignment = 1U << 30;
 
 // What would be a fault in a file is a limit of the format for whoever writes one.
 template <class Check>
-void refuse_as_unsupported(std::string_view advice, const Check& check) {
+void refuse_as_unsupported(const Check& check) {
   try {
     check();
   } catch (const Error& error) {
-    throw Error(ErrorKind::Unsupported, fmt::format("{}; {}", error.cause(), advice), error.rule());
+    throw Error(ErrorKind::Unsupported, error.cause(), error.rule());
   }
 }
 
@@ -85,17 +85,12 @@ void keep_if_not_nfc(std::vector<std::string>& names, std::string_view name) {
 }  // namespace
 
 void check_storable(const ManifestObject& object) {
-  refuse_as_unsupported("change it with --rename",
-                        [&] { check_zt_name(object.name, "tensor name"); });
-  in_tensor(object.name, [&] {
-    refuse_as_unsupported("leave the tensor out with --exclude",
-                          [&] { check_all_but_name(object); });
-  });
+  refuse_as_unsupported([&] { check_zt_name(object.name, "tensor name"); });
+  in_tensor(object.name, [&] { refuse_as_unsupported([&] { check_all_but_name(object); }); });
 }
 
 void check_storable_attributes(const Value& file_attributes) {
-  refuse_as_unsupported("leave it out with --unset",
-                        [&] { check_attributes(file_attributes, file_attribute_depth); });
+  refuse_as_unsupported([&] { check_attributes(file_attributes, file_attribute_depth); });
 }
 
 std::vector<std::string> keys_not_nfc(const Value& attributes) {
@@ -125,7 +120,7 @@ std::vector<std::string> names_not_nfc(const Manifest& manifest) {
 
 std::uint64_t choose_alignment(std::uint64_t wanted) {
   if (wanted % alignment_floor != 0 || wanted > max_alignment) {
-    misuse("the alignment of a .zt file (--align) is a multiple of {} up to 1 GiB, and {} is not",
+    misuse("the alignment of a .zt file is a multiple of {} up to 1 GiB, and {} is not",
            alignment_floor, wanted);
   }
   return wanted == 0 ? canonical_alignment : wanted;

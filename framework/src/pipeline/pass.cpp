@@ -37,6 +37,12 @@ Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& pla
   }
 }
 
+std::uint64_t Pass::bytes_at_once(const StreamItem& item) {
+  const Reader* reader = item.part->reader.get();
+  const std::uint64_t granule = reader != nullptr && !reader->sequential() ? reader->granule() : 0;
+  return std::min(std::max(item.piece != 0 ? item.piece : usual_piece, granule), item.part->length);
+}
+
 void Pass::cut(const Context& context, std::uint64_t wanted, std::uint64_t budget) {
   const Reader* reader = part_.reader.get();
   sequential_ = reader != nullptr && reader->sequential();

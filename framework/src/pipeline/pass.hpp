@@ -14,6 +14,9 @@ class Pass {
   Pass(const Context& context, const StreamItem& item, const StreamPlan& plan,
        std::uint64_t budget);
 
+  // About what a worker holds of the item at a time.
+  static std::uint64_t bytes_at_once(const StreamItem& item);
+
   std::uint64_t piece_length() const { return piece_; }
   std::uint64_t piece_count() const;
   // Calls of read() must then come one at a time, in order.

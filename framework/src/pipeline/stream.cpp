@@ -13,11 +13,9 @@
 namespace zt {
 namespace {
 
-// More threads than this do not copy faster, and would only hold more buffers.
-constexpr std::uint64_t most_copiers = 32;
 // The most that a worker holds of a part with large granules; larger ones are spooled.
 constexpr std::uint64_t largest_granule = 16U << 20;
-// For the pieces whose size a sink chose, over all workers. It may hold as much again, encoded.
+// For the pieces of all workers. A decoder or a sink may hold as much again, encoded.
 constexpr std::uint64_t piece_budget = 20U << 20;
 
 // Lets numbered steps run one at a time, in order.
@@ -195,18 +193,14 @@ std::vector<std::string> run_stream(const Context& context, std::span<const Stre
                                     const StreamPlan& plan) {
   std::uint64_t total = 0;
   std::uint64_t largest_piece = 1;
-  bool computes = false;
   for (const StreamItem& item : items) {
     total += item.part->length;
-    largest_piece = std::max(largest_piece, std::min(item.piece, item.part->length));
-    computes = computes || item.part->reader || item.piece != 0;
+    largest_piece = std::max(largest_piece, Pass::bytes_at_once(item));
   }
-  // A worker must have enough to do to be worth its start.
-  std::uint64_t workers = std::min<std::uint64_t>(thread_count(context), 1 + (total >> 16));
-  if (!computes) {
-    workers = std::min(workers, most_copiers);
-  }
-  workers = std::min(workers, std::max<std::uint64_t>(piece_budget / largest_piece, 2));
+  // A worker must have enough to do to be worth its start, and room in the budget.
+  const auto workers =
+      std::min<std::uint64_t>({thread_count(context), 1 + (total >> 16),
+                               std::max<std::uint64_t>(piece_budget / largest_piece, 2)});
   return Streamer(context, items, plan, total).run(static_cast<unsigned>(workers));
 }
 

@@ -99,5 +99,19 @@ TEST_CASE("JSON is spelled as Python's json.dumps spells it") {
         "{\n  \"\\u00e9\\ud83d\\ude00\\n\": [\n    null\n  ],\n  \"e\": {}\n}");
 }
 
+TEST_CASE("maps with integer keys are equivalent in any order and at any width") {
+  const auto labels = [](Value::Kind kind, std::initializer_list<std::pair<int, const char*>> all) {
+    std::vector<Value::Entry> entries;
+    for (const auto& [number, label] : all) {
+      entries.emplace_back(Value::from_bits(kind, number), label);
+    }
+    return Value::map(std::move(entries));
+  };
+  const Value ours = labels(Value::Kind::U8, {{0, "cat"}, {1, "dog"}});
+  CHECK(ours.equivalent(labels(Value::Kind::I64, {{1, "dog"}, {0, "cat"}})));
+  CHECK(!ours.equivalent(labels(Value::Kind::I64, {{1, "cat"}, {0, "dog"}})));
+  CHECK(!ours.equivalent(labels(Value::Kind::I64, {{0, "cat"}, {2, "dog"}})));
+}
+
 }  // namespace
 }  // namespace zt::testing

@@ -2,6 +2,7 @@
 
 #include "framework/container/memory_sink.hpp"
 #include "zt/verify.hpp"
+#include "zt/writer.hpp"
 
 namespace zt::testing {
 namespace {
@@ -85,6 +86,52 @@ TEST_CASE_FIXTURE(ShardSet, "a wrong shard is found at the cheapest step that ca
   scratch.write(first, bytes);
   CHECK(verify(open()).checked == 2);
   CHECK(refusal([&] { verify(open(), {.deep = true}); }).rule() == "ShardIdentity");
+}
+
+TEST_CASE_FIXTURE(ShardSet, "a missing shard is reported without reading the others") {
+  std::remove(scratch.path(first).c_str());
+  // Hashing a file would notice this.
+  const Context context{.cancelled = [] { return true; }};
+  CHECK(refusal([&] { Source::open(scratch.path("m.zt"), {}, context); }).kind() ==
+        ErrorKind::NotFound);
+}
+
+TEST_CASE_FIXTURE(ShardSet, "a conversion checks the shard of a part that has no digest") {
+  const Manifest manifest = *open().manifest();
+  ManifestObject object = *manifest.find_object("a");
+  const std::uint64_t offset = object.parts[0].offset;
+  object.parts[0].digest.clear();
+  const std::string shard = std::exchange(object.parts[0].shard, "");
+  Writer writer = Writer::create(scratch.path("m.zt"), {.form = WriterForm::Free, .force = true});
+  writer.add_shard(manifest.shards[0]);
+  writer.link(object, shard);
+  writer.finish();
+  convert(open(), scratch.path("good.zt"));
+
+  std::string bytes = sink.files[1].bytes;
+  bytes[offset] ^= 1;
+  scratch.write(first, bytes);
+  const Source renamed = transform(open(), {.rename = {{"a", "z"}}});
+  const Error error = refusal([&] { convert(renamed, scratch.path("bad.zt")); });
+  CHECK(error.rule() == "ShardIdentity");
+  CHECK(error.path() == scratch.path(first));
+}
+
+TEST_CASE("verify reads a shared blob once") {
+  MemorySink sink;
+  sink.run({.tensors = {bytes_tensor("a", "same"), bytes_tensor("b", "same")}});
+  std::uint64_t total = 0;
+  sink.context.progress = [&](const Progress& progress) { total = progress.total; };
+  CHECK(verify(sink.reopen()).checked == 2);
+  CHECK(total == 4);
+}
+
+TEST_CASE("only a conversion's refusal names a flag") {
+  const Scratch scratch;
+  const TensorInfo nameless = bytes_tensor("", "x");
+  CHECK(refusal([&] { MemorySink().run({.tensors = {nameless}}); }).what() == mentions("--rename"));
+  const Error error = refusal([&] { Writer::create(scratch.path("m.zt")).add(nameless); });
+  CHECK(error.cause().find("--") == std::string::npos);
 }
 
 }  // namespace

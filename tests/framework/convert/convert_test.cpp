@@ -104,5 +104,37 @@ TEST_CASE("replacing a set removes the old shards and nothing else") {
   CHECK(bench.entries() == Names{"m", "m/model.safetensors", "m/notes.txt"});
 }
 
+TEST_CASE("replacing a .zt root removes its own shards, and not those that it borrows") {
+  Workbench bench;
+  bench.save(model(bench, 2), "m.zt", {.max_shard_size = 1});
+  bench.write("copy.zt", bench.read("m.zt"));
+  bench.save(model(bench), "copy.zt");
+  CHECK(bench.entries() == Names{"copy.zt", "m-00001-of-00002.zt", "m-00002-of-00002.zt", "m.zt"});
+  bench.save(model(bench), "m.zt");
+  CHECK(bench.entries() == Names{"copy.zt", "m.zt"});
+}
+
+TEST_CASE("forcing an output into a folder leaves a model of another name") {
+  for (const std::string format : {"zt", "gguf", "safetensors"}) {
+    Workbench bench;
+    bench.write("models/notes.txt", "");
+    bench.save(model(bench), "models/llama." + format);
+    bench.save(model(bench), "models/", {.format = format});
+    CHECK(bench.files_in("models/").contains("llama." + format));
+    CHECK(bench.warnings == mentions("left in place"));
+  }
+}
+
+TEST_CASE("an option of another format is a wrong call only if the call names the format") {
+  Workbench bench;
+  bench.save(model(bench), "m.zt");
+  const Options variant = {{"variant", "fp16"}};
+  CHECK(bench.refusal_of("m.zt", variant).rule().empty());
+  CHECK(bench.refusal_of("m.zt", {{"nonsense", "1"}}).rule() == "Usage");
+  CHECK(refusal([&] {
+          Source::open(bench.path("m.zt"), {.format = "zt", .options = variant});
+        }).rule() == "Usage");
+}
+
 }  // namespace
 }  // namespace zt::testing

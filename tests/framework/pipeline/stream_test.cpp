@@ -123,5 +123,15 @@ TEST_CASE("progress reaches the total, and cancellation stops the work") {
   CHECK(done < 4 * mib);
 }
 
+TEST_CASE("however many threads there are, large granules are held by few") {
+  const TensorInfo tensor =
+      served(std::make_shared<Spy>(std::string(64 * mib, 'x'), 8 * mib, false));
+  const StreamItem item{&tensor, tensor.parts.data()};
+  unsigned highest = 0;
+  stream({.threads = 64}, {&item, 1},
+         {.deliver = [&](const Piece& piece) { highest = std::max(highest, piece.worker); }});
+  CHECK(highest < 2);
+}
+
 }  // namespace
 }  // namespace zt::testing
