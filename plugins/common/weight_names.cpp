@@ -19,21 +19,6 @@ struct Family {
   std::map<std::uint64_t, std::vector<std::string>> numbered;  // by the count in their names
 };
 
-// "model.fp16" for "model.EXT.index.fp16.json" and for "model.fp16.EXT.index.json".
-std::optional<std::string> index_stem(std::string_view name, std::string_view extension) {
-  constexpr std::string_view json = ".json";
-  if (!has_suffix(name, json)) {
-    return std::nullopt;
-  }
-  name.remove_suffix(json.size());
-  const std::string marker = sdk::concat(extension, ".index");
-  const std::size_t at = name.rfind(marker);
-  if (at == std::string_view::npos) {
-    return std::nullopt;
-  }
-  return sdk::concat(name.substr(0, at), name.substr(at + marker.size()));
-}
-
 std::map<std::string, Family> families_of(const std::vector<std::string>& names,
                                           std::string_view extension) {
   std::map<std::string, Family> families;
@@ -86,6 +71,20 @@ std::string leading_files(const std::vector<WeightSet>& sets) {
 }
 
 }  // namespace
+
+std::optional<std::string> index_stem(std::string_view name, std::string_view extension) {
+  constexpr std::string_view json = ".json";
+  if (!has_suffix(name, json)) {
+    return std::nullopt;
+  }
+  name.remove_suffix(json.size());
+  const std::string marker = sdk::concat(extension, ".index");
+  const std::size_t at = name.rfind(marker);
+  if (at == std::string_view::npos) {
+    return std::nullopt;
+  }
+  return sdk::concat(name.substr(0, at), name.substr(at + marker.size()));
+}
 
 std::vector<std::string> WeightSet::members() const {
   if (!numbered) {

@@ -5,6 +5,7 @@
 //   model.safetensors.index.json      model.safetensors.index.fp16.json
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,5 +37,8 @@ std::vector<WeightSet> group_weight_files(const std::vector<std::string>& names,
 // a usual name. Refuses a tie.
 WeightSet choose_weight_set(std::vector<WeightSet> sets, std::string_view variant,
                             const WeightNaming& naming);
+
+// "model.fp16" for "model.EXT.index.fp16.json" and for "model.fp16.EXT.index.json".
+std::optional<std::string> index_stem(std::string_view name, std::string_view extension);
 
 }  // namespace zt::common

@@ -1,6 +1,7 @@
 #include "safetensors/file_plan.hpp"
 
 #include "common/hints.hpp"
+#include "common/weight_names.hpp"
 #include "safetensors/format.hpp"
 
 namespace zt::safetensors {
@@ -8,8 +9,12 @@ namespace {
 
 using sdk::Value;
 
-// What the source would be called as one file.
+// What the source would be called as one file. Loaders go by the index's name, whatever the shards'.
 std::string whole_name(const sdk::Model& model) {
+  const std::string index = common::text_or(model.origin[hint::index][hint::name], "");
+  if (const auto stem = common::index_stem(index, extension)) {
+    return sdk::concat(*stem, extension);
+  }
   std::string name = common::text_or(model.origin[hint::files].item(0)[hint::name], default_name);
   const std::optional<common::ShardName> shard = common::ShardName::parse(name);
   if (model.origin[hint::files].size() > 1 && !shard) {

@@ -14,10 +14,19 @@ namespace {
 using sdk::Value;
 
 constexpr std::size_t longest_repeated = 4096;
+// In all, so that a set's size is not the product of its shards and its keys.
+constexpr std::size_t repeated_bytes = 16384;
 
-bool is_repeated(const std::pair<std::string, Value>& entry) {
-  return entry.second.as_text().size() <= longest_repeated &&
-         !entry.first.starts_with("ztconvert.");
+// Takes the entry's size from `room` if every shard is to have it. Loaders look for "format".
+bool is_repeated(const std::pair<std::string, Value>& entry, std::size_t& room) {
+  const std::size_t length = entry.second.as_text().size();
+  const std::size_t size = entry.first.size() + length;
+  if (length > longest_repeated || entry.first.starts_with("ztconvert.") ||
+      (size > room && entry.first != "format")) {
+    return false;
+  }
+  room -= std::min(room, size);
+  return true;
 }
 
 std::vector<std::string> keys_of(const Value::Entries& entries) {
@@ -81,9 +90,10 @@ std::vector<Value::Entries> spread_metadata(const Value& attributes,
       }
     }
   }
+  std::size_t room = repeated_bytes;
   for (const auto& entry : common::entries_of(attributes)) {
     const std::size_t takers = placed.contains(entry.first) ? 0
-                               : is_repeated(entry)         ? shards.size()
+                               : is_repeated(entry, room)         ? shards.size()
                                                             : 1;
     for (std::size_t i = 0; i < takers; ++i) {
       shards[i].push_back(entry);

@@ -1,6 +1,7 @@
 #include "safetensors/sink.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/blame.hpp"
 #include "common/hints.hpp"
@@ -39,7 +40,7 @@ class Planner {
     }
     const auto metadata = spread_metadata(model_.attributes, plan_.hints);
     for (std::size_t file = 0; file < plan_.names.size(); ++file) {
-      if (!model_.homecoming) {
+      if (!keeps_order(plan_.cuts[file])) {
         sort_as_the_package_does(plan_.cuts[file]);
       }
       place_file(file, metadata[file]);
@@ -64,6 +65,21 @@ class Planner {
       output_.lose("attributes",
                    "the later shards' own values of " + common::quoted_list(keys, 20));
     }
+  }
+
+  // A source without an entry had the package's order, or is several merged. One with an entry
+  // keeps its own, unless that would misalign a tensor in a file that is cut anew.
+  bool keeps_order(const std::vector<std::size_t>& tensors) const {
+    return model_.homecoming && !model_.origin.is_null() && (plan_.restored || is_aligned(tensors));
+  }
+
+  bool is_aligned(const std::vector<std::size_t>& tensors) const {
+    std::uint64_t offset = 0;
+    return std::all_of(tensors.begin(), tensors.end(), [&](std::size_t position) {
+      const sdk::Part& part = model_.tensors[position].parts.front();
+      const std::uint64_t start = std::exchange(offset, offset + part.length);
+      return part.length == 0 || start % sdk::dtypes.at(part.dtype).width == 0;
+    });
   }
 
   void sort_as_the_package_does(std::vector<std::size_t>& tensors) const {

@@ -31,7 +31,7 @@ constexpr std::string_view weight_endings[] = {"", ".weight", ".qweight", ".weig
                                                "_blocks"};
 constexpr std::string_view routers[] = {
     "ffn_gate_inp.weight",      "gate.weight",    "router.weight", "gate", "router",
-    "router.classifier.weight", "gate.wg.weight", "gate.qweight"};
+    "router.classifier.weight", "gate.wg.weight", "gate.qweight", "router.layer.weight", "router.proj.weight", "router.gate.weight"};
 
 // These remove what they match from the start of `rest`.
 bool take(std::string_view& rest, std::string_view word) {

@@ -35,11 +35,11 @@ constexpr Field fields[] = {
   {"embedding_length", Sort::Count, ".embedding_length",
    "hidden_size n_embd n_embed d_model dim model_dim"},
   {"feed_forward_length", Sort::Count, ".feed_forward_length",
-   "intermediate_size n_inner ffn_dim d_ff ffn_hidden_size decoder_ffn_dim hidden_dim "
+   "intermediate_size n_inner ffn_dim d_ff d_inner ffn_hidden_size decoder_ffn_dim hidden_dim "
    "ffn_config.ffn_hidden_size"},
   {"context_length", Sort::Count, ".context_length",
    "max_position_embeddings n_positions n_ctx max_seq_len seq_length max_sequence_length "
-   "max_context_length"},
+   "max_context_length max_target_positions"},
   {"vocab_size", Sort::Count, ".vocab_size", "vocab_size padded_vocab_size"},
   {"rope_theta", Sort::Real, ".rope.freq_base",
    "rope_theta rope_parameters.rope_theta rope_parameters.full_attention.rope_theta "
@@ -50,8 +50,8 @@ constexpr Field fields[] = {
   {"expert_count", Sort::Count, ".expert_count",
    "num_local_experts num_experts n_routed_experts moe_num_experts ffn_config.moe_num_experts"},
   {"expert_used_count", Sort::Count, ".expert_used_count",
-   "num_experts_per_tok num_experts_per_token experts_per_token moe_top_k moe_topk "
-   "ffn_config.moe_top_k"},
+   "num_experts_per_tok num_experts_per_token experts_per_token moe_top_k moe_topk moe_k "
+   "top_k_experts num_selected_experts ffn_config.moe_top_k"},
   {"file_type", Sort::Count, "general.file_type", ""},
   {"quantization_version", Sort::Count, "general.quantization_version", ""},
 };
@@ -59,7 +59,7 @@ constexpr Field fields[] = {
 
 // Where a multimodal model keeps its language model's configuration.
 constexpr std::string_view text_model_paths =
-    "text_config llm_config language_config thinker_config.text_config";
+    "text_config llm_config language_config thinker_config.text_config decoder";
 
 // Removes the text up to the separator, and gives it.
 std::string_view take_word(std::string_view& text, char separator) {

@@ -143,7 +143,7 @@ Value with_kind(const Value& value, std::string_view name) {
 Value with_raw(const Value& value, std::string_view raw, std::string_view name) {
   const bool array = name.starts_with('[');
   const Kind kind = parse_kind(name.substr(array ? 1 : 0)).value_or(Kind::Null);
-  if (!is_float(kind) || raw.empty() || raw.size() % packed_width(kind) != 0) {
+  if (!is_float(kind) || raw.empty() || raw.size() != (array ? value.size() : 1) * packed_width(kind)) {
     return value;
   }
   const Value items = ValueStorage::pack(
@@ -152,9 +152,28 @@ Value with_raw(const Value& value, std::string_view raw, std::string_view name) 
   return exact.equivalent(value) ? exact : with_kind(value, name);
 }
 
+// What it costs to walk.
+std::uint64_t weight_of(const Value& value) {
+  if (const PackedArray* array = ValueStorage::packed(value)) {
+    return 1 + array->count + array->items.size();
+  }
+  std::uint64_t weight = 1 + value.as_text().value_or("").size();
+  for (std::size_t i = 0; i < value.size(); ++i) {
+    weight += weight_of(value.item(i)) + (value.is_map() ? weight_of(value.entries()[i].first) : 0);
+  }
+  return weight;
+}
+
+// A true form is never much larger than its value. A huge one for each of many items would take
+// quadratic time.
+bool fits_each(const Value& form, const Value& array) {
+  constexpr std::uint64_t slack = 64;
+  return array.size() < 2 || weight_of(form) <= slack * (weight_of(array) / array.size());
+}
+
 Value with_item_forms(const Value& value, const Value& form) {
   const Value& forms = form["items"];
-  if (!forms.is_null() && forms.size() != value.size()) {
+  if (forms.is_null() ? !fits_each(form["each"], value) : forms.size() != value.size()) {
     return value;
   }
   ArrayBuilder items;

@@ -34,6 +34,21 @@ std::regex compile(const RenameRule& rule) {
   }
 }
 
+// Nothing if the regex does not match. As in sed, an empty match right behind another does not
+// count, so that "(.*)" matches a name once.
+std::optional<std::string> replaced(const std::string& name, const std::regex& regex,
+                                    const std::string& replacement) {
+  std::optional<std::string> result;
+  auto copied = name.begin();
+  for (std::sregex_iterator match(name.begin(), name.end(), regex), end; match != end; ++match) {
+    if (!result || (*match)[0].second != copied) {
+      result = result.value_or("").append(copied, (*match)[0].first) + match->format(replacement);
+      copied = (*match)[0].second;
+    }
+  }
+  return result ? result->append(copied, name.end()) : result;
+}
+
 // Whether the regex matched.
 bool replace_in(std::string& name, const std::regex& regex, const RenameRule& rule) {
   if (name.size() > longest_text) {
@@ -42,11 +57,9 @@ bool replace_in(std::string& name, const std::regex& regex, const RenameRule& ru
          longest_text, name.size());
   }
   try {
-    if (!std::regex_search(name, regex)) {
-      return false;
-    }
-    name = std::regex_replace(name, regex, rule.replacement);
-    return true;
+    const auto result = replaced(name, regex, rule.replacement);
+    name = result.value_or(name);
+    return result.has_value();
   } catch (const std::regex_error& error) {
     fail(ErrorKind::InvalidInput, "--rename '{}' cannot be applied: {}", rule.pattern,
          error.what());

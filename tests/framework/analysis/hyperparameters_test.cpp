@@ -45,6 +45,15 @@ TEST_CASE("a multimodal model has its own name and its language model's numbers"
         R"({"architecture":"llava","embedding_length":64,"vocab_size":5})");
 }
 
+TEST_CASE("a model that turns sound or images into text has its decoder's numbers") {
+  CHECK(from_config(R"({"model_type": "whisper", "max_source_positions": 1500,
+                        "max_target_positions": 448})") ==
+        R"({"architecture":"whisper","context_length":448})");
+  CHECK(from_config(R"({"model_type": "vision-encoder-decoder", "encoder": {"hidden_size": 768},
+                        "decoder": {"model_type": "trocr", "d_model": 1024}})") ==
+        R"({"architecture":"vision-encoder-decoder","embedding_length":1024})");
+}
+
 TEST_CASE("the rotated dimensions are a share of a head's") {
   const std::string common = R"({"hidden_size": 64, "num_attention_heads": 4, )";
   const auto dimensions = [&](const std::string& rest) {

@@ -42,6 +42,26 @@ TEST_CASE("a form never changes a value that was edited since") {
         Value::real(1.5, Kind::F32));
 }
 
+TEST_CASE("a form that is far larger than the items it is for is passed over") {
+  std::vector<Value> entries = {json(R"(["n", "u8"])")};
+  const Value items = json(R"([{"n": 1}, {"n": 2}])");
+  const auto formed = [&] {
+    return with_form(items, Value::map({{"each", Value::map({{"entries", Value::array(entries)}})}}));
+  };
+  CHECK(formed().item(1)["n"].kind() == Kind::U8);
+  entries.resize(1000, json(R"(["absent", null])"));
+  CHECK(formed() == items);
+}
+
+TEST_CASE("an untyped number that is set in a format of strings needs no record at home") {
+  const SinkTraits plain{.format = "plain", .holds = ZT_HOLDS_ATTRIBUTES};
+  CHECK(fit(restored("plain", {}, json(R"({"n": 7, "x": 0.5, "b": true})")), plain).attributes ==
+        json(R"({"n": "7", "x": "0.5", "b": "true"})"));
+
+  const Value typed = Value::map({{"n", Value::integer(7, Kind::U8)}});
+  CHECK(restored("plain", {}, fit(restored("plain", {}, typed), plain).attributes).attributes == typed);
+}
+
 TEST_CASE("the record is stored as documented") {
   const Catalog catalog =
       restored("gguf", {dense("b", {1}, DType::U8, "b"), dense("a", {1}, DType::U8, "a")},

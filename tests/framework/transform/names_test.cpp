@@ -47,6 +47,18 @@ TEST_CASE("renaming follows selection, rule after rule, at every match") {
         Names{"layers_1_w", "layers_0_w"});
 }
 
+TEST_CASE("a regex that takes a whole name does not match again at its end") {
+  const auto out = [](const char* pattern, const char* text) {
+    return names_after({.include = {"out"}, .rename = {{pattern, text}}}).at(0);
+  };
+  CHECK(out("(.*)", "model.$1") == "model.out");
+  CHECK(out(".*", "x") == "x");
+  CHECK(out("t?$", "T") == "ouT");
+  CHECK(out("^", "a.") == "a.out");
+  CHECK(out("$", ".z") == "out.z");
+  CHECK(out("u*", "-") == "-o-t-");
+}
+
 TEST_CASE("two tensors can swap names") {
   const Source swapped =
       transform(model({"a", "b"}), {.rename = {{"^a$", "t"}, {"^b$", "a"}, {"^t$", "b"}}});

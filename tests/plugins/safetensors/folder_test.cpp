@@ -89,6 +89,41 @@ TEST_CASE_FIXTURE(Sharded, "a file name merges the shards, and a size limit cuts
             {index_name, replace_all(usual_index, "a\": \"model-00002", "a\": \"model-00001")}});
 }
 
+TEST_CASE_FIXTURE(Sharded, "shards that become one file take the index's name") {
+  const std::string odd = "model.safetensors-00001-of-00002.safetensors";
+  drop(first);
+  put(odd, letters("b"));
+  put(index_name, replace_all(usual_index, first, odd));
+  save(open("m"), "out/", {.format = "safetensors", .max_shard_size = 100});
+  CHECK(files_in("out/") ==
+        std::map<std::string, std::string>{{"model.safetensors", letters("bac")}});
+}
+
+TEST_CASE_FIXTURE(Sharded, "merging leaves no tensor misaligned") {
+  put(second, padded(R"({"__metadata__":{"format":"pt"},)"
+                     R"("a":{"dtype":"F32","shape":[],"data_offsets":[0,4]},)"
+                     R"("c":{"dtype":"U8","shape":[],"data_offsets":[4,5]}})",
+                     "aaaac"));
+  const Source files[] = {open(std::string("m/") + first), open(std::string("m/") + second)};
+  for (const Source& source : {open("m"), Source::merge(files)}) {
+    save(source, "whole.safetensors");
+    CHECK(read("whole.safetensors").ends_with("aaaabbc"));
+  }
+}
+
+TEST_CASE_FIXTURE(Workbench, "new shards repeat the format, but not any amount of metadata") {
+  std::string metadata = "{";
+  for (int key = 0; key < 100; ++key) {
+    metadata += "\"" + std::to_string(key) + "\":\"" + std::string(1000, 'v') + "\",";
+  }
+  const Source source = open_bytes("m.safetensors", letters("ab", metadata + R"("format":"pt"})"));
+  save(source, "out/", {.format = "safetensors", .max_shard_size = 2});
+  const std::string later = std::string("out/") + second;
+  CHECK(read(later).size() < 20'000);
+  CHECK(open(later).attribute("format") == "pt");
+  CHECK(open("out").catalog().attributes == source.catalog().attributes);
+}
+
 TEST_CASE_FIXTURE(Sharded, "the index follows an edit") {
   save(transform(open("m"), {.exclude = {"c"}, .rename = {{"a", "d"}}}), "out/",
        {.format = "safetensors"});
