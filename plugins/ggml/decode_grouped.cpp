@@ -136,11 +136,5 @@ std::span<const Decoder> kernels() { return table; }
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace zt::ggml {
-
-HWY_EXPORT(kernels);
-
-std::span<const Decoder> grouped_decoders() { return HWY_DYNAMIC_DISPATCH(kernels)(); }
-
-}  // namespace zt::ggml
+ZT_GGML_DEFINE_FAMILY(grouped_decoders)
 #endif

@@ -230,11 +230,5 @@ std::span<const Encoder> kernels() { return table; }
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace zt::ggml {
-
-HWY_EXPORT(kernels);
-
-std::span<const Encoder> affine_encoders() { return HWY_DYNAMIC_DISPATCH(kernels)(); }
-
-}  // namespace zt::ggml
+ZT_GGML_DEFINE_FAMILY(affine_encoders)
 #endif

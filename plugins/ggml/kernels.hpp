@@ -38,3 +38,10 @@ std::span<const Encoder> symmetric_encoders();
 std::span<const Encoder> iq4_encoders();
 
 }  // namespace zt::ggml
+
+// Defines one of those families as the chosen target's `kernels()`. It ends that family's file.
+#define ZT_GGML_DEFINE_FAMILY(family)                                     \
+  namespace zt::ggml {                                                    \
+  HWY_EXPORT(kernels);                                                    \
+  decltype(family()) family() { return HWY_DYNAMIC_DISPATCH(kernels)(); } \
+  }

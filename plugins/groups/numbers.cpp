@@ -43,7 +43,7 @@ void expand(const std::uint8_t* bytes, std::size_t skipped, const Codebook& book
 
 void read_codes(const sdk::Part& part, Packing packing, const Codebook& book, std::uint64_t first,
                 std::span<float> out) {
-  const std::size_t word = packing.msb_first ? sdk::dtypes.at(part.dtype).width : 1;
+  const std::size_t word = packing.msb_first ? packing.word_bytes : 1;
   const std::uint64_t start = first * packing.bits / 8 / word * word;
   const std::uint64_t end = sdk::ceil_div((first + out.size()) * packing.bits, 8 * word) * word;
   std::vector<std::uint8_t> bytes = read_items<std::uint8_t>(part, start, end - start);

@@ -11,13 +11,14 @@ namespace zt::groups {
 // Reads any range of them. The part must outlive it.
 using Numbers = std::function<void(std::uint64_t first, std::span<float> out)>;
 
-// Integer codes in the words of the part's dtype, which is little-endian. Four bits in a u16:
+// Integer codes in little-endian words. Four bits in a u16:
 //
 //              byte 0         byte 1
 //   lsb_first  code1 code0    code3 code2     (the high bits of a byte on the left)
 //   msb_first  code2 code3    code0 code1
 struct Packing {
   std::uint32_t bits = 8;
+  std::size_t word_bytes = 1;
   bool msb_first = false;
   bool is_signed = false;
 };

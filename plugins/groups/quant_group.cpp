@@ -14,13 +14,17 @@ using sdk::Value;
 
 // The profile does not say when codes are signed. GPTQ and AWQ keep unsigned ones in i32 words, so
 // a signed dtype makes signed codes only if each fills its word or there is no zero point.
-Numbers codes_of(const sdk::Part& part, const Value& attributes) {
+Numbers codes_of(const sdk::Part& part, const sdk::Tensor& tensor) {
+  const Value& attributes = tensor.attributes;
+  const zt_dtype word = tensor.find("data")->dtype;
   const Value packing = attributes["packing"];
   const bool may_be_signed = packing["per_word"].as_unsigned() == 1 ||
                              attributes["zero_point"]["form"].as_text() == "none";
-  return packed_integers(part, {.bits = static_cast<std::uint32_t>(attributes["bits"].as_unsigned()),
-                                .msb_first = packing["order"].as_text() == "msb_first",
-                                .is_signed = part.dtype >= ZT_DTYPE_I8 && may_be_signed});
+  return packed_integers(part,
+                         {.bits = static_cast<std::uint32_t>(attributes["bits"].as_unsigned()),
+                          .word_bytes = sdk::dtypes.at(word).width,
+                          .msb_first = packing["order"].as_text() == "msb_first",
+                          .is_signed = word >= ZT_DTYPE_I8 && may_be_signed});
 }
 
 Numbers zeros_of(const sdk::Tensor& tensor) {
@@ -30,13 +34,13 @@ Numbers zeros_of(const sdk::Tensor& tensor) {
     return constant(point.contains("value") ? static_cast<float>(point["value"].as_signed()) : 0);
   }
   if (point["packing"].as_text() != "plain") {
-    return codes_of(*zeros, tensor.attributes);
+    return codes_of(*zeros, tensor);
   }
   return elements(*zeros);
 }
 
 void dequantize(const sdk::Tensor& tensor, std::uint64_t first, std::span<float> values) {
-  codes_of(*tensor.find("data"), tensor.attributes)(first, values);
+  codes_of(*tensor.find("data"), tensor)(first, values);
   scale_range(Grid::of(tensor, "group_size"), elements(*tensor.find("scales")), zeros_of(tensor),
               first, values);
 }
@@ -79,9 +83,10 @@ class GroupQuantizer final : public sdk::Quantizer {
     std::vector<float> zeros(groups, static_cast<float>(middle()));
     const CodeLimits limits{symmetric_ ? 1.0F : 0.0F, static_cast<float>((2 * middle()) - 1)};
     for (std::size_t i = 0; i < groups; ++i) {
-      const double range = symmetric_ ? 2.0 * std::max(-lows[i], highs[i])
-                                      : static_cast<double>(highs[i]) - lows[i];
-      scales[i] = store_scale(static_cast<float>(range / (limits.most - limits.least)), parts[1], i);
+      const double range =
+          symmetric_ ? 2.0 * std::max(-lows[i], highs[i]) : static_cast<double>(highs[i]) - lows[i];
+      scales[i] =
+          store_scale(static_cast<float>(range / (limits.most - limits.least)), parts[1], i);
       if (!symmetric_) {
         zeros[i] = std::min(std::rint(-lows[i] / scales[i]), limits.most);
         static_cast<std::uint8_t*>(parts[2])[i] = static_cast<std::uint8_t>(zeros[i]);
@@ -123,7 +128,8 @@ class GroupQuantizer final : public sdk::Quantizer {
   float store_scale(float wanted, void* scales, std::size_t index) const {
     wanted = std::max(wanted, std::numeric_limits<float>::min());
     if (scale_dtype_ == ZT_DTYPE_F32) {
-      std::memcpy(static_cast<std::byte*>(scales) + (index * sizeof(wanted)), &wanted, sizeof(wanted));
+      std::memcpy(static_cast<std::byte*>(scales) + (index * sizeof(wanted)), &wanted,
+                  sizeof(wanted));
       return wanted;
     }
     return scale_dtype_ == ZT_DTYPE_F16 ? store_half<sdk::f16>(wanted, scales, index)
@@ -172,9 +178,11 @@ sdk::Layout quant_group() {
                        .default_value = "f16",
                        .help = "the dtype of the scales",
                        .choices = {"f16", "bf16", "f32"}}},
-          .plan = [](const sdk::Tensor& tensor, const Value& options) {
-            return std::unique_ptr<sdk::Quantizer>(std::make_unique<GroupQuantizer>(tensor, options));
-          },
+          .plan =
+              [](const sdk::Tensor& tensor, const Value& options) {
+                return std::unique_ptr<sdk::Quantizer>(
+                    std::make_unique<GroupQuantizer>(tensor, options));
+              },
           .dequantize = dequantize};
 }
 

@@ -22,6 +22,15 @@ TEST_CASE("the sample goes to .zt and back, and every command agrees") {
   CHECK(succeed(folder, {"plugins"}).out.c_str() == mentions("reads gguf (.gguf"));
 }
 
+TEST_CASE("a plugin that fails its check gives an error as any failure does") {
+  const Scratch folder;
+  folder.write("junk.so", "no library");
+  const Outcome outcome = run(folder, {"plugins", "check", "--json", "junk.so"});
+  CHECK(outcome.status == 1);
+  CHECK(outcome.json()["checks"].size() == 1);
+  CHECK(outcome.json()["error"]["kind"] == Value("Plugin"));
+}
+
 TEST_CASE("the manifest of a split says where the bytes are, from any part and any folder") {
   const Scratch folder;
   succeed(folder, {"--max-shard-size", "2M", sample_path, "m.gguf"});

@@ -74,6 +74,13 @@ TEST_CASE("each fault is a finding") {
   }
 }
 
+TEST_CASE("a misspelt field of a descriptor, which a host would ignore, is a finding") {
+  const Scratch scratch;
+  const std::string file = scratch.write(
+      "typo.textproto", R"(id: "acme.q/1" layout { parts { name: "data" tensor_byte: 4 } })");
+  CHECK(findings(file).c_str() == mentions("tensor_byte"));
+}
+
 TEST_CASE("a hang is a finding") {
   const Scratch scratch;
   CHECK(findings(broken_plugin(scratch, "hang"), {.patience = std::chrono::seconds(2)}).c_str() ==

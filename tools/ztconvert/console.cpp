@@ -65,7 +65,9 @@ std::size_t terminal_width() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-Value describe(const Error& error) {
+}  // namespace
+
+Value describe_error(const Error& error) {
   const auto offset = error.offset();
   return Value::map({{"kind", to_string(error.kind())},
                      {"rule", text_or_null(printable(error.rule()))},
@@ -74,8 +76,6 @@ Value describe(const Error& error) {
                      {"tensor", text_or_null(error.tensor())},
                      {"offset", offset ? Value::integer(*offset) : Value()}});
 }
-
-}  // namespace
 
 Console::Console()
     : on_terminal_(isatty(STDERR_FILENO) == 1), results_on_terminal_(isatty(STDOUT_FILENO) == 1) {}
@@ -133,7 +133,7 @@ void Console::report(const Error& error, bool json) {
   const bool cites_rule = !error.rule().empty() && error.rule() != usage_rule;
   tell("error", cites_rule ? fmt::format("{} [{}]", error.what(), error.rule()) : error.what());
   if (json) {
-    write_all(STDOUT_FILENO, to_json(Value::map({{"error", describe(error)}})) + '\n');
+    write_all(STDOUT_FILENO, to_json(Value::map({{"error", describe_error(error)}})) + '\n');
   }
 }
 

@@ -9,6 +9,9 @@
 
 namespace zt::cli {
 
+// The "error" of a failure under --json.
+Value describe_error(const Error& error);
+
 // Safe from many threads.
 class Console {
  public:

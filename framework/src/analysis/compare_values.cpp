@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <limits>
@@ -5,6 +6,8 @@
 #include "analysis/compare.hpp"
 #include "analysis/value_slabs.hpp"
 #include "base/context.hpp"
+#include "base/part.hpp"
+#include "vocab/scratch.hpp"
 
 namespace zt {
 namespace {
@@ -19,8 +22,8 @@ struct Sums {
   }
 };
 
-double distance(float a, float b) {
-  const double gap = std::abs(static_cast<double>(a) - b);
+double distance(double a, double b) {
+  const double gap = std::abs(a - b);
   if (!std::isnan(gap)) {
     return gap;
   }
@@ -28,13 +31,42 @@ double distance(float a, float b) {
   return alike ? 0 : std::numeric_limits<double>::infinity();
 }
 
-Sums measure(std::span<const float> a, std::span<const float> b) {
+Sums measure(std::span<const double> a, std::span<const double> b) {
   Sums sums;
   for (std::size_t i = 0; i < a.size(); ++i) {
     const double gap = distance(a[i], b[i]);
     sums.add({gap, gap * gap});
   }
   return sums;
+}
+
+template <class Number>
+void read_stored(const TensorInfo& tensor, std::uint64_t first, std::span<double> out) {
+  const Scratch stored(out.size() * sizeof(Number));
+  read_part(tensor, tensor.parts.at(0), first * sizeof(Number), stored.bytes());
+  const std::span numbers(reinterpret_cast<const Number*>(stored.bytes().data()), out.size());
+  std::ranges::transform(numbers, out.begin(), [](Number x) { return static_cast<double>(x); });
+}
+
+// The dtypes whose differences an f32 would round away.
+constexpr std::array wide_readers = {std::pair(DType::F64, &read_stored<double>),
+                                     std::pair(DType::I32, &read_stored<std::int32_t>),
+                                     std::pair(DType::U32, &read_stored<std::uint32_t>),
+                                     std::pair(DType::I64, &read_stored<std::int64_t>),
+                                     std::pair(DType::U64, &read_stored<std::uint64_t>)};
+
+void read_doubles(const ValueReader& values, std::uint64_t first, std::span<double> out) {
+  const TensorInfo& tensor = values.tensor();
+  for (const auto& [dtype, read] : wide_readers) {
+    if (tensor.layout == "dense" && tensor.parts[0].dtype == dtype &&
+        tensor.parts[0].type.empty()) {
+      read(tensor, first, out);
+      return;
+    }
+  }
+  const Scratch floats(out.size() * sizeof(float));
+  values.read(first, floats.floats());
+  std::ranges::copy(floats.floats(), out.begin());
 }
 
 std::unique_ptr<ValueReader> values_if_any(const Context& context, const TensorInfo& tensor) {
@@ -64,12 +96,14 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
   std::atomic<std::uint64_t> next = 0;
   const bool alone = values_a->sequential() || values_b->sequential() || sums.size() == 1;
   run_workers(alone ? 1 : thread_count(context_a), [&](unsigned /*worker*/) {
-    std::vector<float> ours;
-    std::vector<float> theirs;
+    std::vector<double> ours;
+    std::vector<double> theirs;
     for (std::uint64_t slab = next++; slab < sums.size(); slab = next++) {
       check_cancelled(context_a);
-      slabs.read(*values_a, slab, ours);
-      slabs.read(*values_b, slab, theirs);
+      ours.resize(slabs.size(slab));
+      theirs.resize(slabs.size(slab));
+      read_doubles(*values_a, slabs.first(slab), ours);
+      read_doubles(*values_b, slabs.first(slab), theirs);
       sums[slab] = measure(ours, theirs);
     }
   });

@@ -54,7 +54,10 @@ void stream_values(const Source& source, std::string_view tensor,
   std::vector<std::vector<float>> window(values->sequential() ? 1 : thread_count(context));
   for (std::uint64_t first = 0; first < slabs.count(); first += window.size()) {
     const std::size_t count = std::min<std::uint64_t>(window.size(), slabs.count() - first);
-    parallel_for(context, count, [&](std::size_t i) { slabs.read(*values, first + i, window[i]); });
+    parallel_for(context, count, [&](std::size_t i) {
+      window[i].resize(slabs.size(first + i));
+      values->read(slabs.first(first + i), window[i]);
+    });
     for (std::size_t i = 0; i < count; ++i) {
       consume(window[i]);
     }

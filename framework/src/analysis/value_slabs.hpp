@@ -26,12 +26,8 @@ class ValueSlabs {
 
   std::uint64_t elements() const { return elements_; }
   std::uint64_t count() const { return ceil_div(elements_, slab_); }
-
-  // From any reader of as many elements.
-  void read(const ValueReader& values, std::uint64_t index, std::vector<float>& out) const {
-    out.resize(std::min(slab_, elements_ - (index * slab_)));
-    values.read(index * slab_, out);
-  }
+  std::uint64_t first(std::uint64_t index) const { return index * slab_; }
+  std::size_t size(std::uint64_t index) const { return std::min(slab_, elements_ - first(index)); }
 
  private:
   static constexpr std::uint64_t least_slab = 256U << 10;

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <link.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/fail.hpp"
@@ -114,6 +115,11 @@ std::vector<std::string> exported_symbols(const Store& library) {
     const bool defined = symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS;
     return defined && ELF64_ST_BIND(symbol.st_info) != STB_LOCAL ? symbol.st_name : 0;
   });
+}
+
+bool may_export(const Store& library, std::string_view symbol) {
+  return read_header(library).e_shnum == 0 ||
+         std::ranges::count(exported_symbols(library), symbol) != 0;
 }
 
 std::vector<std::string> needed_libraries(const Store& library) {

@@ -6,6 +6,7 @@
 #include <boost/dll/shared_library.hpp>
 
 #include "base/fail.hpp"
+#include "host/elf.hpp"
 
 namespace zt::host {
 namespace {
@@ -20,9 +21,17 @@ std::string_view loader_text(std::string_view text, const std::string& path) {
   return text.starts_with(path + ": ") ? text.substr(path.size() + 2) : text;
 }
 
+[[noreturn]] void refuse_foreign() {
+  fail(ErrorKind::Plugin, "it is not a plugin: it does not export {}", entry_name);
+}
+
 }  // namespace
 
 zt_plugin_entry_function load_entry(const std::string& path) {
+  // Loading runs a library's initializers, which one that is no plugin must not get to do.
+  if (!may_export(*Store::open(path), entry_name)) {
+    refuse_foreign();
+  }
   namespace mode = boost::dll::load_mode;
   // Readers, errors and thread-local destructors may outlive any handle, so it is never unloaded.
   const auto keep = static_cast<mode::type>(RTLD_NODELETE);
@@ -34,7 +43,7 @@ zt_plugin_entry_function load_entry(const std::string& path) {
     fail(ErrorKind::Plugin, "it cannot be loaded: {}", loader_text(error.what(), path));
   }
   if (!library.has(entry_name)) {
-    fail(ErrorKind::Plugin, "it is not a plugin: it does not export {}", entry_name);
+    refuse_foreign();
   }
   return &library.get<std::remove_pointer_t<zt_plugin_entry_function>>(entry_name);
 }

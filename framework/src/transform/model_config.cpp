@@ -69,23 +69,29 @@ std::string describe_scheme(std::optional<std::string_view> method, std::string_
 }
 
 // The scheme and the evidence for it, or nothing.
-std::string scheme_in_config(const Context& context, const Attachment& attachment) {
-  const Value config = parse_config(context, text_of(context, attachment));
+std::string scheme_in_config(const Context& context, const Value& config, std::string_view place) {
   for (const Value* section : {&config, &config["text_config"]}) {
-    const Value& scheme = (*section)["quantization_config"];
+    const Value& stated = (*section)["quantization_config"];
+    // Metadata that holds only text has it as JSON.
+    const Value scheme =
+        stated.is_text() ? parse_config(context, stated.as_text().value_or("")) : stated;
     if (scheme.is_map() && scheme.size() != 0) {
-      return describe_scheme(scheme["quant_method"].as_text(), attachment.name);
+      return describe_scheme(scheme["quant_method"].as_text(), place);
     }
   }
   return {};
 }
 
 std::string find_scheme(const Context& context, const Catalog& catalog) {
+  std::string stated = scheme_in_config(context, catalog.attributes, "its metadata");
   for (const Attachment& attachment : catalog.attachments) {
-    if (std::string scheme = is_config(attachment) ? scheme_in_config(context, attachment) : "";
-        !scheme.empty()) {
-      return scheme;
+    if (stated.empty() && is_config(attachment)) {
+      const Value config = parse_config(context, text_of(context, attachment));
+      stated = scheme_in_config(context, config, attachment.name);
     }
+  }
+  if (!stated.empty()) {
+    return stated;
   }
   for (const auto& [segment, scheme] : telltale_names) {
     for (const TensorInfo& tensor : catalog.tensors) {

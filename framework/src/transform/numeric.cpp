@@ -43,21 +43,30 @@ bool can_cast(const Context& context, const TensorInfo& tensor) {
   return float_part(vocabulary, tensor) != nullptr;
 }
 
+// Empty if no type is to change.
 std::string_view first_flag(const Transforms& transforms) {
   if (!transforms.dequantize.empty()) {
     return "--dequantize";
   }
-  return transforms.cast.empty() ? "--quantize" : "--cast";
+  if (!transforms.cast.empty()) {
+    return "--cast";
+  }
+  return transforms.quantize.empty() ? "" : "--quantize";
 }
 
 }  // namespace
 
+void check_types_can_change(const Source& source, const Transforms& transforms) {
+  if (const std::string_view flag = first_flag(transforms); !flag.empty()) {
+    refuse_detached_scales(source.context(), source.catalog(), flag);
+  }
+}
+
 Source change_types(const Source& source, const Transforms& transforms) {
-  if (transforms.dequantize.empty() && transforms.cast.empty() && transforms.quantize.empty()) {
+  if (first_flag(transforms).empty()) {
     return source;
   }
   const Context& context = source.context();
-  refuse_detached_scales(context, source.catalog(), first_flag(transforms));
   Retyping model(source);
   make_floats(model, transforms.dequantize, [&](const TensorInfo& tensor) {
     return is_quantized(vocabulary_of(context), tensor);

@@ -5,6 +5,10 @@
 
 namespace zt {
 
+// Refuses a change of type that would give wrong weights. It takes the whole model, since leaving
+// out or renaming its scales hides them and does not apply them.
+void check_types_can_change(const Source& source, const Transforms& transforms);
+
 // Applies `dequantize`, `cast` and `quantize`, in that order, and updates the metadata that states
 // the model's type. Gives `source` itself if none is asked for.
 Source change_types(const Source& source, const Transforms& transforms);

@@ -36,6 +36,7 @@ Source edit_attributes(const Source& source, const Transforms& transforms) {
 Source transform(const Source& source, const Transforms& transforms) {
   validate(transforms, source.context());
   return in_file(source.catalog().path, [&] {
+    check_types_can_change(source, transforms);
     return edit_attributes(change_types(edit_names(source, transforms), transforms), transforms);
   });
 }

@@ -150,15 +150,16 @@ Descriptor read_profile(const registry::Profile& profile) {
 
 }  // namespace
 
-Descriptor parse_descriptor(std::string_view text) {
+Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
-  parser.AllowUnknownField(true);
+  parser.AllowUnknownField(unknown == UnknownFields::Ignore);
   parser.SetRecursionLimit(deepest_message);
   registry::Profile profile;
   if (!parser.ParseFromString(std::string(text), &profile) || !error.text.empty()) {
-    fail(ErrorKind::Plugin, "the descriptor is not in Protobuf's text format: {}", error.text);
+    fail(ErrorKind::Plugin, "the descriptor is not a profile in Protobuf's text format: {}",
+         error.text);
   }
   return read_profile(profile);
 }

@@ -13,11 +13,14 @@ struct KindWords {
   std::string_view name;
   std::string_view phrase;
   std::string_view flag;
+  std::string_view advice = "`ztconvert plugins` lists them";
 };
 
-constexpr std::array<KindWords, 3> kind_words = {{{"layout", "a layout", "--quantize"},
-                                                  {"type", "a logical type", "--cast"},
-                                                  {"encoding", "an encoding", "--encode"}}};
+constexpr std::array<KindWords, 3> kind_words = {
+    {{"layout", "a layout", "--quantize"},
+     {"type", "a logical type", "--cast",
+      "choose f64, f32, f16, bf16 or an FP8 type such as f8_e4m3fn"},
+     {"encoding", "an encoding", "--encode"}}};
 
 const KindWords& words(ProfileKind kind) { return kind_words.at(static_cast<std::size_t>(kind)); }
 
@@ -34,11 +37,18 @@ bool abbreviates(std::string_view name, std::string_view id) {
          name == local.substr(0, local.find_first_of("-/"));
 }
 
+// A layout's aliases are left out, being numbers.
+bool is_type_alias(std::string_view name, const Descriptor& descriptor) {
+  return descriptor.kind == ProfileKind::Type &&
+         std::ranges::any_of(descriptor.aliases,
+                             [&](const Alias& alias) { return to_lower(alias.second) == name; });
+}
+
 std::vector<const Profile*> abbreviated_by(const Vocabulary& vocabulary, std::string_view name) {
   const std::string lower = to_lower(name);
   std::vector<const Profile*> found;
   for (const auto& [id, profile] : vocabulary.impl().profiles) {
-    if (abbreviates(lower, to_lower(id))) {
+    if (abbreviates(lower, to_lower(id)) || is_type_alias(lower, *profile.descriptor)) {
       found.push_back(&profile);
     }
   }
@@ -80,8 +90,8 @@ const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
                               std::string_view name) {
   std::vector<const Profile*> found = abbreviated_by(vocabulary, name);
   if (found.empty()) {
-    misuse("{} knows no {} '{}'; `ztconvert plugins` lists them, and --plugin loads another{}",
-         words(kind).flag, to_string(kind), name, note_of(vocabulary));
+    misuse("{} knows no {} '{}'; {}, and --plugin loads another{}", words(kind).flag,
+           to_string(kind), name, words(kind).advice, note_of(vocabulary));
   }
   prefer(found, [&](const Profile* profile) { return profile->id() == name; });
   prefer(found, [&](const Profile* profile) { return profile->descriptor->kind == kind; });
@@ -89,12 +99,11 @@ const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
   const Profile& first = *found.front();
   if (first.descriptor->kind != kind) {
     const KindWords& actual = words(first.descriptor->kind);
-    misuse("{} is {}, not {}; give it to {}", first.id(), actual.phrase,
-         words(kind).phrase, actual.flag);
+    misuse("{} is {}, not {}; give it to {}", first.id(), actual.phrase, words(kind).phrase,
+           actual.flag);
   }
   if (found.size() > 1) {
-    misuse("'{}' could mean {} or {}; give the whole id", name, first.id(),
-         found[1]->id());
+    misuse("'{}' could mean {} or {}; give the whole id", name, first.id(), found[1]->id());
   }
   return first;
 }

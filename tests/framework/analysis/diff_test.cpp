@@ -102,6 +102,17 @@ TEST_CASE("tensors of different types get their maximum and RMS error") {
   CHECK(error.rms == 2.5);
 }
 
+TEST_CASE("the error of a type wider than f32 is not rounded away") {
+  const auto error = [](float narrow, DType dtype, auto wide) {
+    const TensorInfo other = dense("t", {1}, dtype, bytes_of(std::vector{wide}));
+    return only(compare(floats({narrow}), other)).error.value().max;
+  };
+  CHECK(error(1, DType::F64, 1 + 0x1p-40) == 0x1p-40);
+  CHECK(error(INFINITY, DType::F64, 1e300) == INFINITY);
+  CHECK(error(0x1p24F, DType::I32, std::int32_t{(1 << 24) + 1}) == 1);
+  CHECK(error(0x1p40F, DType::U64, (std::uint64_t{1} << 40) + 3) == 3);
+}
+
 TEST_CASE("a NaN or an infinity is an error only where the other side has none") {
   CHECK(only(compare(floats({NAN, INFINITY, 1}), floats({NAN, INFINITY, 2}))).error->max == 1);
   CHECK(only(compare(floats({NAN, 1}), floats({0, 1}))).error->max == INFINITY);

@@ -119,7 +119,7 @@ TEST_CASE("zt.quant_group/1, from its worked AWQ point") {
        {"must have 32", [](auto& t) { t.parts[1].length = 16; }},
        {"must have 8", [](auto& t) { t.parts[2].length = 16; }},
        {"as wide as 'packing.word'", [](auto& t) { t.parts[0].dtype = DType::U8; }},
-       {"as wide as 'packing.word'", [](auto& t) { t.parts[2].dtype = DType::F32; }},
+       {"'zeros' must have plain integers", [](auto& t) { t.parts[2].dtype = DType::F32; }},
        {"a float dtype", [](auto& t) { t.parts[1].dtype = DType::U16; }},
        {"needs the part 'zeros'", [](auto& t) { t.parts.pop_back(); }},
        {"must fill whole words",

@@ -51,7 +51,8 @@ struct Words {
     const std::size_t per_word = 8 * width(dtype) / bits;
     std::uint64_t word = 0;
     std::memcpy(&word, &bytes[index / per_word * width(dtype)], width(dtype));
-    const std::size_t slot = order == "lsb_first" ? index % per_word : per_word - 1 - (index % per_word);
+    const std::size_t slot =
+        order == "lsb_first" ? index % per_word : per_word - 1 - (index % per_word);
     const int value = static_cast<int>((word >> (slot * bits)) % (1U << bits));
     return is_signed && value >= 1 << (bits - 1) ? value - (1 << bits) : value;
   }
@@ -69,15 +70,14 @@ TEST_CASE("zt.quant_group/1 is read in every packing, with every zero point, alo
   const std::string implied = R"({"form": "implied", "value": -3})";
   const std::string none = R"({"form": "none"})";
   const std::vector<float> scales = sample_weights(groups);
-  for (const Words& words : {Words{DType::I32, 4, "lsb_first", packed},
-                             Words{DType::U32, 4, "msb_first", packed},
-                             Words{DType::U64, 2, "msb_first", implied},
-                             Words{DType::U8, 2, "lsb_first", plain},
-                             Words{DType::U16, 8, "msb_first", none},
-                             Words{DType::I8, 8, "lsb_first", plain, true},
-                             Words{DType::I16, 4, "lsb_first", none, true}}) {
+  for (const Words& words :
+       {Words{DType::I32, 4, "lsb_first", packed}, Words{DType::U32, 4, "msb_first", packed},
+        Words{DType::U64, 2, "msb_first", implied}, Words{DType::U8, 2, "lsb_first", plain},
+        Words{DType::U16, 8, "msb_first", none}, Words{DType::I8, 8, "lsb_first", plain, true},
+        Words{DType::I16, 4, "lsb_first", none, true}}) {
     const std::string data = noise(count * words.bits / 8);
-    const std::string zeros = noise(words.zero_point == plain ? groups : groups * words.bits / 8, 1);
+    const std::string zeros =
+        noise(words.zero_point == plain ? groups : groups * words.bits / 8, 1);
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       const std::string attributes = fmt::format(
           R"({{"bits": {}, "group_size": 4, "axis": {}, "scale_form": "f32_factors", "zero_point": {},
@@ -90,8 +90,9 @@ TEST_CASE("zt.quant_group/1 is read in every packing, with every zero point, alo
                         .parts = {make_part("data", words.dtype, data),
                                   make_part("scales", DType::F32, testing::bytes_of(scales))}};
       if (words.zero_point == plain || words.zero_point == packed) {
-        tensor.parts.push_back(
-            make_part("zeros", words.zero_point == plain ? DType::I8 : words.dtype, zeros));
+        // Packed zero points have the words of `data`, whatever their own dtype.
+        const bool bytes = words.zero_point == plain || axis == 1;
+        tensor.parts.push_back(make_part("zeros", bytes ? DType::I8 : words.dtype, zeros));
       }
       check_values(tensor, [&](std::size_t i) {
         const std::size_t group = group_of(i, axis);
@@ -106,8 +107,11 @@ TEST_CASE("zt.quant_group/1 is read in every packing, with every zero point, alo
 
 TEST_CASE("zt.mx/1 is read in every element type, along every axis") {
   const std::string scales = std::string("\x00\xff\xfe", 3) + noise(groups - 3, 1);
-  for (const auto& [type, bits] : {std::pair("f4_e2m1", 4), {"ztconvert.f6_e2m3/1", 6},
-                                   {"f8_e4m3fn", 8}, {"f8_e5m2", 8}, {"", 8}}) {
+  for (const auto& [type, bits] : {std::pair("f4_e2m1", 4),
+                                   {"ztconvert.f6_e2m3/1", 6},
+                                   {"f8_e4m3fn", 8},
+                                   {"f8_e5m2", 8},
+                                   {"", 8}}) {
     const bool integers = *type == 0;
     const PartInfo data =
         make_part("data", integers ? DType::I8 : DType::U8, noise(count * bits / 8), type);
@@ -121,7 +125,8 @@ TEST_CASE("zt.mx/1 is read in every element type, along every axis") {
                     .parts = {data, make_part("scales", DType::U8, scales, "f8_e8m0")}},
                    [&](std::size_t i) {
                      const int scale = static_cast<std::uint8_t>(scales[group_of(i, axis)]);
-                     return scale == 255 ? NAN : std::ldexp(elements[i], scale - (integers ? 133 : 127));
+                     return scale == 255 ? NAN
+                                         : std::ldexp(elements[i], scale - (integers ? 133 : 127));
                    });
     }
   }
@@ -165,11 +170,16 @@ void on_every_target(const std::function<Tensor()>& body) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
-TEST_CASE("zt.quant_group/1 is within half a step of every value, and its step is no longer than need be") {
+TEST_CASE(
+    "zt.quant_group/1 is within half a step of every value, and its step is no longer than need "
+    "be") {
   const std::vector<float> weights = hard_weights();
-  for (const auto& [bits, symmetric, scales, size] :
-       {std::tuple(4, false, "f16", 36), {4, true, "bf16", 9}, {2, false, "f32", 72},
-        {8, false, "bf16", 0}, {8, true, "f16", 24}, {2, true, "f16", 3}}) {
+  for (const auto& [bits, symmetric, scales, size] : {std::tuple(4, false, "f16", 36),
+                                                      {4, true, "bf16", 9},
+                                                      {2, false, "f32", 72},
+                                                      {8, false, "bf16", 0},
+                                                      {8, true, "f16", 24},
+                                                      {2, true, "f16", 3}}) {
     const Options options = {{"bits", std::to_string(bits)},
                              {"symmetric", symmetric ? "true" : "false"},
                              {"scales", scales},
@@ -180,8 +190,10 @@ TEST_CASE("zt.quant_group/1 is within half a step of every value, and its step i
       const Tensor tensor = quantize(weights, {"quant_group", options});
       const std::vector<float> values = all_values(context(), tensor.info());
       for (std::size_t i = 0; i < weights.size(); ++i) {
-        const auto [low, high] = std::ranges::minmax(std::span(weights).subspan(i / group * group, group));
-        const double range = symmetric ? 2 * std::max(-low, high) : std::max(high, 0.F) - std::min(low, 0.F);
+        const auto [low, high] =
+            std::ranges::minmax(std::span(weights).subspan(i / group * group, group));
+        const double range =
+            symmetric ? 2 * std::max(-low, high) : std::max(high, 0.F) - std::min(low, 0.F);
         REQUIRE(std::abs(values[i] - weights[i]) <= (range / steps * 0.505) + 0x1p-25);
       }
       return tensor;
@@ -197,15 +209,18 @@ TEST_CASE("zt.mx/1 follows the conversion of the OCP specification") {
     int top_exponent;
     float largest;
   };
-  for (const Type& type : {Type{"f4_e2m1", sdk::f4_e2m1, 2, 6}, Type{"f8_e5m2", sdk::f8_e5m2, 15, 57344},
-                           Type{"f8_e4m3fn", sdk::f8_e4m3fn, 8, 448}, Type{"i8", {}, 0, 127.F / 64}}) {
+  for (const Type& type :
+       {Type{"f4_e2m1", sdk::f4_e2m1, 2, 6}, Type{"f8_e5m2", sdk::f8_e5m2, 15, 57344},
+        Type{"f8_e4m3fn", sdk::f8_e4m3fn, 8, 448}, Type{"i8", {}, 0, 127.F / 64}}) {
     on_every_target([&] {
       const Tensor tensor = quantize(weights, {"mx", {{"type", type.name}, {"block_size", "36"}}});
       const std::vector<float> values = all_values(context(), tensor.info());
       for (std::size_t i = 0; i < weights.size(); ++i) {
         const auto [low, high] = std::ranges::minmax(std::span(weights).subspan(i / 36 * 36, 36));
-        const int exponent = std::max(std::ilogb(std::max({-low, high, 1e-45F})) - type.top_exponent, -127);
-        const float held = std::clamp(std::ldexp(weights[i], -exponent), -type.largest, type.largest);
+        const int exponent =
+            std::max(std::ilogb(std::max({-low, high, 1e-45F})) - type.top_exponent, -127);
+        const float held =
+            std::clamp(std::ldexp(weights[i], -exponent), -type.largest, type.largest);
         const float rounded = type.top_exponent == 0 ? std::rint(held * 64) / 64
                                                      : type.format.decode(type.format.encode(held));
         REQUIRE(values[i] == std::ldexp(rounded, exponent));
@@ -217,7 +232,8 @@ TEST_CASE("zt.mx/1 follows the conversion of the OCP specification") {
 
 TEST_CASE("what cannot be quantized is refused, saying what to do") {
   const auto refused = [](float value, const ProfileChoice& choice) {
-    return std::string(testing::refusal([&] { all_bytes(quantize(std::vector(row, value), choice)); }).what());
+    return std::string(
+        testing::refusal([&] { all_bytes(quantize(std::vector(row, value), choice)); }).what());
   };
   CHECK(refused(1, {"mx"}) == mentions("rows of 72 elements are no whole number of groups of 32"));
   CHECK(refused(1, {"mx", {{"block_size", "1"}}}) == mentions("at least 2"));

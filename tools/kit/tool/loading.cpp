@@ -12,6 +12,7 @@
 #include "kit/tool/offered.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
+#include "vocab/descriptor.hpp"
 
 namespace zt::kit {
 namespace {
@@ -84,6 +85,10 @@ void check_descriptors(const Context& context, const host::Member& member) {
       const std::string owner = name.empty() ? fmt::format("one of its {}", list) : name;
       check_options(item, owner);
       check_extensions(item, owner);
+      // The host ignores a misspelt field, and so the rule that it was meant to state.
+      if (const std::string text = host::text_of(item["descriptor"]); !text.empty()) {
+        parse_descriptor(text, UnknownFields::Refuse);
+      }
       ++offers;
     }
   }

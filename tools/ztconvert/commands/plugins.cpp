@@ -90,6 +90,19 @@ Value describe(const kit::CheckResult& result) {
                      {"detail", printable(result.detail)}});
 }
 
+// Like every failure, a finding is also an "error": the first one.
+Value check_report(const std::string& file, const std::vector<kit::CheckResult>& results) {
+  const auto failed = std::ranges::find(results, kit::Outcome::Failed, &kit::CheckResult::outcome);
+  std::vector<Value::Entry> entries = {{"path", file},
+                                       {"passed", Value::boolean(failed == results.end())},
+                                       {"checks", array_of(results, describe)}};
+  if (failed != results.end()) {
+    const Error error(ErrorKind::Plugin, failed->name + ": " + failed->detail);
+    entries.emplace_back("error", describe_error(error.in_file(file)));
+  }
+  return Value::map(std::move(entries));
+}
+
 kit::CheckOptions check_options(const Request& request) {
   kit::CheckOptions options{.samples = {request.operands.begin() + 2, request.operands.end()},
                             .plugins = request.arguments.values("--plugin")};
@@ -107,9 +120,7 @@ Status check_plugin(const Request& request) {
   const auto results = kit::check_plugin(file, check_options(request));
   const auto failed = std::ranges::count(results, kit::Outcome::Failed, &kit::CheckResult::outcome);
   if (request.json) {
-    request.console.print_json(Value::map({{"path", file},
-                                           {"passed", Value::boolean(failed == 0)},
-                                           {"checks", array_of(results, describe)}}));
+    request.console.print_json(check_report(file, results));
   } else {
     Table table("<<<");
     for (const auto& [name, outcome, detail] : results) {

@@ -51,21 +51,28 @@ void check_mx(const Tensor& tensor) {
   require_length(*tensor.find("scales"), count_groups(tensor, "block_size"), 1);
 }
 
-void check_packed(const Part& part, std::uint64_t codes, const Value& attributes) {
+bool is_integer(const Part& part) { return part.type.empty() && !is_float(part); }
+
+void check_packing(const Part& data, const Value& attributes) {
   const Value word = attributes["packing"]["word"];
-  const std::uint64_t width = dtype_of(part).width;
-  require(part.type.empty() && !is_float(part) && word.as_text() == sdk::concat("u", 8 * width),
-          "the part '", part.name, "' must have plain integers as wide as 'packing.word', ",
-          word.as_text());
+  const std::uint64_t width = dtype_of(data).width;
+  require(is_integer(data) && word.as_text() == sdk::concat("u", 8 * width),
+          "the part 'data' must have plain integers as wide as 'packing.word', ", word.as_text());
   const std::uint64_t bits = attributes["bits"].as_unsigned();
   require(8 * width % bits == 0, "the attribute 'bits' is ", bits, ", but must divide the word's ",
           8 * width);
   const std::uint64_t per_word = attributes["packing"]["per_word"].as_unsigned();
   require(per_word == 8 * width / bits, "the attribute 'packing.per_word' is ", per_word,
           ", but must be ", 8 * width / bits);
+}
+
+// The words are those of `data`: the profile gives packed zero points a size, but no dtype.
+void check_packed(const Tensor& tensor, const Part& part, std::uint64_t codes) {
+  require(is_integer(part), "the part '", part.name, "' must have plain integers");
+  const std::uint64_t per_word = tensor.attributes["packing"]["per_word"].as_unsigned();
   require(codes % per_word == 0, "the ", codes, " codes of the part '", part.name,
           "' must fill whole words of ", per_word);
-  require_length(part, codes / per_word, width);
+  require_length(part, codes / per_word, dtype_of(*tensor.find("data")).width);
 }
 
 void check_scales(const Part& scales, std::uint64_t groups, const Value& form) {
@@ -90,14 +97,15 @@ void check_zeros(const Tensor& tensor, std::uint64_t groups) {
   if (zeros != nullptr && point["packing"].as_text() == "plain") {
     require_length(*zeros, groups, dtype_of(*zeros).width);
   } else if (zeros != nullptr) {
-    check_packed(*zeros, groups, tensor.attributes);
+    check_packed(tensor, *zeros, groups);
   }
 }
 
 void check_quant_group(const Tensor& tensor) {
   const std::uint64_t groups = count_groups(tensor, "group_size");
-  check_packed(*tensor.find("data"), sdk::element_count(tensor.shape).value_or(0),
-               tensor.attributes);
+  const Part& data = *tensor.find("data");
+  check_packing(data, tensor.attributes);
+  check_packed(tensor, data, sdk::element_count(tensor.shape).value_or(0));
   check_scales(*tensor.find("scales"), groups, tensor.attributes["scale_form"]);
   check_zeros(tensor, groups);
 }

@@ -18,7 +18,7 @@ zt_add_plugin(zt_test_unresolved NO_SUMMARY unresolved.c)
 # Built without zt_add_plugin(), these export all that they define.
 add_library(zt_test_leaky MODULE ${examples}/tray/tray.c plain.c)
 target_link_libraries(zt_test_leaky PRIVATE zt::sdk)
-add_library(zt_test_plain MODULE plain.c)
+add_library(zt_test_plain MODULE plain.c aborts.c)
 configure_file(${examples}/pairs/pairs.textproto . COPYONLY)
 
 add_library(zt_test_plugins INTERFACE)
