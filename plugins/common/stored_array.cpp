@@ -72,8 +72,9 @@ class ArrayReader final : public sdk::Reader {
     if (keeps_order()) {
       return 0;
     }
-    const std::string_view url = array_.bytes.stream ? "" : array_.bytes.file.url();
-    return url.starts_with("file:") ? std::min(slab_length, length_) : length_;
+    const std::string_view url = array_.bytes.file.url();
+    const bool dear = array_.bytes.stream || !(url.empty() || url.starts_with("file:"));
+    return dear ? length_ : std::min(slab_length, length_);
   }
   bool sequential() const override { return array_.bytes.stream && keeps_order(); }
 

@@ -83,6 +83,7 @@ hid_t register_driver() {
 Turn::Turn() : lock_(shared().mutex) {
   // After a damaged file, the library's own clean-up at exit can complain or crash.
   [[maybe_unused]] static const herr_t once = H5dont_atexit();
+  shared().read_failure = nullptr;
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // a setting of each thread
 }
 

@@ -59,14 +59,17 @@ class Flattener {
   }
 
   void add_up(Measure& own, std::uint64_t depth) {
-    const Object& object = own.object;
+    Object& object = own.object;
     const bool has_text = object.scalar.is_text() || object.scalar.kind() == ZT_KIND_BYTES;
     own.bytes = bytes_per_value + object.class_name.size() +
                 (has_text ? object.scalar.as_text().size() : 0);
     for (const auto& child : object.children) {
       own.bytes += bytes_per_value + child.first.size();
     }
-    charge(own.bytes);
+    charge(sizeof(Measure) + own.bytes);
+    if (object.sort == Sort::Unknown) {
+      object.children.clear();
+    }
     bool plain = object.sort != Sort::Tensor && object.sort != Sort::Unknown;
     own.entries = plain ? 0 : 1;
     for (const auto& child : object.children) {

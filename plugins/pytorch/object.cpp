@@ -37,35 +37,45 @@ Object list_of(Nodes items) {
   return list;
 }
 
-// False if a key can be no part of a name.
-bool add_entries(Object& object, Nodes entries) {
-  for (std::size_t i = 0; i + 1 < entries.size(); i += 2) {
-    std::optional<std::string> key = key_of(*entries[i]);
-    if (!key) {
-      return false;
-    }
-    object.children.emplace_back(std::move(*key), entries[i + 1]);
+void give_up(Object& object, std::string_view class_name) {
+  object.sort = Sort::Unknown;
+  object.class_name = class_name;
+}
+
+void add_entries(Object& object, Nodes entries) {
+  if (entries.size() % 2 != 0) {
+    fail_pickle("a key has no value");
   }
-  return entries.size() % 2 == 0;
+  for (std::size_t i = 0; i < entries.size(); i += 2) {
+    const std::optional<std::string> key = key_of(*entries[i]);
+    if (!key) {
+      give_up(object, "dict with keys that are neither text nor integers");
+    }
+    object.children.emplace_back(key.value_or(""), entries[i + 1]);
+  }
 }
 
 // A state_dict's `_metadata` has the version of each module's code, and is no part of the model.
-bool add_state(Object& object, const Node* state) {
-  if (state == nullptr || state->kind == Kind::None) {
-    return true;
+Object with_state(Object object, const Node* state) {
+  if (state != nullptr && state->kind == Kind::Dict) {
+    const auto before = std::ssize(object.children);
+    add_entries(object, state->items);
+    const auto metadata =
+        std::find_if(object.children.begin() + before, object.children.end(),
+                     [](const auto& child) { return child.first == "_metadata"; });
+    if (metadata != object.children.end()) {
+      object.children.erase(metadata);
+    }
+  } else if (state != nullptr && state->kind != Kind::None) {
+    give_up(object, "object with a state of its own");
   }
-  Object attributes;
-  const bool sound = state->kind == Kind::Dict && add_entries(attributes, state->items);
-  std::ranges::copy_if(attributes.children, std::back_inserter(object.children),
-                       [](const auto& child) { return child.first != "_metadata"; });
-  return sound;
+  return object;
 }
 
 Object dict_of(Nodes entries, const Node* state) {
   Object dict{.sort = Sort::Dict};
-  return add_entries(dict, entries) && add_state(dict, state)
-             ? dict
-             : unknown("dict with keys that are neither text nor integers");
+  add_entries(dict, entries);
+  return with_state(std::move(dict), state);
 }
 
 // Each of these gives nothing for a call that it does not understand.
@@ -106,7 +116,7 @@ std::optional<Object> encoded(const Node& /*call*/, Nodes arguments) {
     } else if ((lead == 0xc2 || lead == 0xc3) && ++i < utf8.size()) {
       bytes += static_cast<char>((lead << 6) | (utf8[i] & 0x3f));
     } else {
-      return std::nullopt;
+      fail_pickle("it spells bytes with a code point above 255");
     }
   }
   return scalar(Value::bytes(sdk::as_bytes(bytes)));
@@ -147,8 +157,7 @@ constexpr auto meanings = std::to_array<std::pair<std::string_view, Meaning>>({
 
 Object interpret_call(const Node& call) {
   if (const std::optional<TensorCall> tensor = match_tensor(call)) {
-    Object object{.sort = Sort::Tensor, .tensor = *tensor};
-    return add_state(object, tensor->state) ? object : unknown("tensor with a state of its own");
+    return with_state({.sort = Sort::Tensor, .tensor = *tensor}, tensor->state);
   }
   for (const auto& [name, meaning] : meanings) {
     if (name == call.callee() && call.items[1]->kind == Kind::Sequence) {

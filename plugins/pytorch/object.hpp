@@ -10,7 +10,8 @@ struct Object {
 
   Sort sort = Sort::Unknown;
   sdk::Value scalar{};
-  // A list's items by number, a dict's by key, or the Python attributes of a tensor.
+  // A list's items by number, a dict's by key, or the Python attributes of a tensor. Those of an
+  // unknown object only tell how much work it was.
   std::vector<std::pair<std::string, const Node*>> children{};
   TensorCall tensor{};
   std::string class_name{};  // of an unknown object

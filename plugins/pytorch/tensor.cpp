@@ -53,10 +53,7 @@ common::Extents extents_of(const sdk::Job& job, const Node& node, std::string_vi
 // PyTorch may note "conj" or "neg" in place of changing the elements.
 bool is_lazy(const TensorCall& call) {
   const std::size_t place = dtype_place + (call.has_dtype ? 1 : 0);
-  return place < call.arguments.size() &&
-         std::ranges::any_of(
-             call.arguments[place]->items,
-             [](const Node* flag) { return flag->kind == Kind::Bool && flag->bits != 0; });
+  return place < call.arguments.size() && !call.arguments[place]->items.empty();
 }
 
 // A product that overflows is past the end of any storage.

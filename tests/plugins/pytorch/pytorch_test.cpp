@@ -1,0 +1,82 @@
+#include "support/damage.hpp"
+
+namespace zt::testing {
+namespace {
+
+using namespace std::string_literals;
+
+std::string text(const std::string& word) { return "X" + little(word.size(), 4) + word; }
+std::string number(std::uint64_t value) { return "\x8a\x08" + little(value, 8); }
+std::string pickle(const std::string& body) { return "\x80\x02" + body + "."; }
+
+// A view of the storage "abcdef".
+std::string tensor(std::uint64_t offset, std::uint64_t length, std::uint64_t stride) {
+  return "ctorch._utils\n_rebuild_tensor_v2\n((" + text("storage") + "ctorch\nByteStorage\n" +
+         text("0") + text("cpu") + "K\x06NtQ" + number(offset) + number(length) + "\x85" +
+         number(stride) + "\x85\x89}tR";
+}
+
+// The plain form of a dict with the keys "w" and "x".
+std::string saved(const std::string& w, const std::string& x = "N") {
+  return pickle("\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") + pickle(number(1001)) +
+         pickle("}") + pickle("}(" + text("w") + w + text("x") + x + "u") +
+         pickle(text("0") + "\x85") + little(6, 8) + "abcdef";
+}
+
+Error refusal_of(const std::string& bytes) {
+  const Workbench bench;
+  return refusal([&] { bench.open_bytes("m.pt", bytes); });
+}
+
+TEST_CASE("views may overlap, and a contiguous one is located") {
+  const Workbench bench;
+  const Source source = bench.open_bytes("m.pt", saved(tensor(0, 4, 1), tensor(1, 3, 1)));
+  CHECK(bytes_of(source, "w") + bytes_of(source, "x") == "abcdbcd");
+  CHECK(source.catalog().tensors[0].parts[0].reader == nullptr);
+  CHECK(bytes_of(bench.open_bytes("n.pt", saved(tensor(1, 3, 2))), "w") == "bdf");
+}
+
+TEST_CASE("a view stays inside its storage") {
+  for (const std::string& view : {tensor(0, 7, 1), tensor(6, 1, 1), tensor(2, 3, 2),
+                                  tensor(INT64_MAX, 1, 1), tensor(0, 5, 1ULL << 62)}) {
+    CHECK(refusal_of(saved(view)).what() == mentions("it needs"));
+  }
+  CHECK(refusal_of(saved(tensor(0, 2, UINT64_MAX))).what() == mentions("is no count"));
+  CHECK(refusal_of(saved(tensor(0, 1ULL << 50, 0))).kind() == ErrorKind::LimitExceeded);
+}
+
+TEST_CASE("a small pickle cannot ask for much") {
+  const std::string w = tensor(0, 1, 1);
+  std::string octuples;
+  std::string nested;
+  for (int i = 0; i < 20; ++i) {
+    octuples +=
+        "2\x86"
+        "2\x86"
+        "2\x86";
+    nested += i < 10 ? "q\x01"
+                       "0(h\x01h\x01h\x01h\x01h\x01h\x01h\x01h\x01t"
+                     : "";
+  }
+  for (const std::string& bomb :
+       {"N" + octuples, "N" + nested, w + nested, "N" + std::string(100'000, '\x85')}) {
+    CHECK(refusal_of(saved(w, bomb)).kind() == ErrorKind::LimitExceeded);
+  }
+  CHECK(refusal_of(saved(w, "Nr\xff\xff\xff\x7f")).what() == mentions("memo"));
+  CHECK(refusal_of(saved(w, "\x8d" + little(1ULL << 60, 8))).what() == mentions("ends early"));
+  CHECK(refusal_of(saved(w, "]2a")).what() == mentions("contains itself"));
+}
+
+TEST_CASE("an unknown object is a named loss") {
+  const Workbench bench;
+  const Source source = bench.open_bytes("m.pt", saved(tensor(0, 1, 1), "cacme\nThing\n)R"));
+  CHECK(names_of(source) == "w ");
+  CHECK(refusal([&] { bench.save(source, "m.zt"); }).what() == mentions("'x' (acme.Thing)"));
+}
+
+TEST_CASE("a damaged checkpoint is refused or read") {
+  check_damage("m.pt", saved(tensor(1, 3, 2), "]q\x00(K\x01\x88G12345678e"s));
+}
+
+}  // namespace
+}  // namespace zt::testing
