@@ -12,6 +12,7 @@
 #include "base/digest.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
+#include "store/read_ahead.hpp"
 
 namespace zt {
 namespace {
@@ -134,6 +135,11 @@ class TwinFinder {
         unmarked.insert(unmarked.end(), members.begin(), members.end());
       }
     }
+    ReadAhead ahead;
+    for (const std::size_t index : unmarked) {
+      ahead.add(part(index).location, part(index).reader ? 0 : first_piece);
+    }
+    ahead.start();
     parallel_for(context_, unmarked.size(), [&](std::size_t at) {
       std::string piece;
       read(unmarked[at], 0, first_piece, piece);

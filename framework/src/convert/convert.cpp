@@ -13,6 +13,7 @@
 #include "origin/record.hpp"
 #include "pipeline/stream.hpp"
 #include "store/local_folder.hpp"
+#include "store/url.hpp"
 #include "vocab/rules.hpp"
 
 namespace zt {
@@ -199,7 +200,7 @@ class Conversion {
 
   void commit() {
     check_repository(catalog_, place_);
-    report_.files = {{path_, report_.tensor_bytes}};
+    report_.files = {{without_secrets(path_), report_.tensor_bytes}};
     if (const auto fresh = begin_new_folder()) {
       commit_to(fresh->folder());
       if (fresh->publish()) {
@@ -275,7 +276,8 @@ class Conversion {
 
 ConvertReport convert(const Source& source, std::string_view target,
                       const ConvertOptions& options) {
-  return in_file(target, [&] { return Conversion(source, target, options).run(); });
+  return in_file(without_secrets(target),
+                 [&] { return Conversion(source, target, options).run(); });
 }
 
 }  // namespace zt

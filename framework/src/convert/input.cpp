@@ -45,6 +45,12 @@ bool is_remote_folder(const Place& place) {
   }
 }
 
+std::string as_folder(std::string_view path) {
+  const bool remote = scheme_of(path).value_or("file") != "file";
+  return std::string(path).insert(
+      remote ? std::min(path.find_first_of("?#"), path.size()) : path.size(), "/");
+}
+
 // Null for a folder.
 std::shared_ptr<const Store> open_unless_folder(const Place& place) {
   if (place.local && is_local_folder(*place.local)) {
@@ -76,8 +82,8 @@ class UrlOpener {
     const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
     if (!scheme_of(url) || std::ranges::none_of(context_.allowed_urls, allows)) {
       fail(ErrorKind::Unsupported,
-           "it refers to '{}'; if you trust that place, pass --allow-url {}", url,
-           split_path(url).folder);
+           "it refers to '{}'; if you trust that place, pass --allow-url {}", without_secrets(url),
+           split_path(without_secrets(url)).folder);
     }
     const std::scoped_lock lock(mutex_);
     if (opened_.size() >= most_kept) {
@@ -129,11 +135,11 @@ Place find_place(const Context& context, std::string_view path, Options store_op
 }
 
 Input find_input(const Context& context, std::string_view path, Options& options) {
-  Input input{.path = std::string(path), .store_options = take_store_options(context, options)};
+  Input input{.path = without_secrets(path), .store_options = take_store_options(context, options)};
   Place place = find_place(context, path, input.store_options);
   input.file = open_unless_folder(place);
   if (!input.file && !place.name.empty()) {
-    place = find_place(context, input.path + "/", input.store_options);
+    place = find_place(context, as_folder(path), input.store_options);
   }
   input.folder = std::move(place.folder);
   input.name = std::move(place.name);

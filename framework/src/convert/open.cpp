@@ -6,6 +6,7 @@
 #include "convert/detect.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
+#include "store/url.hpp"
 
 namespace zt {
 namespace {
@@ -187,7 +188,8 @@ auto with_input(const Input& input, const Body& body) {
 
 Source Source::open(std::string_view path, const OpenOptions& options, const Context& context) {
   OpenOptions rest = options;
-  const Input input = in_file(path, [&] { return find_input(context, path, rest.options); });
+  const Input input =
+      in_file(without_secrets(path), [&] { return find_input(context, path, rest.options); });
   return with_input(input, [&] { return open_input(context, input, rest); });
 }
 
@@ -199,7 +201,8 @@ Source Source::open(std::shared_ptr<const Store> store, const OpenOptions& optio
 
 Value history(std::string_view path, const OpenOptions& options, const Context& context) {
   Options rest = options.options;
-  const Input input = in_file(path, [&] { return find_input(context, path, rest); });
+  const Input input =
+      in_file(without_secrets(path), [&] { return find_input(context, path, rest); });
   return with_input(input, [&] {
     const ProviderOffer* provider = choose_provider(context, input, options.format);
     if (provider != nullptr) {

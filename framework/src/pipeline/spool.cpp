@@ -2,11 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 
 #include "base/fail.hpp"
 #include "base/part.hpp"
@@ -15,14 +13,8 @@ namespace zt {
 
 Spool::Spool(const TensorInfo& tensor, const PartInfo& part)
     : tensor_(tensor), part_(part), granule_(std::min(part.reader->granule(), part.length)) {
-  const char* chosen = std::getenv("TMPDIR");
-  folder_ = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
-  std::string name = folder_ + "/ztconvert-XXXXXX";
-  file_ = FileDescriptor(mkostemp(name.data(), O_CLOEXEC));
-  if (!file_) {
-    fail_system(errno, "make a scratch file here (TMPDIR chooses the folder)", folder_);
-  }
-  unlink(name.c_str());
+  folder_ = scratch_folder();
+  file_ = FileDescriptor::scratch();
   // Storing into a mapping of blocks that the disk lacks would be a crash.
   if (const int code = posix_fallocate(file_.get(), 0, static_cast<off_t>(granule_)); code != 0) {
     fail_system(code, fmt::format("hold {} bytes of scratch (TMPDIR chooses the folder)", granule_),

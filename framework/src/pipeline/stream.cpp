@@ -9,6 +9,7 @@
 #include "base/context.hpp"
 #include "pipeline/pass.hpp"
 #include "pipeline/progress.hpp"
+#include "store/read_ahead.hpp"
 
 namespace zt {
 namespace {
@@ -189,14 +190,28 @@ class Streamer {
   std::vector<Claim> claims_;  // each worker's
 };
 
+// Adds the stored bytes that reading a part will ask for, as far as they are known.
+void expect(ReadAhead& ahead, const TensorInfo& tensor, const PartInfo& part) {
+  if (part.location.store) {
+    ahead.add(part.location, part.location.length);
+  } else if (const TensorInfo* input = tensor.derived_from.get()) {
+    for (const PartInfo& source : input->parts) {
+      expect(ahead, *input, source);
+    }
+  }
+}
+
 std::vector<std::string> run_stream(const Context& context, std::span<const StreamItem> items,
                                     const StreamPlan& plan) {
   std::uint64_t total = 0;
   std::uint64_t largest_piece = 1;
+  ReadAhead ahead;
   for (const StreamItem& item : items) {
+    expect(ahead, *item.tensor, *item.part);
     total += item.part->length;
     largest_piece = std::max(largest_piece, Pass::bytes_at_once(item));
   }
+  ahead.start();
   // A worker must have enough to do to be worth its start, and room in the budget.
   const auto workers =
       std::min<std::uint64_t>({thread_count(context), 1 + (total >> 16),

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <deque>
 
 #include "base/fail.hpp"
@@ -32,6 +33,22 @@ std::size_t pool_capacity() {
 }
 
 }  // namespace
+
+std::string scratch_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+}
+
+FileDescriptor FileDescriptor::scratch() {
+  const std::string folder = scratch_folder();
+  std::string name = folder + "/ztconvert-XXXXXX";
+  FileDescriptor file(mkostemp(name.data(), O_CLOEXEC));
+  if (!file) {
+    fail_system(errno, "make a scratch file here (TMPDIR chooses the folder)", folder);
+  }
+  unlink(name.c_str());
+  return file;
+}
 
 FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) {

@@ -8,6 +8,9 @@
 
 namespace zt {
 
+// TMPDIR, or else a folder that is on a disk and not in memory.
+std::string scratch_folder();
+
 class FileDescriptor {
  public:
   FileDescriptor() = default;
@@ -22,6 +25,8 @@ class FileDescriptor {
   // open(2), with close-on-exec. Invalid, with errno set, if that fails.
   static FileDescriptor try_open(const std::string& path, int flags);
   static FileDescriptor open(const std::string& path, int flags, std::string_view shown);
+  // An empty file with no name, in scratch_folder().
+  static FileDescriptor scratch();
 
   explicit operator bool() const { return number_ >= 0; }
   int get() const { return number_; }

@@ -53,6 +53,29 @@ std::string percent_decode(std::string_view text) {
   return bytes;
 }
 
+UrlParts split_url(std::string_view url) {
+  const auto take = [&](std::size_t count) {
+    const std::string_view piece = url.substr(0, count);
+    url.remove_prefix(piece.size());
+    return piece;
+  };
+  UrlParts parts;
+  parts.scheme = take(url.find("://") + 3);
+  parts.user = take(url.substr(0, url.find_first_of("/?#")).rfind('@') + 1);
+  parts.host = take(url.find_first_of("/?#"));
+  parts.path = take(url.find_first_of("?#"));
+  parts.query = take(url.find('#'));
+  return parts;
+}
+
+std::string without_secrets(std::string_view path) {
+  if (scheme_of(path).value_or("file") == "file") {
+    return std::string(path);
+  }
+  const UrlParts parts = split_url(path);
+  return fmt::format("{}{}{}", parts.scheme, parts.host, parts.path);
+}
+
 std::string file_url(std::string_view path) { return "file://" + percent_encode(path); }
 
 std::string file_url_path(std::string_view url) {

@@ -14,6 +14,19 @@ std::optional<std::string> scheme_of(std::string_view url);
 std::string percent_encode(std::string_view path);
 std::string percent_decode(std::string_view text);
 
+// The pieces of a URL, which point into it.
+struct UrlParts {
+  std::string_view scheme;  // with "://"
+  std::string_view user;    // with '@'
+  std::string_view host;
+  std::string_view path;
+  std::string_view query;  // with '?', and without a fragment
+};
+// `url` has a scheme.
+UrlParts split_url(std::string_view url);
+// A path or URL as messages show it: without a user or a query, which may hold secrets.
+std::string without_secrets(std::string_view path);
+
 // `path` is absolute.
 std::string file_url(std::string_view path);
 // The path that a file:// URL names. InvalidInput if it has a host other than localhost.

@@ -85,7 +85,8 @@ STRUCT(zt_encoding, 56, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24)
        AT(begin, 40), AT(open, 48))
 STRUCT(zt_object, 64, AT(size, 0), AT(self, 8), AT(length, 16), AT(etag, 24), AT(modified, 40),
        AT(read, 48), AT(release, 56))
-STRUCT(zt_upload, 40, AT(size, 0), AT(self, 8), AT(append, 16), AT(publish, 24), AT(release, 32))
+STRUCT(zt_upload, 48, AT(size, 0), AT(self, 8), AT(part_length, 16), AT(send, 24), AT(publish, 32),
+       AT(release, 40))
 STRUCT(zt_store, 72, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
        AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64))
 STRUCT(zt_host, 64, AT(size, 0), AT(abi_major, 8), AT(error, 16), AT(value, 24), AT(job, 32),

@@ -6,9 +6,10 @@
 namespace zt::cli {
 
 Status run_verify(const Request& request) {
-  const std::string& path = request.operands[0];
+  const Source source = request.open(request.operands[0]);
+  const std::string& path = source.catalog().path;
   const auto report = verify(
-      request.open(path),
+      source,
       {.deep = request.arguments.has("--deep"), .canonical = request.arguments.has("--canonical")});
   if (request.json) {
     request.console.print_json(

@@ -10,6 +10,7 @@
 #include "zt/sdk/layout.hpp"
 #include "zt/sdk/provider.hpp"
 #include "zt/sdk/sink.hpp"
+#include "zt/sdk/store.hpp"
 
 namespace zt::sdk {
 
@@ -38,6 +39,7 @@ class Plugin {
   void add(const Layout& layout) { layouts_.push_back(detail::lower(arena_, layout)); }
   void add(const LogicalType& type) { types_.push_back(detail::lower(arena_, type)); }
   void add(const Encoding& encoding) { encodings_.push_back(detail::lower(arena_, encoding)); }
+  void add(const Store& store) { stores_.push_back(detail::lower(arena_, store)); }
 
   const zt_plugin* descriptor() const { return &descriptor_; }
 

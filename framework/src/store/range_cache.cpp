@@ -1,0 +1,224 @@
+#include "store/range_cache.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <system_error>
+
+namespace zt {
+namespace {
+
+constexpr std::size_t most_requests = 24;
+// Fewer bytes than this take no less time.
+constexpr std::uint64_t shortest_request = 64U << 10;
+// A shorter run may be a header, after which nothing more is wanted.
+constexpr std::uint64_t long_run = 8U << 20;
+// How far a reader can overtake its plan and still be recognized, in ranges.
+constexpr std::size_t longest_skip = 64;
+
+}  // namespace
+
+std::shared_ptr<RangeCache> RangeCache::shared() {
+  static std::mutex mutex;
+  static std::weak_ptr<RangeCache> current;
+  const std::scoped_lock lock(mutex);
+  auto cache = current.lock();
+  if (!cache) {
+    current = cache = std::make_shared<RangeCache>();
+  }
+  return cache;
+}
+
+RangeCache::~RangeCache() {
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  queued_.notify_all();
+  for (std::thread& thread : threads_) {
+    thread.join();
+  }
+}
+
+void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan out) {
+  const std::uint64_t end = offset + out.size();
+  for (std::uint64_t at = offset; at < end;) {
+    Lock lock(mutex_);
+    Block block = shelves_.find(store, at);
+    if (!block) {
+      block = add_missing({&store, at, end});
+    }
+    if (!block->planned) {
+      read_on(*block, end);
+    }
+    complete(lock, *block);
+    const std::uint64_t count = std::min(end, block->range.end) - at;
+    shelves_.use(block, count);
+    advance_plans();
+    lock.unlock();
+    std::memcpy(&out[at - offset], &block->bytes[at - block->range.begin], count);
+    at += count;
+  }
+}
+
+void RangeCache::keep_head(const Store& store, ByteSpan head) {
+  const std::scoped_lock lock(mutex_);
+  const Block block = add({&store, 0, head.size()}, 0);
+  std::ranges::copy(head, block->bytes.get());
+  block->state = CacheBlock::State::Done;
+  shelves_.use(block, 0);
+}
+
+void RangeCache::prefetch(const StoreRange& range) {
+  const std::scoped_lock lock(mutex_);
+  guess(range, 0);
+}
+
+void RangeCache::forget(const Store& store) {
+  Lock lock(mutex_);
+  shelves_.drop_all(store);
+  fetched_.wait(lock, [&] { return !busy_.contains(&store); });
+}
+
+void RangeCache::follow(Plan& plan) {
+  const std::scoped_lock lock(mutex_);
+  plans_.push_back(&plan);
+  advance_plans();
+}
+
+void RangeCache::leave(const Plan& plan) {
+  const std::scoped_lock lock(mutex_);
+  std::erase(plans_, &plan);
+  if (plans_.empty()) {
+    shelves_.drop_planned();
+  }
+}
+
+RangeCache::Block RangeCache::add(const StoreRange& range, std::uint64_t run) {
+  auto block = std::make_shared<CacheBlock>();
+  block->range = range;
+  block->bytes = std::make_unique_for_overwrite<std::byte[]>(range.length());
+  block->run = run;
+  shelves_.await(block);
+  return block;
+}
+
+// A block with the first byte of `wanted`, room or no room.
+RangeCache::Block RangeCache::add_missing(const StoreRange& wanted) {
+  const auto& [store, begin, end] = wanted;
+  for (Plan* plan : plans_) {
+    const std::size_t last = std::min(plan->next + longest_skip, plan->ranges.size());
+    for (std::size_t i = plan->next; i < last; ++i) {
+      if (const StoreRange& r = plan->ranges[i];
+          r.store == store && r.begin <= begin && begin < r.end) {
+        plan->next = i + 1;
+        Block block = add(r, 0);
+        block->planned = true;
+        return block;
+      }
+    }
+  }
+  const Block before = begin > 0 ? shelves_.find(*store, begin - 1) : nullptr;
+  const std::uint64_t run = before ? before->run + before->range.length() : 0;
+  const std::uint64_t length = std::max({wanted.length(), shortest_request, run});
+  return add({store, begin, begin + std::min({length, CacheBlock::longest, store->size() - begin})},
+             run);
+}
+
+// Asks for the rest of a long read, and after a long run for what follows.
+void RangeCache::read_on(const CacheBlock& block, std::uint64_t wanted_end) {
+  const auto& [store, begin, end] = block.range;
+  const std::uint64_t run = block.run + block.range.length();
+  const std::uint64_t blocks = run < long_run ? 0 : run / 2 / CacheBlock::longest;
+  const std::uint64_t ahead = std::min(blocks * CacheBlock::longest, store->size() - end);
+  guess({store, end, std::max(wanted_end, end + ahead)}, run);
+}
+
+void RangeCache::guess(const StoreRange& range, std::uint64_t run) {
+  const std::uint64_t end = std::min(range.end, range.begin + BlockShelves::awaited_budget);
+  for (std::uint64_t at = range.begin; at < end;) {
+    Block block = shelves_.find(*range.store, at);
+    if (!block) {
+      const std::uint64_t length = std::min(range.end - at, CacheBlock::longest);
+      if (!shelves_.has_room(length)) {
+        return;
+      }
+      block = add({range.store, at, at + length}, run + at - range.begin);
+      enqueue(block);
+    }
+    at = block->range.end;
+  }
+}
+
+void RangeCache::advance_plans() {
+  for (Plan* plan : plans_) {
+    while (plan->next < plan->ranges.size() &&
+           shelves_.has_room(plan->ranges[plan->next].length())) {
+      const StoreRange& range = plan->ranges[plan->next++];
+      Block block = shelves_.find(*range.store, range.begin);
+      if (block && block->range.end >= range.end) {
+        shelves_.await(block);
+      } else {
+        block = add(range, 0);
+        enqueue(block);
+      }
+      block->planned = true;
+    }
+  }
+}
+
+void RangeCache::enqueue(const Block& block) {
+  queue_.push_back(block);
+  queued_.notify_one();
+  if (queue_.size() > idle_ && threads_.size() < most_requests) {
+    try {
+      threads_.emplace_back([this] { work(); });
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): its reader fetches it
+    }
+  }
+}
+
+void RangeCache::fetch(Lock& lock, CacheBlock& block) {
+  block.state = CacheBlock::State::Fetching;
+  const auto mark = busy_.insert(block.range.store);
+  lock.unlock();
+  try {
+    block.range.store->read(block.range.begin, {block.bytes.get(), block.range.length()});
+  } catch (...) {
+    block.error = std::current_exception();
+  }
+  lock.lock();
+  block.state = CacheBlock::State::Done;
+  busy_.erase(mark);
+  fetched_.notify_all();
+}
+
+// A reader does not wait in the queue. A failure is not kept, so a later read tries again.
+void RangeCache::complete(Lock& lock, CacheBlock& block) {
+  if (block.state == CacheBlock::State::Queued) {
+    fetch(lock, block);
+  }
+  fetched_.wait(lock, [&] { return block.state == CacheBlock::State::Done; });
+  if (block.error) {
+    shelves_.drop(block);
+    std::rethrow_exception(block.error);
+  }
+}
+
+void RangeCache::work() {
+  Lock lock(mutex_);
+  while (true) {
+    ++idle_;
+    queued_.wait(lock, [&] { return closing_ || !queue_.empty(); });
+    --idle_;
+    if (closing_) {
+      return;
+    }
+    const Block block = queue_.front().lock();
+    queue_.pop_front();
+    if (block && block->state == CacheBlock::State::Queued) {
+      fetch(lock, *block);
+    }
+  }
+}
+
+}  // namespace zt

@@ -1,0 +1,31 @@
+// Stores where every read costs a round trip, and telling them what will be read.
+#pragma once
+
+#include <functional>
+
+#include "zt/store.hpp"
+
+namespace zt {
+
+// Puts a cache before `distant`, whose first bytes are `head`. `interrupt` makes the reads that are
+// still on their way fail soon; it is called when the result is destroyed.
+std::shared_ptr<const Store> cache_store(std::unique_ptr<const Store> distant, ByteSpan head,
+                                         std::function<void()> interrupt);
+
+// While it lives, cached stores fetch its ranges ahead of their readers. Other stores are left
+// alone.
+class ReadAhead {
+ public:
+  ReadAhead();
+  ~ReadAhead();
+
+  // The first `most` bytes of `location` will be read after those that were added before.
+  void add(const Location& location, std::uint64_t most);
+  void start();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;  // null until a cached store is added
+};
+
+}  // namespace zt

@@ -1,0 +1,255 @@
+#include "common/web/exchange.hpp"
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <mutex>
+
+namespace zt::web {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Handle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
+using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+constexpr std::size_t longest_document = 16U << 20;
+constexpr std::size_t longest_complaint = 64U << 10;
+constexpr std::size_t most_headers = 1000;
+constexpr curl_off_t least_progress = 1024;  // so that a trickle counts as a stall
+constexpr long buffer_length = 128L << 10;
+
+constexpr std::array passing_statuses = {408L, 429L, 500L, 502L, 503L, 504L};
+constexpr std::array passing_codes = {
+    CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT,
+    CURLE_PARTIAL_FILE,          CURLE_OPERATION_TIMEDOUT,   CURLE_SSL_CONNECT_ERROR,
+    CURLE_GOT_NOTHING,           CURLE_SEND_ERROR,           CURLE_RECV_ERROR,
+    CURLE_SEND_FAIL_REWIND,      CURLE_ABORTED_BY_CALLBACK};
+
+// Idle handles, kept for their open connections. Files and jobs come and go faster than those.
+class HandlePool {
+ public:
+  static HandlePool& shared() {
+    static HandlePool pool;
+    return pool;
+  }
+
+  Handle take() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) {
+      Handle fresh(curl_easy_init(), curl_easy_cleanup);
+      return fresh ? std::move(fresh) : throw std::bad_alloc();
+    }
+    Handle handle = std::move(idle_.back());
+    idle_.pop_back();
+    return handle;
+  }
+  void give_back(Handle handle) {
+    curl_easy_reset(handle.get());
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(handle));
+  }
+
+ private:
+  HandlePool() { curl_global_init(CURL_GLOBAL_DEFAULT); }
+
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+};
+
+HeaderList list_headers(Headers headers) {
+  // An empty value keeps libcurl from adding its own.
+  headers.insert({{"accept-encoding", "identity"}, {"content-type", ""}, {"expect", ""}});
+  HeaderList list(nullptr, curl_slist_free_all);
+  for (const auto& [name, value] : headers) {
+    if (value.find_first_of("\r\n") != std::string::npos) {
+      sdk::fail(ZT_ERROR_INVALID_INPUT, "the ", name,
+                " header would have a line break in it; check the variable that it comes from");
+    }
+    const std::string line = sdk::concat(name, value.empty() ? ":" : ": ", value);
+    curl_slist* const longer = curl_slist_append(list.get(), line.c_str());
+    if (longer == nullptr) {
+      throw std::bad_alloc();
+    }
+    if (!list) {
+      list.reset(longer);
+    }
+  }
+  return list;
+}
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+}
+
+class Transfer {
+ public:
+  Transfer(const sdk::Job& job, const Transport& transport, const Request& request, CURL* handle)
+      : job_(job),
+        request_(request),
+        timeout_(transport.timeout * request.patience),
+        handle_(handle) {
+    set_request();
+    set_trust(transport.ca_bundle);
+    set_callbacks();
+  }
+
+  Response run() {
+    const CURLcode code = curl_easy_perform(handle_);
+    if (thrown_) {
+      std::rethrow_exception(thrown_);
+    }
+    if (code == CURLE_OK || response_.overflowed) {
+      response_.status = info(CURLINFO_RESPONSE_CODE);
+      response_.passing = std::ranges::count(passing_statuses, response_.status) > 0;
+    } else {
+      // libcurl's fuller message can quote the URL.
+      response_.fault =
+          code == CURLE_ABORTED_BY_CALLBACK ? "it stalled and timed out" : curl_easy_strerror(code);
+      response_.passing = std::ranges::count(passing_codes, code) > 0;
+      response_.sent = info(CURLINFO_REQUEST_SIZE) > 0;
+    }
+    return std::move(response_);
+  }
+
+ private:
+  template <class Setting>
+  void set(CURLoption option, Setting value) {
+    curl_easy_setopt(handle_, option, value);
+  }
+  long info(CURLINFO what) const {
+    long value = 0;
+    curl_easy_getinfo(handle_, what, &value);
+    return value;
+  }
+
+  void set_request() {
+    set(CURLOPT_URL, request_.url.c_str());
+    set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_HTTPHEADER, headers_.get());
+    set(CURLOPT_USERAGENT, "ztconvert/" ZT_VERSION);
+    set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_BUFFERSIZE, buffer_length);
+    set(CURLOPT_FRESH_CONNECT, request_.at_most_once ? 1L : 0L);
+    set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+    set(CURLOPT_NOBODY, request_.method == "HEAD" ? 1L : 0L);
+    if (request_.method == "PUT" || request_.method == "POST") {
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+      set(CURLOPT_POSTFIELDS, request_.body.empty() ? "" : sdk::as_text(request_.body).data());
+    }
+  }
+
+  // Each connection would parse the system's whole bundle, where its folder is read on demand.
+  void set_trust(const std::string& bundle) {
+    if (!bundle.empty()) {
+      set(CURLOPT_CAINFO, bundle.c_str());
+    } else if (curl_version_info(CURLVERSION_NOW)->capath != nullptr) {
+      set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
+    }
+  }
+
+  void set_callbacks() {
+    set(CURLOPT_HEADERFUNCTION, &on_bytes<&Transfer::take_header>);
+    set(CURLOPT_HEADERDATA, this);
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    set(CURLOPT_WRITEFUNCTION, &on_bytes<&Transfer::take_body>);
+    set(CURLOPT_WRITEDATA, this);
+    set(CURLOPT_XFERINFOFUNCTION, &on_progress);
+    set(CURLOPT_XFERINFODATA, this);
+    set(CURLOPT_NOPROGRESS, 0L);
+  }
+
+  // No exception may pass through libcurl.
+  template <class Step>
+  bool attempt(const Step& step) noexcept {
+    try {
+      return step();
+    } catch (...) {
+      thrown_ = std::current_exception();
+      return false;
+    }
+  }
+  template <bool (Transfer::*Take)(std::string_view)>
+  static std::size_t on_bytes(char* data, std::size_t /*one*/, std::size_t count, void* self) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    return transfer.attempt([&] { return (transfer.*Take)({data, count}); }) ? count : 0;
+  }
+  static int on_progress(void* self, curl_off_t /*total*/, curl_off_t down, curl_off_t /*total*/,
+                         curl_off_t up) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    return transfer.attempt([&] { return transfer.is_alive(down + up); }) ? 0 : 1;
+  }
+
+  bool take_header(std::string_view line) {
+    if (line.starts_with("HTTP/")) {
+      response_.headers.clear();
+    } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+      std::string name(line.substr(0, colon));
+      std::ranges::transform(name, name.begin(), [](char c) {
+        return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+      });
+      response_.headers[name] = trim(line.substr(colon + 1));
+    }
+    return response_.headers.size() <= most_headers;
+  }
+
+  bool take_body(std::string_view bytes) {
+    const bool success = info(CURLINFO_RESPONSE_CODE) / 100 == 2;
+    if (success && !request_.into.empty()) {
+      const sdk::MutableBytes room = request_.into.subspan(response_.received);
+      const std::size_t count = std::min(bytes.size(), room.size());
+      std::memcpy(room.data(), bytes.data(), count);
+      response_.received += count;
+      response_.overflowed = count < bytes.size();
+    } else {
+      response_.body += bytes;
+      response_.overflowed =
+          response_.body.size() > (success ? longest_document : longest_complaint);
+    }
+    return !response_.overflowed;
+  }
+
+  bool is_alive(curl_off_t moved) {
+    if (request_.cancellable) {
+      job_.check_cancelled();
+    }
+    if (moved - moved_ >= least_progress) {
+      moved_ = moved;
+      moved_at_ = Clock::now();
+    }
+    return Clock::now() - moved_at_ < timeout_;
+  }
+
+  const sdk::Job& job_;
+  const Request& request_;
+  Seconds timeout_;
+  CURL* handle_;
+  HeaderList headers_ = list_headers(request_.headers);
+  Response response_;
+  std::exception_ptr thrown_;
+  curl_off_t moved_ = 0;
+  Clock::time_point moved_at_ = Clock::now();
+};
+
+}  // namespace
+
+std::string Response::header(std::string_view name) const {
+  const auto found = headers.find(name);
+  return found != headers.end() ? found->second : "";
+}
+
+Response exchange(const sdk::Job& job, const Transport& transport, const Request& request) {
+  Handle handle = HandlePool::shared().take();
+  Response response = Transfer(job, transport, request, handle.get()).run();
+  HandlePool::shared().give_back(std::move(handle));
+  return response;
+}
+
+std::int64_t parse_date(const std::string& text) {
+  return std::max<std::int64_t>(0, curl_getdate(text.c_str(), nullptr));
+}
+
+}  // namespace zt::web

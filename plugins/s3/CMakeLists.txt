@@ -1,0 +1,6 @@
+if(NOT TARGET zt_web)
+  add_subdirectory(../common/web web)
+endif()
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+pkg_check_modules(expat REQUIRED IMPORTED_TARGET GLOBAL expat)
+zt_bundled_plugin(s3 zt_web OpenSSL::Crypto PkgConfig::expat)

@@ -1,0 +1,167 @@
+#include "s3/upload.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <random>
+
+#include "s3/document.hpp"
+
+namespace zt::s3 {
+namespace {
+
+using web::Response;
+
+constexpr std::uint64_t most_planned_parts = 9'000;
+constexpr std::uint64_t doublings = 10;  // from the shortest part to the longest
+// Joining the parts can take S3 minutes.
+constexpr double patience_to_complete = 15;
+// Tells our object from another writer's when the answer to publishing it was lost.
+constexpr const char* mark_header = "x-amz-meta-zt-upload";
+
+std::string random_mark() {
+  std::random_device entropy;
+  return sdk::concat(entropy(), "-", entropy(), "-", entropy());
+}
+
+std::string xml_escape(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : std::string(1, c);
+  }
+  return escaped;
+}
+
+class ObjectUpload final : public sdk::Upload {
+ public:
+  ObjectUpload(Bucket bucket, std::uint64_t least_length)
+      : bucket_(std::move(bucket)), least_length_(least_length) {}
+
+  ~ObjectUpload() override {
+    try {
+      abort();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the error that led here matters more
+    }
+  }
+
+  std::uint64_t part_length(std::uint64_t index) const noexcept override {
+    return s3::part_length(least_length_, index);
+  }
+
+  void send(std::uint64_t index, sdk::Bytes bytes) override {
+    if (index >= most_parts) {
+      sdk::fail(ZT_ERROR_UNSUPPORTED, "it is too large for one S3 object; pass --max-shard-size");
+    }
+    const Response response =
+        bucket_.require({bucket_.key(),
+                         {{"partNumber", sdk::concat(index + 1)}, {"uploadId", begin()}},
+                         {.method = "PUT", .body = bytes}});
+    const std::scoped_lock lock(mutex_);
+    etags_[index] = response.header("etag");
+  }
+
+  void publish(sdk::Bytes whole, bool replace) override {
+    const std::string parts = list_parts();
+    Call call = id_.empty() ? put_call(whole) : complete_call(parts);
+    call.request.cancellable = false;
+    if (!replace) {
+      call.request.headers["if-none-match"] = "*";
+    }
+    // A repeat fails if the first try arrived after all, so a failure is looked into.
+    const Response response = bucket_.send(call);
+    if (response.ok() || is_ours()) {
+      id_.clear();
+    } else if (response.status == 412 || has_code(response, "PreconditionFailed")) {
+      sdk::fail(ZT_ERROR_CONFLICT, "another writer made it meanwhile; pass --force to replace it");
+    } else {
+      bucket_.fail(response);
+    }
+  }
+
+ private:
+  // The upload's id. It is not cancellable, since an upload whose id is lost cannot be aborted.
+  std::string begin() {
+    const std::scoped_lock lock(mutex_);
+    if (id_.empty()) {
+      bucket_.job().check_cancelled();
+      const Response response = bucket_.require(
+          {bucket_.key(),
+           {{"uploads", ""}},
+           {.method = "POST", .headers = {{mark_header, mark_}}, .cancellable = false},
+           "InitiateMultipartUploadResult"});
+      id_ = Document(response.body).first("InitiateMultipartUploadResult/UploadId");
+    }
+    if (id_.empty()) {
+      sdk::fail(ZT_ERROR_IO, "the server gave no id for the upload");
+    }
+    return id_;
+  }
+
+  std::string list_parts() const {
+    std::string xml;
+    for (const auto& [index, etag] : etags_) {
+      xml += sdk::concat("<Part><PartNumber>", index + 1, "</PartNumber><ETag>", xml_escape(etag),
+                         "</ETag></Part>");
+    }
+    return "<CompleteMultipartUpload>" + xml + "</CompleteMultipartUpload>";
+  }
+
+  Call put_call(sdk::Bytes whole) const {
+    return {bucket_.key(), {}, {.method = "PUT", .headers = {{mark_header, mark_}}, .body = whole}};
+  }
+
+  Call complete_call(std::string_view parts) const {
+    return {bucket_.key(),
+            {{"uploadId", id_}},
+            {.method = "POST",
+             .headers = {{"content-type", "application/xml"}},
+             .body = sdk::as_bytes(parts),
+             .patience = patience_to_complete},
+            "CompleteMultipartUploadResult"};
+  }
+
+  bool is_ours() const {
+    return bucket_.send({bucket_.key(), {}, {.method = "HEAD", .cancellable = false}})
+               .header(mark_header) == mark_;
+  }
+
+  // The job is cancelled by now, which would end any pause between attempts.
+  void abort() const {
+    if (id_.empty()) {
+      return;
+    }
+    const Call call{bucket_.key(), {{"uploadId", id_}}, {.method = "DELETE", .cancellable = false}};
+    Response response = bucket_.send_once(call);
+    if (response.passing) {
+      response = bucket_.send_once(call);
+    }
+    if (!response.ok() && response.status != 404) {
+      bucket_.job().warn(
+          "the unfinished upload of '", bucket_.key(),
+          "' could not be aborted, and its parts take up space until it is: its id is ", id_);
+    }
+  }
+
+  Bucket bucket_;
+  std::uint64_t least_length_;
+  std::string mark_ = random_mark();
+  std::mutex mutex_;
+  std::string id_;  // while a multipart upload is open
+  std::map<std::uint64_t, std::string> etags_;
+};
+
+}  // namespace
+
+std::uint64_t part_length(std::uint64_t least_length, std::uint64_t index) {
+  const std::uint64_t usual =
+      std::clamp(least_length / most_planned_parts + 1, shortest_part, longest_part);
+  const std::uint64_t planned = std::min(least_length / usual, most_planned_parts);
+  const std::uint64_t step = (most_parts - planned) / doublings;
+  const std::uint64_t growth = (index - std::min(index, planned)) / step;
+  return std::min(usual << std::min(growth, doublings), longest_part);
+}
+
+std::unique_ptr<sdk::Upload> begin_upload(Bucket bucket, std::uint64_t least_length) {
+  return std::make_unique<ObjectUpload>(std::move(bucket), least_length);
+}
+
+}  // namespace zt::s3

@@ -1,0 +1,20 @@
+// Writing an object: in one request if it is small, or else as a multipart upload.
+#pragma once
+
+#include "s3/bucket.hpp"
+#include "zt/sdk/store.hpp"
+
+namespace zt::s3 {
+
+// S3's own limits.
+constexpr std::uint64_t shortest_part = 5U << 20;
+constexpr std::uint64_t longest_part = std::uint64_t{5} << 30;
+constexpr std::uint64_t most_parts = 10'000;
+
+// Parts are equal as far as the file is known to go, and grow after that, so that a file of unknown
+// length fits too.
+std::uint64_t part_length(std::uint64_t least_length, std::uint64_t index);
+
+std::unique_ptr<sdk::Upload> begin_upload(Bucket bucket, std::uint64_t least_length);
+
+}  // namespace zt::s3

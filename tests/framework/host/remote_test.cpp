@@ -1,0 +1,220 @@
+// The host's side of a store, over one that keeps its objects in memory.
+#include "host/remote.hpp"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "base/text.hpp"
+#include "store/read_ahead.hpp"
+#include "support/testing.hpp"
+#include "zt/sdk/plugin.hpp"
+
+namespace zt::testing {
+namespace {
+
+constexpr std::uint64_t mib = 1U << 20;
+constexpr std::uint64_t part_bytes = 10'000;
+
+struct Cloud {
+  std::map<std::string, std::string, std::less<>> objects;
+  std::vector<std::string> published;
+  std::string refused;  // a URL that cannot be published
+  bool down = false;
+  std::uint64_t reads = 0;
+  std::uint64_t bytes_read = 0;
+  int open_uploads = 0;
+};
+
+// A store's slots are plain functions.
+Cloud cloud;
+std::mutex cloud_mutex;
+
+class MemoryObject final : public sdk::Object {
+ public:
+  explicit MemoryObject(std::string_view bytes) : bytes_(bytes), info_{bytes.size()} {}
+  const Info& info() const override { return info_; }
+  void read(std::uint64_t offset, sdk::MutableBytes out) const override {
+    const std::scoped_lock lock(cloud_mutex);
+    if (cloud.down) {
+      sdk::fail(ZT_ERROR_IO, "the cloud is down");
+    }
+    ++cloud.reads;
+    cloud.bytes_read += out.size();
+    bytes_.copy(reinterpret_cast<char*>(out.data()), out.size(), offset);
+  }
+
+ private:
+  std::string_view bytes_;
+  Info info_;
+};
+
+class MemoryUpload final : public sdk::Upload {
+ public:
+  explicit MemoryUpload(std::string_view url) : url_(url) { ++cloud.open_uploads; }
+  ~MemoryUpload() override { --cloud.open_uploads; }
+  std::uint64_t part_length(std::uint64_t /*index*/) const noexcept override { return part_bytes; }
+  void send(std::uint64_t index, sdk::Bytes bytes) override {
+    const std::scoped_lock lock(cloud_mutex);
+    bytes_.resize(std::max(bytes_.size(), index * part_bytes + bytes.size()), '?');
+    bytes_.replace(index * part_bytes, bytes.size(), sdk::as_text(bytes));
+  }
+  void publish(sdk::Bytes whole, bool /*replace*/) override {
+    if (url_ == cloud.refused) {
+      sdk::fail(ZT_ERROR_CONFLICT, "taken");
+    }
+    cloud.objects[url_] = bytes_ + std::string(sdk::as_text(whole));
+    cloud.published.push_back(url_);
+  }
+
+ private:
+  std::string url_;
+  std::string bytes_;
+};
+
+std::unique_ptr<sdk::Object> open_object(const sdk::Job& /*job*/, std::string_view url, sdk::MutableBytes head) {
+  const auto found = cloud.objects.find(url);
+  if (found == cloud.objects.end()) {
+    sdk::fail(ZT_ERROR_NOT_FOUND, "no such object");
+  }
+  found->second.copy(reinterpret_cast<char*>(head.data()), head.size());
+  return std::make_unique<MemoryObject>(found->second);
+}
+
+void describe_cloud(sdk::Plugin& plugin) {
+  plugin.add(sdk::Store{
+      .scheme = "mem",
+      .open = open_object,
+      .list = [](const sdk::Job&, std::string_view) {
+        return std::vector<std::string>{"b", "", "../", "a/", "/", "x/y"};
+      },
+      .remove = [](const sdk::Job&, std::string_view url) { cloud.objects.erase(std::string(url)); },
+      .create = [](const sdk::Job&, std::string_view url, std::uint64_t) -> std::unique_ptr<sdk::Upload> {
+        return std::make_unique<MemoryUpload>(url);
+      }});
+}
+
+const zt_plugin* cloud_entry(const zt_host* host) { return sdk::enter<describe_cloud>(host, "cloud", "1"); }
+
+RemotePlace fresh_place(std::string_view url = "mem://b/") {
+  cloud = {};
+  const Context context{.plugins = Plugins({.linked = {cloud_entry}, .search = false})};
+  Options options;
+  return open_remote(context, url, options);
+}
+
+const std::string& large() {
+  static const std::string bytes = [] {
+    const std::string piece = noise(1'000'003);
+    std::string all;
+    while (all.size() < 48 * mib) {
+      all += piece;
+    }
+    return all.substr(0, 48 * mib);
+  }();
+  return bytes;
+}
+
+std::shared_ptr<const Store> open_large() {
+  const auto folder = fresh_place().folder;
+  cloud.objects["mem://b/f"] = large();
+  return folder->open("f");
+}
+
+bool reads_rightly(const Location& at) {
+  return read_all(at) == std::string_view(large()).substr(at.offset, at.length);
+}
+
+TEST_CASE("a URL reaches the store whole and encoded, and is shown without its secrets") {
+  const auto [folder, name] = fresh_place("MEM://me:word@b/a b/c+%2B.zt?sig=x/y#part");
+  cloud.objects = {{"mem://me:word@b/a%20b/c+%2B.zt?sig=x/y", "named"},
+                   {"mem://me:word@b/a%20b/50%25?sig=x/y", "sibling"}};
+  CHECK(name == "c++.zt");
+  CHECK(folder->open(name)->path() == "mem://b/a b/c++.zt");
+  CHECK(folder->open("50%")->identity().url == "mem://b/a%20b/50%25");
+  CHECK(refusal([&, f = folder] { f->open("absent"); }).path() == "mem://b/a b/absent");
+}
+
+TEST_CASE("a listing is sorted, and has no name that leads elsewhere") {
+  CHECK(fresh_place().folder->list("") == std::vector<std::string>{"a/", "b"});
+}
+
+TEST_CASE("small reads in a row become few requests, and a header causes no reading ahead") {
+  auto store = open_large();
+  bool right = true;
+  for (std::uint64_t at = 0; at < large().size(); at += 32U << 10) {
+    right = right && reads_rightly({store, at, 32U << 10});
+    if (at == 3 * mib) {
+      CHECK(cloud.bytes_read <= 4 * mib);
+    }
+  }
+  store.reset();
+  CHECK(right);
+  CHECK(cloud.reads <= 32);
+  CHECK(cloud.bytes_read <= large().size());
+}
+
+TEST_CASE("one read may be larger than the cache") {
+  CHECK(reads_rightly({open_large(), 1, large().size() - 1}));
+  CHECK(cloud.bytes_read <= large().size());
+}
+
+TEST_CASE("planned reads are joined in whatever order they come, within the cache's bound") {
+  constexpr std::uint64_t piece = 128U << 10;
+  const auto store = open_large();
+  ReadAhead ahead;
+  for (std::uint64_t end = large().size(); end > 0; end -= piece) {
+    ahead.add({store, end - piece, piece}, piece);
+  }
+  ahead.start();
+  bool right = true;
+  std::uint64_t most_ahead = 0;
+  for (std::uint64_t end = large().size(); end > 0; end -= piece) {
+    right = right && reads_rightly({store, end - piece, piece});
+    const std::scoped_lock lock(cloud_mutex);
+    most_ahead = std::max(most_ahead, cloud.bytes_read + end - piece - large().size());
+  }
+  CHECK(right);
+  CHECK(most_ahead <= 26 * mib);
+  CHECK(cloud.reads == 24);
+}
+
+TEST_CASE("a failed read names the file, and is not remembered") {
+  const auto store = open_large();
+  cloud.down = true;
+  CHECK(refusal([&] { read_all({store, mib, 10}); }).path() == "mem://b/f");
+  cloud.down = false;
+  CHECK(reads_rightly({store, mib, 10}));
+}
+
+TEST_CASE("files are written in turns, gaps are zeros, and the root is published last") {
+  const auto staging = fresh_place().folder->stage({});
+  const std::string bytes = noise(25'000);
+  OutputFile& root = staging->create("root", 0);
+  OutputFile& padded = staging->create("padded", 40'000);
+  staging->create("empty", 0);
+  root.write(0, as_bytes(bytes));
+  padded.write(12'000, as_bytes(bytes));
+  root.write(25'001, as_bytes("end"));
+  CHECK(refusal([&] { root.write(0, as_bytes("x")); }).kind() == ErrorKind::Unsupported);
+  CHECK(cloud.objects.empty());
+
+  staging->publish();
+  CHECK((cloud.objects["mem://b/root"] == bytes + '\0' + "end"));
+  CHECK((cloud.objects["mem://b/padded"] == std::string(12'000, '\0') + bytes + std::string(3000, '\0')));
+  CHECK(cloud.published == std::vector<std::string>{"mem://b/empty", "mem://b/padded", "mem://b/root"});
+}
+
+TEST_CASE("a set whose root cannot be published leaves nothing") {
+  auto staging = fresh_place().folder->stage({});
+  staging->create("root", 5);
+  staging->create("shard", 30'000);
+  cloud.refused = "mem://b/root";
+  CHECK(refusal([&] { staging->publish(); }).kind() == ErrorKind::Conflict);
+  staging.reset();
+  CHECK(cloud.objects.empty());
+  CHECK(cloud.open_uploads == 0);
+}
+
+}  // namespace
+}  // namespace zt::testing

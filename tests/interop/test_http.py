@@ -1,0 +1,224 @@
+"""http:// and https://, against servers on loopback that misbehave on request."""
+
+import signal
+import ssl
+import subprocess
+import time
+from pathlib import Path
+
+import craft
+import pytest
+import web
+from command import BINARY, execute, ok, peer, refused, report, sha256, tensors
+
+HASTY = ("-i", "http.retries=1", "-i", "http.timeout=0.5")
+TOKEN = {"ZT_HTTP_TOKEN": "secret-token"}
+
+
+@pytest.fixture(autouse=True)
+def direct(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.delenv("ZT_HTTP_TOKEN", raising=False)
+
+
+def offer(server, path):
+    server.files[f"/{path}"] = Path(path).read_bytes()
+    return f"{server.url}/{path}"
+
+
+@pytest.fixture
+def server():
+    """Serves a model of 10 MB, whose order differs from that of its names, at `model`."""
+    craft.gguf("m.gguf", [craft.f32(f"blk.{i}.w", 250, 256) for i in range(40)])
+    with web.serving() as running:
+        running.model = offer(running, "m.gguf")
+        yield running
+
+
+def converts(url, *options, env=None):
+    ok(*options, "--force", url, "out.gguf", env=env)
+    assert sha256("out.gguf") == sha256("m.gguf")
+
+
+@pytest.mark.parametrize("name", ["m.gguf", "m.zt", "m.safetensors", "packed.zt"])
+def test_every_format_reads_as_it_does_from_a_disk(server, name):
+    if name != "m.gguf":
+        ok("m.gguf", name, *(["--encode", "zstd"] if name == "packed.zt" else []))
+    ok(offer(server, name), "out.zt")
+    ok(name, "local.zt")
+    assert sha256("out.zt") == sha256("local.zt")
+
+
+def test_shards_are_found_from_their_index_without_a_listing(server):
+    index = craft.sharded("a b", [[craft.vector("x")], [craft.vector("y")]])
+    for path in index.parent.iterdir():
+        offer(server, path)
+    assert set(tensors(f"{server.url}/{index}?download=true")) == {"x", "y"}
+    assert "cannot list" in refused("ls", f"{server.url}/a b/")["message"]
+
+
+def test_a_repository_is_read_when_its_format_is_given(server):
+    ok("m.gguf", "m.icechunk")
+    for path in filter(Path.is_file, Path("m.icechunk").rglob("*")):
+        offer(server, path)
+    converts(f"{server.url}/m.icechunk/", "--from", "icechunk")
+
+
+def test_listing_reads_the_header_alone(server):
+    assert len(tensors(server.model)) == 40
+    assert len(server.log) == 1 and server.sent <= 64 << 10
+
+
+def test_a_conversion_fetches_each_byte_about_once_in_large_requests(server):
+    converts(server.model)
+    assert server.sent < 1.05 * Path("m.gguf").stat().st_size and len(server.log) < 12
+
+
+FAULTS = {
+    "drop": (lambda x: x.serve(share=0.5), "request failed"),
+    "hang up": (web.Exchange.hang_up, "request failed"),
+    "stall": (web.Exchange.stall, "timed out"),
+    "429": (lambda x: x.answer(429), "HTTP 429"),
+    "503": (lambda x: x.answer(503, b"busy"), "HTTP 503"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_passing_fault_is_retried(server, fault):
+    server.handler = lambda x: FAULTS[fault][0](x) if x.number in (0, 3) else x.serve()
+    converts(server.model, "-i", "http.timeout=0.5")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_lasting_fault_is_an_error_and_leaves_no_file(server, fault):
+    server.handler = lambda x: FAULTS[fault][0](x) if x.number >= 3 else x.serve()
+    error = refused(*HASTY, server.model, "out.gguf")
+    assert all(
+        words in error["message"] for words in (server.model, FAULTS[fault][1], "2 attempts")
+    )
+
+
+def test_retry_after_is_obeyed(server):
+    times = []
+
+    def handler(x):
+        times.append(time.monotonic())
+        x.serve() if x.number else x.answer(429, headers={"Retry-After": "1"})
+
+    server.handler = handler
+    ok("ls", server.model)
+    assert times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize(
+    "wait", [web.Exchange.stall, lambda x: x.answer(503, b"", {"Retry-After": "60"})]
+)
+def test_a_wait_can_be_interrupted(server, wait):
+    server.handler = lambda x: wait(x) if x.number else x.serve()
+    with subprocess.Popen([BINARY, server.model, "out.gguf"], stderr=subprocess.DEVNULL) as process:
+        while len(server.log) < 2 and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=10) != 0
+    assert [path.name for path in Path().iterdir()] == ["m.gguf"]
+
+
+def test_a_server_may_send_less_than_it_was_asked_for(server):
+    server.handler = lambda x: x.serve(most=50_000)
+    converts(server.model)
+
+
+def test_a_server_that_ignores_ranges_serves_only_small_files(server):
+    server.handler = lambda x: x.answer(200, server.files[x.path])
+    assert "ignores range requests" in refused("ls", server.model)["message"]
+    assert set(tensors(offer(server, craft.gguf("small.gguf", [craft.f32("a", 4)])))) == {"a"}
+
+
+def test_the_wrong_range_is_refused(server):
+    def handler(x):
+        x.headers.replace_header("Range", "bytes=0-65535")
+        x.serve()
+
+    server.handler = handler
+    assert "asked for a range" in refused(server.model, "out.gguf")["message"]
+
+
+@pytest.mark.parametrize("change", ["etag", "length", "gone"])
+def test_a_file_that_changes_midway_is_refused(server, change):
+    def handler(x):
+        if x.number and change != "etag":
+            server.files = {} if change == "gone" else {x.path: Path("m.gguf").read_bytes() + b"x"}
+        x.serve(etag='"2"' if x.number and change == "etag" else '"1"')
+
+    server.handler = handler
+    assert "changed on the server" in refused(server.model, "out.gguf")["message"]
+
+
+def test_the_token_stays_with_its_host_and_an_expired_redirect_is_renewed(server):
+    with web.serving() as hub:
+
+        def redirect(x):
+            target = "/moved" if x.path == "/m.gguf" else f"{server.model}?sig=a%2F{x.number}"
+            x.answer(302, headers={"Location": target})
+
+        hub.handler = redirect
+        server.handler = lambda x: (
+            x.answer(403) if x.number and x.path.endswith("F1") else x.serve()
+        )
+        converts(f"{hub.url}/m.gguf", env=TOKEN)
+        assert {auth for _, _, auth in hub.log} == {"Bearer secret-token"}
+    assert {auth for _, _, auth in server.log} == {None}
+    assert server.log[0][1] == "/m.gguf?sig=a%2F1"
+
+
+def test_a_redirect_is_followed_once_for_all_ranges(server):
+    with web.serving() as hub:
+        hub.handler = lambda x: x.answer(307, headers={"Location": server.model})
+        converts(f"{hub.url}/m.gguf")
+        assert len(hub.log) == 1
+
+
+def test_redirects_lead_only_to_http_and_not_for_ever(server):
+    for target, words in ((Path("m.gguf").absolute().as_uri(), "no http"), ("/m.gguf", "10 times")):
+        server.handler = lambda x, target=target: x.answer(302, headers={"Location": target})
+        assert words in refused("ls", server.model)["message"]
+
+
+@pytest.mark.parametrize("status", [None, 401, 404])
+def test_no_secret_is_printed(server, status):
+    ok("m.gguf", "m.zt")
+    url = offer(server, "m.zt").replace("//", "//me:secret-word@") + "?sig=secret-signature"
+    if status:
+        server.handler = lambda x: x.answer(status)
+    for args in (["info", url], ["--json", "info", url], ["verify", url], [url, "out.gguf"]):
+        outcome = execute(BINARY, *args, env=TOKEN).expect(1 if status else 0)
+        assert "secret" not in outcome.text + outcome.stderr
+    assert server.log[0][1].endswith("?sig=secret-signature")
+
+
+def test_refusals_say_what_to_do(server):
+    assert refused("ls", f"{server.url}/absent.gguf")["kind"] == "NotFound"
+    assert "reading only" in refused("m.gguf", f"{server.url}/new.gguf")["message"]
+    server.handler = lambda x: x.answer(401)
+    assert "ZT_HTTP_TOKEN" in refused("ls", server.model)["message"]
+
+
+def test_https_checks_the_certificate_and_never_falls_back(server):
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
+    peer("openssl", "req", "-x509", *key, *subject, "-out", "cert.pem")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("cert.pem", "key.pem")
+    trusting = {"CURL_CA_BUNDLE": "cert.pem"}
+    with web.serving(tls) as secure:
+        url = offer(secure, "m.gguf")
+        assert "certificate" in refused("ls", url)["message"]
+        converts(url, env=trusting)
+        secure.handler = lambda x: x.answer(302, headers={"Location": server.model})
+        assert "plain http" in refused("ls", url, env=trusting)["message"]
+
+
+def test_libcurl_is_loaded_only_for_a_url(server):
+    assert "libcurl" in ok("ls", server.model, env={"LD_DEBUG": "files"}).stderr
+    assert "libcurl" not in ok("--no-sync", "m.gguf", "m.zt", env={"LD_DEBUG": "files"}).stderr
+    assert report("ls", "m.zt")["tensors"]

@@ -1,0 +1,304 @@
+"""s3://, against MinIO on loopback, with boto3 and the icechunk package as the other side."""
+
+import contextlib
+import http.client
+import os
+import socket
+import subprocess
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import boto3
+import craft
+import icechunk
+import models
+import numpy as np
+import pytest
+import web
+import zarr
+from command import BINARY, digests, execute, ok, refused, report, sha256, tensors
+
+USER, PASSWORD, REGION = "dummy-user", "dummy-password", "us-east-1"
+icechunk.set_logs_filter("error")
+
+
+def status_of(address, path):
+    with contextlib.closing(http.client.HTTPConnection(address)) as link:
+        try:
+            link.request("GET", path)
+            return link.getresponse().status
+        except OSError:
+            return None
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("minio")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    quiet = dict.fromkeys(("MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"), "off")
+    env = {"HOME": str(folder), "MINIO_ROOT_USER": USER, "MINIO_ROOT_PASSWORD": PASSWORD, **quiet}
+    command = [models.CACHE / "minio/bin/minio", "server", "--quiet", "--address", address]
+    with subprocess.Popen([*command, folder / "data"], env=env) as server:
+        try:
+            deadline = time.monotonic() + 60
+            while status_of(address, "/minio/health/cluster") != 200:
+                assert server.poll() is None and time.monotonic() < deadline
+                time.sleep(0.05)
+            yield address
+        finally:
+            server.kill()
+
+
+class Bucket:
+    def __init__(self, address):
+        self.address, self.name = address, uuid.uuid4().hex
+        self.client = boto3.client("s3", endpoint_url=f"http://{address}")
+        self.client.create_bucket(Bucket=self.name)
+
+    def url(self, key):
+        return f"s3://{self.name}/{key}"
+
+    def put(self, key, content):
+        self.client.put_object(Bucket=self.name, Key=key, Body=content)
+
+    def get(self, key):
+        return self.client.get_object(Bucket=self.name, Key=key)["Body"].read()
+
+    def listing(self):
+        return [x["Key"] for x in self.client.list_objects_v2(Bucket=self.name).get("Contents", [])]
+
+    def uploads(self, key):
+        return self.client.list_multipart_uploads(Bucket=self.name, Prefix=key).get("Uploads", [])
+
+    def repository(self):
+        return icechunk.s3_storage(
+            bucket=self.name,
+            prefix="m.icechunk",
+            region=REGION,
+            endpoint_url=f"http://{self.address}",
+            allow_http=True,
+            force_path_style=True,
+            access_key_id=USER,
+            secret_access_key=PASSWORD,
+        )
+
+
+@pytest.fixture
+def bucket(address, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    settings = {
+        "AWS_ENDPOINT_URL": f"http://{address}",
+        "AWS_ACCESS_KEY_ID": USER,
+        "AWS_SECRET_ACCESS_KEY": PASSWORD,
+        "AWS_REGION": REGION,
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "no_proxy": "*",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    return Bucket(address)
+
+
+@pytest.fixture
+def proxy(bucket, monkeypatch):
+    """Stands between ztconvert and the bucket. `forward` gives the arguments for `answer`."""
+
+    def forward(x):
+        with contextlib.closing(http.client.HTTPConnection(bucket.address)) as link:
+            link.request(x.command, x.path, x.body, dict(x.headers))
+            response = link.getresponse()
+            return response.status, response.read(), dict(response.headers)
+
+    with web.serving() as server:
+        server.forward = forward
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", server.url)
+        yield server
+
+
+def small():
+    return craft.gguf("small.gguf", [craft.f32("a", 300, 100)])
+
+
+def large():
+    """Three parts."""
+    return craft.gguf("m.gguf", [craft.f32(f"t{i}", 1000, 1000) for i in range(3)])
+
+
+def error(code):
+    return f"\n <Error><Code>{code}</Code><Message>injected</Message></Error>".encode()
+
+
+def test_a_model_converts_from_s3_to_s3_with_no_local_copy(bucket):
+    bucket.put("m.gguf", large().read_bytes())
+    ok(bucket.url("m.gguf"), bucket.url("m.zt"), env={"TMPDIR": "/nonexistent"})
+    assert os.listdir() == ["m.gguf"]
+    ok("m.gguf", "m.zt")
+    assert bucket.get("m.zt") == Path("m.zt").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--to", "zt"], ["--to", "zt", "--encode", "zstd"], ["--to", "gguf"], ["--to", "safetensors"]],
+)
+def test_shards_arrive_as_they_would_on_a_disk(bucket, options):
+    for target in (bucket.url("set/"), "set/"):
+        ok(large(), target, "--max-shard-size", "9M", *options)
+    assert {key: bucket.get(key) for key in bucket.listing()} == {
+        f"set/{name}": Path("set", name).read_bytes() for name in digests("set")
+    }
+    ok(bucket.url("set"), "back.gguf")
+    assert sha256("back.gguf") == sha256("m.gguf")
+
+
+def test_odd_keys_are_signed_and_listed_rightly(bucket):
+    folder = "a b+c=d&é~(1)*"
+    ok(small(), bucket.url(f"{folder}/50%25%3F.gguf"))
+    assert bucket.listing() == [f"{folder}/50%?.gguf"]
+    assert set(tensors(bucket.url(folder))) == {"a"}
+
+
+def test_a_listing_goes_past_its_first_page(bucket):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: bucket.put(f"m/.{i}/x", b""), range(1001)))
+    bucket.put("m/z.gguf", small().read_bytes())
+    assert set(tensors(bucket.url("m/"))) == {"a"}
+
+
+def test_only_force_replaces_an_object_and_never_an_input(bucket):
+    bucket.put("m.gguf", b"older")
+    assert "--force" in refused(small(), bucket.url("m.gguf"))["message"]
+    ok("--force", "small.gguf", bucket.url("m.gguf"))
+    assert bucket.get("m.gguf") == Path("small.gguf").read_bytes()
+    assert "an input" in refused("--force", bucket.url("m.gguf"), bucket.url("m.gguf"))["message"]
+
+
+@pytest.mark.parametrize("model", [small, large])
+def test_an_object_that_appears_meanwhile_is_kept(bucket, proxy, model):
+    def handler(x):
+        if "if-none-match" in x.headers:
+            bucket.put("m.zt", b"theirs")
+        x.answer(*proxy.forward(x))
+
+    proxy.handler = handler
+    assert refused(model(), bucket.url("m.zt"))["kind"] == "Conflict"
+    assert bucket.get("m.zt") == b"theirs" and not bucket.uploads("m.zt")
+
+
+@pytest.mark.parametrize("step", ["part", "completion"])
+def test_a_failed_upload_is_aborted(bucket, proxy, step):
+    def handler(x):
+        if step == "part" and "partNumber=2" in x.path:
+            x.answer(500, error("InternalError"))
+        elif x.command == "POST" and "uploadId" in x.path:
+            x.answer(200, error("InternalError"))
+        else:
+            open_uploads.extend(bucket.uploads("m.zt") if x.command == "DELETE" else [])
+            x.answer(*proxy.forward(x))
+
+    open_uploads, proxy.handler = [], handler
+    message = refused("-o", "s3.retries=1", large(), bucket.url("m.zt"))["message"]
+    assert "InternalError" in message and "2 attempts" in message
+    assert len(open_uploads) == 1 and not bucket.uploads("m.zt") and not bucket.listing()
+
+
+@pytest.mark.parametrize("model", [small, large])
+def test_a_lost_answer_to_publishing_is_no_failure(bucket, proxy, model):
+    def handler(x):
+        answer = proxy.forward(x)
+        x.answer(502) if "if-none-match" in x.headers and answer[0] == 200 else x.answer(*answer)
+
+    proxy.handler = handler
+    path = model()
+    ok(path, bucket.url("copy.gguf"))
+    assert bucket.get("copy.gguf") == path.read_bytes()
+
+
+def test_refusals_say_what_to_do_and_hold_no_secret(bucket):
+    url = bucket.url("m.gguf")
+    assert refused("ls", url)["kind"] == "NotFound"
+    assert "no such bucket" in refused("ls", "s3://absent/m.gguf")["message"]
+    wrong = refused("ls", url, env={"AWS_SECRET_ACCESS_KEY": "wrong-secret"})["message"]
+    assert "SignatureDoesNotMatch" in wrong and "wrong-secret" not in wrong
+    anonymous = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
+    assert "AWS_ACCESS_KEY_ID" in refused("ls", url, env=anonymous)["message"]
+
+
+def test_the_endpoint_option_comes_before_the_environment(bucket, proxy):
+    ok("-o", f"s3.endpoint=http://{bucket.address}", small(), bucket.url("m.zt"))
+    assert bucket.listing() == ["m.zt"] and not proxy.log
+
+
+def messages(bucket):
+    history = icechunk.Repository.open(bucket.repository()).ancestry(branch="main")
+    return [commit.message for commit in history][:-1]
+
+
+def commit(bucket, message):
+    ok("--force", "small.gguf", bucket.url("m.icechunk"), "-o", f"message={message}")
+
+
+def test_icechunk_reads_our_commit_and_we_read_it_back(bucket):
+    small()
+    commit(bucket, "ours")
+    session = icechunk.Repository.open(bucket.repository()).readonly_session("main")
+    values = np.asarray(zarr.open_array(session.store, path="a", mode="r"))
+    assert values.tobytes() == craft.f32("a", 300, 100)[3]
+    ok(bucket.url("m.icechunk"), "back.gguf")
+    assert sha256("back.gguf") == sha256("small.gguf")
+    assert report("log", bucket.url("m.icechunk"))
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_commit_whose_answer_is_lost_lands_once(bucket, proxy, arrives):
+    def handler(x):
+        if "if-match" in x.headers and not lost:
+            lost.append(x.number)
+            if arrives:
+                proxy.forward(x)
+            x.hang_up()
+        else:
+            x.answer(*proxy.forward(x))
+
+    small()
+    lost, proxy.handler = [], handler
+    commit(bucket, "once")
+    assert messages(bucket) == ["once"]
+    assert proxy.log[lost[0] + 1][0] == "GET"
+
+
+def test_racing_with_the_icechunk_package_loses_no_commit(bucket):
+    def theirs(message):
+        repository = icechunk.Repository.open(bucket.repository())
+        while True:
+            session = repository.writable_session("main")
+            zarr.open_group(session.store).attrs["note"] = message
+            with contextlib.suppress(icechunk.ConflictError):
+                return session.commit(message)
+
+    def ours(message):
+        while True:
+            outcome = execute(
+                BINARY,
+                "--json",
+                "--force",
+                "small.gguf",
+                bucket.url("m.icechunk"),
+                "-o",
+                f"message={message}",
+            )
+            if outcome.status == 0:
+                return
+            assert '"Conflict"' in outcome.text
+
+    small()
+    commit(bucket, "first")
+    work = [(writer, f"{writer.__name__} {i}") for i in range(8) for writer in (ours, theirs)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda job: job[0](job[1]), work))
+    assert sorted(messages(bucket)) == sorted(["first", *(message for _, message in work)])
