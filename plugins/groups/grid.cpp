@@ -84,7 +84,8 @@ void scale_range(const Grid& grid, const Numbers& scales, const Numbers& zeros, 
 }
 
 Numbers constant(float number) {
-  return [number](std::uint64_t /*first*/, std::span<float> out) { std::ranges::fill(out, number); };
+  return
+      [number](std::uint64_t /*first*/, std::span<float> out) { std::ranges::fill(out, number); };
 }
 
 std::uint64_t slab_of(const sdk::Tensor& tensor, std::uint64_t size, std::uint64_t per_word) {

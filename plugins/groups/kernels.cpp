@@ -84,8 +84,9 @@ void encode_floats(const float* values, std::size_t count, std::size_t size, con
       const hn::RebindToSigned<decltype(d)> words;
       const auto value = hn::Mul(hn::LoadU(d, values + at), hn::Set(d, factor));
       const auto magnitude = hn::Min(hn::Abs(value), hn::Set(d, largest));
-      const auto exponent = hn::Max(
-          hn::And(hn::BitCast(words, magnitude), hn::Set(words, 0x7f800000)), hn::Set(words, least));
+      const auto exponent =
+          hn::Max(hn::And(hn::BitCast(words, magnitude), hn::Set(words, 0x7f800000)),
+                  hn::Set(words, least));
       const auto anchor = hn::Add(exponent, hn::Set(words, dropped << 23));
       const auto sum = hn::BitCast(words, hn::Add(magnitude, hn::BitCast(d, anchor)));
       const auto base = hn::ShiftRightSame(hn::Sub(exponent, hn::Set(words, least)), dropped);

@@ -12,8 +12,8 @@ sdk::Layout quant_group();
 inline std::uint64_t size_option(const sdk::Value& options, const char* name, std::int64_t least) {
   const std::int64_t size = options[name].as_signed();
   if (size < least) {
-    sdk::Error error(ZT_ERROR_INVALID_INPUT,
-                     sdk::concat("the option ", name, " is ", size, ", but must be at least ", least));
+    sdk::Error error(ZT_ERROR_INVALID_INPUT, sdk::concat("the option ", name, " is ", size,
+                                                         ", but must be at least ", least));
     error.rule = "Usage";
     throw sdk::Error(std::move(error));
   }

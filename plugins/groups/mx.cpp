@@ -61,8 +61,9 @@ class MxQuantizer final : public sdk::Quantizer {
       });
       encode_floats(values, size_, factors.data(), *format_, codes.data());
     } else {
-      std::ranges::transform(scales, factors.begin(),
-                             [](std::uint8_t scale) { return sdk::decode_e8m0(scale) * int8_step; });
+      std::ranges::transform(scales, factors.begin(), [](std::uint8_t scale) {
+        return sdk::decode_e8m0(scale) * int8_step;
+      });
       const std::vector<float> zeros(scales.size());
       encode_integers(values, size_, factors.data(), zeros.data(), {-127, 127}, codes.data());
     }
@@ -93,19 +94,21 @@ class MxQuantizer final : public sdk::Quantizer {
 }  // namespace
 
 sdk::Layout mx() {
-  return {.id = "zt.mx/1",
-          .options = {{.name = "type",
-                       .default_value = "f4_e2m1",
-                       .help = "the type of an element",
-                       .choices = {"f4_e2m1", "f8_e4m3fn", "f8_e5m2", "i8"}},
-                      {.name = "block_size",
-                       .type = ZT_OPTION_INTEGER,
-                       .default_value = "32",
-                       .help = "the elements that share a scale; OCP's formats have 32"}},
-          .plan = [](const sdk::Tensor& tensor, const Value& options) {
+  return {
+      .id = "zt.mx/1",
+      .options = {{.name = "type",
+                   .default_value = "f4_e2m1",
+                   .help = "the type of an element",
+                   .choices = {"f4_e2m1", "f8_e4m3fn", "f8_e5m2", "i8"}},
+                  {.name = "block_size",
+                   .type = ZT_OPTION_INTEGER,
+                   .default_value = "32",
+                   .help = "the elements that share a scale; OCP's formats have 32"}},
+      .plan =
+          [](const sdk::Tensor& tensor, const Value& options) {
             return std::unique_ptr<sdk::Quantizer>(std::make_unique<MxQuantizer>(tensor, options));
           },
-          .dequantize = dequantize};
+      .dequantize = dequantize};
 }
 
 }  // namespace zt::groups

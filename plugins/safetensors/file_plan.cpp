@@ -9,7 +9,8 @@ namespace {
 
 using sdk::Value;
 
-// What the source would be called as one file. Loaders go by the index's name, whatever the shards'.
+// What the source would be called as one file. Loaders go by the index's name, whatever the
+// shards'.
 std::string whole_name(const sdk::Model& model) {
   const std::string index = common::text_or(model.origin[hint::index][hint::name], "");
   if (const auto stem = common::index_stem(index, extension)) {

@@ -93,7 +93,7 @@ std::vector<Value::Entries> spread_metadata(const Value& attributes,
   std::size_t room = repeated_bytes;
   for (const auto& entry : common::entries_of(attributes)) {
     const std::size_t takers = placed.contains(entry.first) ? 0
-                               : is_repeated(entry, room)         ? shards.size()
+                               : is_repeated(entry, room)   ? shards.size()
                                                             : 1;
     for (std::size_t i = 0; i < takers; ++i) {
       shards[i].push_back(entry);

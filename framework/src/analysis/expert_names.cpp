@@ -29,9 +29,17 @@ constexpr RoleName transformers_roles[] = {{"gate_proj", ExpertRole::Gate},
 // What follows the role in the name of the weight itself, or of its quantized codes.
 constexpr std::string_view weight_endings[] = {"", ".weight", ".qweight", ".weight_packed",
                                                "_blocks"};
-constexpr std::string_view routers[] = {
-    "ffn_gate_inp.weight",      "gate.weight",    "router.weight", "gate", "router",
-    "router.classifier.weight", "gate.wg.weight", "gate.qweight", "router.layer.weight", "router.proj.weight", "router.gate.weight"};
+constexpr std::string_view routers[] = {"ffn_gate_inp.weight",
+                                        "gate.weight",
+                                        "router.weight",
+                                        "gate",
+                                        "router",
+                                        "router.classifier.weight",
+                                        "gate.wg.weight",
+                                        "gate.qweight",
+                                        "router.layer.weight",
+                                        "router.proj.weight",
+                                        "router.gate.weight"};
 
 // These remove what they match from the start of `rest`.
 bool take(std::string_view& rest, std::string_view word) {

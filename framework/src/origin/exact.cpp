@@ -143,7 +143,8 @@ Value with_kind(const Value& value, std::string_view name) {
 Value with_raw(const Value& value, std::string_view raw, std::string_view name) {
   const bool array = name.starts_with('[');
   const Kind kind = parse_kind(name.substr(array ? 1 : 0)).value_or(Kind::Null);
-  if (!is_float(kind) || raw.empty() || raw.size() != (array ? value.size() : 1) * packed_width(kind)) {
+  if (!is_float(kind) || raw.empty() ||
+      raw.size() != (array ? value.size() : 1) * packed_width(kind)) {
     return value;
   }
   const Value items = ValueStorage::pack(

@@ -35,10 +35,9 @@ std::uint64_t length_of(std::uint64_t count, const ElementType& type) {
 
 template <class Number>
 std::uint64_t count_lost(std::span<const Number> before, std::span<const float> after) {
-  return std::transform_reduce(before.begin(), before.end(), after.begin(), std::uint64_t{0},
-                               std::plus(), [](Number was, float is) {
-                                 return std::isfinite(was) && !std::isfinite(is) ? 1U : 0U;
-                               });
+  return std::transform_reduce(
+      before.begin(), before.end(), after.begin(), std::uint64_t{0}, std::plus(),
+      [](Number was, float is) { return std::isfinite(was) && !std::isfinite(is) ? 1U : 0U; });
 }
 
 // Casts by way of f32, which holds every narrower float exactly.
@@ -56,7 +55,8 @@ class CastPart : public ComputedPart {
 
  private:
   void compute(std::uint64_t first, MutableByteSpan out) const final {
-    const std::size_t count = std::min<std::uint64_t>(out.size() * 8 / target_.bits, count_ - first);
+    const std::size_t count =
+        std::min<std::uint64_t>(out.size() * 8 / target_.bits, count_ - first);
     if (reinterpret_cast<std::uintptr_t>(out.data()) % width(target_.dtype) == 0) {
       convert(first, count, out);
     } else {

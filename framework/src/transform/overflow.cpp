@@ -18,9 +18,10 @@ void OverflowCount::add(std::uint64_t block, std::uint64_t overflows) {
   }
   seen_ = std::vector<bool>();
   if (total_ != 0) {
-    warn(context_, fmt::format("tensor '{}': {} finite value{} overflowed {} and became infinity or "
-                               "NaN; a type with a wider range would keep them",
-                               tensor_, total_, total_ == 1 ? "" : "s", type_));
+    warn(context_,
+         fmt::format("tensor '{}': {} finite value{} overflowed {} and became infinity or "
+                     "NaN; a type with a wider range would keep them",
+                     tensor_, total_, total_ == 1 ? "" : "s", type_));
   }
 }
 

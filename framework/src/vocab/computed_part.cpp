@@ -9,10 +9,10 @@ namespace zt {
 void ComputedPart::read(std::uint64_t offset, MutableByteSpan out) const {
   const std::uint64_t most = ceil_div(values().batch(), block_elements_) * block_bytes_;
   in_tensor(values_.tensor->name, [&] {
-  cut_into_blocks(Grid{length_, block_bytes_, most}, offset, out,
-                  [&](std::uint64_t at, MutableByteSpan blocks) {
-                    compute(at / block_bytes_ * block_elements_, blocks);
-                  });
+    cut_into_blocks(Grid{length_, block_bytes_, most}, offset, out,
+                    [&](std::uint64_t at, MutableByteSpan blocks) {
+                      compute(at / block_bytes_ * block_elements_, blocks);
+                    });
   });
 }
 

@@ -82,7 +82,8 @@ struct WidenF16 {
     const auto small = hn::Mul(hn::ConvertTo(Floats(), magnitude), hn::Set(Floats(), 0x1p-24F));
     Vector word = hn::IfThenElse(hn::Lt(magnitude, all(1U << f16.mantissa_bits)),
                                  hn::BitCast(Words(), small), normal);
-    word = hn::Or(word, hn::IfThenElseZero(hn::Gt(magnitude, all(f16.largest())), all(f32_infinity)));
+    word =
+        hn::Or(word, hn::IfThenElseZero(hn::Gt(magnitude, all(f16.largest())), all(f32_infinity)));
     return hn::Or(word, hn::ShiftLeft<16>(hn::Xor(code, magnitude)));
   }
 };
@@ -166,8 +167,13 @@ float largest_magnitude(const float* in, std::size_t count) {
 }  // namespace
 
 FloatKernels kernels() {
-  return {hwy::TargetName(HWY_TARGET), f16_to_f32, bf16_to_f32,      f32_to_f16,
-          f32_to_bf16,                 f32_to_fp8, largest_magnitude};
+  return {hwy::TargetName(HWY_TARGET),
+          f16_to_f32,
+          bf16_to_f32,
+          f32_to_f16,
+          f32_to_bf16,
+          f32_to_fp8,
+          largest_magnitude};
 }
 
 }  // namespace zt::HWY_NAMESPACE

@@ -99,7 +99,8 @@ class LayoutCheck {
 
   void check_length(const PartSpec& spec, const PartInfo& part) const {
     if (spec.length == Length::Block) {
-      const std::uint64_t blocks = element_count(tensor_.shape).value_or(0) / layout_.block_elements;
+      const std::uint64_t blocks =
+          element_count(tensor_.shape).value_or(0) / layout_.block_elements;
       expect_length(part, checked_mul(blocks, spec.bytes));
     } else if (spec.length == Length::Tensor) {
       expect_length(part, spec.bytes);

@@ -19,9 +19,7 @@ namespace {
 class Quantization {
  public:
   Quantization(const Context& context, OwnedValues source, QuantizePlan plan)
-      : context_(context),
-        source_(std::move(source)),
-        plan_(std::move(plan)) {}
+      : context_(context), source_(std::move(source)), plan_(std::move(plan)) {}
 
   const OwnedValues& source() const { return source_; }
   const QuantizePlan& plan() const { return plan_; }
@@ -68,10 +66,11 @@ class Quantization {
     source_.reader->read(first, values);
     if (!std::isfinite(float_kernels().largest_magnitude(values.data(), count))) {
       const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-      throw Error(ErrorKind::InvalidInput,
-                  fmt::format("element {} is {}, which cannot be quantized; mend the weights, or "
-                              "leave the tensor out of --quantize",
-                              first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
+      throw Error(
+          ErrorKind::InvalidInput,
+          fmt::format("element {} is {}, which cannot be quantized; mend the weights, or "
+                      "leave the tensor out of --quantize",
+                      first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
           .in_tensor(source_.tensor->name);
     }
     return scratch;

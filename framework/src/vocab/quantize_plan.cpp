@@ -67,7 +67,8 @@ std::string fault_of(const QuantizePlan& plan, std::uint64_t count) {
     if (plan.slab_bytes[i] == 0 && !plan.summarize) {
       return fmt::format("the part '{}' has no slab_bytes, and there is no `summarize`", part.name);
     }
-    if (plan.slab_bytes[i] != 0 && checked_mul(count / plan.slab, plan.slab_bytes[i]) != part.length) {
+    if (plan.slab_bytes[i] != 0 &&
+        checked_mul(count / plan.slab, plan.slab_bytes[i]) != part.length) {
       return fmt::format("the slabs do not fill the {} bytes of '{}'", part.length, part.name);
     }
   }

@@ -46,7 +46,8 @@ TEST_CASE("a form that is far larger than the items it is for is passed over") {
   std::vector<Value> entries = {json(R"(["n", "u8"])")};
   const Value items = json(R"([{"n": 1}, {"n": 2}])");
   const auto formed = [&] {
-    return with_form(items, Value::map({{"each", Value::map({{"entries", Value::array(entries)}})}}));
+    return with_form(items,
+                     Value::map({{"each", Value::map({{"entries", Value::array(entries)}})}}));
   };
   CHECK(formed().item(1)["n"].kind() == Kind::U8);
   entries.resize(1000, json(R"(["absent", null])"));
@@ -59,7 +60,8 @@ TEST_CASE("an untyped number that is set in a format of strings needs no record 
         json(R"({"n": "7", "x": "0.5", "b": "true"})"));
 
   const Value typed = Value::map({{"n", Value::integer(7, Kind::U8)}});
-  CHECK(restored("plain", {}, fit(restored("plain", {}, typed), plain).attributes).attributes == typed);
+  CHECK(restored("plain", {}, fit(restored("plain", {}, typed), plain).attributes).attributes ==
+        typed);
 }
 
 TEST_CASE("the record is stored as documented") {

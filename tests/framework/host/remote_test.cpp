@@ -72,7 +72,8 @@ class MemoryUpload final : public sdk::Upload {
   std::string bytes_;
 };
 
-std::unique_ptr<sdk::Object> open_object(const sdk::Job& /*job*/, std::string_view url, sdk::MutableBytes head) {
+std::unique_ptr<sdk::Object> open_object(const sdk::Job& /*job*/, std::string_view url,
+                                         sdk::MutableBytes head) {
   const auto found = cloud.objects.find(url);
   if (found == cloud.objects.end()) {
     sdk::fail(ZT_ERROR_NOT_FOUND, "no such object");
@@ -85,16 +86,19 @@ void describe_cloud(sdk::Plugin& plugin) {
   plugin.add(sdk::Store{
       .scheme = "mem",
       .open = open_object,
-      .list = [](const sdk::Job&, std::string_view) {
-        return std::vector<std::string>{"b", "", "../", "a/", "/", "x/y"};
-      },
-      .remove = [](const sdk::Job&, std::string_view url) { cloud.objects.erase(std::string(url)); },
-      .create = [](const sdk::Job&, std::string_view url, std::uint64_t) -> std::unique_ptr<sdk::Upload> {
-        return std::make_unique<MemoryUpload>(url);
-      }});
+      .list =
+          [](const sdk::Job&, std::string_view) {
+            return std::vector<std::string>{"b", "", "../", "a/", "/", "x/y"};
+          },
+      .remove = [](const sdk::Job&,
+                   std::string_view url) { cloud.objects.erase(std::string(url)); },
+      .create = [](const sdk::Job&, std::string_view url, std::uint64_t)
+          -> std::unique_ptr<sdk::Upload> { return std::make_unique<MemoryUpload>(url); }});
 }
 
-const zt_plugin* cloud_entry(const zt_host* host) { return sdk::enter<describe_cloud>(host, "cloud", "1"); }
+const zt_plugin* cloud_entry(const zt_host* host) {
+  return sdk::enter<describe_cloud>(host, "cloud", "1");
+}
 
 RemotePlace fresh_place(std::string_view url = "mem://b/") {
   cloud = {};
@@ -201,8 +205,10 @@ TEST_CASE("files are written in turns, gaps are zeros, and the root is published
 
   staging->publish();
   CHECK((cloud.objects["mem://b/root"] == bytes + '\0' + "end"));
-  CHECK((cloud.objects["mem://b/padded"] == std::string(12'000, '\0') + bytes + std::string(3000, '\0')));
-  CHECK(cloud.published == std::vector<std::string>{"mem://b/empty", "mem://b/padded", "mem://b/root"});
+  CHECK((cloud.objects["mem://b/padded"] ==
+         std::string(12'000, '\0') + bytes + std::string(3000, '\0')));
+  CHECK(cloud.published ==
+        std::vector<std::string>{"mem://b/empty", "mem://b/padded", "mem://b/root"});
 }
 
 TEST_CASE("a set whose root cannot be published leaves nothing") {

@@ -68,8 +68,9 @@ TEST_CASE("every half rounds right, on and beside every tie") {
 }
 
 TEST_CASE("every FP8 code rounds right, on and beside every tie") {
-  for (const Case& test : {Case{sdk::f8_e4m3fn, 0x7e, 0x7f}, Case{sdk::f8_e5m2, 0x7b, 0x7e},
-                           Case{sdk::f8_e4m3fnuz, 0x7f, 0x80}, Case{sdk::f8_e5m2fnuz, 0x7f, 0x80}}) {
+  for (const Case& test :
+       {Case{sdk::f8_e4m3fn, 0x7e, 0x7f}, Case{sdk::f8_e5m2, 0x7b, 0x7e},
+        Case{sdk::f8_e4m3fnuz, 0x7f, 0x80}, Case{sdk::f8_e5m2fnuz, 0x7f, 0x80}}) {
     check_rounding<std::uint8_t>(test, [&](auto& kernels, auto& in, auto out) {
       kernels.f32_to_fp8(test.format, in.data(), in.size(), out);
     });
@@ -92,7 +93,8 @@ TEST_CASE("all 65,536 values of each half widen exactly") {
       std::vector<float> values(codes.size());
       (kernels.*widen)(codes.data(), codes.size(), values.data());
       CHECK(std::ranges::all_of(codes, [&, &test = test](std::uint16_t code) {
-        return widens_to(test, code, values[code]) && widens_to(test, code, test.format.decode(code));
+        return widens_to(test, code, values[code]) &&
+               widens_to(test, code, test.format.decode(code));
       }));
     }
   }

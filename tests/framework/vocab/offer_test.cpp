@@ -42,7 +42,8 @@ TEST_CASE("an unknown field is ignored, but an unknown required feature is refus
   Vocabulary vocabulary;
   vocabulary.add(layout("acme.a/1", "colour: 'red' sizes: [1, 2] later { deep { x: -1.5 } }"));
   CHECK(vocabulary.describe("acme.a/1").is_map());
-  const Error error = refusal([&] { vocabulary.add(layout("acme.b/1", "required_features: 'z'")); });
+  const Error error =
+      refusal([&] { vocabulary.add(layout("acme.b/1", "required_features: 'z'")); });
   CHECK(error.kind() == ErrorKind::Unsupported);
   CHECK(error.what() == mentions("feature 'z'"));
 }
@@ -81,9 +82,9 @@ TEST_CASE("two files that claim one id, alias or profile's code are both named")
   const std::string alias = "aliases { format: 'gguf' name: '900' }";
   offer(vocabulary, {.descriptor = layout("acme.q4/1", alias), .file = "first.so"});
   offer(vocabulary, code_for("gguf.q4_0/1", "first.so"));
-  for (const ProfileOffer& rival : {ProfileOffer{.descriptor = layout("acme.q4/1")},
-                                    ProfileOffer{.descriptor = layout("other.q4/1", alias)},
-                                    code_for("gguf.q4_0/1", "")}) {
+  for (const ProfileOffer& rival :
+       {ProfileOffer{.descriptor = layout("acme.q4/1")},
+        ProfileOffer{.descriptor = layout("other.q4/1", alias)}, code_for("gguf.q4_0/1", "")}) {
     ProfileOffer second = rival;
     second.file = "second.so";
     CHECK(refusal([&] { offer(vocabulary, second); }).what() == mentions("first.so and second.so"));

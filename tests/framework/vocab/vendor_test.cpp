@@ -31,9 +31,11 @@ void refuse_minus_128(const sdk::Tensor& tensor) {
   }
 }
 
-#define LAYOUT(id)                                                                    \
-  "id: '" id "' layout { block_elements: 4 parts { name: 'data' block_bytes: 4 } }" \
-  "vectors { name: 'v' shape: 4 parts { name: 'data' hex: '40 20 00 c0' } values: [1, .5, 0, -1] }"
+#define LAYOUT(id)                                                                                 \
+  "id: '" id                                                                                       \
+  "' layout { block_elements: 4 parts { name: 'data' block_bytes: 4 } }"                           \
+  "vectors { name: 'v' shape: 4 parts { name: 'data' hex: '40 20 00 c0' } values: [1, .5, 0, -1] " \
+  "}"
 
 void describe(sdk::Plugin& plugin) {
   plugin.add(sdk::Layout{.descriptor = LAYOUT("acme.good/1"),
@@ -73,7 +75,8 @@ TEST_CASE("the self-test passes sound code, and names what faulty code gets wron
 }
 
 TEST_CASE("values are read from within blocks, and not past the end") {
-  const TensorInfo tensor = coded("acme.good/1", "\x01\x02\x03\x04\x05\x06\x07\x08\x10\x20\x30\x40");
+  const TensorInfo tensor =
+      coded("acme.good/1", "\x01\x02\x03\x04\x05\x06\x07\x08\x10\x20\x30\x40");
   const auto values = open_values(vendor_context(), tensor);
   std::vector<float> some(7);
   values->read(3, some);
@@ -83,9 +86,9 @@ TEST_CASE("values are read from within blocks, and not past the end") {
 
 TEST_CASE("decoding applies data rules and value rules") {
   const Context context = vendor_context();
-  for (const TensorInfo& tensor : {coded("acme.good/1", "abc\x80"),
-                                   testing::dense("t", {2}, DType::U8, "\x01\x02", "bool"),
-                                   testing::dense("t", {1}, DType::U8, "\x11", "f4_e2m1")}) {
+  for (const TensorInfo& tensor :
+       {coded("acme.good/1", "abc\x80"), testing::dense("t", {2}, DType::U8, "\x01\x02", "bool"),
+        testing::dense("t", {1}, DType::U8, "\x11", "f4_e2m1")}) {
     const Error error = refusal([&] { all_values(context, tensor); });
     CHECK(error.rule() == "LayoutData");
     CHECK(error.tensor() == "t");

@@ -40,7 +40,8 @@ TEST_CASE("parts keep to S3's limits, and hold a file of any length") {
 }
 
 TEST_CASE("a document gives texts by path, and nothing if it is cut short") {
-  const std::string xml = "\n<?xml version='1.0'?><A xmlns='x'><B>1&amp;2</B><C><B/></C><B>3</B></A>";
+  const std::string xml =
+      "\n<?xml version='1.0'?><A xmlns='x'><B>1&amp;2</B><C><B/></C><B>3</B></A>";
   CHECK(Document(xml).all("A/B") == std::vector<std::string>{"1&2", "3"});
   CHECK_FALSE(Document(xml.substr(0, xml.size() - 1)).has("A/B"));
 }

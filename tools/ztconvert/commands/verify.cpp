@@ -8,9 +8,8 @@ namespace zt::cli {
 Status run_verify(const Request& request) {
   const Source source = request.open(request.operands[0]);
   const std::string& path = source.catalog().path;
-  const auto report = verify(
-      source,
-      {.deep = request.arguments.has("--deep"), .canonical = request.arguments.has("--canonical")});
+  const auto report = verify(source, {.deep = request.arguments.has("--deep"),
+                                      .canonical = request.arguments.has("--canonical")});
   if (request.json) {
     request.console.print_json(
         Value::map({{"checked", Value::integer(report.checked)},

@@ -180,7 +180,8 @@ void check_coo_data(const Tensor& tensor) {
 }  // namespace
 
 void add_sparse(sdk::Plugin& plugin) {
-  plugin.add(sdk::Layout{.id = "zt.sparse_csr/1", .check = check_csr, .check_data = check_csr_data});
+  plugin.add(
+      sdk::Layout{.id = "zt.sparse_csr/1", .check = check_csr, .check_data = check_csr_data});
   plugin.add(sdk::Layout{.id = "zt.sparse_coo/1", .check_data = check_coo_data});
 }
 

@@ -34,8 +34,8 @@ std::string encode(const Trial& trial, DType dtype, std::string_view bytes, unsi
 }
 
 std::shared_ptr<const Reader> open(const Trial& trial, std::string stored, std::uint64_t length) {
-  return open_decoder(
-      trial.context, holding({.length = length, .encoding = trial.profile.id()}, std::move(stored)));
+  return open_decoder(trial.context, holding({.length = length, .encoding = trial.profile.id()},
+                                             std::move(stored)));
 }
 
 std::string decode(const Trial& trial, std::string stored, std::uint64_t length) {

@@ -40,10 +40,11 @@ TensorInfo tensor_of(const Trial& trial, const KnownAnswer& vector) {
   for (const KnownAnswer::Part& part : vector.parts) {
     const PartSpec* spec = find_spec(trial.profile.layout(), part.name);
     const bool typed = spec != nullptr && !spec->dtypes.empty();
-    tensor.parts.push_back(holding({.name = part.name,
-                                    .dtype = part.dtype.value_or(typed ? spec->dtypes[0] : DType::U8),
-                                    .type = part.type.empty() && typed ? spec->type : part.type},
-                                   from_hex(part.hex)));
+    tensor.parts.push_back(
+        holding({.name = part.name,
+                 .dtype = part.dtype.value_or(typed ? spec->dtypes[0] : DType::U8),
+                 .type = part.type.empty() && typed ? spec->type : part.type},
+                from_hex(part.hex)));
   }
   return tensor;
 }

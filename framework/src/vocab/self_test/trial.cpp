@@ -91,8 +91,10 @@ std::shared_ptr<const TensorInfo> dense_f32(std::vector<std::uint64_t> shape,
     fail(ErrorKind::Plugin, "{} inputs do not fill the shape", values.size());
   }
   const std::string bytes(as_text(std::as_bytes(values)));
-  return std::make_shared<const TensorInfo>(TensorInfo{
-      .name = "sample", .shape = std::move(shape), .parts = {holding({.dtype = DType::F32}, bytes)}});
+  return std::make_shared<const TensorInfo>(
+      TensorInfo{.name = "sample",
+                 .shape = std::move(shape),
+                 .parts = {holding({.dtype = DType::F32}, bytes)}});
 }
 
 std::vector<float> sample_weights(std::size_t count) {
@@ -165,17 +167,18 @@ void expect_ranges(ByteSpan whole, std::size_t unit,
 
 void expect_ranges(const Context& context, const TensorInfo& tensor, std::span<const float> whole) {
   const auto values = open_values(context, tensor);
-  expect_ranges(std::as_bytes(whole), sizeof(float), [&](std::uint64_t offset, MutableByteSpan out) {
-    values->read(offset / sizeof(float),
-                 {reinterpret_cast<float*>(out.data()), out.size() / sizeof(float)});
-  });
+  expect_ranges(std::as_bytes(whole), sizeof(float),
+                [&](std::uint64_t offset, MutableByteSpan out) {
+                  values->read(offset / sizeof(float),
+                               {reinterpret_cast<float*>(out.data()), out.size() / sizeof(float)});
+                });
 }
 
 std::vector<ProfileFinding> test_profile(const Context& context, std::string_view id) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  for (const auto& [kind, run] : {std::pair(ProfileKind::Layout, &try_layout),
-                                  std::pair(ProfileKind::Type, &try_type),
-                                  std::pair(ProfileKind::Encoding, &try_encoding)}) {
+  for (const auto& [kind, run] :
+       {std::pair(ProfileKind::Layout, &try_layout), std::pair(ProfileKind::Type, &try_type),
+        std::pair(ProfileKind::Encoding, &try_encoding)}) {
     if (const Profile* profile = find_profile(vocabulary, kind, id)) {
       Trial trial{context, vocabulary, *profile};
       run(trial);
