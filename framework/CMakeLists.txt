@@ -52,4 +52,6 @@ target_include_directories(zt PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DI
 target_compile_features(zt PUBLIC cxx_std_20)
 # Calls within the library then need no look-up when it loads.
 target_link_options(zt PRIVATE LINKER:-Bsymbolic-functions)
-set_target_properties(zt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# The C++ API keeps source compatibility: its structs may grow in a minor release.
+set_target_properties(zt PROPERTIES VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
 if(WAY STREQUAL find_package)
-  find_package(zt 0.1 REQUIRED)
+  find_package(zt 1.0 REQUIRED)
 elseif(WAY STREQUAL FetchContent)
   include(FetchContent)
   FetchContent_Declare(zt GIT_REPOSITORY ${ZT_URL} GIT_TAG ${ZT_COMMIT})
