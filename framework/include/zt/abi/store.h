@@ -5,28 +5,28 @@
 #include "zt/abi/file.h"
 #include "zt/abi/job.h"
 
-/* One version of a remote file. It lives until `release`. */
+/* One version of a remote file. It lives until `release`, which comes after every `read`. */
 typedef struct zt_object {
   size_t size;
   void* self;
   uint64_t length;
-  zt_str etag;
+  zt_str etag;      /* changes with the content; absent if unknown */
   int64_t modified; /* seconds since 1970, or 0 if unknown */
-  /* Fills the whole buffer from a range within bounds. Fails if the object has changed. */
+  /* Fills the whole buffer from a range within bounds. IO if the file has changed or is gone. */
   zt_error* (*read)(void* self, uint64_t offset, void* buffer, size_t length);
   void (*release)(void* self);
 } zt_object;
 
-/* A file being written in parts, which nobody sees before `publish`. */
+/* A file being written in parts, which nobody sees before `publish`. It lives until `release`. */
 typedef struct zt_upload {
   size_t size;
   void* self;
-  /* The length of the part at `index`, from 0. Only the last part may be shorter. */
+  /* The fixed length, above 0, of the part at `index`, from 0. Only the last may be shorter. */
   uint64_t (*part_length)(void* self, uint64_t index);
-  /* Several parts may be on their way at once. */
+  /* Each part comes once. Several may be on their way at once, in any order. */
   zt_error* (*send)(void* self, uint64_t index, zt_str bytes);
-  /* Comes after every `send` has returned. A file that is shorter than one part comes as `whole`,
-   * with no `send`. Without `replace`, an existing file is a CONFLICT. */
+  /* Comes after every `send` has succeeded. `whole` is a file shorter than one part, which had no
+   * `send`; else it is empty. Without `replace`, an existing file is a CONFLICT. */
   zt_error* (*publish)(void* self, zt_str whole, bool replace);
   /* Abandons what was not published, also after a cancellation. */
   void (*release)(void* self);
@@ -38,14 +38,14 @@ typedef struct zt_upload {
 typedef struct zt_store {
   size_t size;
   void* self;
-  const char* scheme;              /* without "://" */
+  const char* scheme;              /* in lower case, without "://" */
   const zt_option* const* options; /* set with -i or -o SCHEME.NAME=VALUE */
 
-  /* Also fills `head` with the file's first bytes, as far as it has any, to save a round trip. */
+  /* Also fills `head`, which is never empty, as far as the file goes. That saves a round trip. */
   zt_error* (*open)(void* self, const zt_job* job, zt_str url, void* head, size_t head_length,
                     const zt_object** out);
 
-  /* Optional, each. An object's etag is its version. The `url` of a `list` ends with '/'. */
+  /* Optional, each. An etag is a version. `list` gets a `url` ending in '/', and need not sort. */
   zt_error* (*list)(void* self, const zt_job* job, zt_str url, zt_value** out);
   zt_error* (*put)(void* self, const zt_job* job, zt_str url, zt_str bytes,
                    zt_put_condition condition, zt_str version, zt_put_result* result);
