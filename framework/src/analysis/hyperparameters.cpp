@@ -102,7 +102,7 @@ Value normalized(const Value& value, Sort sort) {
   if (items.empty() || std::ranges::any_of(items, &Value::is_null)) {
     return {};
   }
-  const bool uniform = std::ranges::equal(items, std::vector(items.size(), items.front()));
+  const bool uniform = std::ranges::adjacent_find(items, std::not_equal_to{}) == items.end();
   return uniform ? items.front() : Value::array(std::move(items));
 }
 
