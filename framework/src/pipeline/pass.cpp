@@ -27,7 +27,7 @@ Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& pla
     }
     cut(context, item.piece, budget);
   });
-  const auto claim = plan.checks ? digest_algorithm(part_.digest) : std::nullopt;
+  const auto claim = digest_algorithm(plan.checks ? part_.digest : std::string_view());
   checks_digest_ = claim.has_value();
   if (plan.digests || claim == DigestAlgorithm::Xxh3) {
     xxh3_ = Hasher::make(DigestAlgorithm::Xxh3);

@@ -34,8 +34,10 @@ std::string encode(const Trial& trial, DType dtype, std::string_view bytes, unsi
 }
 
 std::shared_ptr<const Reader> open(const Trial& trial, std::string stored, std::uint64_t length) {
-  return open_decoder(trial.context, holding({.length = length, .encoding = trial.profile.id()},
-                                             std::move(stored)));
+  PartInfo part;
+  part.length = length;
+  part.encoding = trial.profile.id();
+  return open_decoder(trial.context, holding(std::move(part), std::move(stored)));
 }
 
 std::string decode(const Trial& trial, std::string stored, std::uint64_t length) {
