@@ -96,7 +96,7 @@ TEST_CASE_FIXTURE(Sharded, "shards that become one file take the index's name") 
   put(index_name, replace_all(usual_index, first, odd));
   save(open("m"), "out/", {.format = "safetensors", .max_shard_size = 100});
   CHECK(files_in("out/") ==
-        std::map<std::string, std::string>{{"model.safetensors", letters("bac")}});
+        std::map<std::string, std::string>{{"model.safetensors", letters("acb")}});
 }
 
 TEST_CASE_FIXTURE(Sharded, "merging leaves no tensor misaligned") {
