@@ -1,7 +1,7 @@
 """usage: freeze.py ZTCONVERT FOLDER
 
-Makes the files/ of a release: originals by the real `gguf` and `safetensors`, and what that release's
-command stores of them. Run it with the peers' Python.
+Makes the files/ of a release: originals by the real `gguf` and `safetensors`, and what that
+release's command stores of them. Run it with the peers' Python.
 """
 
 import json
