@@ -11,7 +11,8 @@ namespace {
 using frames::append;
 
 constexpr std::uint64_t min_frame_length = 1024;
-constexpr std::uint64_t max_frames = (UINT32_MAX - footer_size) / entry_size;
+// The table has room for more, but zstd's own seekable library stops here.
+constexpr std::uint64_t max_frames = 1U << 27;
 
 class Encoder final : public sdk::Encoder {
  public:

@@ -111,6 +111,7 @@ TEST_CASE("each rule of the profile is enforced") {
       {stream_of({{abc + abc, 6}}), 6, "bytes after its zstd frame"},
       {"x" + stream_of({frame_of("abc")}), 3, "the seek table starts at"},
       {stream_of({frame_of("abc")}, 0x40), 3, "reserved flags"},
+      {stream_of({frame_of("abc")}, 0x04), 3, "reserved flags"},
       {abc + std::string("\xFF\xFF\xFF\xFF\0\xB1\xEA\x92\x8F", 9), 3, "4294967295 frames"},
       {abc + abc, 6, "does not end with a seek table"},
   };
@@ -127,7 +128,8 @@ TEST_CASE("options are used and checked") {
     CHECK(cause_of([&] { make_encoder(1, 3, frame_length); }, "Usage").c_str() ==
           mentions("16MiB"));
   }
-  CHECK_THROWS_WITH(make_encoder(std::uint64_t{1} << 40, 3, 1024), mentions("a larger size"));
+  CHECK_NOTHROW(make_encoder(1ULL << 37, 3, 1024));
+  CHECK_THROWS_WITH(make_encoder((1ULL << 37) + 1, 3, 1024), mentions("a larger size"));
 }
 
 }  // namespace
