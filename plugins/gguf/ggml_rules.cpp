@@ -12,11 +12,23 @@ constexpr std::size_t longest_name = 63;
 constexpr std::size_t highest_rank = 4;
 constexpr std::string_view anyway = "write the file all the same with -o strict=false";
 
+// ggml looks names up as C strings.
+bool has_nul(std::string_view name) { return name.find('\0') != std::string_view::npos; }
+
 void check_tensor(const sdk::Tensor& tensor) {
   if (tensor.name.size() > longest_name) {
     common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "its name has ", tensor.name.size(),
                         " bytes, and ggml loads at most ", longest_name,
                         "; shorten it with --rename, or ", anyway);
+  }
+  if (has_nul(tensor.name)) {
+    common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
+                        "its name has a NUL, where ggml would end it; change it with --rename, or ",
+                        anyway);
+  }
+  if (std::ranges::any_of(tensor.shape, [](std::uint64_t size) { return size > INT64_MAX; })) {
+    common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
+                        "it has a dimension that ggml would take as negative; ", anyway);
   }
   if (tensor.shape.size() > highest_rank) {
     common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "it has ", tensor.shape.size(),
@@ -28,6 +40,9 @@ void check_tensor(const sdk::Tensor& tensor) {
 std::string_view objection(std::string_view key, const sdk::Value& value) {
   if (key.empty()) {
     return "has an empty name";
+  }
+  if (has_nul(key)) {
+    return "has a NUL in its name";
   }
   if (value.is_array() && value.view().item_kind == ZT_KIND_NULL) {
     return "is an array of arrays";

@@ -57,6 +57,17 @@ TEST_CASE_FIXTURE(Workbench, "what ggml does not load is written only on request
   }
 }
 
+TEST_CASE_FIXTURE(Workbench, "nor is what ggml would misread: a NUL in a name, a negative size") {
+  using namespace std::string_literals;
+  for (const Gguf& file : {Gguf().floats("w\0x"s, 1), Gguf().text("general.alignment\0x"s, "v"),
+                           Gguf().tensor("w", {0, 1ULL << 63}, 0, "")}) {
+    const Source source = open_bytes("m.gguf", file.bytes());
+    CHECK(refusal([&] { save(source, "back.gguf"); }).what() == mentions("-o strict=false"));
+    save(source, "back.gguf", {.options = {{"strict", "false"}}});
+    CHECK(read("back.gguf") == file.bytes());
+  }
+}
+
 TEST_CASE_FIXTURE(Workbench, "a value of no stated width gets the type that llama.cpp reads") {
   const Value seven = Value::integer(7);
   const Value sevens = Value::array({seven, seven});
