@@ -44,8 +44,8 @@ struct Preparation {
     if (options.is_virtual) {
       expect_referable(model);
     }
-    const std::string dropped =
-        carry_over(job, transaction.parent().nodes, tree.nodes, job.option("keep").as_bool());
+    const std::string dropped = carry_over(job, model, transaction.parent().nodes, tree.nodes,
+                                           job.option("keep").as_bool());
     if (!dropped.empty()) {
       output.lose("nodes", dropped);
     }
@@ -64,6 +64,7 @@ void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outpu
 void write(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
   auto [options, transaction, tree] = Preparation(job, model, output);
   Draft draft = draft_of(transaction.parent(), std::move(tree.nodes));
+  transaction.expect_allowed(draft.log);
   const std::set<std::string> urls =
       fill_arrays(job, model, output, options, tree.arrays, transaction, draft);
   transaction.commit(std::move(draft), urls);

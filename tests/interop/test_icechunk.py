@@ -224,6 +224,8 @@ def test_attributes_of_every_node_are_kept():
     assert set(tensors("repo")) == {"g/a%41"}
     array = root()["g/a%2541"]
     assert (array.attrs["unit"], array.attrs["dimension_names"]) == ("m", ["y", "x"])
+    assert array.metadata.dimension_names == ("y", "x")
+    assert tensors("repo")["g/a%41"]["attributes"] == tensors("m.zt")["g/a%41"]["attributes"]
 
 
 @pytest.mark.parametrize("spec_version", [1, 2])
@@ -403,9 +405,17 @@ def test_types_that_zarr_lacks_are_unsigned_unless_asked_for():
         assert sha256("back.safetensors") == sha256(source)
 
 
+def test_our_attribute_on_an_array_of_other_values_is_refused():
+    ok(*commit(craft.safetensors("m.safetensors", [("h", "BF16", [4], craft.noise(8))])))
+    with repository().transaction("main", message="as f16") as store:
+        attributes = root()["h"].attrs.asdict()
+        zarr.create_array(store, name="copy", data=np.ones(4, "f2"), attributes=attributes)
+    assert "float16" in refused("repo", "m.zt")["message"]
+
+
 def test_any_name_comes_back_and_zarr_finds_its_array():
     names = ["a", "a/b", "a/b/c", "g/c", "c", "/x", "x//y", "..", "g/zarr.json", ".zattrs", "__v"]
-    names += ["50%", "%2F", "back\\slash", "bell\x07", "café/ü", "g-h", " "]
+    names += ["50%", "%2F", "back\\slash", "bell\x07", "café/ü", "g-h", " ", "", "%"]
     source = craft.safetensors("m.safetensors", [craft.vector(name) for name in sorted(names)])
     ok(*commit(source))
     arrays = [node for _, node in root().members(max_depth=None) if isinstance(node, zarr.Array)]
@@ -475,6 +485,56 @@ def test_nodes_of_other_programs_are_dropped_only_when_allowed():
     assert set(tensors("repo")) == {"a", "b", "notes/loss"}
     ok(*commit(model(b=3), "--allow-loss", "nodes"))
     assert set(root()) == {"b"}
+
+
+def test_an_array_of_another_program_is_replaced_only_by_one_of_its_shape():
+    with create().transaction("main", message="theirs") as store:
+        zarr.create_array(store, name="a", shape=(200_000,), dtype="f4")
+        zarr.create_array(store, name="b", data=VALUES)
+    message = refused(*commit(model(a=1, b=1)))["message"]
+    assert "the branch's '/b', which" in message
+    ok(*commit(model(a=1), keep="true"))
+    assert root()["a"].dtype == "u1"
+
+
+def test_keep_drops_no_tensor_or_attribute_and_doubles_no_name():
+    ok(*commit(model(**{"a": 1, "a/b": 1, "g/w": 1}), "--set", "old=1", "--set", "step=1"))
+    ok(*commit(model(**{"a/b": 2, "a": 2}), "--set", "step=2", keep="true"))
+    assert (root().attrs["old"], root().attrs["step"]) == (1, 2)
+    assert "'/g/w'" in refused(*commit(model(g=1), keep="true"))["message"]
+    assert "'/a'" in refused(*commit(model(**{"a/c": 1}), keep="true"))["message"]
+    ok(*commit(model(**{"a/b": 3}), "--allow-loss", "nodes", keep="true"))
+    assert set(tensors("repo")) == {"a/b", "g/w"}
+    assert cat("repo", "a/b") == craft.noise(200_000, ("a/b", 3))
+
+
+def test_each_feature_flag_forbids_its_own_change_and_no_other():
+    same = model("same.st", a=1, b=1)
+    retyped = [("a", "I8", [200_000], craft.noise(200_000, ("a", 1)))]
+    changes = {
+        "create_new_nodes": commit(model("more.st", a=1, b=1, c=1)),
+        "delete_nodes": commit(model("fewer.st", a=1)),
+        "update_chunks": commit(model("other.st", a=1, b=2)),
+        "update_array_metadata": commit(craft.safetensors("i8.st", retyped), keep="true"),
+        "update_group_metadata": commit(same, "--set", "step=1"),
+        "create_branch": commit(same, branch="side"),
+        "create_tag": commit(same, tag="v1"),
+        "commit": commit(same),
+    }
+    ok(*commit(same))
+    start = repository().lookup_branch("main")
+    for flag, words in changes.items():
+        for other in changes:
+            repository().set_feature_flag(other, other != flag)
+        assert f"'{flag}'" in refused(*words)["message"]
+        for other in changes:
+            repository().set_feature_flag(other, other in (flag, "commit"))
+        ok(*words)
+        repository().reset_branch("main", start)
+    repository().set_feature_flag("update_chunks", True)
+    repository().set_feature_flag("update_config", False)
+    os.utime(same, (1e9, 1e9))
+    assert "'update_config'" in refused(*commit(same, virtual="true"))["message"]
 
 
 def test_what_a_repository_forbids_is_refused_before_anything_is_written():

@@ -11,8 +11,6 @@ namespace {
 using wire::id_cast;
 using RefList = std::vector<std::unique_ptr<wire::RefT>>;
 
-constexpr std::uint16_t create_tag_flag = 4;
-
 SnapshotId id_of(const std::unique_ptr<wire::CommitT>& commit) {
   return id_cast<SnapshotId>(*commit->id);
 }
@@ -178,10 +176,15 @@ void RepoInfo::expect_writable() const {
   }
 }
 
-void RepoInfo::expect_new_tag(std::string_view name) const {
-  if (std::ranges::count(info_->disabled_flags, create_tag_flag) != 0) {
-    sdk::fail(ZT_ERROR_INVALID_INPUT, "the repository's feature flags forbid new tags");
+void RepoInfo::expect_enabled(const Feature& feature) const {
+  if (std::ranges::count(info_->disabled_flags, feature.id) != 0) {
+    sdk::fail(ZT_ERROR_INVALID_INPUT, "this commit needs the feature flag '", feature.name,
+              "', which the repository has switched off");
   }
+}
+
+void RepoInfo::expect_new_tag(std::string_view name) const {
+  expect_enabled(feature::create_tag);
   if (refs(RefKind::Tag).contains(name) || std::ranges::count(info_->deleted_tags, name) != 0) {
     sdk::fail(ZT_ERROR_CONFLICT, "the tag '", name,
               "' exists or once did, and a tag never moves; choose another name");
@@ -218,6 +221,7 @@ void RepoInfo::add_tag(const std::string& name, const SnapshotId& id) {
 }
 
 void RepoInfo::set_config(const Config& config) {
+  expect_enabled(feature::update_config);
   info_->config = config.encode();
   record(wire::ConfigChangedT());
 }

@@ -14,6 +14,25 @@ struct RepoInfoT;
 enum class RefKind : std::uint8_t { Branch, Tag };
 using Refs = std::map<std::string, SnapshotId, std::less<>>;
 
+// What a repository's owner can switch off. The numbers are the library's.
+struct Feature {
+  std::uint16_t id;
+  std::string_view name;
+};
+
+namespace feature {
+inline constexpr Feature commit{1, "commit"};
+inline constexpr Feature create_tag{4, "create_tag"};
+inline constexpr Feature rebase{6, "rebase"};
+inline constexpr Feature create_new_nodes{7, "create_new_nodes"};
+inline constexpr Feature delete_nodes{8, "delete_nodes"};
+inline constexpr Feature update_chunks{9, "update_chunks"};
+inline constexpr Feature update_array_metadata{10, "update_array_metadata"};
+inline constexpr Feature update_group_metadata{11, "update_group_metadata"};
+inline constexpr Feature create_branch{12, "create_branch"};
+inline constexpr Feature update_config{18, "update_config"};
+}  // namespace feature
+
 // All that the file holds is kept through a change, also what this class does not show.
 class RepoInfo {
  public:
@@ -32,6 +51,7 @@ class RepoInfo {
   // Each throws InvalidInput if the repository's state forbids it.
   void expect_readable() const;
   void expect_writable() const;
+  void expect_enabled(const Feature& feature) const;
   void expect_new_tag(std::string_view name) const;
 
   // Starts a change, and gives the name under which to keep a copy of the file as it was.

@@ -1,6 +1,6 @@
 #include "icechunk/mapping/document.hpp"
 
-#include "icechunk/format/path.hpp"
+#include "icechunk/mapping/names.hpp"
 
 namespace zt::icechunk {
 namespace {
@@ -15,14 +15,21 @@ Value record_in(const Value& json) {
   return record["version"].is_integer() ? record : Value();
 }
 
-// Whether an object's first key may start with '$'.
-bool may_have_tags(std::string_view text) {
-  for (auto at = text.find("\"$"); at != std::string_view::npos; at = text.find("\"$", at + 1)) {
-    if (at > 0 && text[text.find_last_not_of(" \t\r\n", at - 1)] == '{') {
-      return true;
+// In another program's attributes, "$bytes" is a key like any other. Ours are tried first, since
+// only the parser of tags allows for the depth that tags and the record add.
+Value parse_json(const sdk::Job& job, std::string_view text) {
+  try {
+    if (text.find(record_key) != std::string_view::npos) {
+      if (Value tagged = job.parse_json(text, ZT_JSON_TAGGED); !record_in(tagged).is_null()) {
+        return tagged;
+      }
+    }
+  } catch (const sdk::Error& error) {
+    if (error.kind != ZT_ERROR_MALFORMED || !record_in(job.parse_json(text)).is_null()) {
+      throw;
     }
   }
-  return false;
+  return job.parse_json(text);
 }
 
 void append_entries(Value::Entries& entries, const Value& map, bool skip_record) {
@@ -37,13 +44,9 @@ void append_entries(Value::Entries& entries, const Value& map, bool skip_record)
 }  // namespace
 
 Document parse_document(const sdk::Job& job, std::string_view zarr_json) {
-  Document document{job.parse_json(zarr_json), {}, {}};
+  Document document{parse_json(job, zarr_json), {}, {}};
   if (!document.json.is_map()) {
     sdk::fail(ZT_ERROR_MALFORMED, "its zarr.json is no JSON object");
-  }
-  // In another program's attributes, "$bytes" is a key like any other.
-  if (!record_in(document.json).is_null() && may_have_tags(zarr_json)) {
-    document.json = job.parse_json(zarr_json, ZT_JSON_TAGGED);
   }
   document.record = record_in(document.json);
   if (document.is_ours() && document.record["version"].as_signed("version") != record_version) {
@@ -53,6 +56,13 @@ Document parse_document(const sdk::Job& job, std::string_view zarr_json) {
   append_entries(document.attributes, document.json["attributes"], document.is_ours());
   append_entries(document.attributes, document.record["attributes"], false);
   return document;
+}
+
+std::string name_of(const Path& path, const Document& document) {
+  if (path.is_root()) {
+    return "array";
+  }
+  return document.is_ours() ? unescape(path.relative()) : std::string(path.relative());
 }
 
 Value with_record(const Value& attributes, Value::Entries record) {

@@ -2,6 +2,7 @@
 // record: the attribute `ztconvert`, a map with a version. docs/formats/icechunk.md specifies it.
 #pragma once
 
+#include "icechunk/format/path.hpp"
 #include "zt/sdk/job.hpp"
 
 namespace zt::icechunk {
@@ -12,10 +13,15 @@ struct Document {
   sdk::Value::Entries attributes;
 
   bool is_ours() const { return !record.is_null(); }
+  // Whether it is the group of one tensor.
+  bool has_parts() const { return record.contains("layout"); }
 };
 
 // Unsupported for a record of a later version.
 Document parse_document(const sdk::Job& job, std::string_view zarr_json);
+
+// Of the tensor at a node.
+std::string name_of(const Path& path, const Document& document);
 
 // The attributes to store. `record` is without its version.
 sdk::Value with_record(const sdk::Value& attributes, sdk::Value::Entries record);

@@ -13,13 +13,6 @@ Value map_or_null(const Value::Entries& entries) {
   return entries.empty() ? Value() : Value::map(entries);
 }
 
-std::string name_of(const Path& path, const Document& document) {
-  if (path.is_root()) {
-    return "array";
-  }
-  return document.is_ours() ? unescape(path.relative()) : std::string(path.relative());
-}
-
 // Zarr keeps the names of the dimensions beside the attributes.
 Value tensor_attributes(const Document& document) {
   constexpr std::string_view key = "dimension_names";
@@ -92,7 +85,7 @@ class Lister {
   }
 
   void add_group(const Path& path, const Document& document) {
-    if (path.is_root() || !document.record.contains("layout")) {
+    if (path.is_root() || !document.has_parts()) {
       add_attributes(path.is_root() ? "" : name_of(path, document) + "/", document.attributes);
       return;
     }
@@ -129,6 +122,7 @@ class Lister {
       while (seen_.contains(key) && seen_.at(key) != value) {
         key.insert(0, "/");
       }
+      job_.check_limit(ZT_LIMIT_METADATA_BYTES, key_bytes_ += key.size(), "the groups' attributes");
       if (seen_.emplace(key, value).second) {
         attributes_.emplace_back(key, value);
       }
@@ -142,6 +136,7 @@ class Lister {
   std::vector<sdk::Tensor> tensors_;
   Value::Entries attributes_;
   std::unordered_map<std::string, Value> seen_;
+  std::uint64_t key_bytes_ = 0;  // each key repeats the path of its group
 };
 
 }  // namespace

@@ -7,6 +7,11 @@
 namespace zt::icechunk {
 namespace {
 
+// No other name gives this, since a '%' of its own is escaped.
+constexpr std::string_view empty_name = "%";
+// Each segment is a group that repeats the path so far.
+constexpr std::ptrdiff_t most_segments = 64;
+
 bool is_reserved(std::string_view segment) {
   constexpr auto files =
       std::to_array<std::string_view>({"zarr.json", ".zarray", ".zattrs", ".zgroup", ".zmetadata"});
@@ -22,7 +27,7 @@ bool is_special(unsigned char byte) {
 
 std::string escape(std::string_view name) {
   constexpr std::string_view digits = "0123456789ABCDEF";
-  std::string segment;
+  std::string segment(name.empty() ? empty_name : "");
   for (bool must_escape = is_reserved(name); !name.empty(); must_escape = false) {
     const auto byte = static_cast<unsigned char>(name[0]);
     const std::size_t length = utf8_length(name);
@@ -39,6 +44,9 @@ std::string escape(std::string_view name) {
 
 std::string unescape(std::string_view text) {
   std::string name;
+  if (text == empty_name) {
+    return name;
+  }
   while (!text.empty()) {
     unsigned char byte = 0;
     const bool is_escape =
@@ -51,6 +59,9 @@ std::string unescape(std::string_view text) {
 }
 
 Path path_of(std::string_view name, const std::unordered_set<std::string_view>& all_names) {
+  if (std::ranges::count(name, '/') >= most_segments) {
+    return Path() / escape(name);
+  }
   std::string nested;
   for (std::size_t begin = 0; begin <= name.size();) {
     const std::size_t end = std::min(name.find('/', begin), name.size());

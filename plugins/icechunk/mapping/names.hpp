@@ -7,13 +7,14 @@
 
 namespace zt::icechunk {
 
-// Makes one segment of any name that is not empty, by writing %XX for the bytes that Zarr or
-// Icechunk would read some other way.
+// Makes one segment of any name, by writing %XX for the bytes that Zarr or Icechunk would read
+// some other way.
 std::string escape(std::string_view name);
 // Also of several segments. A '%' that starts no escape stays.
 std::string unescape(std::string_view text);
 
-// Slashes make groups, unless that would give an empty segment or a node under another tensor.
+// Slashes make groups, unless that would give an empty segment, too many, or a node under another
+// tensor.
 Path path_of(std::string_view name, const std::unordered_set<std::string_view>& all_names);
 
 }  // namespace zt::icechunk

@@ -60,6 +60,12 @@ sdk::Part typed_part(const zarr::ArrayMetadata& array, const sdk::Value& record)
                  .type = std::string(array.type->logical_type),
                  .length = array.length};
   if (const sdk::Value name = record["dtype"]; !name.is_null()) {
+    // Whoever copies our attributes to an array of other values must not have those misread.
+    if (array.type != &zarr::unsigned_type(array.type->word_width())) {
+      sdk::fail(ZT_ERROR_MALFORMED, "its attribute 'ztconvert' says that it holds the bits of ",
+                name.as_text("dtype"), ", but its type is ", array.type->name,
+                "; remove that attribute");
+    }
     const std::optional<zt_dtype> dtype = sdk::parse_dtype(name.as_text("dtype"));
     if (!dtype) {
       sdk::fail(ZT_ERROR_UNSUPPORTED, "the storage type '", name.as_text(), "' is not known");
@@ -74,10 +80,10 @@ sdk::Part typed_part(const zarr::ArrayMetadata& array, const sdk::Value& record)
 
 }  // namespace
 
-PartMaker::PartMaker(const Repository& repository, bool checks_sources, bool locates)
+PartMaker::PartMaker(const Repository& repository, bool checks_sources, bool is_local)
     : store_(std::make_shared<ChunkStore>(repository, checks_sources)),
       decoder_(std::make_shared<zarr::ChunkDecoder>(repository.objects().job())),
-      locates_(locates) {}
+      is_local_(is_local) {}
 
 sdk::Part PartMaker::part_of(const Node& node, const Document& document,
                              zarr::ArrayMetadata array) const {
@@ -87,7 +93,7 @@ sdk::Part PartMaker::part_of(const Node& node, const Document& document,
   sdk::Part part = typed_part(array, document.record);
   ArrayChunks chunks(store_, node);
   if (const auto run =
-          locates_ && array.length != 0 ? try_to_locate(array, chunks) : std::nullopt) {
+          is_local_ && array.length != 0 ? try_to_locate(array, chunks) : std::nullopt) {
     part.file = run->file();
     part.offset = run->offset();
     return part;
@@ -96,7 +102,8 @@ sdk::Part PartMaker::part_of(const Node& node, const Document& document,
     const std::optional<ChunkRef> ref = chunks.find(to_chunk_index(index));
     return ref ? std::optional(chunks.store().open(*ref)) : std::nullopt;
   };
-  part.reader = std::make_shared<zarr::ArrayReader>(std::move(array), std::move(source), decoder_);
+  part.reader = std::make_shared<zarr::ArrayReader>(std::move(array), std::move(source), decoder_,
+                                                    !is_local_);
   return part;
 }
 

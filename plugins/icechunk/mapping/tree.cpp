@@ -40,6 +40,19 @@ Node group(const Value& attributes, Value::Entries record) {
   return {.zarr_json = document_text(zarr::group_json(with_record(attributes, std::move(record))))};
 }
 
+// None unless each dimension has a name or a null, which is what Zarr allows.
+decltype(Node::dimension_names) labels_of(const Value& names, std::size_t rank) {
+  decltype(Node::dimension_names) labels;
+  for (std::size_t d = 0; names.is_array() && names.size() == rank && d < rank; ++d) {
+    const Value name = names.item(d);
+    if (!name.is_null() && !(name.is_text() && is_utf8(name.as_text()))) {
+      return {};
+    }
+    labels.push_back(name.is_null() ? std::nullopt : std::optional<std::string>(name.as_text()));
+  }
+  return labels;
+}
+
 class TreeBuilder {
  public:
   TreeBuilder(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options)
@@ -99,9 +112,12 @@ class TreeBuilder {
     const zarr::Compression compression{options_.level, type.width()};
     const Value attributes =
         with_record(is_whole ? tensor.attributes : Value(), true_type(part, type));
-    Node node{.is_array = true};
-    node.zarr_json = document_text(zarr::array_json(
-        {&type, shape, chunking.chunk_shape(), options_.compressor, compression}, attributes));
+    const Value names = attributes["dimension_names"];
+    Node node{.is_array = true, .dimension_names = labels_of(names, shape.size())};
+    node.zarr_json = document_text(
+        zarr::array_json({&type, shape, chunking.chunk_shape(), options_.compressor, compression,
+                          node.dimension_names.empty() ? Value() : names},
+                         attributes));
     const ChunkIndex grid = to_chunk_index(chunking.grid());
     for (std::size_t d = 0; d < shape.size(); ++d) {
       node.shape.push_back({shape[d], grid[d]});

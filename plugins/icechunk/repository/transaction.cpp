@@ -54,9 +54,10 @@ Transaction::Transaction(const Objects& objects, CommitRequest request)
   parent_.commit.id = first_snapshot;
   if (repository_) {
     expect_allowed();
-    branch_existed_ = repository_->refs(RefKind::Branch).contains(request_.branch);
-    parent_ = objects_.snapshot(
-        repository_->resolve(branch_existed_ ? "branch:" + request_.branch : "main"));
+    const Refs branches = repository_->refs(RefKind::Branch);
+    branch_existed_ = branches.contains(request_.branch);
+    parent_ = objects_.snapshot(branch_existed_ ? branches.at(request_.branch)
+                                                : repository_->resolve("main"));
   }
 }
 
@@ -68,9 +69,29 @@ void Transaction::expect_allowed() const {
               "with icechunk.upgrade_icechunk_repository(), or write to a new folder");
   }
   info->expect_writable();
+  info->expect_enabled(feature::commit);
+  if (!info->refs(RefKind::Branch).contains(request_.branch)) {
+    info->expect_enabled(feature::create_branch);
+  }
   if (!request_.tag.empty()) {
     info->expect_new_tag(request_.tag);
   }
+}
+
+void Transaction::expect_allowed(const TransactionLog& log) const {
+  const auto need = [&](const Feature& feature, bool is_needed) {
+    if (is_needed && repository_) {
+      repository_->info()->expect_enabled(feature);
+    }
+  };
+  const auto is_old = [&](const auto& written) {
+    return !log.arrays.added.contains(written.first);
+  };
+  need(feature::create_new_nodes, !log.groups.added.empty() || !log.arrays.added.empty());
+  need(feature::delete_nodes, !log.groups.deleted.empty() || !log.arrays.deleted.empty());
+  need(feature::update_array_metadata, !log.arrays.updated.empty());
+  need(feature::update_group_metadata, !log.groups.updated.empty());
+  need(feature::update_chunks, std::ranges::any_of(log.chunks, is_old));
 }
 
 // If another writer is first, its files say the same, and it is their repository that is opened.
@@ -147,7 +168,9 @@ SnapshotId Transaction::commit(Draft draft, const std::set<std::string>& virtual
   while (true) {
     objects_.job().check_cancelled();
     expect_allowed();
+    expect_allowed(draft.log);
     if (const SnapshotId newest = tip(); newest != commit.parent) {
+      repository_->info()->expect_enabled(feature::rebase);
       rebase(draft, *repository_, newest);
     }
     commit.id = SnapshotId::random();

@@ -22,6 +22,8 @@ class Transaction {
   const Snapshot& parent() const { return parent_; }
   Uploads& uploads() { return uploads_; }
 
+  // Refuses changes that the repository's feature flags forbid. commit() does so too.
+  void expect_allowed(const TransactionLog& log) const;
   // Tries until the draft lands or conflicts. `virtual_urls` are the files that it refers to.
   SnapshotId commit(Draft draft, const std::set<std::string>& virtual_urls);
 

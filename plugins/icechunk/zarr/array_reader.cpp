@@ -29,7 +29,8 @@ void ArrayReader::read(std::uint64_t offset, sdk::MutableBytes out) const {
 
 std::uint64_t ArrayReader::granule() const {
   const bool is_raw = array_.codecs.is_raw();
-  if (array_.length == 0 || (is_raw && common::chunks_are_runs(array_.shape, array_.chunk_shape))) {
+  if (array_.length == 0 ||
+      (is_raw && !is_remote_ && common::chunks_are_runs(array_.shape, array_.chunk_shape))) {
     return 0;
   }
   const std::uint64_t slab =

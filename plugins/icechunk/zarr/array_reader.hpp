@@ -10,8 +10,12 @@ using ChunkSource = std::function<std::optional<Blob>(const Extents& index)>;
 
 class ArrayReader final : public sdk::Reader {
  public:
-  ArrayReader(ArrayMetadata array, ChunkSource chunks, std::shared_ptr<ChunkDecoder> decoder)
-      : array_(std::move(array)), chunks_(std::move(chunks)), decoder_(std::move(decoder)) {}
+  ArrayReader(ArrayMetadata array, ChunkSource chunks, std::shared_ptr<ChunkDecoder> decoder,
+              bool is_remote = false)
+      : array_(std::move(array)),
+        chunks_(std::move(chunks)),
+        decoder_(std::move(decoder)),
+        is_remote_(is_remote) {}
 
   void read(std::uint64_t offset, sdk::MutableBytes out) const override;
   std::uint64_t granule() const override;
@@ -22,6 +26,7 @@ class ArrayReader final : public sdk::Reader {
   ArrayMetadata array_;
   ChunkSource chunks_;
   std::shared_ptr<ChunkDecoder> decoder_;
+  bool is_remote_;  // so that each read of a chunk is a request
 };
 
 }  // namespace zt::icechunk::zarr

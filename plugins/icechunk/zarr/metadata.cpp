@@ -199,15 +199,19 @@ Value array_json(const PlainArray& array, const Value& attributes) {
   }
   const Value grid = Value::map({{"chunk_shape", extents_json(array.chunk_shape)}});
   const Value keys = Value::map({{"separator", Value::text("/")}});
-  return Value::map({{"zarr_format", Value::integer(3)},
-                     {"node_type", Value::text("array")},
-                     {"shape", extents_json(array.shape)},
-                     {"data_type", Value::text(array.type->name)},
-                     {"chunk_grid", named("regular", grid)},
-                     {"chunk_key_encoding", named("default", keys)},
-                     {"fill_value", zero_fill_value(*array.type)},
-                     {"codecs", Value::array(codecs)},
-                     {"attributes", attributes}});
+  Value::Entries entries = {{"zarr_format", Value::integer(3)},
+                            {"node_type", Value::text("array")},
+                            {"shape", extents_json(array.shape)},
+                            {"data_type", Value::text(array.type->name)},
+                            {"chunk_grid", named("regular", grid)},
+                            {"chunk_key_encoding", named("default", keys)},
+                            {"fill_value", zero_fill_value(*array.type)},
+                            {"codecs", Value::array(codecs)},
+                            {"attributes", attributes}};
+  if (!array.dimension_names.is_null()) {
+    entries.emplace_back("dimension_names", array.dimension_names);
+  }
+  return Value::map(entries);
 }
 
 Value group_json(const Value& attributes) {

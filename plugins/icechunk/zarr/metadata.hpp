@@ -54,6 +54,7 @@ struct PlainArray {
   Extents chunk_shape;
   const ByteCodec* compressor = nullptr;
   Compression compression;
+  sdk::Value dimension_names{};  // null for none
 };
 
 sdk::Value array_json(const PlainArray& array, const sdk::Value& attributes);

@@ -20,16 +20,45 @@ std::string commit(const testing::Scratch& scratch, const Source& source, Option
 
 TEST_CASE("names are stored as the manual says") {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"blk.0.w", "/blk.0.w"},   {"g/é", "/g/é"},
-      {"taken/w", "/taken%2Fw"}, {"/w", "/%2Fw"},
-      {"g/", "/g%2F"},           {"../w", "/%2E./w"},
-      {"5%\\\n", "/5%25%5C%0A"}, {"zarr.json", "/%7Aarr.json"},
-      {"__w", "/%5F_w"},         {"\xff", "/%FF"},
+      {"blk.0.w", "/blk.0.w"},
+      {"g/é", "/g/é"},
+      {"taken/w", "/taken%2Fw"},
+      {"/w", "/%2Fw"},
+      {"g/", "/g%2F"},
+      {"../w", "/%2E./w"},
+      {"5%\\\n", "/5%25%5C%0A"},
+      {"zarr.json", "/%7Aarr.json"},
+      {"__w", "/%5F_w"},
+      {"\xff", "/%FF"},
+      {"", "/%"},
+      {"%", "/%25"},
   };
   for (const auto& [name, path] : cases) {
     CHECK(icechunk::path_of(name, {"taken"}).text() == path);
     CHECK(icechunk::unescape(path.substr(1)) == name);
   }
+}
+
+TEST_CASE("a name makes at most 64 levels") {
+  std::string name = "w";
+  for (int level = 1; level < 64; ++level) {
+    name += "/w";
+  }
+  CHECK(icechunk::path_of(name, {}).text() == "/" + name);
+  CHECK(icechunk::path_of(name + "/w", {}).parent().is_root());
+}
+
+TEST_CASE("an attribute as deep as the limit allows comes back") {
+  Value plain = Value::integer(1);
+  Value tagged = plain;
+  for (int depth = 1; depth < 32; ++depth) {
+    plain = Value::array({plain});
+    tagged = Value::map({{Value::integer(depth), tagged}});
+  }
+  const Value attributes = Value::map({{"plain", plain}, {"ztconvert", tagged}});
+  const testing::Scratch scratch;
+  const Source stored = Source::open(commit(scratch, Source(Catalog{.attributes = attributes})));
+  CHECK(stored.catalog().attributes == attributes);
 }
 
 TEST_CASE("chunks divide an array where they can, and must for virtual references") {

@@ -111,5 +111,12 @@ TEST_CASE("a shard's index marks absent chunks, and may not point outside") {
   }
 }
 
+TEST_CASE("a remote raw chunk is asked for whole, and a local one in any pieces") {
+  const Host host;
+  const auto array = zarr::parse_array(host.json(array_text(R"("bytes")", "uint16", "0", "2")));
+  CHECK(zarr::ArrayReader(array, {}, nullptr, true).granule() == 4);
+  CHECK(zarr::ArrayReader(array, {}, nullptr, false).granule() == 0);
+}
+
 }  // namespace
 }  // namespace zt::icechunk::test
