@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <utility>
 
 #include "common/web/client.hpp"
 #include "common/web/ranged_object.hpp"
@@ -18,6 +19,8 @@ using web::Url;
 
 constexpr int most_redirects = 10;
 constexpr std::array redirect_statuses = {301L, 302L, 303L, 307L, 308L};
+constexpr std::array<std::string_view, 5> compressions = {"gzip", "x-gzip", "deflate", "br",
+                                                          "zstd"};
 
 Url parse_url(std::string_view text) {
   if (auto url = Url::parse(std::string(text))) {
@@ -29,7 +32,8 @@ Url parse_url(std::string_view text) {
 bool is_hub(const Url& url) { return url.scheme == "https" && url.authority == "huggingface.co"; }
 
 Url redirect_target(const Url& from, const Response& response) {
-  const std::string location = response.header("location");
+  // Servers send spaces and accents unescaped.
+  const std::string location = web::escape(response.header("location"), "!#$%&'()*+,/:;=?@[]");
   auto target = location.empty() ? std::nullopt : Url::parse(location, from.whole);
   if (!target) {
     sdk::fail(ZT_ERROR_IO, "the server redirects to something that is no http or https URL");
@@ -38,6 +42,15 @@ Url redirect_target(const Url& from, const Response& response) {
     sdk::fail(ZT_ERROR_IO, "the server redirects from https to plain http, which is not followed");
   }
   return std::move(*target);
+}
+
+// It was asked not to. Ranges would then count in the compressed bytes.
+void expect_uncompressed(const Response& response) {
+  const std::string coding = response.header("content-encoding");
+  if (std::ranges::count(compressions, coding) > 0) {
+    sdk::fail(ZT_ERROR_UNSUPPORTED, "the server sends it compressed with ", coding,
+              "; download the file and convert the copy");
+  }
 }
 
 // Follows redirects itself, to decide who sees the token and to remember where they led.
@@ -51,8 +64,10 @@ class HttpRoute final : public web::Route {
         resolved_(named_) {}
 
   Response send(const Request& request) const override {
+    bool repeated = false;
     return client_.persist([&] {
-      const Url start = resolved();
+      // After a fault the named address may know of a better mirror.
+      const Url start = std::exchange(repeated, true) ? named_ : resolved();
       Response response = follow(start, request);
       // A signed address expires, and the named one then gives another.
       const bool refused = response.status / 100 == 4 && !response.passing;
@@ -89,6 +104,7 @@ class HttpRoute final : public web::Route {
         continue;
       }
       if (response.ok()) {
+        expect_uncompressed(response);
         const std::scoped_lock lock(mutex_);
         resolved_ = std::move(url);
       }

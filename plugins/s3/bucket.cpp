@@ -27,7 +27,14 @@ bool was_rejected(const Response& response) {
 std::string setting(const sdk::Job& job, std::string_view option,
                     std::initializer_list<const char*> variables) {
   const sdk::Value value = job.option(option);
-  return value.is_null() ? from_environment(variables) : std::string(value.as_text());
+  if (value.is_null()) {
+    return from_environment(variables);
+  }
+  // A script's unset variable must not send the model to another server.
+  if (value.as_text().empty()) {
+    common::misuse("the option s3.", option, " is empty; give it a value or leave it out");
+  }
+  return std::string(value.as_text());
 }
 
 // Whether it can be one label of a host's name.
@@ -86,10 +93,11 @@ Bucket::Bucket(const sdk::Job& job, std::string_view url)
       region_(setting(job, "region", {"AWS_REGION", "AWS_DEFAULT_REGION"})) {
   url.remove_prefix(url.find("://") + 3);
   const std::string_view name = url.substr(0, url.find('/'));
-  if (name.empty() || web::escape(name) != name || url.find('?') != std::string_view::npos) {
-    sdk::fail(
-        ZT_ERROR_INVALID_INPUT,
-        "an S3 URL is s3://BUCKET/KEY, with no user, port or query; write a '?' in a key as %3F");
+  if (name.empty() || web::escape(name) != name ||
+      url.find_first_of("?#") != std::string_view::npos) {
+    sdk::fail(ZT_ERROR_INVALID_INPUT,
+              "an S3 URL is s3://BUCKET/KEY, with no user, port or query; in a key, write '?' as "
+              "%3F and '#' as %23");
   }
   key_ = web::unescape(url.substr(std::min(name.size() + 1, url.size())));
   if (region_.empty()) {
@@ -143,7 +151,7 @@ Response Bucket::send_once(const Call& call) const {
 }
 
 Response Bucket::send(const Call& call) const {
-  return client_.persist([&] { return send_once(call); });
+  return client_.persist([&] { return send_once(call); }, call.request.cancellable);
 }
 
 Response Bucket::require(const Call& call) const {
@@ -176,6 +184,11 @@ void Bucket::fail(const Response& response) const {
   }
   if (has_code(response, "NoSuchBucket")) {
     sdk::fail(ZT_ERROR_IO, "there is no such bucket; check its name and the endpoint");
+  }
+  if (response.status == 501) {
+    web::fail_with(response,
+                   "the server may lack conditional writes, which a repository needs, and a file "
+                   "without --force");
   }
   if (response.status == 403) {
     web::fail_with(response, credentials_.key_id.empty()

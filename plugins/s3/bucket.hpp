@@ -22,9 +22,8 @@ class Bucket {
   // The URL's key, decoded.
   const std::string& key() const { return key_; }
 
-  // One attempt. An S3 error, even one inside a 200, is in the answer's `fault` as "Code: message".
-  web::Response send_once(const Call& call) const;
-  // Repeats a call that does no harm if it arrives twice.
+  // Repeats a call that does no harm if it arrives twice. An S3 error, even one inside a 200, is in
+  // the answer's `fault` as "Code: message".
   web::Response send(const Call& call) const;
   // The same, and fails unless it succeeds.
   web::Response require(const Call& call) const;
@@ -35,6 +34,7 @@ class Bucket {
 
  private:
   void address(std::string_view name);
+  web::Response send_once(const Call& call) const;
 
   web::Client client_;
   Credentials credentials_;

@@ -124,16 +124,12 @@ class ObjectUpload final : public sdk::Upload {
                .header(mark_header) == mark_;
   }
 
-  // The job is cancelled by now, which would end any pause between attempts.
   void abort() const {
     if (id_.empty()) {
       return;
     }
-    const Call call{bucket_.key(), {{"uploadId", id_}}, {.method = "DELETE", .cancellable = false}};
-    Response response = bucket_.send_once(call);
-    if (response.passing) {
-      response = bucket_.send_once(call);
-    }
+    const Response response = bucket_.send(
+        {bucket_.key(), {{"uploadId", id_}}, {.method = "DELETE", .cancellable = false}});
     if (!response.ok() && response.status != 404) {
       bucket_.job().warn(
           "the unfinished upload of '", bucket_.key(),

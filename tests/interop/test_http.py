@@ -1,17 +1,19 @@
 """http:// and https://, against servers on loopback that misbehave on request."""
 
+import gzip
 import signal
 import ssl
 import subprocess
+import threading
 import time
 from pathlib import Path
 
 import craft
 import pytest
+import samples
 import web
-from command import BINARY, execute, ok, peer, refused, report, sha256, tensors
+from command import BINARY, digests, execute, ok, peer, refused, report, sha256, tensors
 
-HASTY = ("-i", "http.retries=1", "-i", "http.timeout=0.5")
 TOKEN = {"ZT_HTTP_TOKEN": "secret-token"}
 
 
@@ -29,7 +31,7 @@ def offer(server, path):
 @pytest.fixture
 def server():
     """Serves a model of 10 MB, whose order differs from that of its names, at `model`."""
-    craft.gguf("m.gguf", [craft.f32(f"blk.{i}.w", 250, 256) for i in range(40)])
+    craft.gguf("m.gguf", [craft.blocks(f"blk.{i}.w", 0, 250, 256) for i in range(40)])
     with web.serving() as running:
         running.model = offer(running, "m.gguf")
         yield running
@@ -40,13 +42,11 @@ def converts(url, *options, env=None):
     assert sha256("out.gguf") == sha256("m.gguf")
 
 
-@pytest.mark.parametrize("name", ["m.gguf", "m.zt", "m.safetensors", "packed.zt"])
-def test_every_format_reads_as_it_does_from_a_disk(server, name):
-    if name != "m.gguf":
-        ok("m.gguf", name, *(["--encode", "zstd"] if name == "packed.zt" else []))
-    ok(offer(server, name), "out.zt")
-    ok(name, "local.zt")
-    assert sha256("out.zt") == sha256("local.zt")
+@pytest.mark.parametrize("name", samples.INPUTS)
+def test_every_format_reads_as_it_does_from_a_disk(name):
+    with web.serving() as server:
+        server.files = {f"/{path}": content for path, content in samples.files_of(name).items()}
+        assert samples.reads_as_from_a_disk(name, f"{server.url}/")
 
 
 def test_shards_are_found_from_their_index_without_a_listing(server):
@@ -54,14 +54,19 @@ def test_shards_are_found_from_their_index_without_a_listing(server):
     for path in index.parent.iterdir():
         offer(server, path)
     assert set(tensors(f"{server.url}/{index}?download=true")) == {"x", "y"}
-    assert "cannot list" in refused("ls", f"{server.url}/a b/")["message"]
+    assert "cannot list" in refused("ls", f"{server.url}/")["message"]
 
 
-def test_a_repository_is_read_when_its_format_is_given(server):
-    ok("m.gguf", "m.icechunk")
-    for path in filter(Path.is_file, Path("m.icechunk").rglob("*")):
+def test_attachments_are_named_one_by_one_or_missed_aloud(server):
+    index = craft.sharded("hub", [[craft.vector("x")], [craft.vector("y")]])
+    Path("hub/config.json").write_text("{}")
+    for path in index.parent.iterdir():
         offer(server, path)
-    converts(f"{server.url}/m.icechunk/", "--from", "icechunk")
+    url = f"{server.url}/hub/"
+    assert "-i attachments=" in ok(url, "bare.zt").stderr
+    assert not ok("-i", "attachments=config.json", url, "back/", "--to", "safetensors").stderr
+    assert digests("back") == digests("hub")
+    assert "no file matches" in refused("-i", "attachments=absent", url, "m.zt")["message"]
 
 
 def test_listing_reads_the_header_alone(server):
@@ -74,8 +79,21 @@ def test_a_conversion_fetches_each_byte_about_once_in_large_requests(server):
     assert server.sent < 1.05 * Path("m.gguf").stat().st_size and len(server.log) < 12
 
 
+def drop_in_the_headers(x):
+    x.wfile.write(b"HTTP/1.1 200 OK\r\nServer: test\r\n")
+    x.hang_up()
+
+
+def drop_with_no_stated_length(x):
+    stated = x.send_header
+    x.send_header = lambda name, value: name == "Content-Length" or stated(name, value)
+    x.serve(share=0.5)
+
+
 FAULTS = {
     "drop": (lambda x: x.serve(share=0.5), "request failed"),
+    "drop in the headers": (drop_in_the_headers, "request failed"),
+    "drop with no stated length": (drop_with_no_stated_length, "request failed"),
     "hang up": (web.Exchange.hang_up, "request failed"),
     "stall": (web.Exchange.stall, "timed out"),
     "429": (lambda x: x.answer(429), "HTTP 429"),
@@ -83,19 +101,50 @@ FAULTS = {
 }
 
 
+def patience(fault, retries):
+    """A short time-out may also hit a sound request, so only a stall gets one."""
+    timeout = 0.3 if fault == "stall" else 60
+    return "-i", f"http.retries={retries}", "-i", f"http.timeout={timeout}"
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_passing_fault_is_retried(server, fault):
     server.handler = lambda x: FAULTS[fault][0](x) if x.number in (0, 3) else x.serve()
-    converts(server.model, "-i", "http.timeout=0.5")
+    converts(server.model, *patience(fault, retries=30))
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_lasting_fault_is_an_error_and_leaves_no_file(server, fault):
-    server.handler = lambda x: FAULTS[fault][0](x) if x.number >= 3 else x.serve()
-    error = refused(*HASTY, server.model, "out.gguf")
-    assert all(
-        words in error["message"] for words in (server.model, FAULTS[fault][1], "2 attempts")
-    )
+    server.handler = lambda x: FAULTS[fault][0](x) if x.number else x.serve()
+    message = refused(*patience(fault, retries=1), server.model, "out.gguf")["message"]
+    assert all(words in message for words in (server.model, FAULTS[fault][1], "2 attempts"))
+
+
+def test_a_refusal_does_not_count_while_other_requests_are_served(server):
+    """The first range is refused twice, and before the second time the others are served."""
+    refusals, retried, served = [], threading.Event(), threading.Event()
+
+    def handler(x):
+        first = int(x.headers["Range"].removeprefix("bytes=").partition("-")[0])
+        if x.number and first < 1 << 20 and len(refusals) < 2:
+            refusals.append(x.number)
+            if len(refusals) == 2:
+                retried.set()
+                served.wait(60)
+            x.answer(429)
+        elif first > 1 << 20:
+            retried.wait(60)
+            # The client asks for the rest of a range only once it has taken in the start.
+            if first - 500_001 in starts:
+                served.set()
+            starts.add(first)
+            x.serve(most=500_001)
+        else:
+            x.serve()
+
+    starts, server.handler = set(), handler
+    converts(server.model, "-i", "http.retries=1", "-i", "http.timeout=60")
+    assert len(refusals) == 2
 
 
 def test_retry_after_is_obeyed(server):
@@ -115,11 +164,13 @@ def test_retry_after_is_obeyed(server):
 )
 def test_a_wait_can_be_interrupted(server, wait):
     server.handler = lambda x: wait(x) if x.number else x.serve()
-    with subprocess.Popen([BINARY, server.model, "out.gguf"], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [BINARY, "-i", "http.timeout=600", server.model, "out.gguf"], stderr=subprocess.DEVNULL
+    ) as process:
         while len(server.log) < 2 and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-        assert process.wait(timeout=10) != 0
+        assert process.wait(timeout=50) != 0
     assert [path.name for path in Path().iterdir()] == ["m.gguf"]
 
 
@@ -132,6 +183,24 @@ def test_a_server_that_ignores_ranges_serves_only_small_files(server):
     server.handler = lambda x: x.answer(200, server.files[x.path])
     assert "ignores range requests" in refused("ls", server.model)["message"]
     assert set(tensors(offer(server, craft.gguf("small.gguf", [craft.f32("a", 4)])))) == {"a"}
+
+
+def test_a_server_may_refuse_a_range_that_ends_past_the_end(server):
+    def handler(x):
+        if int(x.headers["Range"].partition("-")[2]) < (length := len(server.files[x.path])):
+            x.serve()
+        else:
+            x.answer(416, headers={"Content-Range": f"bytes */{length}"})
+
+    server.handler = handler
+    assert set(tensors(offer(server, craft.gguf("small.gguf", [craft.f32("a", 4)])))) == {"a"}
+    server.files["/empty.gguf"] = b""
+    assert "is empty" in refused("ls", f"{server.url}/empty.gguf")["message"]
+
+
+def test_a_compressed_answer_is_refused(server):
+    server.handler = lambda x: x.answer(200, gzip.compress(b"{}"), {"Content-Encoding": "gzip"})
+    assert "compressed with gzip" in refused("ls", server.model)["message"]
 
 
 def test_the_wrong_range_is_refused(server):
@@ -176,6 +245,16 @@ def test_a_redirect_is_followed_once_for_all_ranges(server):
         hub.handler = lambda x: x.answer(307, headers={"Location": server.model})
         converts(f"{hub.url}/m.gguf")
         assert len(hub.log) == 1
+
+
+def test_a_mirror_that_fails_is_left_for_the_one_that_the_server_names_next(server):
+    server.files["/a b.gguf"] = server.files["/m.gguf"]
+    server.handler = lambda x: x.answer(502) if x.number and x.path == "/m.gguf" else x.serve()
+    with web.serving() as hub:
+        hub.handler = lambda x: x.answer(
+            302, headers={"Location": f"{server.url}/a b.gguf" if x.number else server.model}
+        )
+        converts(f"{hub.url}/m.gguf")
 
 
 def test_redirects_lead_only_to_http_and_not_for_ever(server):

@@ -3,8 +3,11 @@
 import contextlib
 import http.client
 import os
+import signal
 import socket
 import subprocess
+import tarfile
+import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +19,7 @@ import icechunk
 import models
 import numpy as np
 import pytest
+import samples
 import web
 import zarr
 from command import BINARY, digests, execute, ok, refused, report, sha256, tensors
@@ -61,8 +65,8 @@ class Bucket:
     def url(self, key):
         return f"s3://{self.name}/{key}"
 
-    def put(self, key, content):
-        self.client.put_object(Bucket=self.name, Key=key, Body=content)
+    def put(self, key, content, **more):
+        self.client.put_object(Bucket=self.name, Key=key, Body=content, **more)
 
     def get(self, key):
         return self.client.get_object(Bucket=self.name, Key=key)["Body"].read()
@@ -127,7 +131,7 @@ def small():
 
 def large():
     """Three parts."""
-    return craft.gguf("m.gguf", [craft.f32(f"t{i}", 1000, 1000) for i in range(3)])
+    return craft.gguf("m.gguf", [craft.blocks(f"t{i}", 0, 1000, 1000) for i in range(3)])
 
 
 def error(code):
@@ -140,6 +144,31 @@ def test_a_model_converts_from_s3_to_s3_with_no_local_copy(bucket):
     assert os.listdir() == ["m.gguf"]
     ok("m.gguf", "m.zt")
     assert bucket.get("m.zt") == Path("m.zt").read_bytes()
+
+
+@pytest.mark.parametrize("name", [*samples.INPUTS, "split/", "shards/"])
+def test_every_format_reads_as_it_does_from_a_disk(bucket, name):
+    for key, content in samples.files_of(name).items():
+        bucket.put(key, content)
+    assert samples.reads_as_from_a_disk(name, bucket.url(""))
+
+
+def test_a_folder_comes_back_with_its_attachments(bucket):
+    craft.sharded("hub", [[craft.vector("x")], [craft.vector("y")]])
+    Path("hub/more").mkdir()
+    Path("hub/more/empty").touch()
+    Path("hub/config.json").write_text("{}")
+    ok("hub", bucket.url("hub/"), "--to", "safetensors")
+    ok(bucket.url("hub"), "back/", "--to", "safetensors")
+    assert digests("back") == digests("hub")
+
+
+def test_force_removes_the_shards_that_it_supersedes(bucket):
+    craft.gguf("m.gguf", [craft.f32(name, 100) for name in "abc"])
+    ok("m.gguf", bucket.url("m.zt"), "--max-shard-size", "500")
+    assert len(bucket.listing()) > 2
+    ok("--force", "m.gguf", bucket.url("m.zt"))
+    assert bucket.listing() == ["m.zt"]
 
 
 @pytest.mark.parametrize(
@@ -164,8 +193,12 @@ def test_odd_keys_are_signed_and_listed_rightly(bucket):
 
 
 def test_a_listing_goes_past_its_first_page(bucket):
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda i: bucket.put(f"m/.{i}/x", b""), range(1001)))
+    with tarfile.open("many.tar", "w") as archive:
+        for i in range(1001):
+            archive.addfile(tarfile.TarInfo(f"m/.{i}/x"))
+    unpacked = {"snowball-auto-extract": "true"}  # MinIO's own, and quicker than a request for each
+    bucket.put("many.tar", Path("many.tar").read_bytes(), Metadata=unpacked)
+    assert bucket.client.list_objects_v2(Bucket=bucket.name, Prefix="m/")["IsTruncated"]
     bucket.put("m/z.gguf", small().read_bytes())
     assert set(tensors(bucket.url("m/"))) == {"a"}
 
@@ -207,6 +240,39 @@ def test_a_failed_upload_is_aborted(bucket, proxy, step):
     assert len(open_uploads) == 1 and not bucket.uploads("m.zt") and not bucket.listing()
 
 
+def test_an_interrupted_upload_is_aborted_though_the_server_is_busy(bucket, proxy):
+    def handler(x):
+        if "partNumber=2" in x.path:
+            stalled.set()
+            x.stall()
+        elif x.command == "DELETE" and sum(entry[0] == "DELETE" for entry in proxy.log) < 3:
+            x.answer(503, error("SlowDown"))
+        else:
+            x.answer(*proxy.forward(x))
+
+    stalled, proxy.handler = threading.Event(), handler
+    with subprocess.Popen([BINARY, large(), bucket.url("m.zt")]) as process:
+        assert stalled.wait(60) and bucket.uploads("m.zt")
+        process.send_signal(signal.SIGINT)
+    assert process.returncode != 0 and not bucket.uploads("m.zt") and not bucket.listing()
+
+
+def test_an_interruption_while_the_root_is_published_leaves_the_set_whole(bucket, proxy):
+    def handler(x):
+        answer = proxy.forward(x)
+        if x.command == "PUT" and x.path.endswith("/m.zt") and answer[0] == 200:
+            process.send_signal(signal.SIGINT)
+            x.answer(502)
+        else:
+            x.answer(*answer)
+
+    proxy.handler = handler
+    craft.gguf("m.gguf", [craft.f32(name, 100) for name in "abc"])
+    process = subprocess.Popen([BINARY, "m.gguf", bucket.url("m.zt"), "--max-shard-size", "500"])
+    process.wait()
+    ok("verify", bucket.url("m.zt"))
+
+
 @pytest.mark.parametrize("model", [small, large])
 def test_a_lost_answer_to_publishing_is_no_failure(bucket, proxy, model):
     def handler(x):
@@ -227,6 +293,23 @@ def test_refusals_say_what_to_do_and_hold_no_secret(bucket):
     assert "SignatureDoesNotMatch" in wrong and "wrong-secret" not in wrong
     anonymous = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
     assert "AWS_ACCESS_KEY_ID" in refused("ls", url, env=anonymous)["message"]
+
+
+def test_a_failed_listing_is_not_taken_for_a_missing_folder(bucket, proxy):
+    proxy.handler = lambda x: x.answer(*((500,) if "list-type" in x.path else proxy.forward(x)))
+    assert "HTTP 500" in refused("-i", "s3.retries=0", "ls", bucket.url("folder"))["message"]
+
+
+def test_a_key_is_not_cut_short_at_a_mark(bucket):
+    for key, words in (("m#1.zt", "%23"), ("m?1.zt", "%3F")):
+        assert words in refused(small(), bucket.url(key))["message"]
+    assert not bucket.listing()
+
+
+def test_an_empty_endpoint_option_is_refused(bucket):
+    # With this region no other address could be made either.
+    call = [BINARY, "ls", bucket.url("m.zt"), "-i", "s3.endpoint=", "-i", "s3.region=!"]
+    assert "s3.endpoint is empty" in execute(*call).expect(2).stderr
 
 
 def test_the_endpoint_option_comes_before_the_environment(bucket, proxy):
@@ -270,6 +353,24 @@ def test_a_commit_whose_answer_is_lost_lands_once(bucket, proxy, arrives):
     commit(bucket, "once")
     assert messages(bucket) == ["once"]
     assert proxy.log[lost[0] + 1][0] == "GET"
+
+
+def test_a_repository_is_read_while_another_writer_replaces_its_long_root(bucket, proxy):
+    def handler(x):
+        if x.path.endswith("/repo") and not x.headers["Range"].startswith("bytes=0-") and not met:
+            met.append(x.number)
+            session = theirs.writable_session("main")
+            zarr.open_group(session.store).attrs["note"] = 1
+            session.commit("meanwhile")
+        x.answer(*proxy.forward(x))
+
+    met, proxy.handler = [], lambda x: x.answer(*proxy.forward(x))
+    small()
+    commit(bucket, "first")
+    theirs = icechunk.Repository.open(bucket.repository())
+    theirs.set_metadata({"ballast": craft.noise(100_000).hex()})
+    proxy.handler = handler
+    assert "meanwhile" in ok("log", bucket.url("m.icechunk")).text and met
 
 
 def test_racing_with_the_icechunk_package_loses_no_commit(bucket):

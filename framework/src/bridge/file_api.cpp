@@ -81,13 +81,33 @@ zt_error* list(const zt_folder* folder, zt_str name, zt_value** out) noexcept {
   });
 }
 
-zt_error* get(const zt_folder* folder, zt_str name, zt_value** bytes, zt_value** version) noexcept {
-  return guard([&] {
-    const auto file = folder->folder->open(checked_name(folder, name));
+// A remote file takes several requests, between which another writer may replace it.
+std::pair<std::shared_ptr<const Store>, std::string> read_whole(const zt_folder* folder,
+                                                                zt_str name) {
+  constexpr int most_attempts = 100;
+  auto file = folder->folder->open(checked_name(folder, name));
+  for (int attempts = 1;; ++attempts) {
     in_file(file->path(), [&] {
       check_limit(folder->job->context.limits, Limit::MetadataBytes, file->size(), "its size");
     });
-    const std::string content = read_all({file, 0, file->size()});
+    try {
+      return {file, read_all({file, 0, file->size()})};
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Io || attempts == most_attempts) {
+        throw;
+      }
+      const std::string etag = file->identity().etag;
+      file = folder->folder->open(checked_name(folder, name));
+      if (file->identity().etag == etag) {
+        throw;
+      }
+    }
+  }
+}
+
+zt_error* get(const zt_folder* folder, zt_str name, zt_value** bytes, zt_value** version) noexcept {
+  return guard([&] {
+    const auto [file, content] = read_whole(folder, name);
     const Value tag = folder->folder->version_of(*file, as_bytes(content));
     *bytes = give(Value::bytes(as_bytes(content)));
     *version = give(tag);

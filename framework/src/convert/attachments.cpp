@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <unordered_set>
 
 #include "base/context.hpp"
@@ -53,9 +54,27 @@ void walk(const Context& context, const Folder& folder, const std::string& prefi
   }
 }
 
-// The checkpoint's own files aside. None where a folder cannot be listed, as over HTTP.
+// Where a folder cannot be listed, as over HTTP, a glob can only be taken as a name.
+std::vector<std::string> files_named(const Context& context, const Folder& folder,
+                                     std::span<const std::string> globs) {
+  if (globs.empty()) {
+    warn(context, fmt::format("{}: it cannot be listed, so files such as config.json are left out; "
+                              "name each with -i attachments=NAME",
+                              folder.path_of("")));
+  }
+  std::set<std::string> names;
+  for (const std::string& name : globs) {
+    check_name(name);
+    if (!name.empty() && folder.find(name)) {
+      names.insert(name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+// The checkpoint's own files aside.
 std::vector<std::string> other_files(const Context& context, const Folder& folder,
-                                     const Catalog& catalog) {
+                                     std::span<const std::string> globs, const Catalog& catalog) {
   std::vector<std::string> names;
   try {
     walk(context, folder, "", names);
@@ -63,6 +82,7 @@ std::vector<std::string> other_files(const Context& context, const Folder& folde
     if (error.kind() != ErrorKind::Unsupported) {
       throw;
     }
+    names = files_named(context, folder, globs);
   }
   std::unordered_set<std::string_view> own;
   for (const auto& file : catalog.files) {
@@ -112,7 +132,7 @@ std::shared_ptr<const Store> open_attachment(const Context& context, const Folde
 
 void collect_attachments(const Context& context, const Folder& folder,
                          std::span<const std::string> globs, Catalog& catalog) {
-  std::vector<std::string> names = other_files(context, folder, catalog);
+  std::vector<std::string> names = other_files(context, folder, globs, catalog);
   if (globs.empty()) {
     drop_weights(context, catalog, names);
   } else {

@@ -57,7 +57,7 @@ class Detector {
     if (input.file) {
       head_ = read_all({input.file, 0, std::min<std::uint64_t>(input.file->size(), 4096)});
     } else {
-      entries_ = input.folder->list("");
+      list_folder();
     }
   }
 
@@ -80,10 +80,25 @@ class Detector {
     if (found.empty()) {
       found = select([&](const ProviderOffer& p) { return is_named(p); });
     }
+    if (found.empty() && unlistable_) {
+      std::rethrow_exception(unlistable_);
+    }
     return settle(std::move(found));
   }
 
  private:
+  // Where that cannot be done, as over HTTP, a probe may still find its files by name.
+  void list_folder() {
+    try {
+      entries_ = input_.folder->list("");
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Unsupported) {
+        throw;
+      }
+      unlistable_ = std::current_exception();
+    }
+  }
+
   template <class Test>
   Candidates select(const Test& passes) const {
     Candidates found;
@@ -164,6 +179,7 @@ class Detector {
   const Input& input_;
   std::string head_;
   std::vector<std::string> entries_;
+  std::exception_ptr unlistable_;
 };
 
 }  // namespace

@@ -40,7 +40,10 @@ bool is_local_folder(const std::string& path) {
 bool is_remote_folder(const Place& place) {
   try {
     return !place.folder->list(place.name + "/").empty();
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Unsupported) {
+      throw;
+    }
     return false;
   }
 }

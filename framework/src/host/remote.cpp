@@ -87,7 +87,7 @@ class RemoteFolder final : public Folder {
     in_file(path_of(folder), [&] {
       root_->require(store_.list != nullptr,
                      "cannot list a folder; name a file in it, such as the index or the first "
-                     "shard, or give a repository's format with --from");
+                     "shard");
       bridge::check(store_.list(store_.self, &root_->job(), str(root_->url_of(folder)), &out));
     });
     const Value entries = bridge::take(out);

@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t most_requests = 24;
 // Fewer bytes than this take no less time.
 constexpr std::uint64_t shortest_request = 64U << 10;
+// While reads follow each other, a request is this many times as long as all before it.
+constexpr std::uint64_t growth = 7;
 // A shorter run may be a header, after which nothing more is wanted.
 constexpr std::uint64_t long_run = 8U << 20;
 // How far a reader can overtake its plan and still be recognized, in ranges.
@@ -119,7 +121,7 @@ RangeCache::Block RangeCache::add_missing(const StoreRange& wanted) {
   }
   const Block before = begin > 0 ? shelves_.find(*store, begin - 1) : nullptr;
   const std::uint64_t run = before ? before->run + before->range.length() : 0;
-  const std::uint64_t length = std::max({wanted.length(), shortest_request, run});
+  const std::uint64_t length = std::max({wanted.length(), shortest_request, run * growth});
   return add({store, begin, begin + std::min({length, CacheBlock::longest, store->size() - begin})},
              run);
 }

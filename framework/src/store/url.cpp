@@ -64,7 +64,7 @@ UrlParts split_url(std::string_view url) {
   parts.user = take(url.substr(0, url.find_first_of("/?#")).rfind('@') + 1);
   parts.host = take(url.find_first_of("/?#"));
   parts.path = take(url.find_first_of("?#"));
-  parts.query = take(url.find('#'));
+  parts.query = url;
   return parts;
 }
 

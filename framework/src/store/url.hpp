@@ -20,7 +20,7 @@ struct UrlParts {
   std::string_view user;    // with '@'
   std::string_view host;
   std::string_view path;
-  std::string_view query;  // with '?', and without a fragment
+  std::string_view query;  // all from the first '?' or '#'
 };
 // `url` has a scheme.
 UrlParts split_url(std::string_view url);

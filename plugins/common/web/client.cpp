@@ -1,12 +1,12 @@
 #include "common/web/client.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <ctime>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "common/blame.hpp"
 
@@ -17,6 +17,7 @@ constexpr Seconds first_pause{0.25};
 constexpr Seconds longest_pause{10};
 constexpr Seconds longest_asked_pause{60};
 constexpr Seconds cancellation_poll{0.02};
+constexpr int most_after_cancellation = 2;
 
 // Retry-After is a count of seconds or a date.
 Seconds asked_pause(const Response& response) {
@@ -44,13 +45,6 @@ std::string from_environment(std::initializer_list<const char*> names) {
   return {};
 }
 
-std::optional<std::uint64_t> parse_number(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
-}
-
 Client::Client(const sdk::Job& job, std::string ca_bundle)
     : job_(job),
       transport_{Seconds(job.option("timeout").as_double()),
@@ -62,21 +56,39 @@ Client::Client(const sdk::Job& job, std::string ca_bundle)
   }
 }
 
-Response Client::persist(const std::function<Response()>& attempt) const {
+Response Client::persist(const std::function<Response()>& attempt, bool cancellable) const {
+  std::int64_t failures = 0;
+  int after_cancellation = 0;
+  std::uint64_t successes = *successes_;
   for (int attempts = 1;; ++attempts) {
     Response response = attempt();
     response.attempts = attempts;
-    if (!response.passing || attempts > retries_) {
+    *successes_ += response.ok() ? 1 : 0;
+    // A server that takes few requests at once is not failing while it serves our others.
+    const std::uint64_t before = std::exchange(successes, *successes_);
+    const bool crowded = (response.status == 429 || response.status == 503) && successes > before;
+    failures = crowded ? 1 : failures + 1;
+    if (!response.passing || failures > retries_) {
       return response;
     }
-    pause(response);
+    try {
+      pause(response, failures);
+    } catch (const sdk::Error&) {
+      if (cancellable) {
+        throw;
+      }
+      if (++after_cancellation > most_after_cancellation) {
+        return response;
+      }
+      std::this_thread::sleep_for(first_pause);
+    }
   }
 }
 
 // The pause is partly random, so that requests that failed together do not return together.
-void Client::pause(const Response& failed) const {
+void Client::pause(const Response& failed, std::int64_t failures) const {
   std::random_device entropy;
-  const Seconds ours = std::min(first_pause * std::exp2(failed.attempts - 1), longest_pause) *
+  const Seconds ours = std::min(first_pause * std::exp2(failures - 1), longest_pause) *
                        std::uniform_real_distribution(0.5, 1.0)(entropy);
   const auto end = std::chrono::steady_clock::now() +
                    std::max(ours, std::min(asked_pause(failed), longest_asked_pause));

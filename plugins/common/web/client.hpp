@@ -1,6 +1,7 @@
 // Time-outs, retries and errors, as the user's options set them.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "common/web/exchange.hpp"
@@ -14,9 +15,6 @@ std::vector<sdk::Option> client_options();
 // The first of these environment variables that is set and not empty, or else nothing.
 std::string from_environment(std::initializer_list<const char*> names);
 
-// All of `text` as a decimal number.
-std::optional<std::uint64_t> parse_number(std::string_view text);
-
 class Client {
  public:
   explicit Client(const sdk::Job& job, std::string ca_bundle = {});
@@ -25,15 +23,18 @@ class Client {
   Response send(const Request& request) const { return exchange(job_, transport_, request); }
 
   // Calls `attempt` until its answer is not a passing fault or the retries are spent, with growing
-  // pauses. Gives the last answer.
-  Response persist(const std::function<Response()>& attempt) const;
+  // pauses. Gives the last answer. Work that is not `cancellable` outlasts a cancellation by a few
+  // quick attempts.
+  Response persist(const std::function<Response()>& attempt, bool cancellable = true) const;
 
  private:
-  void pause(const Response& failed) const;
+  void pause(const Response& failed, std::int64_t failures) const;
 
   sdk::Job job_;
   Transport transport_;
   std::int64_t retries_;
+  std::unique_ptr<std::atomic<std::uint64_t>> successes_ =
+      std::make_unique<std::atomic<std::uint64_t>>(0);
 };
 
 // Throws the error for an answer that is no success. `advice` ends the message.

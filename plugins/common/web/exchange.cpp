@@ -97,9 +97,12 @@ class Transfer {
   }
 
   Response run() {
-    const CURLcode code = curl_easy_perform(handle_);
+    CURLcode code = curl_easy_perform(handle_);
     if (thrown_) {
       std::rethrow_exception(thrown_);
+    }
+    if (code == CURLE_OK && is_cut_short()) {
+      code = CURLE_PARTIAL_FILE;
     }
     if (code == CURLE_OK || response_.overflowed) {
       response_.status = info(CURLINFO_RESPONSE_CODE);
@@ -123,6 +126,14 @@ class Transfer {
     long value = 0;
     curl_easy_getinfo(handle_, what, &value);
     return value;
+  }
+
+  // libcurl takes a dropped connection for the end of the headers, or of a body of no stated
+  // length.
+  bool is_cut_short() const {
+    const ContentRange range = response_.content_range();
+    return !has_headers_ || (info(CURLINFO_RESPONSE_CODE) == 206 && !request_.into.empty() &&
+                             response_.received < range.end - range.begin);
   }
 
   void set_request() {
@@ -184,6 +195,7 @@ class Transfer {
   }
 
   bool take_header(std::string_view line) {
+    has_headers_ = trim(line).empty() || (has_headers_ && !line.starts_with("HTTP/"));
     if (line.starts_with("HTTP/")) {
       response_.headers.clear();
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
@@ -229,6 +241,7 @@ class Transfer {
   CURL* handle_;
   HeaderList headers_ = list_headers(request_.headers);
   Response response_;
+  bool has_headers_ = false;  // all of them
   std::exception_ptr thrown_;
   curl_off_t moved_ = 0;
   Clock::time_point moved_at_ = Clock::now();
@@ -236,20 +249,11 @@ class Transfer {
 
 }  // namespace
 
-std::string Response::header(std::string_view name) const {
-  const auto found = headers.find(name);
-  return found != headers.end() ? found->second : "";
-}
-
 Response exchange(const sdk::Job& job, const Transport& transport, const Request& request) {
   Handle handle = HandlePool::shared().take();
   Response response = Transfer(job, transport, request, handle.get()).run();
   HandlePool::shared().give_back(std::move(handle));
   return response;
-}
-
-std::int64_t parse_date(const std::string& text) {
-  return std::max<std::int64_t>(0, curl_getdate(text.c_str(), nullptr));
 }
 
 }  // namespace zt::web

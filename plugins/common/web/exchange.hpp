@@ -2,13 +2,12 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 
+#include "common/web/response.hpp"
 #include "zt/sdk/job.hpp"
 
 namespace zt::web {
 
-using Headers = std::map<std::string, std::string, std::less<>>;  // names are in lower case
 using Seconds = std::chrono::duration<double>;
 
 struct Request {
@@ -23,22 +22,6 @@ struct Request {
   double patience = 1;  // multiplies the time-out
 };
 
-struct Response {
-  long status = 0;  // 0 if no whole answer came
-  Headers headers{};
-  std::string body{};
-  std::size_t received = 0;  // bytes in Request::into
-  bool overflowed = false;   // the body was longer than its room, and was cut
-  std::string fault{};       // what went wrong, where the status does not say it
-  bool passing = false;      // another try may fare better
-  bool sent = true;          // false if the server cannot have seen the request
-  int attempts = 1;
-
-  bool ok() const { return status >= 200 && status < 300 && fault.empty(); }
-  // Empty if there is none.
-  std::string header(std::string_view name) const;
-};
-
 struct Transport {
   Seconds timeout{};        // to connect, and for each KiB after that
   std::string ca_bundle{};  // empty for the system's certificates
@@ -46,8 +29,5 @@ struct Transport {
 
 // Throws only for a cancellation, or for a header that cannot be sent.
 Response exchange(const sdk::Job& job, const Transport& transport, const Request& request);
-
-// An HTTP date in seconds since 1970, or 0.
-std::int64_t parse_date(const std::string& text);
 
 }  // namespace zt::web

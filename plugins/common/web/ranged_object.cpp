@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "common/web/client.hpp"
-
 namespace zt::web {
 namespace {
 
@@ -23,31 +21,32 @@ constexpr long past_the_end = 416;
                 : "the server ignores range requests; download the file and convert the copy");
 }
 
-// The file's length, from "Content-Range: bytes FIRST-LAST/LENGTH", if the body is what that says
-// and starts at `offset`. A server may send less than it was asked for.
+// The file's length, if the body is the range that it claims to be and starts at `offset`. A server
+// may send less than it was asked for.
 std::uint64_t checked_length(const Response& response, std::uint64_t offset) {
-  const std::string range = response.header("content-range");
-  const std::string start = sdk::concat("bytes ", offset, "-", offset + response.received - 1, "/");
-  const auto length =
-      range.starts_with(start) ? parse_number(range.substr(start.size())) : std::nullopt;
-  if (!length || response.overflowed || response.received == 0 ||
-      *length < offset + response.received) {
+  const ContentRange range = response.content_range();
+  if (response.overflowed || response.received == 0 || range.begin != offset ||
+      range.end - range.begin != response.received) {
     sdk::fail(ZT_ERROR_IO, "the server was asked for a range at ", offset, " and sent ",
-              response.overflowed ? "over " : "", response.received, " bytes as '", range,
-              "'; download the file and convert the copy");
+              response.overflowed ? "over " : "", response.received, " bytes as '",
+              response.header("content-range"), "'; download the file and convert the copy");
   }
-  return *length;
+  return range.length;
 }
 
 class RangedObject final : public sdk::Object {
  public:
   RangedObject(std::unique_ptr<const Route> route, sdk::MutableBytes head)
       : route_(std::move(route)) {
-    const Response response = get(0, head);
-    info_ = {0, response.header("etag"), parse_date(response.header("last-modified"))};
-    if (response.status == past_the_end) {
+    Response response = get(0, head);
+    // Some servers refuse a range that merely ends past the end.
+    if (const std::uint64_t length = response.content_range().length;
+        response.status == past_the_end && length > 0) {
+      response = get(0, head.first(std::min<std::uint64_t>(head.size(), length)));
+    } else if (response.status == past_the_end) {
       return;
     }
+    info_ = {0, response.header("etag"), parse_date(response.header("last-modified"))};
     if (!response.ok()) {
       route_->fail(response);
     }

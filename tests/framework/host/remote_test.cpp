@@ -131,8 +131,8 @@ bool reads_rightly(const Location& at) {
 
 TEST_CASE("a URL reaches the store whole and encoded, and is shown without its secrets") {
   const auto [folder, name] = fresh_place("MEM://me:word@b/a b/c+%2B.zt?sig=x/y#part");
-  cloud.objects = {{"mem://me:word@b/a%20b/c+%2B.zt?sig=x/y", "named"},
-                   {"mem://me:word@b/a%20b/50%25?sig=x/y", "sibling"}};
+  cloud.objects = {{"mem://me:word@b/a%20b/c+%2B.zt?sig=x/y#part", "named"},
+                   {"mem://me:word@b/a%20b/50%25?sig=x/y#part", "sibling"}};
   CHECK(name == "c++.zt");
   CHECK(folder->open(name)->path() == "mem://b/a b/c++.zt");
   CHECK(folder->open("50%")->identity().url == "mem://b/a%20b/50%25");
@@ -149,7 +149,8 @@ TEST_CASE("small reads in a row become few requests, and a header causes no read
   for (std::uint64_t at = 0; at < large().size(); at += 32U << 10) {
     right = right && reads_rightly({store, at, 32U << 10});
     if (at == 3 * mib) {
-      CHECK(cloud.bytes_read <= 4 * mib);
+      CHECK(cloud.bytes_read <= 5 * mib);
+      CHECK(cloud.reads == 3);
     }
   }
   store.reset();
