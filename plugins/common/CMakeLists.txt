@@ -17,10 +17,11 @@ zt_common_library(chunk_grid chunk_grid.cpp strided.cpp)
 zt_common_library(stored_array read_ahead.cpp stored_array.cpp)
 target_link_libraries(zt_common_stored_array PUBLIC zt_common_chunk_grid)
 
-# ISA-L is needed only if a plugin that links it is switched on.
+# ISA-L and zlib are needed only if a plugin that links them is switched on.
 pkg_check_modules(isal IMPORTED_TARGET libisal)
-if(isal_FOUND)
-  zt_common_library(zip zip.cpp zip_inflate.cpp)
+find_package(ZLIB)
+if(isal_FOUND AND ZLIB_FOUND)
+  zt_common_library(zip zip.cpp zip_checksum.cpp zip_inflate.cpp)
   target_link_libraries(zt_common_zip
-    PUBLIC zt_common_stored_array PRIVATE PkgConfig::isal)
+    PUBLIC zt_common_stored_array PRIVATE PkgConfig::isal ZLIB::ZLIB)
 endif()

@@ -7,7 +7,6 @@
 namespace zt::common {
 
 sdk::Bytes ReadAhead::peek(std::uint64_t offset, std::uint64_t count) {
-  constexpr std::uint64_t block_length = 16U << 10;
   if (offset >= length_) {
     return {};
   }

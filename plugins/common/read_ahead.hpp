@@ -8,6 +8,8 @@ namespace zt::common {
 // Keeps two blocks, so that going to and fro between a directory and its entries is cheap.
 class ReadAhead {
  public:
+  static constexpr std::uint64_t block_length = 16U << 10;
+
   explicit ReadAhead(sdk::File file) : file_(std::move(file)), length_(file_.length()) {}
 
   const sdk::File& file() const { return file_; }

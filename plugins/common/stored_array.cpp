@@ -45,6 +45,24 @@ Runs plan_runs(ExtentsView shape, ExtentsView strides, std::uint64_t width) {
   return runs;
 }
 
+// Reads a located part whose bytes have a checksum.
+class CheckingReader final : public sdk::Reader {
+ public:
+  CheckingReader(StoredBytes bytes, std::uint64_t length)
+      : bytes_(std::move(bytes)), length_(length) {}
+
+  void read(std::uint64_t offset, sdk::MutableBytes out) const override {
+    bytes_.read(offset, out);
+    if (offset + out.size() == length_) {
+      bytes_.verify();
+    }
+  }
+
+ private:
+  StoredBytes bytes_;
+  std::uint64_t length_;
+};
+
 class ArrayReader final : public sdk::Reader {
  public:
   ArrayReader(StoredArray array, std::uint64_t length, std::uint64_t reach)
@@ -65,6 +83,9 @@ class ArrayReader final : public sdk::Reader {
                    array_.type.word());
       }
     });
+    if (array_.bytes.checksum && offset + out.size() == length_) {
+      array_.bytes.verify();
+    }
   }
 
   // Where scattered reads are dear, the source is read once and the host spools the result.
@@ -122,6 +143,17 @@ void StoredBytes::read(std::uint64_t at, sdk::MutableBytes out) const {
     stream->read(offset + at, out);
   } else {
     file.read(offset + at, out);
+    if (checksum) {
+      checksum->note(offset + at, out);
+    }
+  }
+}
+
+void StoredBytes::verify() const {
+  if (stream) {
+    stream->verify();
+  } else if (checksum) {
+    checksum->verify();
   }
 }
 
@@ -135,7 +167,7 @@ std::string StoredBytes::text(std::uint64_t at, std::uint64_t count) const {
 
 StoredBytes StoredBytes::after(std::uint64_t count) const {
   count = std::min(count, length);
-  return {file, offset + count, length - count, stream};
+  return {file, offset + count, length - count, stream, checksum};
 }
 
 std::uint64_t array_length(ExtentsView shape, const ElementType& type) {
@@ -163,6 +195,9 @@ sdk::Part array_part(StoredArray array) {
   } else {
     part.file = array.bytes.file;
     part.offset = array.bytes.offset;
+    if (array.bytes.checksum) {
+      part.reader = std::make_shared<CheckingReader>(std::move(array.bytes), part.length);
+    }
   }
   return part;
 }

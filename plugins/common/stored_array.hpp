@@ -34,15 +34,28 @@ class Stream {
   virtual void verify() const = 0;
 };
 
+// Of bytes that lie in a file as they are. Any thread may call.
+class Checksum {
+ public:
+  virtual ~Checksum() = default;
+  // Takes account of bytes that were read at this offset of the file.
+  virtual void note(std::uint64_t offset, sdk::Bytes bytes) const = 0;
+  // Reads whatever was not noted, and refuses a wrong sum.
+  virtual void verify() const = 0;
+};
+
 // A run of bytes: in a file as they are, or else in a stream, up to its end.
 struct StoredBytes {
   sdk::File file{};
   std::uint64_t offset = 0;
   std::uint64_t length = 0;
   std::shared_ptr<const Stream> stream{};
+  std::shared_ptr<const Checksum> checksum{};  // may cover more than the run
 
   void read(std::uint64_t at, sdk::MutableBytes out) const;
   std::string text(std::uint64_t at, std::uint64_t count) const;
+  // Checks the checksum, if there is one.
+  void verify() const;
   // All but the first `count`, or none if there are no more.
   StoredBytes after(std::uint64_t count) const;
 };
@@ -65,7 +78,7 @@ struct StoredArray {
 };
 
 // Located where the file has the very bytes, and otherwise served in bounded memory. Refuses an
-// array that overflows or that reaches past its bytes.
+// array that overflows or that reaches past its bytes. The read of its end verifies them.
 sdk::Part array_part(StoredArray array);
 
 // Fills a window from the array that starts at `bytes`, in few reads that go forward.

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "common/read_ahead.hpp"
+#include "common/zip_checksum.hpp"
 #include "common/zip_inflate.hpp"
 #include "zt/sdk/checked.hpp"
 
@@ -24,11 +25,18 @@ constexpr Layout zip64_locator{"PK\x06\x07", 20, "the zip64 locator"};
 constexpr Layout zip64_end{"PK\x06\x06", 56, "the end of the zip64 directory"};
 
 constexpr std::uint64_t longest_comment = 0xffff;
+constexpr std::size_t prefetch_batch = 128;
 constexpr std::uint64_t see_zip64 = 0xffffffff;
 constexpr std::uint64_t zip64_extra_id = 1;
 constexpr std::uint64_t method_stored = 0;
 constexpr std::uint64_t method_deflated = 8;
 constexpr std::uint64_t flag_encrypted = 1;
+constexpr std::uint64_t flag_descriptor = 8;  // the CRC and the sizes follow the member's bytes
+
+// PyTorch aligns each member with an extra field of this id, and adds a few that are no tensors.
+constexpr std::string_view padding_id = "FB";
+constexpr std::uint64_t padding_unit = 64;
+constexpr std::uint64_t spare_members = 16;
 
 std::uint64_t field(std::string_view record, std::size_t at, std::size_t width) {
   return little_endian(record.substr(at, width));
@@ -42,11 +50,12 @@ struct Entry {
   std::uint64_t stored_length;
   std::uint64_t length;
   std::uint64_t header_offset;
+  std::uint64_t next_offset = 0;  // of the header that the directory lists next, or its own
 };
 
 class Archive {
  public:
-  explicit Archive(const sdk::File& file) : blocks_(file) {}
+  Archive(const sdk::File& file, bool checks_crcs) : blocks_(file), checks_crcs_(checks_crcs) {}
 
   std::vector<Entry> directory(const sdk::Job& job) {
     const std::uint64_t end_at = find_end();
@@ -61,14 +70,20 @@ class Archive {
       length = field(wide, 40, 8);
       at = field(wide, 48, 8);
     }
-    job.check_limit(ZT_LIMIT_TENSORS, count, "the count of zip members");
+    if (count - std::min(count, spare_members) > job.limit(ZT_LIMIT_TENSORS)) {
+      job.check_limit(ZT_LIMIT_TENSORS, count, "the count of zip members");
+    }
     job.check_limit(ZT_LIMIT_METADATA_BYTES, length, directory_entry.what);
     expect(sdk::within(at, length, end_at), directory_entry.what);
     std::vector<Entry> entries;
-    for (const std::uint64_t stop = at + length; at < stop;) {
+    const std::uint64_t start = at;
+    while (at < start + length && entries.size() <= count) {
       entries.push_back(entry(at));
     }
     expect(entries.size() == count, directory_entry.what);
+    for (std::size_t i = 0; i < count; ++i) {
+      entries[i].next_offset = i + 1 < count ? entries[i + 1].header_offset : start;
+    }
     return entries;
   }
 
@@ -79,20 +94,67 @@ class Archive {
                 "' is encrypted, or compressed other than by deflate; unzip the archive and zip "
                 "it again");
     }
-    const std::string header = record(local_header, entry.header_offset);
-    const std::uint64_t name_at = entry.header_offset + local_header.length;
-    const StoredBytes stored{blocks_.file(), name_at + field(header, 26, 2) + field(header, 28, 2),
-                             entry.stored_length};
-    expect(sdk::as_text(blocks_.peek(name_at, field(header, 26, 2))) == entry.name &&
-               sdk::within(stored.offset, stored.length, blocks_.length()) &&
-               (deflated ? entry.length / best_deflate_ratio <= stored.length
-                         : entry.length == stored.length),
+    // torch.save can be told to compute no CRCs, and then writes zeros.
+    const auto crc = checks_crcs_ && entry.crc != 0
+                         ? std::optional(static_cast<std::uint32_t>(entry.crc))
+                         : std::nullopt;
+    const sdk::Checked foreseen = is_padded_ ? padded_offset(entry) : std::nullopt;
+    const sdk::Checked offset = foreseen ? foreseen : stated_offset(entry);
+    expect(offset && sdk::within(*offset, entry.stored_length, blocks_.length()) &&
+               (deflated ? entry.length / best_deflate_ratio <= entry.stored_length
+                         : entry.length == entry.stored_length),
            sdk::concat("the zip member '", entry.name, "'"));
-    const auto crc = static_cast<std::uint32_t>(entry.crc);
-    return deflated ? inflater_.open(entry.name, stored, entry.length, crc) : stored;
+    StoredBytes stored{blocks_.file(), *offset, entry.stored_length};
+    if (deflated) {
+      return inflater_.open(entry.name, stored, entry.length, crc);
+    }
+    stored.checksum = crc ? zip_checksum(entry.name, stored, *crc) : nullptr;
+    return stored;
+  }
+
+  // So that a remote file's headers travel side by side. Those that lie close are asked for as one.
+  void prefetch_headers(std::span<const Entry> entries) const {
+    for (auto entry = entries.begin(); entry != entries.end() && !is_padded_;) {
+      const std::uint64_t begin = std::min(entry->header_offset, blocks_.length());
+      std::uint64_t last = begin;
+      for (++entry;
+           entry != entries.end() && entry->header_offset - last <= ReadAhead::block_length;
+           ++entry) {
+        last = entry->header_offset;
+      }
+      blocks_.file().prefetch(begin,
+                              std::min(last + ReadAhead::block_length, blocks_.length()) - begin);
+    }
   }
 
  private:
+  // Where the member's own header says that its bytes start. Nothing if that is another's header.
+  sdk::Checked stated_offset(const Entry& entry) {
+    const std::string header = record(local_header, entry.header_offset);
+    const std::uint64_t name_at = entry.header_offset + local_header.length;
+    const std::uint64_t extras_at = name_at + field(header, 26, 2);
+    if (sdk::as_text(blocks_.peek(name_at, extras_at - name_at)) != entry.name) {
+      return std::nullopt;
+    }
+    const std::uint64_t offset = extras_at + field(header, 28, 2);
+    is_padded_ = is_padded_ || (padded_offset(entry) == offset &&
+                                sdk::as_text(blocks_.peek(extras_at, 2)) == padding_id);
+    return offset;
+  }
+
+  // PyTorch's members lie end to end, so the directory alone tells where their bytes start. That
+  // saves a request for each tensor of a remote file.
+  static sdk::Checked padded_offset(const Entry& entry) {
+    const bool wide = std::max(entry.length, entry.header_offset) >= see_zip64;
+    const std::uint64_t descriptor = wide ? 24 : 16;
+    const std::uint64_t offset = entry.next_offset - descriptor - entry.stored_length;
+    const std::uint64_t extras =
+        offset - (entry.header_offset + local_header.length + entry.name.size());
+    const bool fits = (entry.flags & flag_descriptor) != 0 && offset % padding_unit == 0 &&
+                      extras < 2 * padding_unit;
+    return fits ? sdk::Checked(offset) : std::nullopt;
+  }
+
   std::uint64_t find_end() {
     const std::uint64_t tail = std::min(blocks_.length(), directory_end.length + longest_comment);
     const std::uint64_t start = blocks_.length() - tail;
@@ -155,17 +217,32 @@ class Archive {
   }
 
   ReadAhead blocks_;
+  bool checks_crcs_;
+  bool is_padded_ = false;
   Inflater inflater_;
 };
 
 }  // namespace
 
+sdk::Option zip_option() {
+  return {.name = "crc",
+          .default_value = "check",
+          .help = "check the CRCs of the zip members, or take the members as they are",
+          .choices = {"check", "ignore"}};
+}
+
 std::vector<ZipMember> zip_members(const sdk::Job& job, const sdk::File& file) {
-  Archive archive(file);
+  Archive archive(file, job.option("crc").as_text() == "check");
   const std::vector<Entry> entries = archive.directory(job);
   std::vector<ZipMember> members;
   std::unordered_set<std::string_view> names;
-  for (const Entry& entry : entries) {
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    // The first member tells whether the others' headers are needed.
+    if (i % prefetch_batch == 1) {
+      archive.prefetch_headers(
+          std::span(entries).subspan(i, std::min(prefetch_batch, entries.size() - i)));
+    }
+    const Entry& entry = entries[i];
     if (!names.insert(entry.name).second) {
       sdk::fail(ZT_ERROR_MALFORMED, "two zip members are named '", entry.name, "'");
     }

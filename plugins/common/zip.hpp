@@ -3,6 +3,7 @@
 
 #include "common/stored_array.hpp"
 #include "zt/sdk/job.hpp"
+#include "zt/sdk/option.hpp"
 
 namespace zt::common {
 
@@ -13,6 +14,9 @@ struct ZipMember {
   std::string name;
   StoredBytes bytes;  // once inflated
 };
+
+// `crc`, which a provider that uses this must declare.
+sdk::Option zip_option();
 
 // In the archive's order, without folders. Refuses encryption, other methods and a repeated name.
 std::vector<ZipMember> zip_members(const sdk::Job& job, const sdk::File& file);

@@ -7,6 +7,8 @@
 #include <list>
 #include <mutex>
 
+#include "common/zip_checksum.hpp"
+
 namespace zt::common {
 namespace {
 
@@ -65,7 +67,7 @@ namespace {
 class Member final : public Stream {
  public:
   Member(std::shared_ptr<Inflater::Places> places, std::string name, StoredBytes deflated,
-         std::uint64_t length, std::uint32_t crc)
+         std::uint64_t length, std::optional<std::uint32_t> crc)
       : places_(std::move(places)),
         name_(std::move(name)),
         deflated_(std::move(deflated)),
@@ -78,8 +80,8 @@ class Member final : public Stream {
     inflate(*place, out);
     if (place->produced < length_) {
       places_->keep(std::move(place));
-    } else if (place->crc != crc_) {
-      fail_corrupt("its CRC does not match");
+    } else if (crc_ && place->crc != crc_) {
+      fail_corrupt(wrong_crc);
     }
   }
 
@@ -143,17 +145,14 @@ class Member final : public Stream {
   }
 
   [[noreturn]] void fail_corrupt(std::string_view how) const {
-    sdk::Error error(ZT_ERROR_MALFORMED, sdk::concat("the zip member '", name_, "' is corrupt (",
-                                                     how, "); download the file again"));
-    error.path = deflated_.file.path();
-    throw sdk::Error(std::move(error));
+    fail_corrupt_member(deflated_.file, name_, how);
   }
 
   std::shared_ptr<Inflater::Places> places_;
   std::string name_;
   StoredBytes deflated_;
   std::uint64_t length_;
-  std::uint32_t crc_;
+  std::optional<std::uint32_t> crc_;
   mutable std::mutex verifying_;
   mutable bool verified_ = false;
 };
@@ -163,7 +162,7 @@ class Member final : public Stream {
 Inflater::Inflater() : places_(std::make_shared<Places>()) {}
 
 StoredBytes Inflater::open(std::string name, const StoredBytes& deflated, std::uint64_t length,
-                           std::uint32_t crc) const {
+                           std::optional<std::uint32_t> crc) const {
   return {deflated.file, 0, length,
           std::make_shared<Member>(places_, std::move(name), deflated, length, crc)};
 }

@@ -16,7 +16,7 @@ class Inflater {
 
   Inflater();
   StoredBytes open(std::string name, const StoredBytes& deflated, std::uint64_t length,
-                   std::uint32_t crc) const;
+                   std::optional<std::uint32_t> crc) const;
 
  private:
   std::shared_ptr<Places> places_;

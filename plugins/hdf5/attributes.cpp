@@ -11,6 +11,9 @@ namespace {
 using sdk::Value;
 using Values = std::vector<Value>;
 
+// Roughly what an item costs where it is a value of its own.
+constexpr std::uint64_t bytes_per_value = 32;
+
 // Indexed by zt_dtype. Half floats are widened, since a value has no such kind.
 constexpr std::array<zt_kind, sdk::dtypes.size()> kinds = {
     ZT_KIND_U8,  ZT_KIND_U16, ZT_KIND_U32, ZT_KIND_U64, ZT_KIND_I8,  ZT_KIND_I16,
@@ -30,18 +33,14 @@ Value numbers(hid_t attribute, hid_t type, const NumberType& number, std::uint64
   return Value::packed(kind, count, bytes.data());
 }
 
-Values variable_strings(const sdk::Job& job, hid_t attribute, hid_t type, std::uint64_t count,
-                        std::uint64_t& held) {
+Values variable_strings(hid_t attribute, hid_t type, std::uint64_t count) {
   std::vector<char*> pointers(count);
   check(H5Aread(attribute, type, static_cast<void*>(pointers.data())));
   Values strings;
   for (char* pointer : pointers) {
-    const std::string_view text = pointer == nullptr ? "" : pointer;
-    held += text.size();
-    strings.push_back(Value::text(text));
+    strings.push_back(Value::text(pointer == nullptr ? "" : pointer));
     H5free_memory(pointer);
   }
-  job.check_limit(ZT_LIMIT_METADATA_BYTES, held, "the size of the attributes");
   return strings;
 }
 
@@ -59,6 +58,26 @@ Values fixed_strings(hid_t attribute, hid_t type, std::uint64_t count) {
                            : text.find_last_not_of(padding == H5T_STR_SPACEPAD ? ' ' : '\0') + 1)));
   }
   return strings;
+}
+
+void hold(const sdk::Job& job, std::uint64_t& held, sdk::Checked bytes) {
+  held = sdk::checked_add(held, bytes).value_or(UINT64_MAX);
+  job.check_limit(ZT_LIMIT_METADATA_BYTES, held, "the size of the attributes");
+}
+
+Value strings(const sdk::Job& job, hid_t attribute, hid_t type, std::uint64_t count,
+              std::uint64_t& held) {
+  if (count == 0) {
+    return Value::packed(ZT_KIND_TEXT, 0, nullptr);
+  }
+  const bool variable = check(H5Tis_variable_str(type)) > 0;
+  const Values items =
+      variable ? variable_strings(attribute, type, count) : fixed_strings(attribute, type, count);
+  for (const Value& item : items) {
+    job.check_limit(ZT_LIMIT_STRING_BYTES, item.as_text().size(), "a string in an attribute");
+    hold(job, held, variable ? item.as_text().size() : 0);
+  }
+  return Value::array(items);
 }
 
 // Cuts a flat array into nested ones, from item `next` on.
@@ -79,19 +98,17 @@ std::optional<Value> read_value(const sdk::Job& job, hid_t attribute, std::uint6
   }
   const std::uint64_t count = sdk::element_count(*shape).value_or(UINT64_MAX);
   job.check_limit(ZT_LIMIT_ARRAY_ITEMS, count, "an attribute");
-  held = sdk::checked_add(held, sdk::checked_mul(count, H5Tget_size(type))).value_or(UINT64_MAX);
-  job.check_limit(ZT_LIMIT_METADATA_BYTES, held, "the size of the attributes");
+  job.check_limit(ZT_LIMIT_DEPTH, shape->size(), "the nesting of an attribute");
+  const bool is_text = H5Tget_class(type) == H5T_STRING;
+  const std::uint64_t levels = (is_text ? 1 : 0) + std::max<std::size_t>(shape->size(), 1) - 1;
+  hold(job, held, sdk::checked_mul(count, H5Tget_size(type) + (levels * bytes_per_value)));
   Value flat;
   if (const auto number = number_type(type); number && number->element.logical_bits == 0) {
     flat = numbers(attribute, type, *number, count);
-  } else if (H5Tget_class(type) != H5T_STRING) {
-    return std::nullopt;
-  } else if (count == 0) {
-    flat = Value::packed(ZT_KIND_TEXT, 0, nullptr);
+  } else if (is_text) {
+    flat = strings(job, attribute, type, count, held);
   } else {
-    flat = Value::array(check(H5Tis_variable_str(type)) > 0
-                            ? variable_strings(job, attribute, type, count, held)
-                            : fixed_strings(attribute, type, count));
+    return std::nullopt;
   }
   std::size_t next = 0;
   return shape->size() == 1 || count == 0 ? flat : nest(flat, *shape, next);
@@ -101,10 +118,15 @@ std::optional<Value> read_value(const sdk::Job& job, hid_t attribute, std::uint6
 
 Attributes read_attributes(const sdk::Job& job, hid_t object, std::uint64_t& held) {
   std::vector<std::string> names;
-  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, note_name<H5A_info_t>, &names));
+  const auto note = [](hid_t, const char* name, const H5A_info_t*, void* list) {
+    return callback([&] { static_cast<decltype(names)*>(list)->emplace_back(name); });
+  };
+  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &names));
   job.check_limit(ZT_LIMIT_KEYS, names.size(), "the count of attributes");
   Attributes attributes;
   for (std::string& name : names) {
+    job.check_limit(ZT_LIMIT_STRING_BYTES, name.size(), "an attribute's name");
+    hold(job, held, name.size());
     if (auto value = read_value(job, Id(H5Aopen(object, name.c_str(), H5P_DEFAULT)), held)) {
       attributes.values.emplace_back(std::move(name), std::move(*value));
     } else {

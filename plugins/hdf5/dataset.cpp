@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "hdf5/dataset_reader.hpp"
-
 namespace zt::hdf5 {
 namespace {
 
@@ -43,35 +41,47 @@ std::string read_chunking(const sdk::Job& job, hid_t creation, Dataset& dataset)
   return {};
 }
 
-sdk::Part part_of(const sdk::File& file, Dataset dataset, H5D_layout_t layout) {
+// Keras writes bfloat16 as opaque pairs of bytes, and says so in an attribute.
+std::optional<NumberType> element_type(hid_t type, const sdk::Value& attributes) {
+  if (H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == 2 &&
+      attributes["dtype"] == sdk::Value::text("bfloat16")) {
+    return NumberType{{"bf16", ZT_DTYPE_BF16}};
+  }
+  return number_type(type);
+}
+
+sdk::Part part_of(hid_t id, Dataset dataset, H5D_layout_t layout) {
   const auto [element, big_endian] = dataset.type;
   sdk::Part part = element.part(common::array_length(dataset.shape, element));
-  const std::uint64_t stored = layout == H5D_CHUNKED ? 0 : H5Dget_storage_size(dataset.id);
+  const std::uint64_t stored = layout == H5D_CHUNKED ? 0 : H5Dget_storage_size(id);
   if ((stored != 0 || layout == H5D_COMPACT) && stored < part.length) {
     sdk::fail(ZT_ERROR_MALFORMED, "its shape needs ", part.length, " bytes, but it has ", stored);
   }
   if (part.length == 0 || (layout == H5D_CONTIGUOUS && stored != 0)) {
-    const common::StoredBytes all{file, 0, file.length()};
+    const common::StoredBytes all{dataset.place.file, 0, dataset.place.file.length()};
     return common::array_part(
-        {all.after(H5Dget_offset(dataset.id)), element, dataset.shape, {}, big_endian});
+        {all.after(H5Dget_offset(id)), element, dataset.shape, {}, big_endian});
   }
-  part.reader = std::make_shared<DatasetReader>(file, std::move(dataset));
+  part.reader = std::make_shared<DatasetReader>(std::move(dataset));
   return part;
 }
 
 }  // namespace
 
-sdk::Tensor read_dataset(const sdk::Job& job, const sdk::File& file, const Id& id) {
+sdk::Tensor read_dataset(const sdk::Job& job, const Place& place, const Id& id,
+                         const sdk::Value& attributes) {
   const Id creation(H5Dget_create_plist(id));
   const H5D_layout_t layout = check(H5Pget_layout(creation));
   // Even asking for a virtual dataset's shape may open other files.
   if (layout == H5D_VIRTUAL) {
-    return {.unreadable = "it is a virtual dataset, and those are not followed"};
+    return {.attributes = attributes,
+            .unreadable = "it is a virtual dataset, and those are not followed"};
   }
   const Id type_id(H5Dget_type(id));
-  const std::optional<NumberType> type = number_type(type_id);
+  const std::optional<NumberType> type = element_type(type_id, attributes);
   const std::optional<common::Extents> shape = shape_of(Id(H5Dget_space(id)));
   sdk::Tensor tensor{.shape = shape.value_or(common::Extents()),
+                     .attributes = attributes,
                      .native_type = std::string(type ? type->element.name : class_name(type_id))};
   if (!type) {
     tensor.unreadable = sdk::concat("its HDF5 type (", tensor.native_type, ") is no tensor's");
@@ -80,10 +90,10 @@ sdk::Tensor read_dataset(const sdk::Job& job, const sdk::File& file, const Id& i
   } else if (check(H5Pget_external_count(creation)) > 0) {
     tensor.unreadable = "it has external storage, and other files are not opened";
   } else {
-    Dataset dataset{id, type_id, *type, *shape};
+    Dataset dataset{place, *type, *shape};
     tensor.unreadable = layout == H5D_CHUNKED ? read_chunking(job, creation, dataset) : "";
     if (tensor.unreadable.empty()) {
-      tensor.parts = {part_of(file, std::move(dataset), layout)};
+      tensor.parts = {part_of(id, std::move(dataset), layout)};
     }
   }
   return tensor;

@@ -99,27 +99,29 @@ void DatasetReader::read_chunk(const common::Extents& index, const common::Windo
   std::vector<hsize_t> origin(index.size());
   std::ranges::transform(index, dataset_.chunk_shape, origin.begin(), std::multiplies());
 
+  const sdk::File& file = dataset_.place.file;
   std::optional<Turn> turn(std::in_place);
+  const Id id = dataset_.place.open();
   hsize_t stored = 0;
   // A chunk that was never written and a damaged index look alike here; H5Dread tells them apart.
-  if (!dataset_.decodable || H5Dget_chunk_storage_size(dataset_.id, origin.data(), &stored) < 0 ||
+  if (!dataset_.decodable || H5Dget_chunk_storage_size(id, origin.data(), &stored) < 0 ||
       stored == 0) {
     ask_library(origin, window);
     return;
   }
-  if (stored > std::min<std::uint64_t>(file_.length(), UINT32_MAX)) {
+  if (stored > std::min<std::uint64_t>(file.length(), UINT32_MAX)) {
     fail_chunk();
   }
   Buffer chunk(stored);
-  const ChunkPlace place = locate_chunk(dataset_.id, origin.data(), chunk.bytes);
+  const ChunkPlace place = locate_chunk(id, origin.data(), chunk.bytes);
   turn.reset();
 
   const common::Extents strides = common::row_major_strides(dataset_.chunk_shape, width);
   if (dataset_.filters.empty() && stored == length) {
-    common::gather({file_, place.offset, length}, strides, width, window);
+    common::gather({file, place.offset, length}, strides, width, window);
     return;
   }
-  file_.read(place.offset, chunk.bytes);
+  file.read(place.offset, chunk.bytes);
   for (std::size_t i = dataset_.filters.size(); i-- > 0;) {
     if (((place.skipped_filters >> i) & 1U) == 0) {
       chunk = dataset_.filters[i] == H5Z_FILTER_DEFLATE ? inflate(chunk.bytes, length)
@@ -141,13 +143,14 @@ void DatasetReader::ask_library(const std::vector<hsize_t>& origin,
   std::vector<std::byte> elements(common::array_length(window.box.shape, dataset_.type.element));
 
   const Turn turn;
-  const Id in_file(H5Dget_space(dataset_.id));
+  const Id id = dataset_.place.open();
+  const Id in_file(H5Dget_space(id));
   const Id in_memory(H5Screate_simple(static_cast<int>(counts.size()), counts.data(), nullptr));
   if (!counts.empty()) {
     check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, counts.data(),
                               nullptr));
   }
-  check(H5Dread(dataset_.id, dataset_.type_id, in_memory, in_file, H5P_DEFAULT, elements.data()));
+  check(H5Dread(id, Id(H5Dget_type(id)), in_memory, in_file, H5P_DEFAULT, elements.data()));
   common::copy_strided(window.box.shape, width, elements.data(),
                        common::row_major_strides(window.box.shape, width), window.data,
                        window.strides);

@@ -6,9 +6,17 @@
 
 namespace zt::hdf5 {
 
+// Where a dataset is. It need not be open.
+struct Place {
+  sdk::File file;
+  std::shared_ptr<OpenDatasets> datasets;
+  haddr_t address = 0;
+
+  Id open() const { return datasets->at(address); }
+};
+
 struct Dataset {
-  Id id;
-  Id type_id;
+  Place place;
   NumberType type;
   common::Extents shape;
   common::Extents chunk_shape{};        // none unless it is chunked
@@ -20,8 +28,7 @@ struct Dataset {
 // Everything else is left to the library: other filters, fill values and compact datasets.
 class DatasetReader final : public sdk::Reader {
  public:
-  DatasetReader(sdk::File file, Dataset dataset)
-      : file_(std::move(file)), dataset_(std::move(dataset)) {}
+  explicit DatasetReader(Dataset dataset) : dataset_(std::move(dataset)) {}
 
   void read(std::uint64_t offset, sdk::MutableBytes out) const override;
   std::uint64_t granule() const override;
@@ -30,7 +37,6 @@ class DatasetReader final : public sdk::Reader {
   void read_chunk(const common::Extents& index, const common::Window& window) const;
   void ask_library(const std::vector<hsize_t>& origin, const common::Window& window) const;
 
-  sdk::File file_;
   Dataset dataset_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 // The library's state is the process's, so this is too. A Turn guards all of it.
 struct Shared {
   std::recursive_mutex mutex;
-  std::exception_ptr read_failure;
+  std::exception_ptr failure;
   const sdk::File* opening = nullptr;  // the only file that the driver will open
   sdk::MutableBytes lent;              // a read into this is noted and not done
   std::optional<std::uint64_t> noted;
@@ -39,13 +39,9 @@ herr_t read(H5FD_t* handle, H5FD_mem_t /*type*/, hid_t /*transfer*/, haddr_t off
     shared().noted = offset;
     return 0;
   }
-  try {
+  return callback([&] {
     static_cast<OpenFile*>(handle)->file.read(offset, {static_cast<std::byte*>(buffer), length});
-    return 0;
-  } catch (...) {
-    shared().read_failure = std::current_exception();
-    return -1;
-  }
+  });
 }
 
 hid_t register_driver() {
@@ -83,13 +79,15 @@ hid_t register_driver() {
 Turn::Turn() : lock_(shared().mutex) {
   // After a damaged file, the library's own clean-up at exit can complain or crash.
   [[maybe_unused]] static const herr_t once = H5dont_atexit();
-  shared().read_failure = nullptr;
+  shared().failure = nullptr;
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // a setting of each thread
 }
 
+void keep_failure() { shared().failure = std::current_exception(); }
+
 void fail_call() {
-  if (shared().read_failure) {
-    std::rethrow_exception(std::exchange(shared().read_failure, nullptr));
+  if (shared().failure) {
+    std::rethrow_exception(std::exchange(shared().failure, nullptr));
   }
   const char* cause = "no reason given";
   const auto deepest = [](unsigned depth, const H5E_error2_t* error, void* out) {
@@ -114,12 +112,33 @@ Id::Id(hid_t id)
 Id open_file(const sdk::File& file) {
   static const hid_t driver = register_driver();
   const Id access(H5Pcreate(H5P_FILE_ACCESS));
+  // The cache of headers counts their size in the file, and in memory they take many times that.
+  H5AC_cache_config_t cache{};
+  cache.version = H5AC__CURR_CACHE_CONFIG_VERSION;
+  check(H5Pget_mdc_config(access, &cache));
+  cache.min_size = cache.initial_size = 512U << 10;
+  cache.incr_mode = H5C_incr__off;
+  cache.decr_mode = H5C_decr__off;
   check(H5Pset_driver(access, driver, nullptr));
   check(H5Pset_cache(access, 0, 0, 0, 0));  // each open dataset would keep its own chunks
+  check(H5Pset_mdc_config(access, &cache));
   shared().opening = &file;
   const hid_t id = H5Fopen("input", H5F_ACC_RDONLY, access);
   shared().opening = nullptr;
   return Id(id);
+}
+
+Id OpenDatasets::at(haddr_t address) {
+  constexpr std::size_t most = 16;
+  for (const auto& [known, dataset] : recent_) {
+    if (known == address) {
+      return dataset;
+    }
+  }
+  if (recent_.size() == most) {
+    recent_.erase(recent_.begin());
+  }
+  return recent_.emplace_back(address, Id(H5Oopen_by_addr(file_, address))).second;
 }
 
 // H5Dget_chunk_info_by_coord walks the whole index for each chunk, so the address is taken from

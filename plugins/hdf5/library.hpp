@@ -18,8 +18,11 @@ class Turn {
   std::scoped_lock<std::recursive_mutex> lock_;
 };
 
-// Throws why the last call failed: the host's error if a read did, or else the library's.
+// Throws why the last call failed: a callback's error if one did, or else the library's.
 [[noreturn]] void fail_call();
+
+// Keeps the exception that is being handled for `fail_call`.
+void keep_failure();
 
 template <class Status>
 Status check(Status status) {
@@ -40,18 +43,30 @@ class Id {
   std::shared_ptr<const hid_t> id_;
 };
 
-// A callback for the library's iterations, which adds to a std::vector<std::string>.
-template <class Info>
-herr_t note_name(hid_t /*owner*/, const char* name, const Info* /*info*/, void* names) noexcept {
+// Runs the body of one of the library's callbacks, through which no exception may pass.
+template <class Body>
+herr_t callback(const Body& body) noexcept {
   try {
-    static_cast<std::vector<std::string>*>(names)->emplace_back(name);
+    body();
     return 0;
-  } catch (const std::bad_alloc&) {
+  } catch (...) {
+    keep_failure();
     return -1;
   }
 }
 
 Id open_file(const sdk::File& file);
+
+// An open dataset takes tens of kilobytes, so only the last few stay open. The caller holds a Turn.
+class OpenDatasets {
+ public:
+  explicit OpenDatasets(Id file) : file_(std::move(file)) {}
+  Id at(haddr_t address);
+
+ private:
+  Id file_;
+  std::vector<std::pair<haddr_t, Id>> recent_;
+};
 
 // Where the chunk that starts at the element `origin` lies in the file, and the filters that were
 // skipped for it. Its bytes are not read; `buffer` is only lent, and must be large enough for them.

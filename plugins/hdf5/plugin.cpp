@@ -19,6 +19,23 @@ herr_t refuse_external_link(const char*, const char*, const char*, const char*, 
   return -1;
 }
 
+struct Link {
+  std::string name;
+  H5L_type_t type;
+  haddr_t address;  // of a hard link's object
+};
+
+std::vector<Link> links_of(hid_t group) {
+  std::vector<Link> links;
+  const auto note = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
+    return callback([&] {
+      static_cast<decltype(links)*>(list)->push_back({name, link->type, link->u.address});
+    });
+  };
+  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &links));
+  return links;
+}
+
 // Enters each group once, so that links can make neither a cycle nor an explosion.
 class Walk {
  public:
@@ -28,8 +45,7 @@ class Walk {
   }
 
   void run() {
-    const Id file = open_file(file_);
-    const Id root(H5Oopen(file, "/", link_access_));
+    const Id root(H5Oopen(opened_, "/", link_access_));
     entered_.insert(info_of(root).addr);
     enter(root, "", 0);
     catalog_.describe({.attributes = sdk::Value::map(attributes_)});
@@ -52,21 +68,21 @@ class Walk {
       hold(prefix.size());
       attributes_.emplace_back(prefix + name, std::move(value));
     }
-    std::vector<std::string> names;
-    check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, note_name<H5L_info_t>, &names));
-    for (const std::string& name : names) {
-      hold(prefix.size() + name.size());
-      common::in_tensor(prefix + name, [&] { follow(group, name, prefix + name, depth); });
+    for (const Link& link : links_of(group)) {
+      const std::string path = prefix + link.name;
+      job_.check_limit(ZT_LIMIT_STRING_BYTES, path.size(), "a name");
+      hold(path.size());
+      common::in_tensor(path, [&] { follow(group, link, path, depth); });
     }
   }
 
   // A second link to a dataset is a tied name. A soft one may lead nowhere, or out of the file.
-  void follow(hid_t group, const std::string& name, const std::string& path, std::uint64_t depth) {
-    H5L_info_t link{};
-    check(H5Lget_info(group, name.c_str(), &link, link_access_));
+  void follow(hid_t group, const Link& link, const std::string& path, std::uint64_t depth) {
     const bool hard = link.type == H5L_TYPE_HARD;
-    const hid_t opened =
-        hard || link.type == H5L_TYPE_SOFT ? H5Oopen(group, name.c_str(), link_access_) : -1;
+    const hid_t opened = hard ? H5Oopen_by_addr(opened_, link.address)
+                         : link.type == H5L_TYPE_SOFT
+                             ? H5Oopen(group, link.name.c_str(), link_access_)
+                             : -1;
     if (opened < 0 && !hard) {
       left_out_.push_back(path);
       return;
@@ -74,7 +90,7 @@ class Walk {
     const Id object(opened);
     const H5O_info_t info = info_of(object);
     if (info.type == H5O_TYPE_DATASET) {
-      add_dataset(object, path);
+      add_dataset(object, info.addr, path);
     } else if (info.type == H5O_TYPE_GROUP && hard && entered_.insert(info.addr).second) {
       enter(object, path + "/", depth + 1);
     } else if (info.type != H5O_TYPE_NAMED_DATATYPE) {
@@ -82,12 +98,11 @@ class Walk {
     }
   }
 
-  void add_dataset(const Id& object, const std::string& path) {
-    sdk::Tensor tensor = read_dataset(job_, file_, object);
+  void add_dataset(const Id& object, haddr_t address, const std::string& path) {
+    const sdk::Value::Entries values = attributes_of(object, path + "/");
+    sdk::Tensor tensor = read_dataset(job_, {file_, datasets_, address}, object,
+                                      values.empty() ? sdk::Value() : sdk::Value::map(values));
     tensor.name = path;
-    if (const sdk::Value::Entries values = attributes_of(object, path + "/"); !values.empty()) {
-      tensor.attributes = sdk::Value::map(values);
-    }
     catalog_.add(tensor);
   }
 
@@ -107,6 +122,8 @@ class Walk {
   sdk::Job job_;
   sdk::File file_;
   sdk::Catalog catalog_;
+  Id opened_ = open_file(file_);
+  std::shared_ptr<OpenDatasets> datasets_ = std::make_shared<OpenDatasets>(opened_);
   Id link_access_{H5Pcreate(H5P_LINK_ACCESS)};
   std::unordered_set<haddr_t> entered_;
   sdk::Value::Entries attributes_;

@@ -102,6 +102,7 @@ void describe(sdk::Plugin& plugin) {
   plugin.add(sdk::Provider{.name = "npz",
                            .extensions = {".npz", ".npy"},
                            .magics = {{npy_magic}, {common::zip_magic}, {common::empty_zip_magic}},
+                           .options = {common::zip_option()},
                            .probe = probe,
                            .open = open});
 }

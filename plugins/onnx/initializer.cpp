@@ -57,6 +57,8 @@ constexpr auto rows = std::to_array<Row>({
     {22, {"INT4", ZT_DTYPE_U8, "ztconvert.i4/1", 4}},
     {23, {"FLOAT4E2M1", ZT_DTYPE_U8, "f4_e2m1", 4}},
     {24, {"FLOAT8E8M0", ZT_DTYPE_U8, "f8_e8m0"}},
+    {27, {"FLOAT6E2M3", ZT_DTYPE_U8, "ztconvert.f6_e2m3/1", 6}},
+    {28, {"FLOAT6E3M2", ZT_DTYPE_U8, "ztconvert.f6_e3m2/1", 6}},
 });
 constexpr std::uint64_t string_code = 8;
 
@@ -192,6 +194,8 @@ sdk::Tensor read_initializer(Wire& wire, Range message, ExternalData& external) 
       tensor.unreadable = "it is one segment of a larger tensor";
     } else if (proto.external) {
       tensor.unreadable = place_external(proto, external, part);
+    } else if (row->type.bits() == 6 && !proto.raw) {
+      tensor.unreadable = "its 6-bit values are not packed; save them as raw_data";
     } else {
       place_inline(wire, proto, *row, part);
     }

@@ -4,34 +4,17 @@
 #include <algorithm>
 
 #include "common/single_file.hpp"
-#include "onnx/initializer.hpp"
+#include "onnx/graph.hpp"
 
 namespace zt::onnx {
 namespace {
 
 enum ModelField : std::uint32_t { IrVersion = 1, Graph = 7, MetadataEntry = 14 };
-enum GraphField : std::uint32_t { Node = 1, Initializer = 5, SparseInitializer = 15 };
 
 // The attributes that a model's first fields become, by number.
 constexpr auto field_names = std::to_array<std::string_view>(
     {"", "onnx.ir_version", "onnx.producer_name", "onnx.producer_version", "onnx.domain",
      "onnx.model_version", "onnx.doc_string"});
-
-// Gives the count of nodes.
-std::uint64_t read_graph(Wire& wire, Range graph, ExternalData& external,
-                         const sdk::Catalog& catalog) {
-  std::uint64_t nodes = 0;
-  while (const auto field = wire.next(graph)) {
-    if (field->number == Node) {
-      ++nodes;
-    } else if (field->number == Initializer) {
-      catalog.add(read_initializer(wire, Wire::body(*field), external));
-    } else if (field->number == SparseInitializer) {
-      catalog.add(read_sparse_initializer(wire, Wire::body(*field)));
-    }
-  }
-  return nodes;
-}
 
 void add_attribute(Wire& wire, const Field& field, sdk::Value::Entries& attributes) {
   if (field.number == MetadataEntry) {
@@ -50,19 +33,20 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   Wire wire(job, common::file_of(input));
   ExternalData external{input.folder};
   sdk::Value::Entries attributes;
-  std::optional<std::uint64_t> nodes;
+  GraphReader graph(wire, external, catalog);
+  bool has_graph = false;
   for (Range model{0, input.file.length()}; const auto field = wire.next(model);) {
     if (field->number == Graph) {
-      nodes = nodes.value_or(0) + read_graph(wire, Wire::body(*field), external, catalog);
+      graph.read(Wire::body(*field));
+      has_graph = true;
     } else {
       add_attribute(wire, *field, attributes);
     }
   }
-  if (!nodes) {
+  if (!has_graph) {
     sdk::fail(ZT_ERROR_MALFORMED, "it has no graph: it is cut short, damaged or no ONNX model");
   }
-  catalog.add_loss("graph", sdk::concat("the graph of ", *nodes, *nodes == 1 ? " node" : " nodes",
-                                        ", with any constants and subgraphs in it"));
+  graph.finish();
   sdk::Checkpoint checkpoint{.attributes = sdk::Value::map(attributes), .files = {input.file}};
   for (const auto& [name, file] : external.files) {
     if (file) {

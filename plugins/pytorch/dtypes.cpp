@@ -41,7 +41,10 @@ constexpr auto rows = std::to_array<Row>({
 
 // The module varies: torch, torch.cuda, torch.storage.
 std::string_view name_in_torch(std::string_view global) {
-  return global.starts_with("torch.") ? global.substr(global.rfind('.') + 1) : "";
+  constexpr std::size_t longest = 200;
+  return global.starts_with("torch.") && global.size() <= longest
+             ? global.substr(global.rfind('.') + 1)
+             : "";
 }
 
 }  // namespace

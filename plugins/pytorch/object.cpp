@@ -13,6 +13,7 @@ using Nodes = std::span<const Node* const>;
 
 // Longer keys and class names are not worth a copy each time that a pickle shares them.
 constexpr std::size_t longest_name = 4096;
+constexpr std::string_view encode_name = "_codecs.encode";
 
 Object scalar(Value value) { return {.sort = Sort::Scalar, .scalar = std::move(value)}; }
 Object unknown(std::string_view name) {
@@ -126,6 +127,17 @@ std::optional<Object> no_bytes(const Node& /*call*/, Nodes arguments) {
   return arguments.empty() ? std::optional(scalar(Value::bytes({}))) : std::nullopt;
 }
 
+std::optional<Object> byte_array(const Node& call, Nodes arguments) {
+  if (arguments.size() != 1) {
+    return no_bytes(call, arguments);
+  }
+  const Node& source = *arguments[0];
+  if (source.kind == Kind::Bytes) {
+    return interpret(source);
+  }
+  return source.callee() == encode_name ? encoded(source, source.items[1]->items) : std::nullopt;
+}
+
 std::optional<Object> device(const Node& /*call*/, Nodes arguments) {
   std::string name;
   for (const Node* argument : arguments.first(std::min<std::size_t>(arguments.size(), 2))) {
@@ -149,7 +161,9 @@ constexpr auto meanings = std::to_array<std::pair<std::string_view, Meaning>>({
     {"builtins.set", sequence},
     {"__builtin__.frozenset", sequence},
     {"builtins.frozenset", sequence},
-    {"_codecs.encode", encoded},
+    {encode_name, encoded},
+    {"__builtin__.bytearray", byte_array},
+    {"builtins.bytearray", byte_array},
     {"__builtin__.bytes", no_bytes},
     {"torch.device", device},
     {"torch.torch_version.TorchVersion", version},

@@ -1,6 +1,8 @@
 #include "pytorch/pickle.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <unordered_map>
 
 #include "pytorch/pickle_input.hpp"
 
@@ -37,10 +39,20 @@ class Machine {
   }
   void duplicate(std::size_t /*unused*/) { push(top()); }
 
-  void none(std::size_t /*unused*/) { make({}); }
-  void boolean(std::size_t value) { make({.kind = Kind::Bool, .bits = value}); }
-  void unsigned_integer(std::size_t width) {
-    make({.kind = Kind::Integer, .bits = in_.number(width)});
+  void none(std::size_t /*unused*/) { make_once(Kind::None, 0); }
+  void boolean(std::size_t value) { make_once(Kind::Bool, value); }
+  void unsigned_integer(std::size_t width) { make_once(Kind::Integer, in_.number(width)); }
+  // Python 2 spells an int of over 32 bits so, at every protocol.
+  void decimal_integer(std::size_t /*unused*/) {
+    const std::string digits = in_.line();
+    const char* const stop = digits.data() + digits.size();
+    std::int64_t value = 0;
+    if (const auto [end, error] = std::from_chars(digits.data(), stop, value);
+        error != std::errc() || end != stop) {
+      fail_pickle("the integer before byte ", in_.position(), " is none");
+    }
+    const Kind kind = digits == "00" || digits == "01" ? Kind::Bool : Kind::Integer;
+    make({kind, value < 0, static_cast<std::uint64_t>(value)});
   }
   void signed_integer(std::size_t width) {
     std::string digits(in_.take(width));
@@ -125,7 +137,17 @@ class Machine {
     charge(sizeof(Node));
     push(&pickle_.nodes.emplace_back(std::move(node)));
   }
+  // For the few values that make up much of every tensor's description.
+  void make_once(Kind kind, std::uint64_t bits) {
+    if (Node*& known = shared_[(bits << 8) | static_cast<std::uint8_t>(kind)]) {
+      push(known);
+    } else {
+      make({.kind = kind, .bits = bits});
+      known = top();
+    }
+  }
   void make_text(Kind kind, std::string text) {
+    job_.check_limit(ZT_LIMIT_STRING_BYTES, text.size(), "a string in the pickle");
     charge(sizeof(std::string) + text.size());
     make({.kind = kind, .text = pickle_.texts.emplace_back(std::move(text))});
   }
@@ -157,6 +179,7 @@ class Machine {
   std::vector<Node*> stack_;
   std::vector<std::size_t> marks_;
   std::vector<Node*> memo_;
+  std::unordered_map<std::uint64_t, Node*> shared_;
 };
 
 struct Opcode {
@@ -184,6 +207,7 @@ constexpr auto opcodes = [] {
            {'K', &M::unsigned_integer, 1},         // BININT1
            {'M', &M::unsigned_integer, 2},         // BININT2
            {'J', &M::signed_integer, 4},           // BININT
+           {'I', &M::decimal_integer},             // INT
            {0x8a, &M::long_integer, 1},            // LONG1
            {0x8b, &M::long_integer, 4},            // LONG4
            {'G', &M::real, 8},                     // BINFLOAT

@@ -94,13 +94,15 @@ bool probe(const sdk::Job& /*job*/, const sdk::Input& input) {
 }
 
 void describe(sdk::Plugin& plugin) {
+  std::vector<sdk::Option> options = common::weight_options();
+  options.push_back(common::zip_option());
   plugin.add(sdk::Provider{.name = "pytorch",
                            .extensions = {".pt", ".pth", ".bin", ".ckpt", ".bin.index.json"},
                            .markers = {"*pytorch_model*.bin", "*.bin.index*.json"},
                            .magics = {{common::zip_magic},
                                       {plain_magic, plain_magic_offsets[0]},
                                       {plain_magic, plain_magic_offsets[1]}},
-                           .options = common::weight_options(),
+                           .options = options,
                            .probe = probe,
                            .open = open});
 }

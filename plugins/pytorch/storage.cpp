@@ -14,6 +14,8 @@ using common::StoredBytes;
 constexpr std::string_view pickle_name = "/data.pkl";
 constexpr std::uint64_t plain_version = 1001;
 constexpr std::size_t longest_key = 256;
+constexpr std::string_view tar_magic = "ustar";
+constexpr std::uint64_t tar_magic_offset = 257;
 
 // The plain form also keeps the source code of classes under persistent ids.
 bool names_storage(const Node& node) {
@@ -36,10 +38,8 @@ Saved read_zip(const sdk::Job& job, const sdk::File& file) {
   if (main == members.end()) {
     sdk::fail(ZT_ERROR_MALFORMED, "this zip archive is not from torch.save: it has no data.pkl");
   }
-  if (main->bytes.stream) {
-    job.check_limit(ZT_LIMIT_METADATA_BYTES, main->bytes.length, "the pickle");
-    main->bytes.stream->verify();
-  }
+  job.check_limit(ZT_LIMIT_METADATA_BYTES, main->bytes.length, "the pickle");
+  main->bytes.verify();
   Saved saved{std::make_unique<Pickle>(job, main->bytes), {}};
   const std::string folder = main->name.substr(0, main->name.find('/'));
   const std::string data = folder + "/data/";
@@ -57,15 +57,20 @@ Saved read_zip(const sdk::Job& job, const sdk::File& file) {
   return saved;
 }
 
-std::unordered_map<std::string, std::uint64_t> element_widths(const Pickle& pickle) {
-  std::unordered_map<std::string, std::uint64_t> widths;
+struct StorageSize {
+  std::uint64_t count;
+  std::uint64_t width;
+};
+
+std::unordered_map<std::string, StorageSize> storage_sizes(const Pickle& pickle) {
+  std::unordered_map<std::string, StorageSize> sizes;
   for (const Node& node : pickle.nodes) {
     if (names_storage(node)) {
       const StorageId id(node);
-      widths.emplace(id.key, storage_type(id.class_name).width());
+      sizes.emplace(id.key, StorageSize{id.count, storage_type(id.class_name).width()});
     }
   }
-  return widths;
+  return sizes;
 }
 
 // Five pickles: the magic, a version, facts about the machine, the object and its storages' keys.
@@ -83,22 +88,26 @@ Saved read_plain(const sdk::Job& job, StoredBytes rest) {
   }
   next();
   Saved saved{next(), {}};
-  const auto widths = element_widths(*saved.pickle);
-  const auto keys = next();
-  for (const Node* key : keys->root->as_sequence(0, "the list of storages")) {
-    const auto width = widths.find(std::string(key->text.substr(0, longest_key)));
-    if (width == widths.end()) {
+  const auto sizes = storage_sizes(*saved.pickle);
+  const auto list = next();
+  const auto keys = list->root->as_sequence(0, "the list of storages");
+  for (const Node* const& key : keys) {
+    const auto size = sizes.find(std::string(key->text.substr(0, longest_key)));
+    if (size == sizes.end()) {
       fail_pickle("it lists a storage that nothing uses");
     }
-    const sdk::Checked length =
-        sdk::checked_mul(common::little_endian(rest.text(0, 8)), width->second);
+    const sdk::Checked length = sdk::checked_mul(size->second.count, size->second.width);
     const sdk::Checked end = sdk::checked_add(rest.offset + 8, length);
     if (!end || *end > rest.file.length()) {
       sdk::fail(ZT_ERROR_MALFORMED, "the file has ", rest.file.length(),
                 " bytes and needs at least ", end.value_or(UINT64_MAX),
                 ": it is cut short or damaged, so download it again");
     }
-    saved.storages.emplace(width->first, StoredBytes{rest.file, rest.offset + 8, *length});
+    // The last count vouches for the sizes before it, which saves a read for each.
+    if (&key == &keys.back() && common::little_endian(rest.text(0, 8)) != size->second.count) {
+      fail_pickle("its storages are not of the sizes that it gives");
+    }
+    saved.storages.emplace(size->first, StoredBytes{rest.file, rest.offset + 8, *length});
     rest = rest.after(8 + *length);
   }
   return saved;
@@ -118,6 +127,10 @@ Saved read_saved(const sdk::Job& job, const sdk::File& file) {
     return read_plain(job, all);
   }
   if (all.text(0, common::zip_magic.size()) != common::zip_magic) {
+    if (all.text(tar_magic_offset, tar_magic.size()) == tar_magic) {
+      sdk::fail(ZT_ERROR_UNSUPPORTED, "it is a tar archive, as from PyTorch 0.1; ",
+                "load it with torch.load and save it again");
+    }
     sdk::fail(ZT_ERROR_MALFORMED,
               "it is not from torch.save: it starts as neither a zip archive nor the older form");
   }
@@ -135,6 +148,7 @@ StorageId::StorageId(const Node& persistent) {
   }
   class_name = fields[1]->text;
   key = fields[2]->text;
+  count = fields[4]->as_count("a storage's size");
   if (fields.size() > 5 && fields[5]->kind != Kind::None) {
     first = fields[5]->as_sequence(3, "a view")[1]->as_count("a view's offset");
   }

@@ -27,6 +27,7 @@ struct StorageId {
 
   std::string key;
   std::string_view class_name;
+  std::uint64_t count = 0;  // of elements
   std::uint64_t first = 0;  // element; the earliest files had views of storages
 };
 

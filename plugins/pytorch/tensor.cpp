@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pytorch/dtypes.hpp"
+#include "pytorch/signs.hpp"
 #include "zt/sdk/checked.hpp"
 
 namespace zt::pytorch {
@@ -20,13 +21,19 @@ std::optional<TensorCall> match_bare(std::string_view function, const Node& argu
   return std::nullopt;
 }
 
+// Each takes the tensor as its first argument. The last is how one on a TPU is saved.
+constexpr auto wrappers = std::to_array<std::string_view>(
+    {"torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state",
+     "torch.nn.parameter.Parameter", "torch._utils._rebuild_device_tensor_from_cpu_tensor"});
+
 // A subclass may give its bytes any meaning, so only these count as tensors.
 bool is_plain_class(std::string_view name) {
   return name == "torch.Tensor" || name == "torch.nn.parameter.Parameter";
 }
 
 std::optional<TensorCall> match_data(const Node& node) {
-  if (node.kind != Kind::Call) {
+  // __setstate__ could give the tensor other elements.
+  if (node.kind != Kind::Call || node.state != nullptr) {
     return std::nullopt;
   }
   if (node.callee() != "torch._tensor._rebuild_from_type_v2") {
@@ -50,10 +57,11 @@ common::Extents extents_of(const sdk::Job& job, const Node& node, std::string_vi
   return extents;
 }
 
-// PyTorch may note "conj" or "neg" in place of changing the elements.
-bool is_lazy(const TensorCall& call) {
+// Null unless the tensor has notes on how to read its elements.
+const Node* notes_of(const TensorCall& call) {
   const std::size_t place = dtype_place + (call.has_dtype ? 1 : 0);
-  return place < call.arguments.size() && !call.arguments[place]->items.empty();
+  const bool noted = place < call.arguments.size() && !call.arguments[place]->items.empty();
+  return noted ? call.arguments[place] : nullptr;
 }
 
 // A product that overflows is past the end of any storage.
@@ -88,11 +96,10 @@ sdk::Part part_of(const sdk::Job& job, const Saved& saved, const TensorCall& cal
 }  // namespace
 
 std::optional<TensorCall> match_tensor(const Node& node) {
-  const bool has_state = node.callee() == "torch._utils._rebuild_parameter_with_state";
-  if (!has_state && node.callee() != "torch._utils._rebuild_parameter" &&
-      node.callee() != "torch.nn.parameter.Parameter") {
+  if (std::ranges::count(wrappers, node.callee()) == 0 || node.state != nullptr) {
     return match_data(node);
   }
+  const bool has_state = node.callee().ends_with("_with_state");
   // (tensor, requires_grad, hooks, state)
   const auto fields = node.items[1]->as_sequence(has_state ? 4 : 1, "a Parameter's arguments");
   std::optional<TensorCall> call = match_data(*fields[0]);
@@ -115,12 +122,12 @@ sdk::Tensor make_tensor(const sdk::Job& job, const Saved& saved, std::string nam
     return tensor;
   }
   tensor.native_type = type->name;
-  if (is_lazy(call)) {
-    tensor.unreadable =
-        "it is a conjugate or negative view; save it after resolve_conj() and resolve_neg()";
+  sdk::Part part = part_of(job, saved, call, *type, tensor.shape);
+  if (const Node* notes = notes_of(call); notes != nullptr && !apply_signs(*notes, *type, part)) {
+    tensor.unreadable = "it has notes on its elements that only PyTorch can apply; save a clone()";
     return tensor;
   }
-  tensor.parts = {part_of(job, saved, call, *type, tensor.shape)};
+  tensor.parts = {std::move(part)};
   if (type->logical == pair_type) {
     tensor.shape.resize(std::max<std::size_t>(tensor.shape.size(), 1), 1);
     tensor.shape.back() *= 2;

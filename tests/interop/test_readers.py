@@ -2,6 +2,7 @@
 
 import json
 import os
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ RANDOM = np.random.default_rng(0)
 LARGE = RANDOM.integers(0, 1000, (701, 1303)).astype(np.float32)
 CUBE = RANDOM.integers(0, 100, (5, 6, 7))
 NUMPY_TYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "c8", "c16"]
+FP6 = ["e2m3", "e3m2"]
 
 
 def holds(path, expected, *options):
@@ -100,6 +102,52 @@ def test_pytorch_types():
     holds("m.pt", {name: of_torch(tensor) for name, tensor in state.items()})
 
 
+def test_pytorch_training_checkpoint():
+    net = torch.nn.Linear(3, 2)
+    optimizer = torch.optim.AdamW(net.parameters())
+    schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [3, 5])
+    net(torch.ones(3)).sum().backward()
+    optimizer.step()
+    saved = {"net": net.state_dict(), "optimizer": optimizer.state_dict()}
+    saved |= {"schedule": schedule.state_dict(), "rng": torch.get_rng_state()}
+    torch.save({**saved, "best": float("inf"), "key": bytearray(b"\xff")}, "m.ckpt")
+    expected = {"net.weight": net.weight, "net.bias": net.bias, "rng": saved["rng"]}
+    for index, state in saved["optimizer"]["state"].items():
+        expected |= {f"optimizer.state.{index}.{name}": value for name, value in state.items()}
+    holds("m.ckpt", {name: of_torch(tensor) for name, tensor in expected.items()})
+    attributes = report("info", "out.safetensors")["attributes"]
+    assert attributes["optimizer.param_groups"][0]["betas"] == [0.9, 0.999]
+    assert attributes["schedule"]["milestones"] == {"3": 1, "5": 1}
+
+
+def test_pytorch_lazy_signs_and_a_tensor_from_a_tpu():
+    numbers = torch.complex(torch.from_numpy(LARGE), torch.from_numpy(LARGE) + 1)
+
+    class OnTpu:
+        def __reduce__(self):
+            rebuild = torch._utils._rebuild_device_tensor_from_cpu_tensor
+            return rebuild, (numbers, numbers.dtype, "cpu", False)
+
+    state = {"conj": numbers.conj(), "adjoint": numbers.mH, "neg": (numbers + 0).conj().imag}
+    torch.save({**state, "both": numbers.conj()._neg_view(), "tpu": OnTpu()}, "m.pt")
+    back = torch.load("m.pt", weights_only=False)
+    holds("m.pt", {name: of_torch(tensor) for name, tensor in back.items()})
+
+
+def test_pytorch_without_crcs(monkeypatch):
+    monkeypatch.setattr(torch.serialization, "get_crc32_options", lambda: False)
+    torch.save(torch_views(), "m.pt")
+    with zipfile.ZipFile("m.pt") as archive:
+        assert not any(member.CRC for member in archive.infolist())
+    holds("m.pt", {name: of_torch(tensor) for name, tensor in torch_views().items()})
+
+
+def test_pytorch_0_1_is_named():
+    with tarfile.open("m.pth", "w") as archive:
+        archive.addfile(tarfile.TarInfo("sys_info"))
+    assert "PyTorch 0.1" in refused("ls", "m.pth")["message"]
+
+
 def test_pytorch_deflated_and_zip64(monkeypatch):
     torch.save(torch_views(), "m.pt")
     with monkeypatch.context() as patch:
@@ -130,11 +178,9 @@ def test_pytorch_names_what_it_cannot_read_and_runs_nothing():
         def __reduce__(self):
             return os.mkdir, ("ran",)
 
-    lazy = torch.ones(2, dtype=torch.complex64).conj()
-    torch.save({"w": torch.ones(2), "x": MakesAFolder(), "lazy": lazy}, "m.pt")
-    assert "'x' (posix.mkdir)" in refused("--exclude", "lazy", "m.pt", "out.zt")["message"]
-    assert "conjugate" in refused("--allow-loss", "objects", "m.pt", "out.zt")["message"]
-    holds("m.pt", {"w": of_torch(torch.ones(2))}, "--allow-loss", "objects", "--exclude", "lazy")
+    torch.save({"w": torch.ones(2), "x": MakesAFolder()}, "m.pt")
+    assert "'x' (posix.mkdir)" in refused("m.pt", "out.zt")["message"]
+    holds("m.pt", {"w": of_torch(torch.ones(2))}, "--allow-loss", "objects")
     assert not Path("ran").exists()
 
 
@@ -182,6 +228,35 @@ def test_onnx(form):
     assert (attributes["author"], attributes["onnx.producer_name"]) == ("me", "us")
 
 
+def test_onnx_six_bit_floats():
+    arrays = {n: (CUBE[0] % 7 - 3).astype(getattr(ml_dtypes, f"float6_{n}fn")) for n in FP6}
+    raw = [onnx.numpy_helper.from_array(array, name) for name, array in arrays.items()]
+    onnx.save(onnx.helper.make_model(onnx.helper.make_graph([], "g", [], [], raw)), "m.onnx")
+    for name, array in arrays.items():
+        assert cat("m.onnx", name, "--as", "f32") == array.astype(np.float32).tobytes()
+
+
+def test_onnx_subgraphs_constants_and_sparse_initializers():
+    helper, tensor = onnx.helper, onnx.numpy_helper.from_array
+
+    def graph(nodes=(), **arrays):
+        return helper.make_graph(nodes, "g", [], [], [tensor(a, n) for n, a in arrays.items()])
+
+    loop = helper.make_node("Loop", [], [], body=graph(deep=CUBE[2]))
+    branches = {"else_branch": graph([loop], w=CUBE[0]), "then_branch": graph(w=CUBE[1])}
+    constant = helper.make_node("Constant", [], ["c"], value=tensor(CUBE))
+    main = graph([helper.make_node("If", [], [], **branches), constant], top=CUBE)
+    sparse = helper.make_sparse_tensor(tensor(np.ones(1), "few"), tensor(np.array([2])), [3, 4])
+    main.sparse_initializer.append(sparse)
+    onnx.save(helper.make_model(main), "m.onnx")
+    lost = f"3 nodes, with {tensor(CUBE).ByteSize()} bytes of constant tensors"
+    assert lost in refused("--exclude", "few", "m.onnx", "out.zt")["message"]
+    assert "sparse" in refused("--allow-loss", "graph", "m.onnx", "out.zt")["message"]
+    arrays = {"top": CUBE, "subgraph1/w": CUBE[0], "deep": CUBE[2], "subgraph3/w": CUBE[1]}
+    expected = {name: of_numpy(array) for name, array in arrays.items()}
+    holds("m.onnx", expected, "--allow-loss", "graph", "--exclude", "few")
+
+
 @pytest.mark.parametrize(("libver", "userblock"), [("earliest", 0), ("v110", 512)])
 def test_hdf5(libver, userblock):
     with h5py.File("m", "w", libver=(libver, "v110"), userblock_size=userblock) as file:
@@ -204,6 +279,15 @@ def test_hdf5(libver, userblock):
         file["tied"], file["soft"] = file["large"], h5py.SoftLink("/grows")
     with h5py.File("m") as file:
         holds("m", {name: of_numpy(file[name][()]) for name in names})
+
+
+def test_hdf5_bfloat16_as_keras_writes_it():
+    array = CUBE.astype(ml_dtypes.bfloat16)
+    with h5py.File("m.weights.h5", "w") as file:
+        file.create_dataset("vars/0", data=array).attrs["dtype"] = "bfloat16"
+        file["unknown"] = array
+    assert cat("m.weights.h5", "vars/0", "--as", "f32") == CUBE.astype(np.float32).tobytes()
+    assert "opaque" in refused("cat", "m.weights.h5", "unknown")["message"]
 
 
 def test_hdf5_attributes():
@@ -236,15 +320,36 @@ def test_hdf5_opens_no_other_file():
     holds("m.h5", {"w": of_numpy(CUBE)}, "--exclude", "x_*", "--allow-loss", "objects")
 
 
-def test_a_corrupt_compressed_file_is_refused():
-    np.savez_compressed("m.npz", w=LARGE)
-    with h5py.File("m.h5", "w") as file:
+def save_deflated_hdf5(path):
+    with h5py.File(path, "w") as file:
         file.create_dataset("w", data=LARGE, chunks=LARGE.shape, compression=0)
-    for path in (Path("m.npz"), Path("m.h5")):
-        content = bytearray(path.read_bytes())
-        content[len(content) // 2] ^= 1
-        path.write_bytes(content)
-        assert "corrupt" in refused(path, "out.zt")["message"]
+
+
+CHECKSUMMED = {
+    "stored.npz": lambda path: np.savez(path, w=LARGE),
+    "fortran.npz": lambda path: np.savez(path, w=LARGE.T),
+    "deflated.npz": lambda path: np.savez_compressed(path, w=LARGE),
+    "whole.pt": lambda path: torch.save({"w": torch.from_numpy(LARGE)}, path),
+    "view.pt": lambda path: torch.save({"w": torch.from_numpy(LARGE)[300:400]}, path),
+    "deflated.h5": save_deflated_hdf5,
+}
+
+
+@pytest.mark.parametrize("name", CHECKSUMMED)
+def test_a_corrupt_file_never_becomes_a_clean_one(name):
+    CHECKSUMMED[name](name)
+    content = bytearray(Path(name).read_bytes())
+    content[len(content) // 2] ^= 1
+    Path(name).write_bytes(content)
+    for rest in (["out.zt"], ["out.gguf"], ["--cast", "f16", "out.safetensors"]):
+        assert "corrupt" in refused(name, *rest)["message"]
+    assert "corrupt" in refused("verify", name)["message"]
+
+
+def test_a_file_at_the_limit_of_tensors_is_read():
+    torch.save({"a": torch.ones(1), "b": torch.ones(1)}, "m.pt")
+    assert len(tensors("--limit", "tensors=2", "m.pt")) == 2
+    assert refused("ls", "--limit", "tensors=1", "m.pt")["kind"] == "LimitExceeded"
 
 
 def test_another_format_loads_none_of_their_libraries():

@@ -21,7 +21,7 @@ struct PartInfo {
   std::string digest{};      // "xxh3:HEX" or "sha256:HEX" of the decoded bytes, or empty
   Location location{};       // of the stored bytes; it has no store for a served part
   std::string encoding{};    // of the stored bytes; empty if they are raw
-  // Gives the decoded bytes. A Source supplies one for an encoded part.
+  // Gives the decoded bytes; a Source adds one for an encoding. For raw ones, it only checks them.
   std::shared_ptr<const Reader> reader{};
 };
 

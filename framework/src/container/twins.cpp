@@ -102,10 +102,9 @@ class TwinFinder {
       const Location& place = info.location;
       Origin origin;
       if (info.length > 0) {
-        const bool located = place.store && (!info.reader || !info.encoding.empty());
-        origin = located ? Origin(place.store.get(), info.length, place.offset, place.length,
-                                  info.encoding)
-                         : Origin(info.reader.get(), info.length, 0, 0, {});
+        origin = place.store ? Origin(place.store.get(), info.length, place.offset, place.length,
+                                      info.encoding)
+                             : Origin(info.reader.get(), info.length, 0, 0, {});
       }
       first_[index] = seen.try_emplace(origin, index).first->second;
       if (first_[index] == index) {
@@ -137,7 +136,7 @@ class TwinFinder {
     }
     ReadAhead ahead;
     for (const std::size_t index : unmarked) {
-      ahead.add(part(index).location, part(index).reader ? 0 : first_piece);
+      ahead.add(part(index).location, part(index).encoding.empty() ? first_piece : 0);
     }
     ahead.start();
     parallel_for(context_, unmarked.size(), [&](std::size_t at) {

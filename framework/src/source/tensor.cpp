@@ -20,7 +20,7 @@ decltype(auto) about(const SourceState& source, const TensorInfo& tensor, const 
 }
 
 bool is_located(const TensorInfo& tensor, const PartInfo& part) {
-  return tensor.unreadable.empty() && part.location.store && part.encoding.empty() && !part.reader;
+  return tensor.unreadable.empty() && part.location.store && part.encoding.empty();
 }
 
 // Nothing if the part cannot be mapped.

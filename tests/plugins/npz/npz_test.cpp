@@ -23,11 +23,13 @@ std::uint32_t crc_of(std::string_view bytes) {
   return ~crc;
 }
 
-// With the one member w.npy, as a deflate stream of one stored block.
-std::string zip(const std::string& content, std::uint32_t crc, std::uint64_t length) {
+// With the one member w.npy. Deflated, it is a stream of one stored block.
+std::string zip(const std::string& content, std::uint32_t crc, std::uint64_t length,
+                bool deflated = true) {
   const std::string stream =
-      "\x01" + little(content.size(), 2) + little(~content.size(), 2) + content;
-  const std::string fields = little(20, 4) + little(8, 6) + little(crc, 4) +
+      deflated ? "\x01" + little(content.size(), 2) + little(~content.size(), 2) + content
+               : content;
+  const std::string fields = little(20, 4) + little(deflated ? 8 : 0, 6) + little(crc, 4) +
                              little(stream.size(), 4) + little(length, 4) + little(5, 4);
   const std::string member = "PK\x03\x04" + fields + "w.npy" + stream;
   const std::string entry = "PK\x01\x02" + little(20, 2) + fields + std::string(14, 0) + "w.npy";
@@ -50,11 +52,40 @@ TEST_CASE("any range of a deflated, big-endian array in Fortran order can be rea
   }
 }
 
+TEST_CASE("a stored member can be mapped, and its CRC is checked in whatever order it is read") {
+  constexpr std::size_t count = 3000;
+  std::string elements;
+  for (std::size_t i = 0; i < count; ++i) {
+    elements += little(i, 2);
+  }
+  const std::string content =
+      npy("'descr': '<u2', 'fortran_order': False, 'shape': (3000,)", elements);
+  const Workbench bench;
+  const auto read_scattered = [&](std::uint32_t crc, const Options& options = {}) {
+    bench.write("m.npz", zip(content, crc, content.size(), false));
+    const Part part = bench.open("m.npz", options).tensor("w").part();
+    CHECK(part.caps().map);
+    std::string found(elements.size(), 0);
+    const auto out = std::as_writable_bytes(std::span(found));
+    for (const std::size_t step : {7, 5, 1}) {  // with gaps, and then over what was read
+      for (std::size_t at = step / 2; at + 3 < out.size(); at += 3 * step) {
+        part.read(at, out.subspan(at, 3));
+      }
+    }
+    part.read(out.size() - 3, out.last(3));
+    return found;
+  };
+  CHECK(read_scattered(crc_of(content)) == elements);
+  CHECK(refusal([&] { read_scattered(crc_of(content) ^ 1); }).what() == mentions("crc=ignore"));
+  CHECK(read_scattered(crc_of(content) ^ 1, {{"crc", "ignore"}}) == elements);
+}
+
 TEST_CASE("a file that lies is refused") {
   const Workbench bench;
   const std::string sound = matrix();
   for (const auto& [bytes, cause] : std::vector<std::pair<std::string, std::string>>{
            {zip(sound, crc_of(sound) + 1, sound.size()), "CRC"},
+           {zip(sound, crc_of(sound) + 1, sound.size(), false), "CRC"},
            {zip(sound, crc_of(sound), sound.size() + 2), "ends early"},
            {zip(sound, crc_of(sound), 1U << 30), "damaged"},
            {zip("no array"), "lacks the magic"},
@@ -74,6 +105,7 @@ TEST_CASE("a file that lies is refused") {
 TEST_CASE("a damaged file is refused or read") {
   check_damage("m.npy", matrix());
   check_damage("m.npz", zip(matrix()));
+  check_damage("m.npz", zip(matrix(), crc_of(matrix()), matrix().size(), false));
 }
 
 }  // namespace

@@ -59,6 +59,16 @@ TEST_CASE("values must match the shape, and external data stays in the folder") 
   }
 }
 
+TEST_CASE("subgraphs nest no deeper than the limit") {
+  std::string graph;
+  for (int i = 0; i < 100; ++i) {
+    graph = field(1, field(5, field(6, graph)));
+  }
+  const Workbench bench;
+  bench.write("m.onnx", field(1, 8) + field(7, graph));
+  CHECK(bench.refusal_of("m.onnx").kind() == ErrorKind::LimitExceeded);
+}
+
 TEST_CASE("a damaged model is refused or read") {
   check_damage("m.onnx", model(int16_type, 2, field(5, varint(1) + varint(-2))));
 }

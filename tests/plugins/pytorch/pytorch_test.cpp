@@ -67,6 +67,24 @@ TEST_CASE("a small pickle cannot ask for much") {
   CHECK(refusal_of(saved(w, "]2a")).what() == mentions("contains itself"));
 }
 
+TEST_CASE("Python 2's decimal integers are read") {
+  const Workbench bench;
+  const Source source = bench.open_bytes("m.pt", saved(tensor(0, 1, 1), "I-5000000000\n"));
+  CHECK(source.catalog().attributes["x"] == Value::integer(-5'000'000'000));
+  CHECK(refusal_of(saved(tensor(0, 1, 1), "I5x\n")).what() == mentions("integer"));
+}
+
+TEST_CASE("the plain form's two sizes of a storage must agree") {
+  std::string bytes = saved(tensor(0, 1, 1));
+  bytes.replace(bytes.size() - 14, 8, little(5, 8));
+  CHECK(refusal_of(bytes).what() == mentions("sizes"));
+}
+
+TEST_CASE("a tensor whose state is set afterwards is not taken for its first elements") {
+  const Workbench bench;
+  CHECK(names_of(bench.open_bytes("m.pt", saved(tensor(0, 1, 1), tensor(0, 1, 1) + ")b"))) == "w ");
+}
+
 TEST_CASE("an unknown object is a named loss") {
   const Workbench bench;
   const Source source = bench.open_bytes("m.pt", saved(tensor(0, 1, 1), "cacme\nThing\n)R"));
