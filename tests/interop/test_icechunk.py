@@ -212,7 +212,7 @@ def test_an_array_that_cannot_be_decoded_is_named_and_can_be_left_out():
 def test_attributes_of_every_node_are_kept():
     session = create().writable_session("main")
     group = zarr.create_group(session.store, attributes={"lr": 0.5, "raw": {"$bytes": "no tag"}})
-    group.create_group("g", attributes={"depth": [1, None]})
+    group.create_group("g", attributes={"depth": [1, None], "seed": 2**100 + 1})
     group.create_array("g/a%41", data=VALUES, attributes={"unit": "m"}, dimension_names=["y", "x"])
     session.commit("first")
     ok("repo", "m.zt")
@@ -220,6 +220,7 @@ def test_attributes_of_every_node_are_kept():
     ok(*commit("m.zt"))
     attributes = root().attrs.asdict()
     assert (attributes["lr"], attributes["g/depth"]) == (0.5, [1, None])
+    assert attributes["g/seed"] == str(2**100 + 1)
     assert attributes["raw"] == {"$map": [["$bytes", "no tag"]]}
     assert set(tensors("repo")) == {"g/a%41"}
     array = root()["g/a%2541"]
@@ -461,6 +462,18 @@ def test_taking_turns_with_the_library():
     assert (collected.chunks_deleted, collected.manifests_deleted) == (0, 0)
     assert_reads_as_zarr("-i", "ref=v1", tag="v1")
     assert root()["a"][...].tobytes() == craft.noise(200_000, ("a", 1))
+
+
+def test_the_library_rebases_by_our_transaction_log():
+    ok(*commit(model(a=1, b=1)))
+    sessions = {name: repository().writable_session("main") for name in "ab"}
+    for name, session in sessions.items():
+        zarr.open_group(session.store)[name][0] += 1
+    ok(*commit(model(a=1, b=2)))
+    sessions["a"].commit("elsewhere", rebase_with=icechunk.ConflictDetector())
+    with pytest.raises(icechunk.RebaseFailedError):
+        sessions["b"].commit("the same chunk", rebase_with=icechunk.ConflictDetector())
+    assert_reads_as_zarr()
 
 
 def test_the_library_commits_on_top_of_an_array_with_split_manifests():

@@ -22,7 +22,7 @@ bool parse_whole(std::string_view text, Number& number) {
   return error == std::errc() && end == text.data() + text.size();
 }
 
-// An integer beyond Value's range becomes a float, as in most readers.
+// An integer beyond Value's range is a float if one holds it, and else its digits as text.
 Value parse_number(std::string_view text) {
   const bool minus = text.starts_with('-');
   if (std::uint64_t magnitude = 0; parse_whole(text.substr(minus ? 1 : 0), magnitude)) {
@@ -36,7 +36,8 @@ Value parse_number(std::string_view text) {
   if (!parse_whole(text, number)) {
     fail(ErrorKind::Malformed, "the JSON number {:.40} is out of range", text);
   }
-  return Value::real(number);
+  const bool is_integer = text.find_first_not_of("-0123456789") == std::string_view::npos;
+  return is_integer && fmt::format("{:.0f}", number) != text ? Value(text) : Value::real(number);
 }
 
 Value untag_map(const Value& pairs) {

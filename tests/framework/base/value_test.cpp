@@ -67,6 +67,12 @@ TEST_CASE("JSON keeps order, 64-bit integers and whole floats") {
   CHECK(to_json(parse_json(R"({"a":1,"a":1})", {})) == R"({"a":1})");
 }
 
+TEST_CASE("JSON never rounds an integer") {
+  CHECK(parse_json("100000000000000000000", {}) == Value::real(1e20));
+  CHECK(parse_json("-100000000000000000001", {}) == Value("-100000000000000000001"));
+  CHECK(refusal([] { parse_json(std::string(400, '9'), {}); }).kind() == ErrorKind::Malformed);
+}
+
 TEST_CASE("bad JSON is refused") {
   for (const std::string& text : std::vector<std::string>{
            "", "{", "[1,]", "1 2", R"({"a":1,"a":2})", "\"\xff\"", "1e999", {"1\0x", 3}}) {
