@@ -132,7 +132,10 @@ void RangeCache::read_on(const CacheBlock& block, std::uint64_t wanted_end) {
   const std::uint64_t run = block.run + block.range.length();
   const std::uint64_t blocks = run < long_run ? 0 : run / 2 / CacheBlock::longest;
   const std::uint64_t ahead = std::min(blocks * CacheBlock::longest, store->size() - end);
-  guess({store, end, std::max(wanted_end, end + ahead)}, run);
+  // With nothing to wait for, the reader itself asks for a short rest, and for more along with it.
+  const bool imminent =
+      block.state == CacheBlock::State::Done && wanted_end <= end + CacheBlock::longest;
+  guess({store, end, std::max(imminent ? end : wanted_end, end + ahead)}, run);
 }
 
 void RangeCache::guess(const StoreRange& range, std::uint64_t run) {

@@ -159,6 +159,14 @@ TEST_CASE("small reads in a row become few requests, and a header causes no read
   CHECK(cloud.bytes_read <= large().size());
 }
 
+TEST_CASE("a read that crosses the end of what was fetched costs no request of its own") {
+  const auto store = open_large();
+  for (std::uint64_t at = 0; at < 2 * mib; at += 50'000) {
+    REQUIRE(reads_rightly({store, at, 50'000}));
+  }
+  CHECK(cloud.reads == 2);
+}
+
 TEST_CASE("one read may be larger than the cache") {
   CHECK(reads_rightly({open_large(), 1, large().size() - 1}));
   CHECK(cloud.bytes_read <= large().size());
