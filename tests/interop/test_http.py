@@ -38,7 +38,7 @@ def server():
 
 
 def converts(url, *options, env=None):
-    ok(*options, "--force", url, "out.gguf", env=env)
+    ok(*options, "--no-sync", "--force", url, "out.gguf", env=env)
     assert sha256("out.gguf") == sha256("m.gguf")
 
 
@@ -77,6 +77,33 @@ def test_listing_reads_the_header_alone(server):
 def test_a_conversion_fetches_each_byte_about_once_in_large_requests(server):
     converts(server.model)
     assert server.sent < 1.05 * Path("m.gguf").stat().st_size and len(server.log) < 12
+
+
+def span(x):
+    first, last = map(int, x.headers["Range"].removeprefix("bytes=").split("-"))
+    return range(first, last + 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "counts"),
+    [
+        ("m.zt", [], lambda x: len(span(x)) > 1 << 20),
+        ("m.zt", ["--encode", "zstd"], lambda x: len(span(x)) == 4096),  # the seek tables
+        ("m.icechunk/", [], lambda x: "/chunks/" in x.path),
+    ],
+)
+def test_requests_are_on_their_way_at_once(server, name, options, counts):
+    def handler(x):
+        if counts(x):
+            crowd.join()
+        x.serve()
+
+    ok("--no-sync", "m.gguf", name, *options)
+    for path in filter(Path.is_file, Path().rglob("*")):
+        offer(server, path)
+    crowd, server.handler = web.Crowd(4), handler
+    converts(f"{server.url}/{name}", "-i", "http.timeout=60")
+    assert crowd.met
 
 
 def drop_in_the_headers(x):
@@ -125,7 +152,7 @@ def test_a_refusal_does_not_count_while_other_requests_are_served(server):
     refusals, retried, served = [], threading.Event(), threading.Event()
 
     def handler(x):
-        first = int(x.headers["Range"].removeprefix("bytes=").partition("-")[0])
+        first = span(x).start
         if x.number and first < 1 << 20 and len(refusals) < 2:
             refusals.append(x.number)
             if len(refusals) == 2:
@@ -187,7 +214,7 @@ def test_a_server_that_ignores_ranges_serves_only_small_files(server):
 
 def test_a_server_may_refuse_a_range_that_ends_past_the_end(server):
     def handler(x):
-        if int(x.headers["Range"].partition("-")[2]) < (length := len(server.files[x.path])):
+        if span(x).stop <= (length := len(server.files[x.path])):
             x.serve()
         else:
             x.answer(416, headers={"Content-Range": f"bytes */{length}"})

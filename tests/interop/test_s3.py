@@ -337,6 +337,17 @@ def test_icechunk_reads_our_commit_and_we_read_it_back(bucket):
     assert report("log", bucket.url("m.icechunk"))
 
 
+def test_chunks_are_on_their_way_at_once(bucket, proxy):
+    def handler(x):
+        if "/chunks/" in x.path:
+            crowd.join()
+        x.answer(*proxy.forward(x))
+
+    crowd, proxy.handler = web.Crowd(4), handler
+    ok(large(), bucket.url("m.icechunk"), "-o", "chunk-size=1M", "-o", "s3.timeout=60")
+    assert crowd.met
+
+
 @pytest.mark.parametrize("arrives", [True, False])
 def test_a_commit_whose_answer_is_lost_lands_once(bucket, proxy, arrives):
     def handler(x):

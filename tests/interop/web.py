@@ -76,6 +76,19 @@ class Exchange(BaseHTTPRequestHandler):
         pass
 
 
+class Crowd:
+    """Holds those who `join` until `count` wait at once. `met` says whether they came to that."""
+
+    def __init__(self, count: int) -> None:
+        self.met = False
+        self.barrier = threading.Barrier(count, lambda: setattr(self, "met", True), timeout=30)
+
+    def join(self) -> None:
+        with contextlib.suppress(threading.BrokenBarrierError):
+            self.barrier.wait()
+            self.barrier.abort()
+
+
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 

@@ -10,6 +10,7 @@
 #include "container/sink.hpp"
 #include "convert/overwrite.hpp"
 #include "convert/plugin_sink.hpp"
+#include "host/remote.hpp"
 #include "origin/record.hpp"
 #include "pipeline/stream.hpp"
 #include "store/local_folder.hpp"
@@ -155,8 +156,12 @@ class Conversion {
 
  private:
   std::unique_ptr<Sink> make_sink(const Context& context) const {
-    return offer_ != nullptr ? make_plugin_sink(context, *offer_, sink_options_)
-                             : make_zt_sink(context, sink_options_);
+    if (offer_ == nullptr) {
+      return make_zt_sink(context, sink_options_);
+    }
+    const bool puts = offer_->load().repository;
+    return make_plugin_sink(puts ? with_threads_for(path_, context) : context, *offer_,
+                            sink_options_);
   }
 
   void lose(Loss loss) {

@@ -4,6 +4,7 @@
 #include "container/reader.hpp"
 #include "convert/attachments.hpp"
 #include "convert/detect.hpp"
+#include "host/remote.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
 #include "store/url.hpp"
@@ -125,6 +126,12 @@ std::vector<std::string> take_attachment_globs(Options& options) {
   return globs;
 }
 
+bool has_served_part(const Catalog& catalog) {
+  return std::ranges::any_of(catalog.tensors, [](const TensorInfo& tensor) {
+    return std::ranges::any_of(tensor.parts, [](const PartInfo& p) { return !p.location.store; });
+  });
+}
+
 Source open_input(const Context& context, const Input& input, OpenOptions options) {
   const std::vector<std::string> globs = take_attachment_globs(options.options);
   auto [catalog, provenance, manifest] = read_catalog(context, input, options);
@@ -142,7 +149,9 @@ Source open_input(const Context& context, const Input& input, OpenOptions option
   } else {
     choose_attachments(globs, catalog);
   }
-  return SourceState::make(std::move(catalog), context, options.map, provenance,
+  const Context reading =
+      has_served_part(catalog) ? with_threads_for(input.path, context) : context;
+  return SourceState::make(std::move(catalog), reading, options.map, provenance,
                            std::move(manifest));
 }
 

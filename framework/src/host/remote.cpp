@@ -1,5 +1,6 @@
 #include "host/remote.hpp"
 
+#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "host/registry.hpp"
@@ -149,6 +150,14 @@ RemotePlace open_remote(const Context& context, std::string_view url, Options& o
                                    fmt::format("the {} store", scheme));
   const auto root = std::make_shared<RemoteRoot>(context, offer->load(), std::move(resolved), url);
   return {std::make_shared<RemoteFolder>(root), root->named()};
+}
+
+Context with_threads_for(std::string_view path, Context context) {
+  constexpr unsigned waiting_threads = 8;
+  if (context.threads == 0 && scheme_of(path).value_or("file") != "file") {
+    context.threads = std::max(thread_count(context), waiting_threads);
+  }
+  return context;
 }
 
 }  // namespace zt

@@ -190,26 +190,46 @@ class Streamer {
   std::vector<Claim> claims_;  // each worker's
 };
 
-// Adds the stored bytes that reading a part will ask for, as far as they are known.
-void expect(ReadAhead& ahead, const TensorInfo& tensor, const PartInfo& part) {
+// Visits the located parts that reading a part will ask for, as far as they are known.
+template <class Visit>
+void for_each_source(const TensorInfo& tensor, const PartInfo& part, const Visit& visit) {
   if (part.location.store) {
-    ahead.add(part.location, part.location.length);
+    visit(part);
   } else if (const TensorInfo* input = tensor.derived_from.get()) {
     for (const PartInfo& source : input->parts) {
-      expect(ahead, *input, source);
+      for_each_source(*input, source, visit);
     }
   }
+}
+
+// To tell its granule, an encoded part reads its trailer.
+std::uint64_t largest_piece_of(std::span<const StreamItem> items) {
+  constexpr std::uint64_t usual_trailer = 4096;
+  ReadAhead ahead;
+  for (const StreamItem& item : items) {
+    for_each_source(*item.tensor, *item.part, [&](const PartInfo& part) {
+      const auto& [store, offset, length] = part.location;
+      const std::uint64_t trailer = part.encoding.empty() ? 0 : std::min(length, usual_trailer);
+      ahead.add({store, offset + length - trailer, trailer}, trailer);
+    });
+  }
+  ahead.start();
+  std::uint64_t largest = 1;
+  for (const StreamItem& item : items) {
+    largest = std::max(largest, Pass::bytes_at_once(item));
+  }
+  return largest;
 }
 
 std::vector<std::string> run_stream(const Context& context, std::span<const StreamItem> items,
                                     const StreamPlan& plan) {
   std::uint64_t total = 0;
-  std::uint64_t largest_piece = 1;
+  const std::uint64_t largest_piece = largest_piece_of(items);
   ReadAhead ahead;
   for (const StreamItem& item : items) {
-    expect(ahead, *item.tensor, *item.part);
+    for_each_source(*item.tensor, *item.part,
+                    [&](const PartInfo& part) { ahead.add(part.location, part.location.length); });
     total += item.part->length;
-    largest_piece = std::max(largest_piece, Pass::bytes_at_once(item));
   }
   ahead.start();
   // A worker must have enough to do to be worth its start, and room in the budget.

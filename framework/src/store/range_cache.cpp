@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t most_requests = 24;
 // Fewer bytes than this take no less time.
 constexpr std::uint64_t shortest_request = 64U << 10;
+// A footer is read before the index that it ends.
+constexpr std::uint64_t look_back = 16U << 10;
 // While reads follow each other, a request is this many times as long as all before it.
 constexpr std::uint64_t growth = 7;
 // A shorter run may be a header, after which nothing more is wanted.
@@ -120,6 +122,11 @@ RangeCache::Block RangeCache::add_missing(const StoreRange& wanted) {
     }
   }
   const Block before = begin > 0 ? shelves_.find(*store, begin - 1) : nullptr;
+  if (!before && wanted.length() <= shortest_request - look_back) {
+    const std::uint64_t stop =
+        begin + std::min(shortest_request - look_back, store->size() - begin);
+    return add({store, stop - std::min(stop, shortest_request), stop}, 0);
+  }
   const std::uint64_t run = before ? before->run + before->range.length() : 0;
   const std::uint64_t length = std::max({wanted.length(), shortest_request, run * growth});
   return add({store, begin, begin + std::min({length, CacheBlock::longest, store->size() - begin})},

@@ -167,6 +167,15 @@ TEST_CASE("a read that crosses the end of what was fetched costs no request of i
   CHECK(cloud.reads == 2);
 }
 
+TEST_CASE("a footer brings the index before it along") {
+  const auto store = open_large();
+  for (const std::uint64_t end : {large().size(), 9 * mib}) {
+    CHECK(reads_rightly({store, end - 40, 40}));
+    CHECK(reads_rightly({store, end - 10'000, 9960}));
+  }
+  CHECK(cloud.reads == 2);
+}
+
 TEST_CASE("one read may be larger than the cache") {
   CHECK(reads_rightly({open_large(), 1, large().size() - 1}));
   CHECK(cloud.bytes_read <= large().size());
