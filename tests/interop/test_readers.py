@@ -121,7 +121,7 @@ def test_pytorch_training_checkpoint():
 
 
 def test_pytorch_lazy_signs_and_a_tensor_from_a_tpu():
-    numbers = torch.complex(torch.from_numpy(LARGE), torch.from_numpy(LARGE) + 1)
+    numbers = torch.complex(torch.from_numpy(LARGE) + 1, torch.from_numpy(LARGE) - 0.5)
 
     class OnTpu:
         def __reduce__(self):
