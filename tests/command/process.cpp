@@ -30,10 +30,13 @@ Process::Process(const Scratch& folder, Words arguments, const Launch& launch) {
 
   id_ = fork();
   if (id_ == 0) {
-    const rlimit limit{launch.file_size_limit, launch.file_size_limit};
-    if (launch.file_size_limit != 0) {
-      setrlimit(RLIMIT_FSIZE, &limit);
-    }
+    const auto restrict = [](auto resource, std::uint64_t most) {
+      if (const rlimit limit{most, most}; most != 0) {
+        setrlimit(resource, &limit);
+      }
+    };
+    restrict(RLIMIT_FSIZE, launch.file_size_limit);
+    restrict(RLIMIT_NOFILE, launch.open_files_limit);
     dup2(out, STDOUT_FILENO);
     dup2(err, STDERR_FILENO);
     if (chdir(directory.c_str()) == 0) {

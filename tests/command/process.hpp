@@ -26,6 +26,7 @@ struct Launch {
   int out = -1;
   int err = -1;
   std::uint64_t file_size_limit = 0;
+  std::uint64_t open_files_limit = 0;
 };
 
 // It runs in `folder`.

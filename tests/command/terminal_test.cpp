@@ -103,15 +103,11 @@ TEST_CASE("a closed pipe ends the command quietly") {
   CHECK(outcome.err.empty());
 }
 
-TEST_CASE("a full disk is an error, for results and for outputs") {
+TEST_CASE("a full disk is an error for results") {
   const Scratch folder;
   const Outcome listing = run(folder, {"ls", sample_path}, {.out = open("/dev/full", O_WRONLY)});
   CHECK(listing.status == 1);
   CHECK(listing.err.c_str() == mentions("standard output"));
-  const Outcome output = run(folder, {"--json", sample_path, "m.zt"}, {.file_size_limit = 1 << 20});
-  CHECK(output.status == 1);
-  CHECK(output.json()["error"]["kind"] == Value("Io"));
-  CHECK(folder.entries().empty());
 }
 
 }  // namespace

@@ -1,4 +1,8 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "host/registry.hpp"
@@ -14,11 +18,13 @@ struct Destination {
   std::string output;
   std::string root;  // what opens it
   std::uint64_t max_shard_size = 0;
+  bool old_is_sharded = true;  // as the new one is
 };
 
 std::vector<Destination> destinations() {
   std::vector<Destination> all = {{"zt", "out.zt", "out.zt"},
                                   {"zt", "out.zt", "out.zt", 70'000},
+                                  {"zt", "out.zt", "out.zt", 70'000, false},
                                   {"gguf", "out.gguf", "out.gguf"},
                                   {"gguf", "out.gguf", "out-00001-of-00002.gguf", 70'000},
                                   {"safetensors", "out.safetensors", "out.safetensors"},
@@ -51,17 +57,30 @@ std::string outcome(const Workbench& bench, const Destination& to) {
   return content_digest(source);
 }
 
+// Writes the input, and the old output if there is to be one. Gives the conversion's options.
+ConvertOptions prepare(Workbench& bench, const Destination& to, bool replacing) {
+  bench.context.threads = 1;
+  bench.save(model(1), "in.zt");
+  // Loads the plugin, whose own file is not to be struck.
+  bench.save(bench.open("in.zt"), to.output, {.format = to.format, .dry_run = true});
+  if (replacing) {
+    bench.save(model(3), to.output,
+               {.format = to.format, .max_shard_size = to.old_is_sharded ? to.max_shard_size : 0});
+  }
+  return {.format = to.format, .force = true, .max_shard_size = to.max_shard_size};
+}
+
+void check_no_litter(const Workbench& bench) {
+  for (const std::string& entry : bench.entries()) {
+    CHECK(entry.find(".ztconvert-") == std::string::npos);
+  }
+}
+
 // Gives whether the fault struck.
 bool survives(const Destination& to, bool replacing, std::int64_t call) {
   Workbench bench;
-  bench.context.threads = 1;
-  bench.save(model(1), "in.zt");
+  const ConvertOptions options = prepare(bench, to, replacing);
   const std::string input = bench.read("in.zt");
-  const ConvertOptions options{
-      .format = to.format, .force = true, .max_shard_size = to.max_shard_size};
-  if (replacing) {
-    bench.save(model(3), to.output, options);
-  }
   const std::string before = outcome(bench, to);
 
   bool done = false;
@@ -82,23 +101,75 @@ bool survives(const Destination& to, bool replacing, std::int64_t call) {
   CHECK((after == content_digest(model(1)) || (!done && after == before)));
   CHECK((done || struck));
   CHECK((bench.read("in.zt") == input));
-  for (const std::string& entry : bench.entries()) {
-    CHECK(entry.find(".ztconvert-") == std::string::npos);
-  }
+  check_no_litter(bench);
   return struck;
 }
 
-TEST_CASE("whichever call fails, the output is the old one or the new one, with no litter") {
+bool is_killed(const Workbench& bench, const Destination& to, const ConvertOptions& options,
+               std::int64_t call) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const Fault fault(call, true);
+    convert(bench.open("in.zt"), bench.path(to.output), options);
+    _exit(0);
+  }
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  REQUIRE((WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : status == 0));
+  return status != 0;
+}
+
+// The next run fails midway, which must not cost the old output either. The one after it succeeds.
+bool survives_kill(const Destination& to, bool replacing, std::int64_t call) {
+  Workbench bench;
+  const ConvertOptions options = prepare(bench, to, replacing);
+  const std::string before = outcome(bench, to);
+  const bool killed = is_killed(bench, to, options, call);
+
+  Catalog unreadable = model(5).catalog();
+  unreadable.tensors[1].parts[0].digest = "xxh3:0000000000000000";
+  CHECK(refusal([&] { convert(Source(unreadable), bench.path(to.output), options); }).rule() ==
+        "Digest");
+  const std::string after = outcome(bench, to);
+  CHECK((after == content_digest(model(1)) || (killed && after == before)));
+  bench.save(model(5), to.output, options);
+  check_no_litter(bench);
+  return killed;
+}
+
+void try_each_call(bool (*trial)(const Destination&, bool, std::int64_t)) {
   for (const Destination& to : destinations()) {
     for (const bool replacing : {false, true}) {
       std::int64_t call = 0;
       for (bool more = true; more; ++call) {
         INFO(to.format << " as " << to.root << ", replacing: " << replacing << ", call " << call);
-        more = survives(to, replacing, call);
+        more = trial(to, replacing, call);
       }
       CHECK(call > 8);
     }
   }
+}
+
+TEST_CASE("whichever call fails, the output is the old one or the new one, with no litter") {
+  try_each_call(survives);
+}
+
+TEST_CASE("at whichever call it is killed, the old output or the new one is whole after a rerun") {
+  try_each_call(survives_kill);
+}
+
+TEST_CASE("what a killed process left for another output goes once it is a week old") {
+  const Workbench bench;
+  for (const int days : {6, 8}) {
+    const std::string folder = ".other.ztconvert-00000" + std::to_string(days);
+    bench.write(folder + "/0", "left");
+    std::filesystem::last_write_time(
+        bench.path(folder),
+        std::filesystem::file_time_type::clock::now() - std::chrono::days(days));
+  }
+  bench.save(model(1), "out.zt");
+  CHECK(bench.entries() ==
+        std::vector<std::string>{".other.ztconvert-000006", ".other.ztconvert-000006/0", "out.zt"});
 }
 
 TEST_CASE("short and interrupted reads and writes change nothing") {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 
 namespace zt::testing {
 namespace {
@@ -11,12 +12,16 @@ namespace {
 constexpr std::int64_t never = INT64_MAX;
 
 std::atomic<std::int64_t> calls_left = never;
+std::atomic<bool> killing = false;
 std::atomic<bool> shortening = false;
 std::atomic<unsigned> transfers = 0;
 
 bool fails(int code = EIO) {
   if (calls_left-- != 0) {
     return false;
+  }
+  if (killing) {
+    std::raise(SIGKILL);
   }
   errno = code;
   return true;
@@ -34,7 +39,10 @@ bool transfer_fails(size_t& count) {
 
 }  // namespace
 
-Fault::Fault(std::int64_t index) { calls_left = index; }
+Fault::Fault(std::int64_t index, bool fatal) {
+  killing = fatal;
+  calls_left = index;
+}
 Fault::~Fault() { calls_left = never; }
 bool Fault::struck() { return calls_left < 0; }
 

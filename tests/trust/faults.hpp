@@ -5,10 +5,11 @@
 
 namespace zt::testing {
 
-// While it lives, call number `index` fails with EIO, or ENOSPC if it allocates.
+// While it lives, call number `index` fails with EIO, or ENOSPC if it allocates. If the
+// fault is fatal, the process is killed there instead.
 class Fault {
  public:
-  explicit Fault(std::int64_t index);
+  explicit Fault(std::int64_t index, bool fatal = false);
   ~Fault();
   Fault(const Fault&) = delete;
   Fault& operator=(const Fault&) = delete;

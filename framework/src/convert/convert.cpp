@@ -15,6 +15,7 @@
 #include "pipeline/stream.hpp"
 #include "store/local_folder.hpp"
 #include "store/url.hpp"
+#include "store/workspace.hpp"
 #include "vocab/rules.hpp"
 
 namespace zt {
@@ -194,7 +195,14 @@ class Conversion {
 
   // Nothing unless the output is a local folder that does not exist yet.
   std::unique_ptr<NewFolder> begin_new_folder() const {
-    if (!place_.name.empty() || !place_.local || access(place_.local->c_str(), F_OK) == 0) {
+    if (!place_.name.empty() || !place_.local) {
+      return nullptr;
+    }
+    if (const std::string& path = *place_.local; access(path.c_str(), F_OK) == 0) {
+      if (!options_.dry_run) {  // a run that was to make this folder may have been killed
+        const auto [parent, name] = split_path(path.substr(0, path.find_last_not_of('/') + 1));
+        Workspace::sweep(parent, name);
+      }
       return nullptr;
     }
     if (errno == ENOTDIR) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -144,7 +145,10 @@ class Moves {
   Moves& operator=(const Moves&) = delete;
   ~Moves() {
     for (auto move = done_.rbegin(); move != done_.rend(); ++move) {
-      std::rename(move->second.c_str(), move->first.c_str());
+      // Going on could put the old root over a mixture. The workspace tries again.
+      if (std::rename(move->second.c_str(), move->first.c_str()) != 0) {
+        break;
+      }
     }
   }
 
@@ -224,29 +228,48 @@ class LocalStaging final : public Staging {
     sync_folders();
   }
 
-  // The old root goes first and the new one comes last, so no root ever leads to a mixture.
+  // The files that the set replaces, its root first.
+  std::vector<const StagedFile*> taken_names() const {
+    std::vector<const StagedFile*> taken;
+    for (const StagedFile& file : files_) {
+      if (struct stat old{};
+          options_.replace && lstat((folder_ + file.name()).c_str(), &old) == 0) {
+        if (S_ISDIR(old.st_mode)) {
+          fail_system(EISDIR, "replace it", file.path());
+        }
+        taken.push_back(&file);
+      }
+    }
+    return taken;
+  }
+
+  // The old root goes first and the new one comes last, so no root ever leads to a mixture. If it
+  // is the only file in the way, it stays until the new one takes its place.
   void publish_set() {
     StagedFile& root = files_.front();
     if (root.temporary().empty()) {
       root.link_as(spare_name(root.path()));
     }
+    const std::vector<const StagedFile*> taken = taken_names();
+    const bool over_root = taken.size() == 1 && taken[0] == &root;
     Moves moves;
-    for (const StagedFile& file : files_) {
-      const std::string target = folder_ + file.name();
-      if (struct stat old{}; options_.replace && lstat(target.c_str(), &old) == 0) {
-        if (S_ISDIR(old.st_mode)) {
-          fail_system(EISDIR, "replace it", file.path());
-        }
-        moves.move(target, spare_name(file.path()), file.path());
-      }
+    for (const StagedFile* file : std::span(taken).subspan(over_root ? 1 : 0)) {
+      moves.move(folder_ + file->name(),
+                 workspace_->place_for_old(file->name(), file == &root, file->path()),
+                 file->path());
     }
-    for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
-      if (&*file == &root) {
-        sync_folders();
+    const auto move_in = [&](const StagedFile& file) {
+      if (!moves.move(file.temporary(), folder_ + file.name(), file.path())) {
+        fail_taken(file);
       }
-      if (!moves.move(file->temporary(), folder_ + file->name(), file->path())) {
-        fail_taken(*file);
-      }
+    };
+    std::for_each(files_.rbegin(), files_.rend() - 1, move_in);
+    sync_folders();
+    if (over_root) {
+      rename_file(root.temporary(), folder_ + root.name(), true, root.path());
+      moves.keep();
+    } else {
+      move_in(root);
     }
     sync_folders();
     moves.keep();

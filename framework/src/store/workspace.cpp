@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <filesystem>
 
@@ -20,6 +21,12 @@ namespace fs = std::filesystem;
 constexpr std::string_view marker = ".ztconvert-";
 constexpr std::string_view random_suffix = "XXXXXX";
 
+constexpr std::string_view old_root = "old-root";
+constexpr std::string_view old_files = "old";
+
+// A lock on a folder may not reach other machines, so another output's is left for this long.
+constexpr std::chrono::hours abandoned_after{7 * 24};
+
 std::string prefix_for(std::string_view name) {
   return fmt::format(".{}{}", name.substr(0, 200), marker);  // a name has 255 bytes at most
 }
@@ -31,9 +38,64 @@ bool is_linked(const FileDescriptor& folder) {
   return fstat(folder.get(), &status) == 0 && status.st_nlink > 0;
 }
 
+// Relative to `folder`. None if that is missing, or a link.
+std::vector<fs::path> files_under(const fs::path& folder, std::error_code& error) {
+  std::vector<fs::path> files;
+  if (struct stat status{};
+      lstat(folder.c_str(), &status) != 0 ? errno == ENOENT : !S_ISDIR(status.st_mode)) {
+    return files;
+  }
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (std::error_code unknown; !fs::is_directory(entry->symlink_status(unknown))) {
+      files.push_back(entry->path().lexically_relative(folder));
+    }
+  }
+  return files;
+}
+
+bool passes_link(fs::path folder, const fs::path& name) {
+  std::error_code unknown;
+  return std::ranges::any_of(name.parent_path(), [&](const fs::path& step) {
+    return fs::is_symlink(folder /= step, unknown);
+  });
+}
+
+// Undoes a replacement that was not finished, the root last. False if a file could not go back.
+bool put_back(const fs::path& workspace, const fs::path& parent) {
+  std::error_code error;
+  const std::vector<fs::path> roots = files_under(workspace / old_root, error);
+  if (struct stat status{}; roots.empty() || lstat((parent / roots[0]).c_str(), &status) == 0) {
+    return !error;
+  }
+  const auto move = [&](std::string_view from, const fs::path& name) {
+    return !passes_link(parent, name) &&
+           std::rename((workspace / from / name).c_str(), (parent / name).c_str()) == 0;
+  };
+  const std::vector<fs::path> files = files_under(workspace / old_files, error);
+  return !error && std::ranges::all_of(files, [&](auto& name) { return move(old_files, name); }) &&
+         move(old_root, roots[0]);
+}
+
+void clear(const fs::path& workspace, const std::string& parent) {
+  if (put_back(workspace, or_here(parent))) {
+    // First, so that a kill in the middle leaves no root that lacks some of its files.
+    std::error_code ignored;
+    fs::remove_all(workspace / old_root, ignored);
+    fs::remove_all(workspace, ignored);
+  }
+}
+
+bool is_abandoned(const fs::directory_entry& entry) {
+  std::error_code error;
+  const auto modified = entry.last_write_time(error);
+  return !error && fs::file_time_type::clock::now() - modified > abandoned_after;
+}
+
 }  // namespace
 
-Workspace::Workspace(const std::string& parent, std::string_view name, std::string_view shown) {
+Workspace::Workspace(const std::string& parent, std::string_view name, std::string_view shown)
+    : parent_(parent) {
   // Another process's sweep may take the folder before it is locked.
   for (int tries = 0; tries < 100; ++tries) {
     path_ = fmt::format("{}{}{}", parent, prefix_for(name), random_suffix);
@@ -56,8 +118,17 @@ Workspace::Workspace(const std::string& parent, std::string_view name, std::stri
 }
 
 Workspace::~Workspace() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  try {
+    clear(path_, parent_);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next sweep finishes it
+  }
+}
+
+std::string Workspace::place_for_old(std::string_view name, bool is_root,
+                                     std::string_view shown) const {
+  std::string place = fmt::format("{}{}/{}", path_, is_root ? old_root : old_files, name);
+  make_folders(place.substr(0, place.rfind('/')), shown);
+  return place;
 }
 
 bool Workspace::is_workspace(std::string_view name) {
@@ -72,14 +143,15 @@ void Workspace::sweep(const std::string& parent, std::string_view name) {
   for (fs::directory_iterator entry(or_here(parent), error), end; !error && entry != end;
        entry.increment(error)) {
     const std::string found = entry->path().filename();
-    if (!found.starts_with(prefix) || found.size() != prefix.size() + random_suffix.size()) {
+    const bool same_output =
+        found.starts_with(prefix) && found.size() == prefix.size() + random_suffix.size();
+    if (!same_output && !(is_workspace(found) && is_abandoned(*entry))) {
       continue;
     }
     const auto folder =
         FileDescriptor::try_open(entry->path(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     if (folder && flock(folder.get(), LOCK_EX | LOCK_NB) == 0) {
-      std::error_code ignored;
-      fs::remove_all(entry->path(), ignored);
+      clear(entry->path(), parent);
     }
   }
 }

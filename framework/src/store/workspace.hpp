@@ -15,14 +15,18 @@ class Workspace {
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
 
-  // Removes those that killed processes left for that output.
+  // Removes those that killed processes left for that output, and any that is a week old.
   static void sweep(const std::string& parent, std::string_view name);
   static bool is_workspace(std::string_view name);
 
   // Ends in '/'.
   const std::string& path() const { return path_; }
+  // Where a file waits, under its own name, while a set replaces it. Unless a root has the old
+  // one's name by the time the workspace goes, all of them are put back, also after a kill.
+  std::string place_for_old(std::string_view name, bool is_root, std::string_view shown) const;
 
  private:
+  std::string parent_;
   std::string path_;
   FileDescriptor lock_;
 };
