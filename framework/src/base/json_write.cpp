@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/controls.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -65,9 +66,9 @@ class JsonWriter {
     out_ += text.find_first_of(".e") == std::string_view::npos ? ".0" : "";
   }
 
-  // For display, DEL and the C1 controls are escaped too, as they act on a terminal.
+  // For display, all else that acts on a terminal is escaped too.
   bool needs_escape(char32_t c) const {
-    const bool control = tags_ == JsonTags::Display && c >= 0x7f && c < 0xa0;
+    const bool control = tags_ == JsonTags::Display && is_control(c);
     return c < 0x20 || c == '"' || c == '\\' || control || (style_.ascii && c > 0x7f);
   }
 

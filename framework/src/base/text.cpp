@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/controls.hpp"
 #include "zt/error.hpp"
 
 namespace zt {
@@ -26,12 +27,6 @@ bool is_ascii(std::string_view text) {
 
 const utf8proc_uint8_t* units(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-}
-
-// C0, DEL, C1, and the marks that reorder or break a line.
-bool is_control(char32_t c) {
-  return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
-         (c >= 0x2066 && c <= 0x2069);
 }
 
 }  // namespace

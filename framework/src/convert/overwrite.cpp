@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "container/shards.hpp"
+#include "convert/output_names.hpp"
 #include "format/frame.hpp"
 #include "store/local_folder.hpp"
 #include "zt/manifest.hpp"
@@ -139,16 +140,12 @@ std::optional<Source> open_quietly(const std::string& path, const OpenOptions& o
 
 void check_outputs(const Catalog& source, const Place& place, std::span<const WrittenFile> files,
                    bool force) {
+  check_output_names(place, files);
   const std::set<FileId> inputs = input_files(source);
-  std::set<std::string_view> names;
   std::optional<std::string> taken;
   for (const WrittenFile& file : files) {
     const std::string path = place.folder->path_of(file.path);
-    check_name(file.path);
     in_file(path, [&] {
-      if (file.path.empty() || file.path.ends_with('/') || !names.insert(file.path).second) {
-        fail(ErrorKind::InvalidInput, "it is no file's name, or two of the output's files have it");
-      }
       if (const auto id = existing(place, file.path)) {
         if (inputs.contains(*id) || (file.path == place.name && is_sibling_shard(source, path))) {
           refuse_input();

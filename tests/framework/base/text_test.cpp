@@ -12,6 +12,9 @@ TEST_CASE("printable text has no control character") {
   CHECK(printable("naïve ▁日本") == "naïve ▁日本");
   CHECK(printable("a\x1b[2J\n\x7f\xff") == "a\\x1b[2J\\n\\x7f\\xff");
   CHECK(printable("\xc2\x9b") == "\\u009b");
+  const std::string marks = "\xd8\x9c\xe2\x80\x8e\xe2\x80\x8f\xe2\x80\xa8";
+  CHECK(printable(marks) == R"(\u061c\u200e\u200f\u2028)");
+  CHECK(to_json(marks) == R"("\u061c\u200e\u200f\u2028")");
 }
 
 TEST_CASE("an error says where it happened, and the innermost place wins") {
