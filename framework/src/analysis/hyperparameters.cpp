@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
@@ -80,6 +82,19 @@ const Value& at_path(const Value& root, std::string_view path) {
 Value scalar_of(const Value& value, Sort sort) {
   if (sort == Sort::Text) {
     return value.is_text() && !value.as_text()->empty() ? value : Value();
+  }
+  // A config that came through YAML or a spreadsheet may have "1e-05" in quotes, or 30.0 for 30.
+  if (value.is_text()) {
+    const std::string_view text = *value.as_text();
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    const bool is_number = error == std::errc() && end == text.data() + text.size();
+    return is_number ? scalar_of(Value::real(number), sort) : Value();
+  }
+  if (sort == Sort::Count && value.is_float()) {
+    const double number = *value.as_double();
+    const bool is_count = number >= 0 && number < 0x1p53 && std::trunc(number) == number;
+    return is_count ? Value::integer(static_cast<std::uint64_t>(number)) : Value();
   }
   if (sort == Sort::Count) {
     return value.as_unsigned() ? Value::integer(value.bits()) : Value();

@@ -151,13 +151,22 @@ Descriptor read_profile(const registry::Profile& profile) {
 }  // namespace
 
 Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    fail(ErrorKind::Plugin, "the descriptor is in UTF-16; save it as UTF-8");
+  }
+  text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  // Protobuf ends a comment only at LF, so one that ends at CR would swallow the fields after it.
+  std::string lines(text);
+  for (std::size_t at = 0; (at = lines.find('\r', at)) != std::string::npos; ++at) {
+    lines[at] = lines[at + 1] == '\n' ? ' ' : '\n';
+  }
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(unknown == UnknownFields::Ignore);
   parser.SetRecursionLimit(deepest_message);
   registry::Profile profile;
-  if (!parser.ParseFromString(std::string(text), &profile) || !error.text.empty()) {
+  if (!parser.ParseFromString(lines, &profile) || !error.text.empty()) {
     fail(ErrorKind::Plugin, "the descriptor is not a profile in Protobuf's text format: {}",
          error.text);
   }

@@ -38,6 +38,12 @@ TEST_CASE("GPT-2's older names are read, and a null is no value") {
         R"("context_length":1024})");
 }
 
+TEST_CASE("a number may be in quotes, and a count may have a point") {
+  CHECK(from_config(R"({"n_layer": 30.0, "n_head": "9", "n_embd": 1.5, "n_inner": "4x",
+                        "n_positions": -1.0, "rms_norm_eps": "1e-05"})") ==
+        R"({"n_layers":30,"n_heads":9,"norm_epsilon":1e-05})");
+}
+
 TEST_CASE("a multimodal model has its own name and its language model's numbers") {
   CHECK(from_config(R"({"model_type": "llava", "hidden_size": 1, "vocab_size": 5,
                         "vision_config": {"num_hidden_layers": 24},

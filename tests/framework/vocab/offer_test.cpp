@@ -38,6 +38,14 @@ TEST_CASE("adding to a copy leaves the original as it was") {
   CHECK(Vocabulary().describe("acme.q4/1").is_null());
 }
 
+TEST_CASE(
+    "a descriptor may have a byte order mark and any line ends, and one in UTF-16 is told so") {
+  Vocabulary vocabulary;
+  vocabulary.add("\xef\xbb\xbf# one\r\n# two\r" + layout("acme.q4/1"));
+  CHECK(vocabulary.describe("acme.q4/1")["block_elements"].as_unsigned() == 8);
+  CHECK(refusal([&] { vocabulary.add("\xff\xfei"); }).what() == mentions("save it as UTF-8"));
+}
+
 TEST_CASE("an unknown field is ignored, but an unknown required feature is refused by name") {
   Vocabulary vocabulary;
   vocabulary.add(layout("acme.a/1", "colour: 'red' sizes: [1, 2] later { deep { x: -1.5 } }"));
