@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view decimal = "0123456789";
 constexpr std::string_view separator = "-of-";
+constexpr std::size_t usual_digits = 5;  // which a number from 10000 on fills without a zero
 constexpr std::size_t most_digits = 6;
 
 std::string padded(std::uint64_t number, std::size_t digits) {
@@ -37,7 +38,9 @@ std::optional<ShardName> ShardName::parse(std::string_view name) {
                    .number = std::stoull(number),
                    .count = std::stoull(count),
                    .tail = std::string(rest.substr(count.size())),
-                   .digits = number.starts_with('0') ? number.size() : 1,
+                   .digits = number.starts_with('0')         ? number.size()
+                             : number.size() >= usual_digits ? usual_digits
+                                                             : 1,
                    .count_digits = count.size()};
 }
 

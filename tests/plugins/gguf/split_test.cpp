@@ -28,6 +28,11 @@ TEST_CASE_FIXTURE(Split, "any part, or the folder, opens the set, and a file nam
   }
 }
 
+TEST_CASE_FIXTURE(Split, "a part whose number needs no zero still leads to those that have some") {
+  write("many/m-10000-of-10000.gguf", Gguf().split(9999, 10000, 0).bytes());
+  CHECK(refusal_of("many/m-10000-of-10000.gguf").what() == mentions("'m-00001-of-10000.gguf'"));
+}
+
 TEST_CASE_FIXTURE(Split, "a folder gets the source's own parts back") {
   save(through_zt(open(part(2))), "back/", {.format = "gguf"});
   CHECK(files_in("back/") == files_in("in/"));
