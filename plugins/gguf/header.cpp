@@ -1,6 +1,7 @@
 #include "gguf/header.hpp"
 
 #include <unordered_map>
+#include <utility>
 
 #include "common/blame.hpp"
 #include "gguf/byte_swap.hpp"
@@ -11,9 +12,14 @@ namespace {
 
 using sdk::Value;
 
+// No length says how large a header is. One that passes this is measured before more of it is held.
+constexpr std::uint64_t large_header = 32U << 20;
+
 class Parser {
  public:
-  Parser(const sdk::Job& job, const sdk::File& file) : job_(job), cursor_(file) {
+  // One that only measures checks the limits, and keeps no value or tensor.
+  Parser(const sdk::Job& job, const sdk::File& file, bool measuring = false)
+      : job_(job), cursor_(file), measuring_(measuring), measured_(measuring) {
     header_.file = file;
     for (zt_limit limit = 0; limit < limits_.size(); ++limit) {
       limits_[limit] = job.limit(limit);
@@ -49,15 +55,33 @@ class Parser {
   }
   std::string subject() const { return key_.empty() ? "the header" : "the key '" + key_ + "'"; }
 
-  sdk::Bytes take(std::uint64_t items, std::uint64_t width) {
+  // Gives the bytes that the items take.
+  std::uint64_t admit(std::uint64_t items, std::uint64_t width) {
     cursor_.require(items, width);
-    check(ZT_LIMIT_METADATA_BYTES, cursor_.position() + (items * width));
-    return cursor_.take(items * width);
+    const std::uint64_t end = cursor_.position() + (items * width);
+    check(ZT_LIMIT_METADATA_BYTES, end);
+    if (end > large_header && !std::exchange(measured_, true)) {
+      measure();
+    }
+    return items * width;
   }
-  std::string_view string() {
+  [[gnu::cold]] void measure() const { Parser(job_, header_.file, true).parse(); }
+
+  std::uint64_t string_length() {
     const std::uint64_t length = count();
     check(ZT_LIMIT_STRING_BYTES, length);
-    return sdk::as_text(take(length, 1));
+    return admit(length, 1);
+  }
+  std::string_view string() { return cursor_.text(string_length()); }
+
+  Value skip(const ValueType& of, std::uint64_t items) {
+    if (of.kind != ZT_KIND_TEXT) {
+      cursor_.skip(admit(items, of.width));
+    }
+    for (std::uint64_t i = 0; of.kind == ZT_KIND_TEXT && i < items; ++i) {
+      cursor_.skip(string_length());
+    }
+    return {};
   }
 
   void read_version() {
@@ -77,21 +101,35 @@ class Parser {
 
   void read_keys(std::uint64_t keys) {
     Value::Entries entries;
-    std::unordered_map<std::string, std::size_t> positions;
     for (std::uint64_t i = 0; i < keys; ++i) {
       key_ = string();
-      Value item = value(type());
-      const auto [seen, is_new] = positions.try_emplace(key_, entries.size());
-      if (is_new) {
+      if (Value item = value(type()); !measuring_) {
         entries.emplace_back(key_, std::move(item));
-      } else if (entries[seen->second].second == item) {
-        job_.warn(header_.file.path(), ": ", subject(), " is written twice; keeping one");
-      } else {
-        sdk::fail(ZT_ERROR_MALFORMED, subject(), " is written twice, with different values");
       }
       key_.clear();
     }
-    header_.keys = Value::map(entries);
+    try {
+      header_.keys = Value::map(entries);
+    } catch (const sdk::Error&) {
+      header_.keys = Value::map(without_repeats(entries));
+    }
+  }
+
+  Value::Entries without_repeats(const Value::Entries& entries) const {
+    Value::Entries kept;
+    std::unordered_map<std::string_view, std::size_t> positions;
+    for (const auto& [key, item] : entries) {
+      const auto [seen, is_new] = positions.try_emplace(key, kept.size());
+      if (is_new) {
+        kept.emplace_back(key, item);
+      } else if (kept[seen->second].second == item) {
+        job_.warn(header_.file.path(), ": the key '", key, "' is written twice; keeping one");
+      } else {
+        sdk::fail(ZT_ERROR_MALFORMED, "the key '", key,
+                  "' is written twice, with different values");
+      }
+    }
+    return kept;
   }
 
   const ValueType& type() {
@@ -106,6 +144,9 @@ class Parser {
     if (of.kind == ZT_KIND_ARRAY) {
       return array(1);
     }
+    if (measuring_) {
+      return skip(of, 1);
+    }
     return of.kind == ZT_KIND_TEXT ? Value::text(string()) : numbers(of, 1).item(0);
   }
 
@@ -117,11 +158,14 @@ class Parser {
     if (of.kind == ZT_KIND_ARRAY) {
       return arrays(items, depth);
     }
+    if (measuring_) {
+      return skip(of, items);
+    }
     return of.kind == ZT_KIND_TEXT ? strings(items) : numbers(of, items);
   }
 
   Value numbers(const ValueType& of, std::uint64_t items) {
-    const sdk::Bytes stored = take(items, of.width);
+    const sdk::Bytes stored = cursor_.take(admit(items, of.width));
     std::vector<std::byte> raw(stored.begin(), stored.end());
     if (header_.order == std::endian::big) {
       swap_numbers(raw, of.width);
@@ -161,6 +205,9 @@ class Parser {
 
   void read_table(std::uint64_t tensors) {
     for (std::uint64_t i = 0; i < tensors; ++i) {
+      if (measuring_) {
+        header_.table.clear();
+      }
       TableEntry& entry = header_.table.emplace_back();
       entry.name = string();
       common::in_tensor(entry.name, [&] { read_entry(entry); });
@@ -179,6 +226,8 @@ class Parser {
 
   sdk::Job job_;
   sdk::Cursor cursor_;
+  bool measuring_;
+  bool measured_;
   std::array<std::uint64_t, ZT_LIMIT_DEPTH + 1> limits_{};
   Header header_;
   std::string key_;  // whose value is being read

@@ -55,6 +55,9 @@ std::unordered_map<std::string, Value> own_values(const Value& attributes, const
 }  // namespace
 
 MergedMetadata merge_metadata(const std::vector<Value::Entries>& shards) {
+  if (shards.size() == 1) {
+    return {Value::map(shards.front()), {Value::Entries()}, {}};
+  }
   Value::Entries merged;
   std::unordered_map<std::string, Value> firsts;
   std::set<std::string> disputed;
@@ -70,7 +73,7 @@ MergedMetadata merge_metadata(const std::vector<Value::Entries>& shards) {
         disputed.insert(key);
       }
     }
-    hints.push_back({{hint::keys, shards.size() > 1 ? common::hint_names(keys_of(shard)) : Value()},
+    hints.push_back({{hint::keys, common::hint_names(keys_of(shard))},
                      {hint::own, own.empty() ? Value() : Value::array(own)}});
   }
   return {Value::map(merged), std::move(hints), {disputed.begin(), disputed.end()}};

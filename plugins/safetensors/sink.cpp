@@ -27,6 +27,23 @@ std::uint64_t place_of(const sdk::Tensor& tensor, std::size_t which) {
   return common::number_or(tensor.origin.item(which), UINT64_MAX);
 }
 
+// A stable sort that computes each key once, and compares keys that lie side by side.
+template <class Item, class Key>
+void sort_by(std::vector<Item>& items, const Key& key) {
+  std::vector<std::pair<decltype(key(items[0])), std::size_t>> order;
+  order.reserve(items.size());
+  for (const Item& item : items) {
+    order.emplace_back(key(item), order.size());
+  }
+  if (!std::is_sorted(order.begin(), order.end())) {
+    std::sort(order.begin(), order.end());
+    const std::vector<Item> unsorted = items;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      items[i] = unsorted[order[i].second];
+    }
+  }
+}
+
 class Planner {
  public:
   Planner(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output)
@@ -83,9 +100,10 @@ class Planner {
   }
 
   void sort_as_the_package_does(std::vector<std::size_t>& tensors) const {
-    std::sort(tensors.begin(), tensors.end(), [&](std::size_t a, std::size_t b) {
-      return writing_key(dtypes_[a], model_.tensors[a].name) <
-             writing_key(dtypes_[b], model_.tensors[b].name);
+    sort_by(tensors, [&](std::size_t position) {
+      const auto [rank, dtype, name] =
+          writing_key(dtypes_[position], model_.tensors[position].name);
+      return std::tuple(rank, std::string(dtype), std::string(name));
     });
   }
 
@@ -111,9 +129,8 @@ class Planner {
   std::string header_of(std::size_t file, const Value::Entries& metadata,
                         std::vector<HeaderEntry> entries) const {
     if (plan_.restored) {
-      std::stable_sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
-        return place_of(*a.tensor, header_place) < place_of(*b.tensor, header_place);
-      });
+      sort_by(entries,
+              [](const HeaderEntry& entry) { return place_of(*entry.tensor, header_place); });
     }
     std::string header = spell_header(metadata, entries, plan_.hints[file]);
     if (header.size() - length_bytes > largest_header) {

@@ -67,6 +67,8 @@ void reuse_freed_memory() {
 #ifdef M_MMAP_THRESHOLD
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  // Its lists of small free blocks scatter a large catalog, and are slow to merge.
+  mallopt(M_MXFAST, 0);
 #endif
 }
 

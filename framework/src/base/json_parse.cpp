@@ -2,6 +2,7 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -9,7 +10,7 @@
 
 #include "base/fail.hpp"
 #include "base/json.hpp"
-#include "base/limits.hpp"
+#include "base/json_limits.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 
@@ -99,7 +100,7 @@ Value to_map(const std::vector<Value::Entry>& entries) {
 // Receives RapidJSON's events.
 class Builder {
  public:
-  Builder(const Limits& limits, JsonTags tags) : limits_(limits), tags_(tags) {}
+  explicit Builder(JsonTags tags) : tags_(tags) {}
 
   bool Null() { return add({}); }
   bool Bool(bool value) { return add(Value::boolean(value)); }
@@ -107,14 +108,10 @@ class Builder {
     return add(parse_number({text, length}));
   }
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    return add(checked_string({text, length}));
+    return add(std::string_view(text, length));
   }
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    auto& entries = open_.back().entries;
-    // An object may as well list tensors as metadata; the host counts each apart later.
-    const Limit limit = limits_.tensors >= limits_.keys ? Limit::Tensors : Limit::Keys;
-    check_limit(limits_, limit, entries.size(), "the count of keys in a JSON object");
-    entries.emplace_back(checked_string({text, length}), Value());
+    open_.back().entries.emplace_back(std::string_view(text, length), Value());
     return true;
   }
   bool StartObject() { return start(true); }
@@ -148,14 +145,7 @@ class Builder {
     ArrayBuilder items{};
   };
 
-  Value checked_string(std::string_view text) const {
-    check_limit(limits_, Limit::StringBytes, text.size(), "the length of a JSON string");
-    return text;
-  }
   bool start(bool is_object) {
-    // A tagged map takes three levels of JSON, and a tagged scalar one.
-    const std::size_t depth = tags_ == JsonTags::None ? open_.size() : open_.size() / 3;
-    check_limit(limits_, Limit::Depth, depth, "the depth of JSON");
     open_.push_back({.is_object = is_object});
     return true;
   }
@@ -169,14 +159,11 @@ class Builder {
     } else if (Container& parent = open_.back(); parent.is_object) {
       parent.entries.back().second = std::move(value);
     } else {
-      check_limit(limits_, Limit::ArrayItems, parent.items.size() + 1,
-                  "the length of a JSON array");
       parent.items.add(std::move(value));
     }
     return true;
   }
 
-  const Limits& limits_;
   JsonTags tags_;
   std::vector<Container> open_;
   Value result_;
@@ -185,7 +172,6 @@ class Builder {
 }  // namespace
 
 Value parse_json(std::string_view text, const Limits& limits, JsonTags tags) {
-  check_limit(limits, Limit::MetadataBytes, text.size(), "the size of the JSON");
   if (text.size() >= std::numeric_limits<rapidjson::SizeType>::max()) {
     fail(ErrorKind::Unsupported, "JSON of 4 GiB or more cannot be read");
   }
@@ -193,6 +179,7 @@ Value parse_json(std::string_view text, const Limits& limits, JsonTags tags) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail(ErrorKind::Malformed, "the JSON is in UTF-16; save it as UTF-8");
   }
+  check_json_limits(text, limits, tags);
   if (!is_utf8(text)) {
     fail(ErrorKind::Malformed, "the JSON is not valid UTF-8");
   }
@@ -200,12 +187,14 @@ Value parse_json(std::string_view text, const Limits& limits, JsonTags tags) {
   constexpr unsigned flags = rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag |
                              rapidjson::kParseNumbersAsStringsFlag;
   rapidjson::MemoryStream stream(text.data() + start, text.size() - start);
-  Builder builder(limits, tags);
+  Builder builder(tags);
   const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<flags>(stream, builder);
   if (parsed.IsError()) {
     std::string_view reason = rapidjson::GetParseError_En(parsed.Code());
     reason.remove_suffix(reason.ends_with('.') ? 1 : 0);
-    fail(ErrorKind::Malformed, "bad JSON at its byte {}: {}", start + parsed.Offset(), reason);
+    const std::size_t at = start + parsed.Offset();
+    fail(ErrorKind::Malformed, "bad JSON at its byte {}, in line {}: {}", at,
+         std::ranges::count(text.substr(0, at), '\n') + 1, reason);
   }
   if (start + stream.Tell() != text.size()) {  // the parser takes a NUL for the end
     fail(ErrorKind::Malformed, "bad JSON at its byte {}: a NUL", start + stream.Tell());

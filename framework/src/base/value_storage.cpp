@@ -3,11 +3,11 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "base/text_index.hpp"
 
 static_assert(std::endian::native == std::endian::little, "only little-endian hosts are supported");
 
@@ -25,12 +25,16 @@ struct MapNode {
   static constexpr std::size_t most_without_index = 16;
 
   std::vector<Value::Entry> entries;
-  std::unordered_map<std::string_view, std::size_t> index;  // of the text keys, in a large map
+  TextIndex index;  // of the text keys, in a large map
+
+  auto key_at() const {
+    return [this](std::size_t position) { return *entries[position].first.as_text(); };
+  }
 
   const Value* find(std::string_view key) const {
     if (entries.size() > most_without_index) {
-      const auto found = index.find(key);
-      return found != index.end() ? &entries[found->second].second : nullptr;
+      const auto found = index.find(key, key_at());
+      return found ? &entries[*found].second : nullptr;
     }
     for (const auto& [name, item] : entries) {
       if (name.is_text() && name.as_text() == key) {
@@ -62,12 +66,12 @@ Value unpack(const PackedArray& array, std::size_t index) {
 // Indexes the map, and gives a key that is repeated.
 const Value* index_keys(MapNode& node) {
   const bool large = node.entries.size() > MapNode::most_without_index;
-  node.index.reserve(large ? node.entries.size() : 0);
+  node.index = large ? TextIndex(node.entries.size()) : TextIndex();
   std::unordered_set<std::string> others;
   for (std::size_t i = 0; i < node.entries.size(); ++i) {
     const auto& [key, item] = node.entries[i];
     const bool fresh = !key.is_text() ? others.insert(to_json(key)).second
-                       : large        ? node.index.emplace(*key.as_text(), i).second
+                       : large        ? node.index.add(i, node.key_at())
                                       : node.find(*key.as_text()) == &item;
     if (!fresh) {
       return &key;

@@ -1,11 +1,11 @@
 // The reading half of the origin record. Every field is a hint: another tool may have edited the
 // file since, so what no longer applies is passed over.
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
+#include "base/text_index.hpp"
 #include "base/value_storage.hpp"
 #include "origin/exact.hpp"
 #include "origin/parts.hpp"
@@ -23,21 +23,28 @@ class Ranks {
  public:
   explicit Ranks(Value names) : names_(std::move(names)) {
     if (names_.item_kind() == Value::Kind::Text) {
+      name_at_.names = ValueStorage::packed(names_);
+      index_ = TextIndex(names_.size());
       for (std::size_t i = 0; i < names_.size(); ++i) {
-        ranks_.emplace(ValueStorage::packed(names_)->string(i), i);
+        index_.add(i, name_at_);
       }
     }
   }
-  bool contains(std::string_view name) const { return ranks_.contains(name); }
+  bool contains(std::string_view name) const { return index_.find(name, name_at_).has_value(); }
   // Past all others for a name that is not there.
   std::size_t operator[](std::string_view name) const {
-    const auto found = ranks_.find(name);
-    return found != ranks_.end() ? found->second : SIZE_MAX;
+    return index_.find(name, name_at_).value_or(SIZE_MAX);
   }
 
  private:
+  struct NameAt {
+    const PackedArray* names = nullptr;
+    std::string_view operator()(std::size_t position) const { return names->string(position); }
+  };
+
   Value names_;
-  std::unordered_map<std::string_view, std::size_t> ranks_;
+  NameAt name_at_;
+  TextIndex index_;
 };
 
 // A stable sort by key(item), which is computed once for each.
@@ -128,15 +135,22 @@ void restore_attributes(const Context& context, const Value& record, Catalog& ca
 
 void restore_tensors(const Context& context, const Value& record, Catalog& catalog) {
   const auto attributes_of = [&](const TensorInfo& tensor) {
-    Value all = exact(record["tensor_attributes"][tensor.name]);
+    const Value all = exact(record["tensor_attributes"][tensor.name]);
     if (!all.is_map()) {
       return with_form(tensor.attributes, record["tensor_forms"][tensor.name]);
     }
     // What the file itself says wins: its type may have been changed.
-    for (const auto& [key, value] : tensor.attributes.entries()) {
-      all = with_entry(all, key.as_text().value_or(""), value);
+    std::vector<Value::Entry> entries;
+    for (const auto& [key, value] : all.entries()) {
+      const Value* own = key.is_text() ? tensor.attributes.find(*key.as_text()) : nullptr;
+      entries.emplace_back(key, own != nullptr ? *own : value);
     }
-    return all;
+    for (const auto& [key, value] : tensor.attributes.entries()) {
+      if (all.find(key.as_text().value_or("")) == nullptr) {
+        entries.emplace_back(key, value);
+      }
+    }
+    return Value::map(std::move(entries));
   };
   for (TensorInfo& tensor : catalog.tensors) {
     tensor.attributes = attributes_of(tensor);

@@ -26,6 +26,14 @@ void validate(SourceState& state) {
   }
   state.by_name = sort_by_name(catalog);
   state.by_place = sort_by_place(catalog);
+  // With views, a part that starts much earlier may still reach a later one.
+  state.reach.reserve(state.by_place.size());
+  const Store* store = nullptr;
+  for (const Location* place : state.by_place) {
+    const bool same_store = std::exchange(store, place->store.get()) == place->store.get();
+    state.reach.push_back(
+        std::max(same_store ? state.reach.back() : 0, place->offset + place->length));
+  }
 }
 
 }  // namespace
@@ -36,7 +44,7 @@ Source SourceState::make(Catalog catalog, const Context& context, bool map, Prov
     catalog.attributes = Value::map();
   }
   auto state = std::make_shared<SourceState>(
-      SourceState{std::move(catalog), context, map, provenance, std::move(manifest), {}, {}});
+      SourceState{std::move(catalog), context, map, provenance, std::move(manifest), {}, {}, {}});
   in_file(state->catalog.path, [&] { validate(*state); });
   return Source(std::move(state));
 }
@@ -52,17 +60,15 @@ std::shared_ptr<const TensorInfo> SourceState::share(const Source& source,
 
 bool SourceState::owns_its_pages(const PartInfo& part) const {
   const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-  const auto apart = [&](const Location* before, const Location* after) {
-    return before->store != after->store ||
-           (before->offset + before->length - 1) / page < after->offset / page;
-  };
   const Location* own = &part.location;
   const auto same = std::ranges::equal_range(by_place, place_of(own), {}, place_of);
-  // With views, a part that starts much earlier may still reach this one.
-  const auto first =
-      catalog.views || same.begin() == by_place.begin() ? by_place.begin() : same.begin() - 1;
-  return !same.empty() && (same.end() == by_place.end() || apart(own, *same.end())) &&
-         std::all_of(first, same.begin(), [&](const Location* other) { return apart(other, own); });
+  // Whether the part at `next` starts on a page that no earlier one touches.
+  const auto starts_apart = [&](auto next) {
+    return next == by_place.begin() || next == by_place.end() ||
+           next[-1]->store != next[0]->store ||
+           (reach[next - by_place.begin() - 1] - 1) / page < next[0]->offset / page;
+  };
+  return !same.empty() && starts_apart(same.begin()) && starts_apart(same.end());
 }
 
 Source::Source(Catalog catalog, const Context& context)

@@ -26,6 +26,7 @@ struct SourceState {
   std::shared_ptr<const Manifest> manifest;
   std::vector<const TensorInfo*> by_name;
   std::vector<const Location*> by_place;  // of parts that are not empty; by store, then offset
+  std::vector<std::uint64_t> reach;       // of each of those: the furthest end so far in its store
 };
 
 }  // namespace zt

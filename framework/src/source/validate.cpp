@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
+#include "base/value_storage.hpp"
 #include "store/folder.hpp"
 
 namespace zt {
@@ -17,6 +18,39 @@ namespace {
 void check_name_is_text(std::string_view name, std::string_view what) {
   if (!is_utf8(name)) {
     reject("Name", "{} '{}' is not valid UTF-8", what, printable(name));
+  }
+}
+
+// A provider checks what it must before it allocates. This makes the verdict the same for all.
+void check_value(const Limits& limits, const Value& value, std::uint64_t depth) {
+  if (const auto text = value.as_text()) {
+    check_limit(limits, Limit::StringBytes, text->size(), "the length of a string");
+  }
+  if (!value.is_map() && !value.is_array()) {
+    return;
+  }
+  check_limit(limits, Limit::Depth, depth, "its nesting");
+  check_limit(limits, value.is_map() ? Limit::Keys : Limit::ArrayItems, value.size(),
+              value.is_map() ? "the count of keys in a map" : "the length of an array");
+  for (const auto& entry : value.entries()) {
+    check_value(limits, entry.first, depth + 1);
+  }
+  // A packed array is flat, and none of its strings is longer than all of them.
+  const PackedArray* packed = ValueStorage::packed(value);
+  if (packed == nullptr || (!packed->ends.empty() && packed->items.size() > limits.string_bytes)) {
+    for (std::size_t i = 0; i < value.size(); ++i) {
+      check_value(limits, value.item(i), depth + 1);
+    }
+  }
+}
+
+void check_attribute(const Limits& limits, std::string_view key, const Value& value) {
+  check_limit(limits, Limit::StringBytes, key.size(), "the length of an attribute's key");
+  check_name_is_text(key, "the attribute key");
+  try {
+    check_value(limits, value, 1);
+  } catch (const Error& error) {
+    fail(error.kind(), "the attribute '{}': {}", key, error.cause());
   }
 }
 
@@ -79,11 +113,13 @@ void validate_attributes(const Context& context, const Value& attributes) {
     if (!key.is_text()) {
       reject("Schema", "the attribute key {} is not text", to_json(key));
     }
-    check_name_is_text(*key.as_text(), "the attribute key");
+    check_attribute(context.limits, *key.as_text(), value);
   }
 }
 
 void validate_tensor(const Context& context, const TensorInfo& tensor) {
+  check_limit(context.limits, Limit::StringBytes, tensor.name.size(),
+              "the length of a tensor's name");
   check_name_is_text(tensor.name, "the tensor name");
   in_tensor(tensor.name, [&] {
     check_limit(context.limits, Limit::Rank, tensor.shape.size(), "its rank");

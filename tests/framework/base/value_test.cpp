@@ -79,10 +79,30 @@ TEST_CASE("bad JSON is refused") {
     CAPTURE(text);
     CHECK(refusal([&] { parse_json(text, {}); }).kind() == ErrorKind::Malformed);
   }
+  CHECK(refusal([] { parse_json("[\n1,\n]", {}); }).what() == mentions("in line 3"));
   CHECK(refusal([] { parse_json(std::string(100'000, '['), {}); }).what() ==
         mentions("--limit depth"));
   CHECK(refusal([] { parse_json("[1,2,3]", {.array_items = 2}); }).what() ==
         mentions("--limit array_items"));
+}
+
+TEST_CASE("JSON is measured as it will be read") {
+  const auto passes = [](std::string_view text, const Limits& limits) {
+    try {
+      parse_json(text, limits);
+      return true;
+    } catch (const Error& error) {
+      CHECK(error.kind() == ErrorKind::LimitExceeded);
+      return false;
+    }
+  };
+  const std::string eleven_bytes = R"(["\u0041\u00e9\u65e5\ud83d\ude00\""])";
+  CHECK(passes(eleven_bytes, {.string_bytes = 11}));
+  CHECK_FALSE(passes(eleven_bytes, {.string_bytes = 10}));
+  CHECK(passes(R"([",,\\",{"a":1,"b":2,"c":[3,4]}])", {.array_items = 2}));
+  CHECK(passes(R"({"a":":","b":{"c":1},"__metadata__":{}})", {.tensors = 2, .keys = 2}));
+  CHECK_FALSE(passes(R"({"a":1,"b":2,"c":3})", {.tensors = 2, .keys = 2}));
+  CHECK_FALSE(passes(R"({"a":1,"b":2,"__c":3,"__d":4})", {.tensors = 2, .keys = 2}));
 }
 
 TEST_CASE("tags carry what JSON cannot hold") {

@@ -1,0 +1,105 @@
+"""Cost is linear below the limits, and small past them. Times are those of one processor."""
+
+import resource
+import shutil
+import struct
+import subprocess
+from collections.abc import Callable, Iterator
+
+import craft
+import oversized
+from harness import ROUNDS, Row, run, ztconvert
+
+FILES = ("zt", "gguf", "safetensors")
+FORMATS = (*FILES, "icechunk")
+F32 = 0
+
+# Writes a GGUF with that many of something, and gives the flags that write it in a format.
+Maker = Callable[[int], list[object]]
+
+
+def seconds(action: Callable[[], object]) -> float:
+    """What the programs that `action` runs take. Waits for the disk do not count."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    action()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def convert(output: str, *args: object) -> float:
+    shutil.rmtree(output, ignore_errors=True)
+    return seconds(lambda: run(ztconvert("--no-sync", "--threads=1", *args, f"{output}/")))
+
+
+def tensors(count: int) -> list[object]:
+    """In no sorted order. All are equal, or else .zt would give each a page of its own."""
+    names = (f"blk.{i * 7919 % count}.weight" for i in range(count))
+    craft.gguf("m.gguf", [(name, [8], F32, bytes(32)) for name in names])
+    return []
+
+
+def keys(count: int) -> list[object]:
+    entries = [(f"key.{i * 7919 % count}", "u32", i) for i in range(count)]
+    craft.gguf("m.gguf", [craft.f32("t", 8)], [craft.ARCHITECTURE, *entries])
+    return []
+
+
+def shards(count: int) -> list[object]:
+    craft.gguf("m.gguf", [(f"t{i}", [8], F32, struct.pack("<Q24x", i)) for i in range(count)])
+    return ["--max-shard-size=32"]
+
+
+def chunks(count: int) -> list[object]:
+    craft.gguf("m.gguf", [("t", [count, 256], F32, craft.noise(count * 1024))])
+    return ["-o", "chunk-size=1024"]
+
+
+def both_ways(flags: list[object], sink: str, rounds: int) -> dict[str, float]:
+    """The way back is to one GGUF's folder, so it pays for the origin record too."""
+    times = [
+        (
+            convert("there", "--to", sink, *flags, "m.gguf"),
+            convert("back", "--to=gguf", "--max-shard-size=1T", "there"),
+        )
+        for _ in range(rounds)
+    ]
+    return {f"to {sink}": min(t[0] for t in times), f"from {sink}": min(t[1] for t in times)}
+
+
+def growth(what: str, make: Maker, count: int, formats: tuple[str, ...]) -> Row:
+    """The row is that of the format and direction whose time grows most."""
+
+    def measure(size: int, rounds: int) -> dict[str, float]:
+        flags = make(size)
+        return {
+            way: time
+            for sink in formats
+            for way, time in both_ways(flags, sink, min(rounds, ROUNDS)).items()
+        }
+
+    few, many = measure(count // 10, 3), measure(count, 2)
+    worst = max(few, key=lambda way: many[way] / few[way])
+    return Row(
+        f"{count:,} {what}, at worst ({worst})", f"{count // 10:,}", many[worst], few[worst], 12
+    )
+
+
+def refusal(suffix: str, limit: str) -> float:
+    path = oversized.make(suffix, limit)
+    command = ["prlimit", f"--as={256 << 20}", *map(str, ztconvert("ls", path))]
+
+    def refuse() -> None:
+        said = subprocess.run(command, capture_output=True, text=True).stderr
+        if f"--limit {limit}=" not in said:
+            raise RuntimeError(f"{path} was not refused for its {limit}: {said}")
+
+    return seconds(refuse)
+
+
+def cases() -> Iterator[Row]:
+    yield growth("tensors", tensors, 200_000, FORMATS)
+    yield growth("keys", keys, 200_000, FORMATS)
+    yield growth("shards", shards, 10_000, FILES)
+    yield growth("chunks", chunks, 200_000, ("icechunk",))
+    slowest = max(refusal(*case) for case in oversized.cases())
+    yield Row("Refusing an input past a limit in 256 MiB, at worst", "the budget", slowest, 1, 1)
