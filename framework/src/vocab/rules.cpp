@@ -35,7 +35,7 @@ struct ValueCheck {
 
   void check_padding(std::uint64_t offset, ByteSpan bytes) const {
     if (last_byte_bits() != 0 && !bytes.empty() && offset + bytes.size() == length &&
-        bytes.back() >> last_byte_bits() != std::byte{0}) {
+        (bytes.back() >> last_byte_bits()) != std::byte{0}) {
       reject_under(layout_data, type, "the spare bits after the last element must be zero");
     }
   }
