@@ -126,9 +126,12 @@ std::vector<std::string> take_attachment_globs(Options& options) {
   return globs;
 }
 
-bool has_served_part(const Catalog& catalog) {
+// Located and sequential parts are fetched ahead; where the chunks of others lie is not known.
+bool has_chunked_part(const Catalog& catalog) {
   return std::ranges::any_of(catalog.tensors, [](const TensorInfo& tensor) {
-    return std::ranges::any_of(tensor.parts, [](const PartInfo& p) { return !p.location.store; });
+    return std::ranges::any_of(tensor.parts, [](const PartInfo& part) {
+      return !part.location.store && part.reader && !part.reader->sequential();
+    });
   });
 }
 
@@ -150,7 +153,7 @@ Source open_input(const Context& context, const Input& input, OpenOptions option
     choose_attachments(globs, catalog);
   }
   const Context reading =
-      has_served_part(catalog) ? with_threads_for(input.path, context) : context;
+      has_chunked_part(catalog) ? with_threads_for(input.path, context) : context;
   return SourceState::make(std::move(catalog), reading, options.map, provenance,
                            std::move(manifest));
 }
