@@ -8,8 +8,8 @@ namespace {
 // A block that is still unread after this many other bytes were read was a wrong guess.
 constexpr std::uint64_t patience = 4 * BlockShelves::awaited_budget;
 
-// With its bookkeeping, so that tiny blocks are bounded too.
-std::uint64_t weight_of(const CacheBlock& block) { return block.range.length() + 512; }
+// With the rest of its last page, so that tiny blocks are bounded too.
+std::uint64_t weight_of(const CacheBlock& block) { return block.range.length() + 4096; }
 
 }  // namespace
 

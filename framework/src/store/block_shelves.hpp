@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "store/page_buffer.hpp"
 #include "zt/store.hpp"
 
 namespace zt {
@@ -24,7 +25,7 @@ struct CacheBlock {
   static constexpr std::uint64_t longest = 2U << 20;
 
   StoreRange range;
-  std::unique_ptr<std::byte[]> bytes;
+  PageBuffer buffer;  // empty while it is queued
   State state = State::Queued;
   std::exception_ptr error;
   std::uint64_t run = 0;  // bytes that were read in a row just before it

@@ -7,7 +7,7 @@
 namespace zt {
 namespace {
 
-constexpr std::size_t most_requests = 24;
+constexpr std::size_t most_requests = 64;
 // Fewer bytes than this take no less time.
 constexpr std::uint64_t shortest_request = 64U << 10;
 // A footer is read before the index that it ends.
@@ -59,7 +59,7 @@ void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan 
     shelves_.use(block, count);
     advance_plans();
     lock.unlock();
-    std::memcpy(&out[at - offset], &block->bytes[at - block->range.begin], count);
+    std::memcpy(&out[at - offset], &block->buffer.bytes()[at - block->range.begin], count);
     at += count;
   }
 }
@@ -67,7 +67,8 @@ void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan 
 void RangeCache::keep_head(const Store& store, ByteSpan head) {
   const std::scoped_lock lock(mutex_);
   const Block block = add({&store, 0, head.size()}, 0);
-  std::ranges::copy(head, block->bytes.get());
+  block->buffer = PageBuffer(head.size());
+  std::ranges::copy(head, block->buffer.bytes().begin());
   block->state = CacheBlock::State::Done;
   shelves_.use(block, 0);
 }
@@ -100,7 +101,6 @@ void RangeCache::leave(const Plan& plan) {
 RangeCache::Block RangeCache::add(const StoreRange& range, std::uint64_t run) {
   auto block = std::make_shared<CacheBlock>();
   block->range = range;
-  block->bytes = std::make_unique_for_overwrite<std::byte[]>(range.length());
   block->run = run;
   shelves_.await(block);
   return block;
@@ -194,7 +194,8 @@ void RangeCache::fetch(Lock& lock, CacheBlock& block) {
   const auto mark = busy_.insert(block.range.store);
   lock.unlock();
   try {
-    block.range.store->read(block.range.begin, {block.bytes.get(), block.range.length()});
+    block.buffer = PageBuffer(block.range.length());
+    block.range.store->read(block.range.begin, block.buffer.bytes());
   } catch (...) {
     block.error = std::current_exception();
   }

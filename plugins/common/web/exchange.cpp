@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <mutex>
+#include <thread>
 
 namespace zt::web {
 namespace {
@@ -18,7 +19,9 @@ constexpr std::size_t longest_document = 16U << 20;
 constexpr std::size_t longest_complaint = 64U << 10;
 constexpr std::size_t most_headers = 1000;
 constexpr curl_off_t least_progress = 1024;  // so that a trickle counts as a stall
-constexpr long buffer_length = 128L << 10;
+// A burst of connections overflows a small server's queue, and TCP then waits a second.
+constexpr std::chrono::milliseconds connection_gap{2};
+constexpr long buffer_length = 64L << 10;
 
 constexpr std::array passing_statuses = {408L, 429L, 500L, 502L, 503L, 504L};
 constexpr std::array passing_codes = {
@@ -36,8 +39,14 @@ class HandlePool {
   }
 
   Handle take() {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
+    while (idle_.empty() && Clock::now() < next_fresh_) {
+      lock.unlock();
+      std::this_thread::sleep_for(connection_gap);
+      lock.lock();
+    }
     if (idle_.empty()) {
+      next_fresh_ = Clock::now() + connection_gap;
       Handle fresh(curl_easy_init(), curl_easy_cleanup);
       return fresh ? std::move(fresh) : throw std::bad_alloc();
     }
@@ -56,6 +65,7 @@ class HandlePool {
 
   std::mutex mutex_;
   std::vector<Handle> idle_;
+  Clock::time_point next_fresh_;
 };
 
 HeaderList list_headers(Headers headers) {
