@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "zt/sdk/checked.hpp"
+
 namespace zt::hdf5 {
 namespace {
 
@@ -39,6 +41,31 @@ std::string read_chunking(const sdk::Job& job, hid_t creation, Dataset& dataset)
                     "the size of a chunk");
   }
   return {};
+}
+
+// What was never written reads as a fill value, so a small file can claim any size. Gives why that
+// is too much, or nothing.
+std::string judge_unwritten(const sdk::Job& job, hid_t id, const Dataset& dataset) {
+  const std::uint64_t most = job.limit(ZT_LIMIT_DECODED_BYTES);
+  const std::uint64_t length = common::array_length(dataset.shape, dataset.type.element);
+  if (length <= most) {
+    return {};
+  }
+  sdk::Checked written;
+  if (dataset.chunk_shape.empty()) {
+    written = H5Dget_storage_size(id);
+  } else {
+    hsize_t chunks = 0;
+    check(H5Dget_num_chunks(id, Id(H5Dget_space(id)), &chunks));
+    written =
+        sdk::checked_mul(chunks, common::array_length(dataset.chunk_shape, dataset.type.element));
+  }
+  const std::uint64_t unwritten = length - std::min(length, written.value_or(length));
+  return unwritten <= most
+             ? ""
+             : sdk::concat(unwritten,
+                           " of its bytes were never written; --limit decoded_bytes=", unwritten,
+                           " makes them up from its fill value");
 }
 
 // Keras writes bfloat16 as opaque pairs of bytes, and says so in an attribute.
@@ -92,6 +119,9 @@ sdk::Tensor read_dataset(const sdk::Job& job, const Place& place, const Id& id,
   } else {
     Dataset dataset{place, *type, *shape};
     tensor.unreadable = layout == H5D_CHUNKED ? read_chunking(job, creation, dataset) : "";
+    if (tensor.unreadable.empty()) {
+      tensor.unreadable = judge_unwritten(job, id, dataset);
+    }
     if (tensor.unreadable.empty()) {
       tensor.parts = {part_of(id, std::move(dataset), layout)};
     }

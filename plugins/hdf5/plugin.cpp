@@ -64,10 +64,7 @@ class Walk {
 
   void enter(hid_t group, const std::string& prefix, std::uint64_t depth) {
     job_.check_limit(ZT_LIMIT_DEPTH, depth, "the nesting of groups");
-    for (auto& [name, value] : attributes_of(group, prefix)) {
-      hold(prefix.size());
-      attributes_.emplace_back(prefix + name, std::move(value));
-    }
+    add_attributes(group, prefix);
     for (const Link& link : links_of(group)) {
       const std::string path = prefix + link.name;
       job_.check_limit(ZT_LIMIT_STRING_BYTES, path.size(), "a name");
@@ -93,7 +90,9 @@ class Walk {
       add_dataset(object, info.addr, path);
     } else if (info.type == H5O_TYPE_GROUP && hard && entered_.insert(info.addr).second) {
       enter(object, path + "/", depth + 1);
-    } else if (info.type != H5O_TYPE_NAMED_DATATYPE) {
+    } else if (info.type == H5O_TYPE_NAMED_DATATYPE) {
+      add_attributes(object, path + "/");
+    } else {
       left_out_.push_back(path);
     }
   }
@@ -104,6 +103,13 @@ class Walk {
                                       values.empty() ? sdk::Value() : sdk::Value::map(values));
     tensor.name = path;
     catalog_.add(tensor);
+  }
+
+  void add_attributes(hid_t object, const std::string& prefix) {
+    for (auto& [name, value] : attributes_of(object, prefix)) {
+      hold(prefix.size());
+      attributes_.emplace_back(prefix + name, std::move(value));
+    }
   }
 
   sdk::Value::Entries attributes_of(hid_t object, const std::string& prefix) {

@@ -1,5 +1,7 @@
 #include "hdf5/types.hpp"
 
+#include <algorithm>
+
 namespace zt::hdf5 {
 namespace {
 
@@ -96,7 +98,12 @@ std::optional<common::Extents> shape_of(hid_t space) {
     return std::nullopt;
   }
   std::vector<hsize_t> dims(check(H5Sget_simple_extent_ndims(space)));
-  check(H5Sget_simple_extent_dims(space, dims.data(), nullptr));
+  std::vector<hsize_t> most(dims.size());
+  check(H5Sget_simple_extent_dims(space, dims.data(), most.data()));
+  // libhdf5 1.10 lets this pass, and would make up the rest from fill values.
+  if (!std::ranges::equal(dims, most, std::less_equal())) {
+    sdk::fail(ZT_ERROR_MALFORMED, "a shape exceeds its own maximum: the file is damaged");
+  }
   return common::Extents(dims.begin(), dims.end());
 }
 

@@ -30,7 +30,8 @@ struct Measure {
 
 class Flattener {
  public:
-  Flattener(const sdk::Job& job, const Saved& saved) : job_(job), saved_(saved) {}
+  Flattener(const sdk::Job& job, const Saved& saved, const sdk::Catalog& catalog)
+      : job_(job), saved_(saved), catalog_(catalog) {}
 
   Contents run(std::string_view lone_name) && {
     const Measure& root = measure(*saved_.pickle->root, 0);
@@ -117,7 +118,8 @@ class Flattener {
     if (object.sort == Sort::Unknown) {
       contents_.unknown.push_back(sdk::concat("'", name, "' (", object.class_name, ")"));
     } else if (object.sort == Sort::Tensor) {
-      contents_.tensors.push_back(
+      contents_.tensor_names.push_back(name);
+      catalog_.add(
           common::in_tensor(name, [&] { return make_tensor(job_, saved_, name, object.tensor); }));
     }
     unfold_children(own, name + ".");
@@ -136,6 +138,7 @@ class Flattener {
 
   sdk::Job job_;
   const Saved& saved_;
+  sdk::Catalog catalog_;
   std::unordered_map<const Node*, Measure> measures_;
   std::uint64_t held_ = 0;
   Contents contents_;
@@ -143,8 +146,9 @@ class Flattener {
 
 }  // namespace
 
-Contents flatten(const sdk::Job& job, const Saved& saved, std::string_view lone_name) {
-  return Flattener(job, saved).run(lone_name);
+Contents flatten(const sdk::Job& job, const Saved& saved, std::string_view lone_name,
+                 const sdk::Catalog& catalog) {
+  return Flattener(job, saved, catalog).run(lone_name);
 }
 
 }  // namespace zt::pytorch

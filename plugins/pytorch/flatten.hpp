@@ -2,16 +2,18 @@
 #pragma once
 
 #include "pytorch/storage.hpp"
+#include "zt/sdk/provider.hpp"
 
 namespace zt::pytorch {
 
 struct Contents {
-  std::vector<sdk::Tensor> tensors;
+  std::vector<std::string> tensor_names;
   sdk::Value::Entries attributes;    // a list or dict of nothing but plain values is one
   std::vector<std::string> unknown;  // "'NAME' (CLASS)"
 };
 
-// `lone_name` is for an object that is no list or dict.
-Contents flatten(const sdk::Job& job, const Saved& saved, std::string_view lone_name);
+// Adds the tensors to the catalog. `lone_name` is for an object that is no list or dict.
+Contents flatten(const sdk::Job& job, const Saved& saved, std::string_view lone_name,
+                 const sdk::Catalog& catalog);
 
 }  // namespace zt::pytorch

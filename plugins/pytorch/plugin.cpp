@@ -54,27 +54,19 @@ void declare_unknown(const sdk::Catalog& catalog, const std::vector<std::string>
 
 void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
   const common::WeightFiles weights = common::open_weight_files(job, input, naming());
-  std::vector<sdk::Tensor> tensors;
   std::vector<std::vector<std::string>> held(weights.files.size());
   std::vector<std::string> unknown;
   Attributes attributes;
   for (std::size_t i = 0; i < weights.files.size(); ++i) {
     common::in_file(weights.files[i], [&] {
-      Contents contents =
-          flatten(job, read_saved(job, weights.files[i]), common::stem_of(weights.names[i]));
+      Contents contents = flatten(job, read_saved(job, weights.files[i]),
+                                  common::stem_of(weights.names[i]), catalog);
       attributes.add(contents.attributes);
       unknown.insert(unknown.end(), contents.unknown.begin(), contents.unknown.end());
-      for (sdk::Tensor& tensor : contents.tensors) {
-        held[i].push_back(tensor.name);
-        tensors.push_back(std::move(tensor));
-      }
-      job.check_limit(ZT_LIMIT_TENSORS, tensors.size(), "the checkpoint");
+      held[i] = std::move(contents.tensor_names);
     });
   }
   common::check_weight_map(job, weights, held);
-  for (const sdk::Tensor& tensor : tensors) {
-    catalog.add(tensor);
-  }
   declare_unknown(catalog, unknown);
   sdk::Checkpoint checkpoint = weights.checkpoint();
   checkpoint.attributes = attributes.map();

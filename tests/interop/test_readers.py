@@ -297,8 +297,28 @@ def test_hdf5_attributes():
         group = file.create_group("g")
         group.attrs.update(fixed=np.array([b"a", b"bc"]), half=np.float16(0.5))
         group.attrs["big"] = np.array([-2], ">i2")
-    expected = {**values, "g/fixed": ["a", "bc"], "g/half": 0.5, "g/big": [-2]}
+        file["type"] = np.dtype("f4")
+        file["type"].attrs["unit"] = "m"
+    expected = {**values, "g/fixed": ["a", "bc"], "g/half": 0.5, "g/big": [-2], "type/unit": "m"}
     assert report("info", "m.h5")["attributes"] == expected
+
+
+def test_hdf5_makes_up_only_so_many_fill_values():
+    with h5py.File("m.h5", "w") as file:
+        file.create_dataset("plain", (1000,), "u1")
+        file.create_dataset("chunked", (1000,), "u1", chunks=(100,))[:100] = 1
+    for name, unwritten in {"plain": 1000, "chunked": 900}.items():
+        error = refused("cat", "--limit", f"decoded_bytes={unwritten - 1}", "m.h5", name)
+        assert f"--limit decoded_bytes={unwritten}" in error["message"]
+        assert cat("--limit", f"decoded_bytes={unwritten}", "m.h5", name).count(0) == unwritten
+
+
+def test_hdf5_with_a_damaged_shape_is_refused():
+    with h5py.File("m.h5", "w", libver=("earliest", "v110")) as file:
+        file.create_dataset("w", data=np.ones(777), chunks=(10,))
+    sound, damaged = (np.array(dims, "<u8").tobytes() for dims in ([777, 777], [999, 777]))
+    Path("m.h5").write_bytes(Path("m.h5").read_bytes().replace(sound, damaged))
+    assert "maximum" in refused("m.h5", "out.zt")["message"]
 
 
 def test_hdf5_opens_no_other_file():

@@ -44,7 +44,8 @@ SAVERS: dict[str, tuple[str, Callable[[Path, Arrays], None]]] = {
     "Deflated npz": ("m.npz", partial(save_npz, np.savez_compressed)),
     "ONNX": ("m.onnx", save_onnx),
     "HDF5": ("m.h5", save_hdf5),
-    "HDF5 with deflate and shuffle": ("m.h5", partial(save_hdf5, compression=1, shuffle=True)),
+    # The reference cannot read a dataset that is also shuffled.
+    "Deflated HDF5": ("m.h5", partial(save_hdf5, compression=1)),
 }
 
 
