@@ -2,7 +2,6 @@
 
 import gzip
 import signal
-import ssl
 import subprocess
 import threading
 import time
@@ -12,7 +11,7 @@ import craft
 import pytest
 import samples
 import web
-from command import BINARY, digests, execute, ok, peer, refused, report, sha256, tensors
+from command import BINARY, digests, execute, ok, refused, report, sha256, tensors
 
 TOKEN = {"ZT_HTTP_TOKEN": "secret-token"}
 
@@ -310,13 +309,8 @@ def test_refusals_say_what_to_do(server):
 
 
 def test_https_checks_the_certificate_and_never_falls_back(server):
-    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
-    peer("openssl", "req", "-x509", *key, *subject, "-out", "cert.pem")
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain("cert.pem", "key.pem")
     trusting = {"CURL_CA_BUNDLE": "cert.pem"}
-    with web.serving(tls) as secure:
+    with web.serving(web.self_signed("cert.pem")) as secure:
         url = offer(secure, "m.gguf")
         assert "certificate" in refused("ls", url)["message"]
         converts(url, env=trusting)

@@ -317,6 +317,35 @@ def test_the_endpoint_option_comes_before_the_environment(bucket, proxy):
     assert bucket.listing() == ["m.zt"] and not proxy.log
 
 
+def test_temporary_credentials_work_over_tls(bucket, proxy):
+    sts = boto3.client("sts", REGION, endpoint_url=f"http://{bucket.address}")
+    role = sts.assume_role(RoleArn="arn:minio:iam:::role/any", RoleSessionName="test")
+    with web.serving(web.self_signed("cert.pem")) as secure:
+        secure.handler = lambda x: x.answer(*proxy.forward(x))
+        env = {
+            "AWS_ENDPOINT_URL_S3": secure.url,
+            "AWS_CA_BUNDLE": "cert.pem",
+            "AWS_ACCESS_KEY_ID": role["Credentials"]["AccessKeyId"],
+            "AWS_SECRET_ACCESS_KEY": role["Credentials"]["SecretAccessKey"],
+            "AWS_SESSION_TOKEN": role["Credentials"]["SessionToken"],
+        }
+        ok(large(), bucket.url("m.gguf"), env=env)
+        refused("ls", bucket.url("m.gguf"), env=env | {"AWS_SESSION_TOKEN": ""})
+    assert bucket.get("m.gguf") == Path("m.gguf").read_bytes()
+
+
+def test_virtual_chunks_refer_to_an_object_until_it_changes(bucket):
+    bucket.put("a b/m.gguf", small().read_bytes())
+    ok(bucket.url("a b/m.gguf"), bucket.url("m.icechunk"), "-o", "virtual=true")
+    assert not any("/chunks/" in key for key in bucket.listing())
+    call = ["--allow-url", bucket.url(""), "--force", bucket.url("m.icechunk"), "back.gguf"]
+    assert "--allow-url" in refused(*call[2:])["message"]
+    ok(*call)
+    assert sha256("back.gguf") == sha256("small.gguf")
+    bucket.put("a b/m.gguf", Path("small.gguf").read_bytes()[:-1] + b"!")
+    assert "has changed" in refused(*call)["message"]
+
+
 def messages(bucket):
     history = icechunk.Repository.open(bucket.repository()).ancestry(branch="main")
     return [commit.message for commit in history][:-1]

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+from command import peer
+
 SLICE = 1 << 18
 
 
@@ -105,6 +107,17 @@ class Server(ThreadingHTTPServer):
 
     def handle_error(self, *_: object) -> None:
         """A client that has seen enough hangs up."""
+
+
+def self_signed(certificate: str) -> ssl.SSLContext:
+    """Writes a certificate for the loopback address, and its key beside it."""
+    key = f"{certificate}.key"
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    making = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", key]
+    peer("openssl", "req", "-x509", *making, *subject, "-out", certificate)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls
 
 
 @contextlib.contextmanager
