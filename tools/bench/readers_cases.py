@@ -33,7 +33,8 @@ def save_onnx(path: Path, arrays: Arrays) -> None:
 
 
 def save_hdf5(path: Path, arrays: Arrays, **options: object) -> None:
-    with h5py.File(path, "w") as file:
+    # The reference misreads a header at an odd address, as after a compressed chunk.
+    with h5py.File(path, "w", alignment_threshold=1, alignment_interval=8) as file:
         for name, array in arrays.items():
             file.create_dataset(name, data=array, **options)
 
@@ -44,8 +45,7 @@ SAVERS: dict[str, tuple[str, Callable[[Path, Arrays], None]]] = {
     "Deflated npz": ("m.npz", partial(save_npz, np.savez_compressed)),
     "ONNX": ("m.onnx", save_onnx),
     "HDF5": ("m.h5", save_hdf5),
-    # The reference cannot read a dataset that is also shuffled.
-    "Deflated HDF5": ("m.h5", partial(save_hdf5, compression=1)),
+    "HDF5 with deflate and shuffle": ("m.h5", partial(save_hdf5, compression=1, shuffle=True)),
 }
 
 
