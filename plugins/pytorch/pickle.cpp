@@ -125,7 +125,8 @@ class Machine {
 
  private:
   void charge(std::uint64_t bytes) {
-    if ((used_ += bytes) > budget_) {
+    used_ += bytes;
+    if (used_ > budget_) {
       job_.check_limit(ZT_LIMIT_METADATA_BYTES, used_, "the size of the pickle's objects");
     }
   }
