@@ -5,6 +5,7 @@
 #include "base/checked.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
+#include "base/sort_by_name.hpp"
 #include "container/append.hpp"
 #include "container/twins.hpp"
 #include "format/manifest.hpp"
@@ -59,7 +60,7 @@ void BlobLayout::describe(const Model& model) {
   for (const TensorInfo& tensor : model.tensors) {
     tensors.push_back(&tensor);
   }
-  std::ranges::sort(tensors, {}, &TensorInfo::name);
+  sort_pointers_by_name(tensors);
   manifest_.objects.reserve(tensors.size());
   for (const TensorInfo* tensor : tensors) {
     ManifestObject& object = manifest_.objects.emplace_back(object_of(*tensor));

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
+#include "base/sort_by_name.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "store/folder.hpp"
@@ -141,9 +142,7 @@ std::vector<const TensorInfo*> sort_by_name(const Catalog& catalog) {
     sorted.push_back(&tensor);
   }
   const auto name = [](const TensorInfo* tensor) { return std::string_view(tensor->name); };
-  if (!std::ranges::is_sorted(sorted, {}, name)) {
-    std::ranges::stable_sort(sorted, {}, name);
-  }
+  sort_pointers_by_name(sorted);
   if (const auto twin = std::ranges::adjacent_find(sorted, {}, name); twin != sorted.end()) {
     const std::string_view first = file_of(*twin[0]);
     const std::string_view second = file_of(*twin[1]);

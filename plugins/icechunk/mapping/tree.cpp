@@ -1,5 +1,7 @@
 #include "icechunk/mapping/tree.hpp"
 
+#include <algorithm>
+
 #include "common/blame.hpp"
 #include "icechunk/mapping/document.hpp"
 #include "icechunk/mapping/names.hpp"
@@ -64,9 +66,19 @@ class TreeBuilder {
 
   Tree build() && {
     tree_.nodes[Path()] = group(model_.attributes, {});
-    for (std::size_t t = 0; t < model_.tensors.size(); ++t) {
-      common::in_tensor(model_.tensors[t].name, [&] { add_tensor(t); });
+    // Nodes that are made in the order of their paths lie in it too, which keeps the cache warm.
+    std::vector<std::pair<std::string, std::size_t>> order;
+    order.reserve(model_.tensors.size());
+    for (const sdk::Tensor& tensor : model_.tensors) {
+      order.emplace_back(tensor.name, order.size());
     }
+    std::sort(order.begin(), order.end());
+    for (const auto& entry : order) {
+      common::in_tensor(entry.first, [&] { add_tensor(entry.second); });
+    }
+    // The input is still read in its own order.
+    std::stable_sort(tree_.arrays.begin(), tree_.arrays.end(),
+                     [](const auto& a, const auto& b) { return a.tensor < b.tensor; });
     return std::move(tree_);
   }
 
