@@ -21,6 +21,7 @@ constexpr std::size_t most_headers = 1000;
 constexpr curl_off_t least_progress = 1024;  // so that a trickle counts as a stall
 // A burst of connections overflows a small server's queue, and TCP then waits a second.
 constexpr std::chrono::milliseconds connection_gap{2};
+constexpr auto longest_credit = 2 * connection_gap;  // so that four may go together
 constexpr long buffer_length = 64L << 10;
 
 constexpr std::array passing_statuses = {408L, 429L, 500L, 502L, 503L, 504L};
@@ -46,7 +47,7 @@ class HandlePool {
       lock.lock();
     }
     if (idle_.empty()) {
-      next_fresh_ = Clock::now() + connection_gap;
+      next_fresh_ = std::max(next_fresh_ + connection_gap, Clock::now() - longest_credit);
       Handle fresh(curl_easy_init(), curl_easy_cleanup);
       return fresh ? std::move(fresh) : throw std::bad_alloc();
     }
