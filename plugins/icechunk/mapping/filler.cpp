@@ -32,11 +32,11 @@ bool holds(const Blob& stored, sdk::Bytes bytes) {
 // One array on its way into the draft. Each chunk is set once, on any thread.
 class ArrayFiller {
  public:
-  ArrayFiller(const PartArray& array, const sdk::Part& part, const Node& node,
+  ArrayFiller(const PartArray& array, const sdk::Part& part,
               const std::shared_ptr<ChunkStore>& parent_store)
       : array_(array), part_(part), chunks_(array.chunking.count()), is_new_(chunks_.size()) {
-    if (!node.manifests.empty()) {
-      before_.emplace(parent_store, node);
+    if (!array.node->manifests.empty()) {
+      before_.emplace(parent_store, *array.node);
     }
     for (std::size_t n = 0; n < chunks_.size(); ++n) {
       chunks_[n].index = to_chunk_index(common::index_at(n, array.chunking.grid()));
@@ -130,20 +130,20 @@ class ArrayFiller {
 
 // Another writer must not change one part of a tensor while we change another.
 void rely_on_whole_tensors(std::span<const PartArray> arrays, Draft& draft) {
+  if (std::ranges::none_of(arrays, &PartArray::group)) {
+    return;
+  }
   const std::set<NodeId> touched = draft.log.touched();
-  std::set<std::size_t> changed_tensors;
-  const auto ids = [&](const PartArray& array) {
-    return std::array{draft.snapshot.nodes.at(array.path).id,
-                      draft.snapshot.nodes.at(array.tensor_path).id};
-  };
+  std::set<const Node*> changed;
   for (const PartArray& array : arrays) {
-    if (std::ranges::any_of(ids(array), [&](const NodeId& id) { return touched.contains(id); })) {
-      changed_tensors.insert(array.tensor);
+    if (array.group != nullptr &&
+        (touched.contains(array.node->id) || touched.contains(array.group->id))) {
+      changed.insert(array.group);
     }
   }
   for (const PartArray& array : arrays) {
-    if (changed_tensors.contains(array.tensor)) {
-      std::ranges::copy(ids(array), std::inserter(draft.relies_on, draft.relies_on.end()));
+    if (changed.contains(array.group)) {
+      draft.relies_on.insert({array.node->id, array.group->id});
     }
   }
 }
@@ -153,7 +153,7 @@ void link_changed_arrays(std::span<const PartArray> arrays, std::span<const Arra
   ManifestWriter manifests(uploads, draft.snapshot);
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (std::vector<ChunkIndex> changed = fillers[i].changed(); !changed.empty()) {
-      Node& node = draft.snapshot.nodes.at(arrays[i].path);
+      Node& node = *arrays[i].node;
       manifests.add(node, fillers[i].chunks());
       draft.log.chunks[node.id] = std::move(changed);
     }
@@ -177,7 +177,7 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
   std::set<std::string> urls;
   for (const PartArray& array : arrays) {
     const sdk::Part& part = model.tensors[array.tensor].parts[array.part];
-    fillers.emplace_back(array, part, draft.snapshot.nodes.at(array.path), store);
+    fillers.emplace_back(array, part, store);
     if (!options.is_virtual) {
       items.push_back({array.tensor, array.part, array.chunking.chunk_length()});
     } else if (part.length != 0) {

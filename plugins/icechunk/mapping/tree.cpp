@@ -99,23 +99,24 @@ class TreeBuilder {
       tree_.nodes[above] = group({}, {});
     }
     if (is_one_array(tensor)) {
-      add_array(path, path, t, 0);
+      add_array(path, nullptr, t, 0);
       return;
     }
+    Node& node = tree_.nodes[path];
     std::vector<Value> parts;
     for (std::size_t p = 0; p < tensor.parts.size(); ++p) {
       parts.push_back(Value::text(tensor.parts[p].name));
-      add_array(path / escape(tensor.parts[p].name), path, t, p);
+      add_array(path / escape(tensor.parts[p].name), &node, t, p);
     }
-    tree_.nodes[path] = group(tensor.attributes, {{"layout", Value::text(tensor.layout)},
-                                                  {"shape", zarr::extents_json(tensor.shape)},
-                                                  {"parts", Value::array(parts)}});
+    node = group(tensor.attributes, {{"layout", Value::text(tensor.layout)},
+                                     {"shape", zarr::extents_json(tensor.shape)},
+                                     {"parts", Value::array(parts)}});
   }
 
-  void add_array(const Path& path, const Path& tensor_path, std::size_t t, std::size_t p) {
+  void add_array(const Path& path, const Node* tensor_group, std::size_t t, std::size_t p) {
     const sdk::Tensor& tensor = model_.tensors[t];
     const sdk::Part& part = tensor.parts[p];
-    const bool is_whole = path == tensor_path;
+    const bool is_whole = tensor_group == nullptr;
     const zarr::DataType& type = stored_type(part, options_.extension_types);
     const zarr::Extents shape = is_whole ? tensor.shape : zarr::Extents{part.length / type.width()};
     const Chunking chunking(shape, type.width(), options_.chunk_size, !options_.is_virtual);
@@ -134,8 +135,8 @@ class TreeBuilder {
     for (std::size_t d = 0; d < shape.size(); ++d) {
       node.shape.push_back({shape[d], grid[d]});
     }
-    tree_.nodes[path] = std::move(node);
-    tree_.arrays.push_back({path, tensor_path, t, p, chunking, compression});
+    const auto placed = tree_.nodes.insert_or_assign(tree_.nodes.end(), path, std::move(node));
+    tree_.arrays.push_back({&placed->second, tensor_group, t, p, chunking, compression});
   }
 
   const sdk::Job& job_;

@@ -16,10 +16,10 @@ struct TreeOptions {
   bool is_virtual = false;
 };
 
-// The array that holds one part.
+// The array that holds one part. Its nodes are those of Tree::nodes, which may move into a draft.
 struct PartArray {
-  Path path;
-  Path tensor_path;  // the same for a dense tensor
+  Node* node = nullptr;
+  const Node* group = nullptr;  // of the tensor's parts; null for a dense tensor
   std::size_t tensor = 0;
   std::size_t part = 0;
   Chunking chunking;
