@@ -1,8 +1,6 @@
 #include "icechunk/format/config.hpp"
 
-#include <flatbuffers/flexbuffers.h>
-
-#include <algorithm>
+#include "icechunk/format/flexbuffer.hpp"
 
 namespace zt::icechunk {
 namespace {
@@ -11,104 +9,6 @@ using sdk::Value;
 
 constexpr std::string_view containers_key = "virtual_chunk_containers";
 constexpr std::string_view relative_scheme = "vcc://";
-
-// Members may be shared, so the size of the result is counted as it grows.
-class FlexReader {
- public:
-  explicit FlexReader(const sdk::Job& job) : job_(job) {}
-
-  Value read(flexbuffers::Reference item, std::uint64_t depth = 0) {
-    job_.check_limit(ZT_LIMIT_DEPTH, depth, "the configuration");
-    charge(memory_per_value);
-    if (item.IsMap()) {
-      return read_map(item.AsMap(), depth);
-    }
-    if (item.IsUntypedVector()) {
-      return read_vector(item.AsVector(), depth);
-    }
-    if (item.IsTypedVector()) {
-      return read_vector(item.AsTypedVector(), depth);
-    }
-    if (item.IsFixedTypedVector()) {
-      return read_vector(item.AsFixedTypedVector(), depth);
-    }
-    if (item.IsString()) {
-      charge(item.AsString().size());
-      return Value::text(item.AsString().str());
-    }
-    return read_scalar(item);
-  }
-
- private:
-  static constexpr std::uint64_t memory_per_value = 256;
-
-  static Value read_scalar(flexbuffers::Reference item) {
-    if (item.IsBool()) {
-      return Value::boolean(item.AsBool());
-    }
-    if (item.IsIntOrUint()) {
-      return item.IsInt() ? Value::integer(item.AsInt64()) : Value::integer(item.AsUInt64());
-    }
-    if (!item.IsFloat() && !item.IsNull()) {
-      sdk::fail(ZT_ERROR_UNSUPPORTED, "the configuration holds a value of an unknown kind");
-    }
-    return item.IsFloat() ? Value::real(item.AsDouble()) : Value();
-  }
-
-  template <class Vector>
-  Value read_vector(const Vector& stored, std::uint64_t depth) {
-    std::vector<Value> items;
-    for (std::size_t i = 0; i < Vector(stored).size(); ++i) {
-      items.push_back(read(stored[i], depth + 1));
-    }
-    return Value::array(items);
-  }
-
-  Value read_map(const flexbuffers::Map& stored, std::uint64_t depth) {
-    if (stored.Keys().size() != stored.size()) {
-      sdk::fail(ZT_ERROR_MALFORMED, "the configuration is damaged");
-    }
-    Value::Entries entries;
-    for (std::size_t i = 0; i < stored.size(); ++i) {
-      entries.emplace_back(stored.Keys()[i].AsKey(), read(stored.Values()[i], depth + 1));
-      charge(entries.back().first.size());
-    }
-    return Value::map(entries);
-  }
-
-  void charge(std::uint64_t bytes) {
-    size_ += bytes;
-    job_.check_limit(ZT_LIMIT_METADATA_BYTES, size_, "the configuration");
-  }
-
-  sdk::Job job_;
-  std::uint64_t size_ = 0;
-};
-
-void write_flex(flexbuffers::Builder& builder, const Value& value) {
-  if (value.is_map()) {
-    builder.Map([&] {
-      for (std::size_t i = 0; i < value.size(); ++i) {
-        builder.Key(std::string(value.key(i).as_text()));
-        write_flex(builder, value.item(i));
-      }
-    });
-  } else if (value.is_array()) {
-    builder.Vector([&] {
-      for (std::size_t i = 0; i < value.size(); ++i) {
-        write_flex(builder, value.item(i));
-      }
-    });
-  } else if (value.is_text()) {
-    builder.String(std::string(value.as_text()));
-  } else if (value.is_integer()) {
-    value.view().negative ? builder.Int(value.as_signed()) : builder.UInt(value.as_unsigned());
-  } else if (value.is_float()) {
-    builder.Double(value.as_double());
-  } else {
-    value.is_null() ? builder.Null() : builder.Bool(value.as_bool());
-  }
-}
 
 Value with_entry(const Value& map, std::string_view key, const Value& item) {
   Value::Entries entries = {{std::string(key), item}};
@@ -138,23 +38,10 @@ Value store_for(std::string_view prefix) {
 
 }  // namespace
 
-Config::Config(const sdk::Job& job, const Payload& stored) {
-  if (stored.empty()) {
-    return;
-  }
-  std::vector<std::uint8_t> visited;
-  if (!flexbuffers::VerifyBuffer(stored.data(), stored.size(), &visited)) {
-    sdk::fail(ZT_ERROR_MALFORMED, "the configuration is damaged");
-  }
-  settings_ = FlexReader(job).read(flexbuffers::GetRoot(stored));
-}
+Config::Config(const sdk::Job& job, const Payload& stored)
+    : settings_(stored.empty() ? Value() : decode_flexbuffer(job, stored)) {}
 
-Payload Config::encode() const {
-  flexbuffers::Builder builder;
-  write_flex(builder, settings_);
-  builder.Finish();
-  return builder.GetBuffer();
-}
+Payload Config::encode() const { return encode_flexbuffer(settings_); }
 
 std::uint64_t Config::inline_threshold() const {
   const Value setting = settings_["inline_chunk_threshold_bytes"];
