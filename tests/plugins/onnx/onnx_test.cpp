@@ -1,17 +1,7 @@
-#include "support/damage.hpp"
+#include "craft.hpp"
 
 namespace zt::testing {
 namespace {
-
-std::string varint(std::uint64_t value) {
-  return value < 128 ? little(value, 1) : little(value | 128, 1) + varint(value >> 7);
-}
-std::string field(std::uint64_t number, std::uint64_t value) {
-  return varint(number * 8) + varint(value);
-}
-std::string field(std::uint64_t number, const std::string& bytes) {
-  return varint((number * 8) + 2) + varint(bytes.size()) + bytes;
-}
 
 constexpr std::uint64_t float_type = 1;
 constexpr std::uint64_t int16_type = 5;

@@ -1,0 +1,48 @@
+// NumPy's arrays, and zip archives of them.
+#include "fuzz/targets/zip.hpp"
+
+namespace zt::fuzz {
+namespace {
+
+using testing::little;
+
+std::string npy(const std::string& header, const std::string& elements, unsigned version = 1) {
+  return "\x93NUMPY" + little(version, 2) + little(header.size(), version == 1 ? 2 : 4) + header +
+         elements;
+}
+
+// A whole file; or each array's header and elements. Several arrays make an archive.
+void parse_npy(std::string_view input) {
+  const std::vector<std::string> pieces = split(input);
+  Files arrays;
+  for (std::size_t i = 0; i + 1 < pieces.size(); i += 2) {
+    arrays.emplace_back(std::to_string(i) + ".npy", npy(pieces[i], pieces[i + 1]));
+  }
+  const std::string file = arrays.empty()       ? pieces[0]
+                           : arrays.size() == 1 ? arrays[0].second
+                                                : zip(arrays, input.size() % 2 == 0);
+  // With no format named, so that the probe runs.
+  exercise(open_bytes(file, ""), input.size());
+}
+
+Seeds npy_seeds() {
+  const std::string matrix = "{'descr': '>u2', 'fortran_order': True, 'shape': (2, 3L, 1), }\n";
+  const std::string scalar = R"({"shape":(),"fortran_order":False,"descr":"<c8"})";
+  const std::string records =
+      R"({'descr': [('a\'', '<f4', [2])], 'fortran_order': False, 'shape': (1,)})";
+  const std::string elements = "AaBbCcDdEeFf";
+  const Files members = {{"w.npy", npy(matrix, elements)}, {"note", "no array"}};
+  return {joined({matrix, elements}),
+          joined({records, "12345678"}),
+          joined({matrix, elements, scalar, "12345678"}),
+          npy(scalar, "12345678", 3),
+          zip(members, false),
+          zip(members, true, true)};
+}
+
+}  // namespace
+
+const Target npy_target{"npy", "plugins/npz/ plugins/common/zip plugins/common/stored_array",
+                        parse_npy, npy_seeds};
+
+}  // namespace zt::fuzz
