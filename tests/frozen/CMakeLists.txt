@@ -3,6 +3,8 @@
 if(TARGET zt_gguf AND TARGET zt_safetensors AND TARGET zt_icechunk)
   add_library(frozen_v1 MODULE v1/plugin.c)
   target_include_directories(frozen_v1 PRIVATE v1/include)
+  target_link_options(frozen_v1 PRIVATE
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map")
   set_target_properties(frozen_v1 PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -151,6 +151,11 @@ struct Descriptors {
   std::array<const zt_provider*, 2> providers{&provider};
 };
 
+// As a vendor's binary would, which has no sanitizer to stop it.
+[[gnu::no_sanitize_address, gnu::noinline]] void read_unwatched(const void* address) {
+  static_cast<void>(static_cast<char>(*static_cast<const volatile char*>(address)));
+}
+
 }  // namespace
 
 extern "C" const zt_plugin* zt_plugin_entry(const zt_host* host) {
@@ -164,8 +169,7 @@ extern "C" const zt_plugin* zt_plugin_entry(const zt_host* host) {
   }
   if (has("later_slot")) {
     std::signal(SIGSEGV, SIG_DFL);
-    const volatile char* past_version_1 = reinterpret_cast<const char*>(host->job + 1);
-    static_cast<void>(static_cast<char>(*past_version_1));
+    read_unwatched(host->job + 1);  // past version 1
   }
   static const Descriptors descriptors(host);
   return &descriptors.plugin;

@@ -39,9 +39,9 @@ typedef struct zt_reader {
 
 /* One run of bytes of a tensor.
  *
- * A provider sets `file` for a located part or `reader` for a served one. It passes a reader's
- * ownership to the host, even when the call fails, and keeps its own handle of a file.
- *
+ * A provider sets `file` for a located part, `reader` for a served one, or both where the reader
+ * gives the file's very bytes and checks them; only mapping then goes around it. It passes a
+ * reader's ownership to the host, even when the call fails, and keeps its own handle of a file.
  * The host always sets `reader`, which gives decoded bytes, and also `file` where they are located.
  * Both are borrowed. */
 typedef struct zt_part {
