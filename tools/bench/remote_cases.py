@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import models
 import web
-from harness import ROUNDS, Row, memory_row, race, ztconvert
+from harness import ROUNDS, Contender, Row, memory_row, race, ztconvert
 
 PEER = "`curl`, one stream"
 
@@ -23,7 +23,8 @@ def cases() -> Iterator[Row]:
         server.files["/m.gguf"] = models.get("real-q4_k_m.gguf").read_bytes()
         url = f"{server.url}/m.gguf"
         convert = ztconvert("--no-sync", url, "out.zt")
-        contenders = {"ours": convert, "curl": ["curl", "--silent", "--fail", "-o", "out", url]}
+        download = ["curl", "--silent", "--fail", "-o", "out", url]
+        contenders: dict[str, Contender] = {"ours": convert, "curl": download}
         server.delay = 0.05
         for label, rate in (("100 MB/s a connection", 100e6), ("unthrottled", math.inf)):
             server.rate = rate

@@ -114,6 +114,7 @@ Value Vocabulary::describe(std::string_view id) const {
     entries.emplace_back("bits", Value::integer(descriptor.type.bits));
   } else if (descriptor.layout.block_elements != 0) {
     std::vector<Value> parts;
+    parts.reserve(descriptor.layout.parts.size());
     for (const PartSpec& part : descriptor.layout.parts) {
       parts.push_back(describe_part(part));
     }
