@@ -50,8 +50,8 @@ std::string human_size(std::uint64_t bytes) {
   }
   const char* prefix = "kMGTPE";
   double amount = static_cast<double>(bytes) / 1000;
-  for (; amount >= 999.95; amount /= 1000) {
-    ++prefix;
+  for (; amount >= 999.95; ++prefix) {
+    amount /= 1000;
   }
   return fmt::format("{:.1f} {}B", amount, *prefix);
 }

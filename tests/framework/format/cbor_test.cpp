@@ -36,7 +36,7 @@ TEST_CASE("the examples of RFC 8949 are written and read") {
       {"f90400", Value::real(0.00006103515625)},
       {"f9c400", Value::real(-4.0)},
       {"f97c00", Value::real(INFINITY)},
-      {"f9fc00", Value::real(-INFINITY)},
+      {"f9fc00", Value::real(-HUGE_VAL)},
       {"f97e00", Value::real(std::nan(""))},
       {"f4", Value::boolean(false)},
       {"f5", Value::boolean(true)},

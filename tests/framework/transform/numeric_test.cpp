@@ -25,7 +25,8 @@ void split(const float* values, std::size_t blocks, void* const* parts) {
 
 void join(const void* const* parts, std::size_t blocks, float* values) {
   for (std::size_t i = 0; i < 2 * blocks; ++i) {
-    values[i] = static_cast<const std::uint8_t*>(parts[i % 2])[i / 2];
+    const std::uint8_t code = static_cast<const std::uint8_t*>(parts[i % 2])[i / 2];
+    values[i] = code;
   }
 }
 
@@ -87,7 +88,8 @@ void describe(sdk::Plugin& plugin) {
           }});
 }
 
-TensorInfo floats(std::string name, std::vector<std::uint64_t> shape, std::vector<float> values) {
+TensorInfo floats(std::string name, std::vector<std::uint64_t> shape,
+                  const std::vector<float>& values) {
   return dense(std::move(name), std::move(shape), DType::F32, bytes_of(values));
 }
 

@@ -79,7 +79,7 @@ TEST_CASE("every FP8 code rounds right, on and beside every tie") {
 
 bool widens_to(const Case& test, std::uint32_t code, float value) {
   const std::uint32_t rest = code & 0x7fff;
-  const double expected = rest <= test.largest ? magnitude(test.format, rest) : infinity;
+  const double expected = rest <= test.largest ? magnitude(test.format, rest) : HUGE_VAL;
   return std::signbit(value) == (code != rest) &&
          (rest > test.largest + 1 ? std::isnan(value) : std::abs(value) == expected);
 }

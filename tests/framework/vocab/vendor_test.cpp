@@ -53,7 +53,7 @@ Context vendor_context() {
   return {.plugins = Plugins({.linked = {entry}, .search = false})};
 }
 
-TensorInfo coded(std::string layout, std::string bytes) {
+TensorInfo coded(std::string layout, const std::string& bytes) {
   return {.name = "t",
           .shape = {bytes.size()},
           .layout = std::move(layout),
