@@ -1,6 +1,8 @@
 import pytest
 from command import BINARY
 
+pytest.register_assert_rewrite("repos")
+
 
 def pytest_sessionstart():
     if not BINARY.is_file():
