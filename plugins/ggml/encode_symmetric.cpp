@@ -103,29 +103,35 @@ void encode_q6_k(const Floats* x, Packed<Q6K>& out) {
   }
 }
 
-// The level that suits one element best, given the rest of its group.
-struct Proposal {
-  Moments rest;
+// An element under search. Most turns move nothing, so its share of the fit is kept. It is
+// filled by field, since GCC copies a whole one very slowly.
+struct Element {
+  Floats x;
   Floats level;
-  Mask differs;
+  Moments share;
 };
 
-// Says if any lane would move. It fills `out` by field, since GCC copies a whole one very slowly.
-HWY_INLINE bool propose(Floats x, Floats level, const Moments& fit, Proposal& out) {
-  const Moments rest = fit - share(x, level);
-  out.level = level_of<Q3K>(x * rest.square / rest.cross);
-  out.rest.cross = rest.cross;
-  out.rest.square = rest.square;
-  out.differs = hn::AndNot(out.level == level, rest.cross > floats(0));
-  return !hn::AllFalse(df, out.differs);
+// By place in the group, then by group.
+using Elements = std::array<std::array<Element, Q3K::groups>, Q3K::group>;
+
+// Says if any lane would move, were the element given the level that suits it best.
+HWY_INLINE bool propose(const Element& element, const Moments& fit, Floats& level) {
+  const Moments rest = fit - element.share;
+  level = level_of<Q3K>(element.x * rest.square / rest.cross);
+  return !hn::AllFalse(df, hn::AndNot(level == element.level, rest.cross > floats(0)));
 }
 
-// Takes the proposal in the lanes where it improves the fit, and says if there was one.
-HWY_INLINE bool accept(const Proposal& proposal, Floats x, Floats& level, Moments& fit) {
-  const Moments moved = proposal.rest + share(x, proposal.level);
+// Takes the proposed level in the lanes where it improves the fit, and says if there was one.
+HWY_INLINE bool accept(Floats level, Element& element, Moments& fit) {
+  const Moments rest = fit - element.share;
+  const Moments added = share(element.x, level);
+  const Moments moved = rest + added;
+  const Mask differs = hn::AndNot(level == element.level, rest.cross > floats(0));
   const Mask gains = moved.cross * moved.cross * fit.square > fit.cross * fit.cross * moved.square;
-  const Mask better = hn::And(hn::And(proposal.differs, moved.square > floats(0)), gains);
-  level = select(better, proposal.level, level);
+  const Mask better = hn::And(hn::And(differs, moved.square > floats(0)), gains);
+  element.level = select(better, level, element.level);
+  element.share.cross = select(better, added.cross, element.share.cross);
+  element.share.square = select(better, added.square, element.share.square);
   fit = {select(better, moved.cross, fit.cross), select(better, moved.square, fit.square)};
   return !hn::AllFalse(df, better);
 }
@@ -135,8 +141,8 @@ HWY_INLINE bool accept(const Proposal& proposal, Floats x, Floats& level, Moment
 //
 // A sweep is one long chain of dependent operations, so the open groups advance together. Sets of
 // groups are bit masks, which cost no branch to build.
-HWY_INLINE void descend(const Floats* x, Floats* levels, Moments* fits) {
-  std::array<Proposal, Q3K::groups> proposals;
+HWY_INLINE void descend(Elements& elements, Moments* fits) {
+  std::array<Floats, Q3K::groups> proposals;
   std::array<std::uint16_t, Q3K::group> moved_at{};
   moved_at.fill(0xFFFF);
   unsigned open = 0xFFFF;
@@ -145,14 +151,12 @@ HWY_INLINE void descend(const Floats* x, Floats* levels, Moments* fits) {
     unsigned proposed = 0;
     for (unsigned rest = open; rest != 0; rest &= rest - 1) {
       const std::size_t g = hwy::Num0BitsBelowLS1Bit_Nonzero32(rest);
-      const std::size_t at = g * Q3K::group + i;
-      proposed |= unsigned{propose(x[at], levels[at], fits[g], proposals[g])} << g;
+      proposed |= unsigned{propose(elements[i][g], fits[g], proposals[g])} << g;
     }
     unsigned moved = 0;
     for (unsigned rest = proposed; rest != 0; rest &= rest - 1) {
       const std::size_t g = hwy::Num0BitsBelowLS1Bit_Nonzero32(rest);
-      const std::size_t at = g * Q3K::group + i;
-      moved |= unsigned{accept(proposals[g], x[at], levels[at], fits[g])} << g;
+      moved |= unsigned{accept(proposals[g], elements[i][g], fits[g])} << g;
     }
     // Judged on the 16 turns before this one, so that the next need not wait for `moved`.
     open &= std::accumulate(moved_at.begin(), moved_at.end(), 0U, std::bit_or());
@@ -163,6 +167,7 @@ HWY_INLINE void descend(const Floats* x, Floats* levels, Moments* fits) {
 HWY_INLINE void search_levels(const Floats* x, Fits<Q3K>& fits) {
   std::array<Moments, Q3K::groups> sums;
   std::array<Floats, Q3K::groups> gains;
+  Elements elements;
   for (std::size_t g = 0; g < Q3K::groups; ++g) {
     const Floats peak = extreme(x + g * Q3K::group, Q3K::group);
     fits.skipped[g] = hn::Abs(peak) < floats(negligible);
@@ -170,14 +175,22 @@ HWY_INLINE void search_levels(const Floats* x, Fits<Q3K>& fits) {
   }
   for (std::size_t g = 0; g < Q3K::groups; ++g) {
     Moments sum{floats(0), floats(0)};
-    for (std::size_t i = g * Q3K::group; i < (g + 1) * Q3K::group; ++i) {
-      fits.levels[i] = level_of<Q3K>(gains[g] * x[i]);
-      sum = sum + share(x[i], fits.levels[i]);
+    for (std::size_t i = 0; i < Q3K::group; ++i) {
+      Element& element = elements[i][g];
+      element.x = x[g * Q3K::group + i];
+      element.level = level_of<Q3K>(gains[g] * element.x);
+      const Moments added = share(element.x, element.level);
+      element.share.cross = added.cross;
+      element.share.square = added.square;
+      sum = sum + added;
     }
     sums[g] = sum;
   }
-  descend(x, fits.levels.data(), sums.data());
+  descend(elements, sums.data());
   for (std::size_t g = 0; g < Q3K::groups; ++g) {
+    for (std::size_t i = 0; i < Q3K::group; ++i) {
+      fits.levels[g * Q3K::group + i] = elements[i][g].level;
+    }
     const Mask fitted = hn::AndNot(fits.skipped[g], sums[g].square > floats(0));
     fits.scales[g] = hn::IfThenElseZero(fitted, sums[g].cross / sums[g].square);
   }
