@@ -1,5 +1,6 @@
 """Cost is linear below the limits, and small past them. Times are those of one processor."""
 
+import itertools
 import resource
 import shutil
 import struct
@@ -15,7 +16,7 @@ FORMATS = (*FILES, "icechunk")
 F32 = 0
 
 # Writes a GGUF with that many of something, and gives the flags that write it in a format.
-Maker = Callable[[int], list[object]]
+Maker = Callable[[str, int], list[object]]
 
 
 def seconds(action: Callable[[], object]) -> float:
@@ -31,53 +32,48 @@ def convert(output: str, *args: object) -> float:
     return seconds(lambda: run(ztconvert("--no-sync", "--threads=1", *args, f"{output}/")))
 
 
-def tensors(count: int) -> list[object]:
+def tensors(path: str, count: int) -> list[object]:
     """In no sorted order. All are equal, or else .zt would give each a page of its own."""
     names = (f"blk.{i * 7919 % count}.weight" for i in range(count))
-    craft.gguf("m.gguf", [(name, [8], F32, bytes(32)) for name in names])
+    craft.gguf(path, [(name, [8], F32, bytes(32)) for name in names])
     return []
 
 
-def keys(count: int) -> list[object]:
+def keys(path: str, count: int) -> list[object]:
     entries = [(f"key.{i * 7919 % count}", "u32", i) for i in range(count)]
-    craft.gguf("m.gguf", [craft.f32("t", 8)], [craft.ARCHITECTURE, *entries])
+    craft.gguf(path, [craft.f32("t", 8)], [craft.ARCHITECTURE, *entries])
     return []
 
 
-def shards(count: int) -> list[object]:
-    craft.gguf("m.gguf", [(f"t{i}", [8], F32, struct.pack("<Q24x", i)) for i in range(count)])
+def shards(path: str, count: int) -> list[object]:
+    craft.gguf(path, [(f"t{i}", [8], F32, struct.pack("<Q24x", i)) for i in range(count)])
     return ["--max-shard-size=32"]
 
 
-def chunks(count: int) -> list[object]:
-    craft.gguf("m.gguf", [("t", [count, 256], F32, craft.noise(count * 1024))])
+def chunks(path: str, count: int) -> list[object]:
+    craft.gguf(path, [("t", [count, 256], F32, craft.noise(count * 1024))])
     return ["-o", "chunk-size=1024"]
 
 
-def both_ways(flags: list[object], sink: str, rounds: int) -> dict[str, float]:
+def both_ways(flags: list[object], sink: str, source: str) -> dict[str, float]:
     """The way back is to one GGUF's folder, so it pays for the origin record too."""
-    times = [
-        (
-            convert("there", "--to", sink, *flags, "m.gguf"),
-            convert("back", "--to=gguf", "--max-shard-size=1T", "there"),
-        )
-        for _ in range(rounds)
-    ]
-    return {f"to {sink}": min(t[0] for t in times), f"from {sink}": min(t[1] for t in times)}
+    return {
+        f"to {sink}": convert("there", "--to", sink, *flags, source),
+        f"from {sink}": convert("back", "--to=gguf", "--max-shard-size=1T", "there"),
+    }
 
 
 def growth(what: str, make: Maker, count: int, formats: tuple[str, ...]) -> Row:
-    """The row is that of the format and direction whose time grows most."""
+    """The row is that of the format and direction whose time grows most.
 
-    def measure(size: int, rounds: int) -> dict[str, float]:
-        flags = make(size)
-        return {
-            way: time
-            for sink in formats
-            for way, time in both_ways(flags, sink, min(rounds, ROUNDS)).items()
-        }
-
-    few, many = measure(count // 10, 3), measure(count, 2)
+    The two sizes take turns, since the machine's speed drifts within a minute.
+    """
+    flags = {size: make(f"{size}.gguf", size) for size in (count // 10, count)}
+    best: dict[int, dict[str, float]] = {size: {} for size in flags}
+    for sink, _, size in itertools.product(formats, range(ROUNDS), flags):
+        for way, time in both_ways(flags[size], sink, f"{size}.gguf").items():
+            best[size][way] = min(time, best[size].get(way, time))
+    few, many = best.values()
     worst = max(few, key=lambda way: many[way] / few[way])
     return Row(
         f"{count:,} {what}, at worst ({worst})", f"{count // 10:,}", many[worst], few[worst], 12
