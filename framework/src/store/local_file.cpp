@@ -115,6 +115,8 @@ class LocalFile final : public Store {
     if (!mapping_ && size() > 0) {
       void* start = mmap(nullptr, size(), PROT_READ, MAP_SHARED, descriptor()->get(), 0);
       if (start != MAP_FAILED) {
+        // A fault then reads megabytes into one page, where the kernel and the file system can.
+        madvise(start, size(), MADV_HUGEPAGE);
         mapping_.reset(static_cast<std::byte*>(start),
                        [length = size()](std::byte* bytes) { munmap(bytes, length); });
       }
