@@ -174,6 +174,15 @@ def test_attributes_of_every_node_are_kept():
     assert tensors("repo")["g/a%41"]["attributes"] == tensors("m.zt")["g/a%41"]["attributes"]
 
 
+def test_an_attribute_of_a_group_and_one_of_the_root_may_have_one_name():
+    session = create().writable_session("main")
+    group = zarr.create_group(session.store, attributes={"a": 0, "g/a": 1, "g/b": 2})
+    group.create_group("g", attributes={"a": 3, "b": 2})
+    group.create_array("t", data=VALUES)
+    session.commit("first")
+    assert report("info", "repo")["attributes"] == {"a": 0, "g/a": 1, "g/b": 2, "/g/a": 3}
+
+
 @pytest.mark.parametrize("spec_version", [1, 2])
 def test_refs_split_manifests_and_the_log(spec_version):
     any_axis = icechunk.ManifestSplitDimCondition.Any()

@@ -96,12 +96,9 @@ Value without_repeats(const std::vector<Value::Entry>& entries) {
   return Value::map(std::move(kept));
 }
 
-Value to_map(const std::vector<Value::Entry>& entries) {
-  try {
-    return Value::map(entries);
-  } catch (const Error&) {
-    return without_repeats(entries);
-  }
+Value to_map(std::vector<Value::Entry> entries) {
+  Value map;
+  return ValueStorage::take_map(entries, map) == nullptr ? map : without_repeats(entries);
 }
 
 // Receives RapidJSON's events.
@@ -133,7 +130,7 @@ class Builder {
         return end(*std::move(value));
       }
     }
-    return end(to_map(entries));
+    return end(to_map(std::move(entries)));
   }
 
   // Never called, since numbers come as text.

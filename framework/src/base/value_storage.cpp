@@ -172,15 +172,24 @@ Value Value::array(std::vector<Value> items, Kind item_kind) {
 
 Value Value::map() { return map({}); }
 
-Value Value::map(std::vector<Entry> entries) {
+const Value* ValueStorage::take_map(std::vector<Value::Entry>& entries, Value& map) {
   auto node = std::make_shared<MapNode>();
-  node->entries = std::move(entries);
+  node->entries.swap(entries);
   if (const Value* key = index_keys(*node)) {
+    node->entries.swap(entries);
+    return key;
+  }
+  map = {};
+  map.kind_ = Kind::Map;
+  map.storage_ = std::move(node);
+  return nullptr;
+}
+
+Value Value::map(std::vector<Entry> entries) {
+  Value value;
+  if (const Value* key = ValueStorage::take_map(entries, value)) {
     fail(ErrorKind::Malformed, "the key {} is repeated", to_json(*key));
   }
-  Value value;
-  value.kind_ = Kind::Map;
-  value.storage_ = std::move(node);
   return value;
 }
 

@@ -23,6 +23,8 @@ struct ValueStorage {
   static Value pack(PackedArray array);
   // Null unless `value` is a packed array.
   static const PackedArray* packed(const Value& value);
+  // Makes `map` of the entries, and takes them. If a key is repeated, gives it and takes nothing.
+  static const Value* take_map(std::vector<Value::Entry>& entries, Value& map);
 
  private:
   friend class Value;

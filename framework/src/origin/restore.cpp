@@ -121,6 +121,7 @@ void restore_attributes(const Context& context, const Value& record, Catalog& ca
   const Ranks added(record["added"]);
   const Ranks spelled(record["json"]);
   std::vector<Value::Entry> entries;
+  entries.reserve(catalog.attributes.size());
   for (const auto& [key, value] : catalog.attributes.entries()) {
     const std::string_view name = key.as_text().value_or("");
     if (!added.contains(name)) {

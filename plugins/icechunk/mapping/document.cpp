@@ -33,6 +33,7 @@ Value parse_json(const sdk::Job& job, std::string_view text) {
 }
 
 void append_entries(Value::Entries& entries, const Value& map, bool skip_record) {
+  entries.reserve(entries.size() + (map.is_map() ? map.size() : 0));
   for (std::size_t i = 0; map.is_map() && i < map.size(); ++i) {
     const Value key = map.key(i);
     if (!skip_record || key.as_text("the name of an attribute") != record_key) {

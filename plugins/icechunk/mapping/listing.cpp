@@ -117,13 +117,16 @@ class Lister {
 
   // The root may have such a key already, from a model that was read here and committed again.
   void add_attributes(const std::string& prefix, const Value::Entries& entries) {
+    if (attributes_.empty()) {
+      attributes_.reserve(entries.size());
+    }
     for (const auto& [name, value] : entries) {
       std::string key = prefix + name;
       while (seen_.contains(key) && seen_.at(key) != value) {
         key.insert(0, "/");
       }
       job_.check_limit(ZT_LIMIT_METADATA_BYTES, key_bytes_ += key.size(), "the groups' attributes");
-      if (seen_.emplace(key, value).second) {
+      if (key.find('/') == std::string::npos || seen_.emplace(key, value).second) {
         attributes_.emplace_back(key, value);
       }
     }
@@ -135,8 +138,8 @@ class Lister {
   std::set<Path> claimed_;
   std::vector<sdk::Tensor> tensors_;
   Value::Entries attributes_;
-  std::unordered_map<std::string, Value> seen_;
-  std::uint64_t key_bytes_ = 0;  // each key repeats the path of its group
+  std::unordered_map<std::string, Value> seen_;  // the keys with a slash: no others can clash
+  std::uint64_t key_bytes_ = 0;                  // each key repeats the path of its group
 };
 
 }  // namespace

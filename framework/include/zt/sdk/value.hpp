@@ -65,6 +65,9 @@ class Value {
     std::vector<Value> names;
     std::vector<const zt_value*> keys;
     std::vector<const zt_value*> items;
+    names.reserve(entries.size());
+    keys.reserve(entries.size());
+    items.reserve(entries.size());
     for (const auto& [name, item] : entries) {
       keys.push_back(names.emplace_back(text(name)).get());
       items.push_back(item.get());
