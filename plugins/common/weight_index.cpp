@@ -86,21 +86,67 @@ std::vector<std::string> list_folder(const sdk::Folder& folder, std::string_view
   return {};
 }
 
+// False also for an index that is missing or damaged.
+bool index_names(const sdk::Job& job, const sdk::Folder& folder, const std::string& name,
+                 const std::string& shard) {
+  WeightIndex index{name, folder.find(name), {}, {}};
+  try {
+    if (!index.file) {
+      return false;
+    }
+    parse_index(job, index);
+    return std::ranges::binary_search(shards_named_by(index), shard);
+  } catch (const sdk::Error& error) {
+    if (error.kind != ZT_ERROR_MALFORMED) {
+      throw;
+    }
+    return false;
+  }
+}
+
+// A shard stands for its set: that of an index which names it, or else of its numbered name.
+WeightSet set_of_file(const sdk::Job& job, const sdk::Input& input, const WeightNaming& naming,
+                      bool ignore_index) {
+  const std::optional<ShardName> shard = ShardName::parse(input.name);
+  const bool numbered = shard && shard->count > 1 && shard->count <= most_shards;
+  const bool local = input.file.url().starts_with("file:");
+  if (!numbered && (!local || input.name.find_first_of("0123456789") == std::string::npos)) {
+    return {.files = {input.name}};
+  }
+  const std::vector<std::string> names = list_folder(input.folder, "", naming);
+  for (const std::string& name : ignore_index ? std::vector<std::string>() : names) {
+    if (has_suffix(name, ".json") && name.find(".index.") != std::string::npos &&
+        index_names(job, input.folder, name, input.name)) {
+      return {.index = name};
+    }
+  }
+  WeightSet set{.files = {input.name}, .numbered = numbered};
+  // Some sets count from 0, and then may end on either number.
+  for (const std::string& name : numbered ? std::vector{shard->spell(0), shard->spell(shard->count)}
+                                          : std::vector<std::string>()) {
+    if (name != input.name && std::ranges::binary_search(names, name)) {
+      set.files.push_back(name);
+    }
+  }
+  return set;
+}
+
 WeightSet find_set(const sdk::Job& job, const sdk::Input& input, const WeightNaming& naming,
                    bool ignore_index) {
   const std::string variant = text_or(job.option("variant"), "");
   if (!input.file) {
-    return choose_weight_set(weight_sets_in(input.folder, variant, naming), variant, naming);
+    WeightSet set =
+        choose_weight_set(weight_sets_in(input.folder, variant, naming), variant, naming);
+    // Transformers reads one file in preference to an index, which is then an older save's.
+    const bool stale = !set.whole.empty() && !index_names(job, input.folder, set.index, set.whole);
+    return stale ? WeightSet{.files = {set.whole}} : set;
   }
   if (!variant.empty()) {
     sdk::fail(ZT_ERROR_INVALID_INPUT, "-i variant chooses among a folder's files; name the folder");
   }
   if (!starts_as_json_object(input.file) && !has_suffix(input.name, ".json")) {
-    if (const auto shard = ShardName::parse(input.name); shard && shard->count > 1) {
-      job.warn(input.file.path(), ": this is one shard of ", shard->count,
-               "; name its folder or its index to read them as one checkpoint");
-    }
-    return {.files = {input.name}};
+    const bool alone = text_or(job.option("shards"), "") == "one";
+    return alone ? WeightSet{.files = {input.name}} : set_of_file(job, input, naming, ignore_index);
   }
   if (ignore_index) {
     for (WeightSet& set : weight_sets_in(input.folder, "", naming)) {
@@ -127,7 +173,8 @@ void open_all(const sdk::Input& input, WeightFiles& weights) {
   if (!missing.empty()) {
     sdk::fail(ZT_ERROR_NOT_FOUND, "the checkpoint lacks ", missing.size(), " of its ",
               weights.names.size(), " weight files: ", quoted_list(missing),
-              "; download what is missing into the same folder");
+              "; download what is missing into the same folder",
+              weights.index ? "" : ", or read one shard alone with -i shards=one");
   }
 }
 
@@ -148,6 +195,10 @@ std::vector<sdk::Option> weight_options() {
            .default_value = "check",
            .help = "check the shards against their index, or take them as they are",
            .choices = {"check", "ignore"}},
+          {.name = "shards",
+           .default_value = "all",
+           .help = "whether naming a shard reads its whole set, or that one file",
+           .choices = {"all", "one"}},
           {.name = "variant", .help = "which of a folder's variants to read, such as fp16"}};
 }
 
@@ -173,7 +224,8 @@ WeightFiles open_weight_files(const sdk::Job& job, const sdk::Input& input,
   const WeightSet set = find_set(job, input, naming, ignore_index);
   WeightFiles weights{.index = {}, .names = set.members(), .files = {}};
   if (!set.index.empty()) {
-    WeightIndex index{set.index, input.file ? input.file : input.folder.open(set.index), {}, {}};
+    WeightIndex index{
+        set.index, input.name == set.index ? input.file : input.folder.open(set.index), {}, {}};
     weights.index = index;
     if (!ignore_index || weights.names.empty()) {
       parse_index(job, index);

@@ -23,7 +23,7 @@ struct WeightFiles {
   sdk::Checkpoint checkpoint() const;
 };
 
-// `index` and `variant`, which a provider that uses this must declare.
+// `index`, `shards` and `variant`, which a provider that uses this must declare.
 std::vector<sdk::Option> weight_options();
 
 // Where the folder cannot be listed, only a model of that variant with a usual name is found.
@@ -33,7 +33,8 @@ std::vector<WeightSet> weight_sets_in(const sdk::Folder& folder, std::string_vie
 // By its content: whether the file is an index of files with one of the extensions.
 bool is_weight_index(const sdk::File& file, const WeightNaming& naming);
 
-// Opens the files of a folder, an index or one weight file. Lists every one that is missing.
+// Opens the files of a folder, an index, or the set of a weight file. Lists every one that is
+// missing.
 WeightFiles open_weight_files(const sdk::Job& job, const sdk::Input& input,
                               const WeightNaming& naming);
 

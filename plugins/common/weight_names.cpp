@@ -10,8 +10,6 @@
 namespace zt::common {
 namespace {
 
-constexpr std::uint64_t most_shards = 99'999;
-
 // The files that share a stem and an extension.
 struct Family {
   std::string index;
@@ -117,11 +115,12 @@ std::vector<WeightSet> group_weight_files(const std::vector<std::string>& names,
         const bool beside = family.numbered.size() == 1;
         sets.push_back({stem, family.index,
                         beside ? family.numbered.begin()->second : std::vector<std::string>(),
-                        beside});
+                        beside, family.whole});
         continue;
       }
       if (!family.whole.empty()) {
         sets.push_back({stem, "", {family.whole}});
+        continue;  // as in Transformers, it wins over shards
       }
       for (const auto& numbered : family.numbered) {
         sets.push_back({stem, "", numbered.second, true});

@@ -12,6 +12,8 @@
 
 namespace zt::common {
 
+inline constexpr std::uint64_t most_shards = 99'999;
+
 struct WeightNaming {
   std::vector<std::string_view> extensions;   // lower case, with the dot
   std::vector<std::string_view> usual_stems;  // preferred to other models, the first most
@@ -25,6 +27,7 @@ struct WeightSet {
   // is just one.
   std::vector<std::string> files{};
   bool numbered = false;
+  std::string whole{};  // beside an index: the one file of the same stem
 
   // The files, with those that a numbered set lacks.
   std::vector<std::string> members() const;

@@ -109,6 +109,13 @@ void Console::warn(std::string_view message) {
   if (!quiet_) {
     tell("warning", message);
   }
+  const std::scoped_lock lock(mutex_);
+  warnings_.emplace_back(message);
+}
+
+std::vector<std::string> Console::warnings() {
+  const std::scoped_lock lock(mutex_);
+  return warnings_;
 }
 
 void Console::show(const Progress& progress) {

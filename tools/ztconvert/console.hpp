@@ -26,6 +26,8 @@ class Console {
   void summarize(std::string_view text);
 
   void warn(std::string_view message);
+  // All so far, also those that --quiet kept from the terminal.
+  std::vector<std::string> warnings();
   // Draws the progress bar, on a terminal.
   void show(const Progress& progress);
   // Never throws. Says nothing if whoever read the results has gone.
@@ -37,6 +39,7 @@ class Console {
 
   std::mutex mutex_;
   ProgressBar bar_;
+  std::vector<std::string> warnings_;
   bool on_terminal_;
   bool results_on_terminal_;
   bool quiet_ = false;

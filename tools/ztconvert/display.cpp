@@ -127,7 +127,9 @@ Value describe_losses(std::span<const Loss> losses) {
 std::string list_losses(std::span<const Loss> losses) {
   std::string text;
   for (const Loss& loss : losses) {
-    text += fmt::format("  {} (--allow-loss {})\n", printable(loss.what), printable(loss.kind));
+    text += loss.needs_consent ? fmt::format("  {} (--allow-loss {})\n", printable(loss.what),
+                                             printable(loss.kind))
+                               : fmt::format("  {}\n", printable(loss.what));
   }
   return text;
 }

@@ -1,6 +1,8 @@
 // The ztconvert command: parse, call the library, print.
 #include <malloc.h>
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <algorithm>
 #include <new>
 
@@ -72,6 +74,15 @@ void reuse_freed_memory() {
 #endif
 }
 
+// Else a file would get a closed stream's number, and what is printed. They stay unusable.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) {
+      open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+  }
+}
+
 Status run_and_report(const std::vector<std::string>& words) {
   Console console;
   Arguments arguments;
@@ -95,6 +106,7 @@ Status run_and_report(const std::vector<std::string>& words) {
 }  // namespace zt::cli
 
 int main(int argc, char** argv) {
+  zt::cli::occupy_closed_streams();
   zt::cli::reuse_freed_memory();
   zt::cli::handle_signals();
   return static_cast<int>(zt::cli::run_and_report({argv + std::min(argc, 1), argv + argc}));

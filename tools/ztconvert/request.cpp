@@ -1,5 +1,6 @@
 #include "request.hpp"
 
+#include <utf8proc.h>
 #include <algorithm>
 #include <bit>
 #include <cerrno>
@@ -13,6 +14,7 @@ namespace zt::cli {
 namespace {
 
 constexpr std::uint64_t most_threads = 1024;
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 [[noreturn]] void misspelled(std::string_view flag, std::string_view value) {
   misuse("'{}' does not have the form of {}", value, find_flag(flag)->spelling());
@@ -132,6 +134,13 @@ Setting parse_setting(std::string_view text) {
   return {.key = key.substr(0, colon), .text = std::move(value), .type = std::move(type)};
 }
 
+// UTF-16 without a byte order mark is valid UTF-8, but for its NULs.
+bool is_utf8_text(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  return text.find('\0') == std::string_view::npos &&
+         utf8proc_decompose(bytes, std::ssize(text), nullptr, 0, {}) >= 0;
+}
+
 // A stream and not a Store, so that it may be a pipe.
 std::string read_text(const std::string& path, std::uint64_t limit) {
   const auto failure = [&path](int code) {
@@ -156,7 +165,20 @@ std::string read_text(const std::string& path, std::uint64_t limit) {
           .in_file(path);
     }
   }
-  return text;
+  if (!is_utf8_text(text)) {
+    throw Error(ErrorKind::InvalidInput,
+                "--set-file takes text in UTF-8, and this is in another encoding; save it as UTF-8")
+        .in_file(path);
+  }
+  return text.erase(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
+// Only the type "text" may follow the key, where it says that a new key is meant.
+Setting parse_file_setting(std::string_view word, std::uint64_t limit) {
+  const auto [key, path] = split_pair("--set-file", word);
+  const bool typed = key.ends_with(":text");
+  return {key.substr(0, key.size() - (typed ? 5 : 0)), read_text(path, limit), typed ? "text" : "",
+          true};
 }
 
 Transforms transforms_of(const Arguments& arguments, const Context& context) {
@@ -176,8 +198,7 @@ Transforms transforms_of(const Arguments& arguments, const Context& context) {
       transforms.set.push_back(parse_setting(value));
     }
     if (flag->name == "--set-file") {
-      const auto [key, path] = split_pair(flag->name, value);
-      transforms.set.push_back({key, read_text(path, context.limits.string_bytes), "text"});
+      transforms.set.push_back(parse_file_setting(value, context.limits.string_bytes));
     }
   }
   validate(transforms, context);
@@ -190,6 +211,13 @@ ConvertOptions writing_of(const Arguments& arguments) {
   if (std::popcount(alignment) > 1) {
     misuse("--align takes a power of two, not {}", alignment);
   }
+  if (arguments.command->takes(*find_flag("--to")) && arguments.operands.back() == "-") {
+    misuse("the output cannot be standard output; ./- names a file");
+  }
+  std::vector<std::string> other_inputs = arguments.values("--plugin");
+  for (const auto& [key, path] : options_of(arguments, "--set-file")) {
+    other_inputs.push_back(path);
+  }
   return {.format = arguments.value("--to").value_or(""),
           .options = options_of(arguments, "-o"),
           .force = arguments.has("--force"),
@@ -198,12 +226,17 @@ ConvertOptions writing_of(const Arguments& arguments) {
           .sync = !arguments.has("--no-sync"),
           .alignment = alignment,
           .max_shard_size = size_of(arguments, "--max-shard-size"),
-          .encode = encoding ? parse_profile("--encode", *encoding) : ProfileChoice{}};
+          .encode = encoding ? parse_profile("--encode", *encoding) : ProfileChoice{},
+          .other_inputs = std::move(other_inputs)};
 }
 
 Limits limits_of(const Arguments& arguments) {
   Limits limits;
-  for (const auto& limit : options_of(arguments, "--limit")) {
+  const Options given = options_of(arguments, "--limit");
+  for (const auto& limit : given) {
+    if (std::ranges::count(given, limit.first, &Options::value_type::first) > 1) {
+      misuse("--limit {} is given twice", limit.first);
+    }
     for_flag("--limit", [&] { limits.set(limit.first, parse_size(limit.second)); });
   }
   return limits;

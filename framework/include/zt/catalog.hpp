@@ -51,7 +51,24 @@ struct Attachment {
 struct Loss {
   std::string kind{};
   std::string what{};
+  bool needs_consent = true;  // else it is only reported
 };
+
+// A file or subfolder of a model's folder that is no attachment.
+struct OtherFile {
+  enum class Kind : std::uint8_t {
+    LeftBehind,  // hidden, a log, another copy of the weights, or not chosen
+    Unknown,     // a folder output copies it; any other needs consent to leave it
+    Unusable,    // it may be needed and cannot be taken, so every output needs that consent
+  };
+
+  std::string name{};   // a relative path; a subfolder's ends in '/'
+  Location location{};  // it has no store unless this is a file that can be read
+  Kind kind = Kind::LeftBehind;
+  std::string remark{};  // why, where the name does not tell
+};
+
+class InputFiles;
 
 enum class SourceKind : std::uint8_t { File, Sharded, Folder, Repository, Merged };
 
@@ -71,6 +88,9 @@ struct Catalog {
   std::vector<Loss> losses{};
   bool views = false;  // located parts may overlap in part
   Value origin{};      // opaque: the origin record, less each tensor's share
+  std::vector<OtherFile> other_files{};
+  // Opaque: the files that reading it uses, which no output may replace.
+  std::vector<std::shared_ptr<const InputFiles>> inputs{};
 };
 
 }  // namespace zt

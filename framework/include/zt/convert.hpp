@@ -15,6 +15,7 @@ struct ConvertOptions {
   std::uint64_t alignment = 0;       // 0: the format's own
   std::uint64_t max_shard_size = 0;  // 0: one file, or a folder's own cuts
   ProfileChoice encode{};
+  std::vector<std::string> other_inputs{};  // local files that the caller read for this conversion
 };
 
 struct WrittenFile {
@@ -28,6 +29,8 @@ struct ConvertReport {
   std::vector<Loss> losses{};
   std::uint64_t tensors = 0;
   std::uint64_t tensor_bytes = 0;
+  std::vector<WrittenFile> attachments{};  // by their names in the model
+  std::vector<std::string> removed{};      // the old output's files that the new one lacks
 };
 
 // `target` is a file, a folder if it ends in '/', or a URL. The output appears whole or not at

@@ -98,7 +98,7 @@ enum class Provenance : std::uint8_t {
 
 class ZT_API Source {
  public:
-  // A file, a folder or a URL.
+  // A file, a folder or a URL; or REPOSITORY@REF, unless a path has that very name.
   static Source open(std::string_view path, const OpenOptions& options = {},
                      const Context& context = {});
   // One file of any format, such as Store::from_memory gives.

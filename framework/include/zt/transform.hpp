@@ -24,8 +24,9 @@ struct QuantizeRule {
 
 struct Setting {
   std::string key{};
-  std::string text{};  // JSON for an array or a map
-  std::string type{};  // "u32", "text", "f32[]" and so on. Empty: the key's, or else the text's
+  std::string text{};    // JSON for an array or a map
+  std::string type{};    // "u32", "text", "f32[]" and so on. Empty: the key's, or else the text's
+  bool literal = false;  // without a type, the value is the text whatever it looks like
 };
 
 // They apply in this order, so later steps see the new names. A glob matches a whole name, and

@@ -6,8 +6,9 @@
 namespace zt {
 
 struct VerifyOptions {
-  bool deep = false;       // also hash each shard of a .zt root whole
-  bool canonical = false;  // also fail unless the source is a .zt file in canonical form
+  bool deep = false;             // also hash each shard of a .zt root whole
+  bool canonical = false;        // also fail unless the source is a .zt file in canonical form
+  bool require_digests = false;  // also fail unless every part has a digest that can be checked
 };
 
 // Every part counts once.

@@ -116,6 +116,17 @@ void contrast_tensors(Difference& difference, const TensorInfo& a, const TensorI
   }
 }
 
+// What would stay behind counts too. A subfolder that does is compared by its name alone.
+std::vector<Attachment> files_of(const Catalog& catalog) {
+  std::vector<Attachment> files;
+  files.reserve(catalog.other_files.size() + catalog.attachments.size());
+  for (const OtherFile& other : catalog.other_files) {
+    files.push_back({other.name, other.location});
+  }
+  files.insert(files.end(), catalog.attachments.begin(), catalog.attachments.end());
+  return files;
+}
+
 class Differ {
  public:
   Differ(const Source& a, const Source& b) : a_(a), b_(b) {}
@@ -130,7 +141,9 @@ class Differ {
         note(found_.back(), "value", contrast_values(*ours, *theirs));
       }
     }
-    for (const auto& [name, files] : match_names(a.attachments, b.attachments)) {
+    const std::vector<Attachment> our_files = files_of(a);
+    const std::vector<Attachment> their_files = files_of(b);
+    for (const auto& [name, files] : match_names(our_files, their_files)) {
       const auto [ours, theirs] = files;
       if (add(Subject::Attachment, name, ours, theirs) &&
           !same_content(ours->location, theirs->location)) {

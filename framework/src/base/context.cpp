@@ -43,7 +43,7 @@ void check_cancelled(const Context& context) {
 }
 
 void require_allowed(const Context& context, const Loss& loss) {
-  if (std::ranges::count(context.allowed_losses, loss.kind) == 0) {
+  if (loss.needs_consent && !is_allowed(context, loss.kind)) {
     fail(ErrorKind::Unsupported, "this would lose {}; to accept that, pass --allow-loss {}",
          loss.what, loss.kind);
   }

@@ -1,6 +1,7 @@
 // Acting on a Context.
 #pragma once
 
+#include <algorithm>
 #include "zt/context.hpp"
 
 namespace zt {
@@ -11,7 +12,10 @@ inline const Vocabulary& vocabulary_of(const Context& context) {
 
 void warn(const Context& context, std::string_view message);
 void check_cancelled(const Context& context);
-// InvalidInput, naming the flag, unless the user allowed this kind of loss.
+inline bool is_allowed(const Context& context, std::string_view loss_kind) {
+  return std::ranges::count(context.allowed_losses, loss_kind) != 0;
+}
+// Unsupported, naming the flag, unless the loss needs no consent or has it.
 void require_allowed(const Context& context, const Loss& loss);
 
 // The threads that a parallel call would use: 1 inside another.

@@ -51,6 +51,10 @@ void check_declared(std::span<const OptionInfo> declared, const Options& given,
     if (std::ranges::count(names, name) == 0) {
       misuse("{} has no option '{}'; it has {}", owner, name, names.empty() ? "none" : join(names));
     }
+    if (std::ranges::count(given, name, &Options::value_type::first) > 1) {
+      misuse("the option '{}' of {} is given twice{}", name, owner,
+             name == "ref" ? "; it goes to every input, so name each one as REPO@REF" : "");
+    }
   }
 }
 
@@ -63,7 +67,7 @@ Value resolve_options(std::span<const OptionInfo> declared, const Options& given
   for (const OptionInfo& option : declared) {
     std::optional<std::string> text = option.default_value;
     for (const auto& [name, value] : given) {
-      text = name == option.name ? value : text;  // the last one wins
+      text = name == option.name ? value : text;
     }
     try {
       if (text) {

@@ -21,12 +21,21 @@ const Folder& writable(const zt_folder* folder) {
   return *folder->folder;
 }
 
+// A repository's files are too many to record, and count by their folder.
+std::shared_ptr<const Store> open_in(const zt_folder* folder, zt_str name) {
+  auto file = folder->folder->open(checked_name(folder, name));
+  if (folder->inputs != nullptr && !folder->inputs->is_repository()) {
+    folder->inputs->add(*file);
+  }
+  return file;
+}
+
 zt_file* give_file(const zt_folder* folder, std::shared_ptr<const Store> store) {
   return std::make_unique<zt_file>(std::move(store), &folder->job->context).release();
 }
 
 zt_error* open(const zt_folder* folder, zt_str name, zt_file** out) noexcept {
-  return guard([&] { *out = give_file(folder, folder->folder->open(checked_name(folder, name))); });
+  return guard([&] { *out = give_file(folder, open_in(folder, name)); });
 }
 
 zt_error* open_url(const zt_folder* folder, zt_str url, zt_file** out) noexcept {
@@ -85,7 +94,7 @@ zt_error* list(const zt_folder* folder, zt_str name, zt_value** out) noexcept {
 std::pair<std::shared_ptr<const Store>, std::string> read_whole(const zt_folder* folder,
                                                                 zt_str name) {
   constexpr int most_attempts = 100;
-  auto file = folder->folder->open(checked_name(folder, name));
+  auto file = open_in(folder, name);
   for (int attempts = 1;; ++attempts) {
     in_file(file->path(), [&] {
       check_limit(folder->job->context.limits, Limit::MetadataBytes, file->size(), "its size");
@@ -97,7 +106,7 @@ std::pair<std::shared_ptr<const Store>, std::string> read_whole(const zt_folder*
         throw;
       }
       const std::string etag = file->identity().etag;
-      file = folder->folder->open(checked_name(folder, name));
+      file = open_in(folder, name);
       if (file->identity().etag == etag) {
         throw;
       }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bridge/marshal.hpp"
+#include "store/input_files.hpp"
 
 struct zt_job {
   zt::Context context;
@@ -14,6 +15,7 @@ struct zt_folder {
   bool writable = false;
   // Opens a URL that the user allowed; empty where a checkpoint can name none.
   std::function<std::shared_ptr<const zt::Store>(std::string_view)> open_url{};
+  zt::InputFiles* inputs = nullptr;  // gets each file that is opened
 };
 
 // The calls of zt_catalog_api.

@@ -21,7 +21,7 @@ class NewDraft final : public Draft {
         file_(staging_->create(path.name, 0)) {}
 
   OutputFile& file() override { return file_; }
-  void commit() override { staging_->publish(); }
+  void commit() override { staging_->publish(nullptr); }
 
  private:
   std::unique_ptr<Staging> staging_;

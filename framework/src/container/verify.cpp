@@ -158,6 +158,19 @@ void check_whole_shards(const Source& source, VerifyReport& report) {
   check_shard_digests(source.context(), known);
 }
 
+void require_digests(const Catalog& catalog) {
+  for (const TensorInfo& tensor : catalog.tensors) {
+    require_readable(tensor);
+    for (const PartInfo& part : tensor.parts) {
+      if (!digest_algorithm(part.digest)) {
+        throw Error(ErrorKind::InvalidInput,
+                    fmt::format("part '{}' has no digest that can be checked", part.name))
+            .in_tensor(tensor.name);
+      }
+    }
+  }
+}
+
 void require_canonical(const Source& source) {
   if (source.provenance() == Provenance::Projection) {
     fail(ErrorKind::InvalidInput, "only a .zt file can be in canonical form; convert it to one");
@@ -180,12 +193,18 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
     for (const TensorInfo& tensor : source.catalog().tensors) {
       survey.add(tensor);
     }
+    if (options.require_digests) {
+      require_digests(source.catalog());
+    }
     stream(context, survey.items(), {.task = "verifying"});
     parallel_for(context, survey.interpreted().size(), [&](std::size_t index) {
       const TensorInfo& tensor = *survey.interpreted()[index];
       in_tensor(tensor.name, [&] { check_layout_data(vocabulary, tensor); });
     });
     VerifyReport report = survey.report();
+    if (options.require_digests && report.unchecked != 0) {
+      fail(ErrorKind::Unsupported, "{}", join(report.notes));
+    }
     if (options.deep && source.manifest() != nullptr) {
       check_whole_shards(source, report);
     }

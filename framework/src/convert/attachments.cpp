@@ -1,158 +1,77 @@
 #include "convert/attachments.hpp"
 
 #include <algorithm>
-#include <array>
-#include <set>
-#include <unordered_set>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
-#include "host/registry.hpp"
+#include "convert/folder_walk.hpp"
 #include "store/compare.hpp"
 
 namespace zt {
 namespace {
 
-// Links can make a tree endless, so it is cut off here.
-constexpr std::size_t deepest_folder = 8;
+using Kind = OtherFile::Kind;
 
-// Of formats that we read, and of those that we only meet in the same folders.
-constexpr std::array<std::string_view, 19> weight_endings = {
-    ".zt",      ".gguf", ".safetensors", ".bin",       ".pt",        ".pth", ".ckpt",
-    ".npz",     ".npy",  ".onnx",        ".onnx_data", ".onnx.data", ".h5",  ".hdf5",
-    ".msgpack", ".ot",   ".tflite",      ".distcp",    ".mlmodel"};
-
-bool is_weight_file(const Context& context, std::string_view name) {
-  const std::string lower = to_lower(name);
-  const auto ends = [&](std::string_view ending) {
-    return lower.ends_with(ending) || glob_matches(fmt::format("*{}.index*.json", ending), lower);
-  };
-  const auto is_theirs = [&](const SinkOffer& sink) {
-    return std::ranges::any_of(sink.extensions, ends);
-  };
-  return std::ranges::any_of(weight_endings, ends) ||
-         std::ranges::any_of(sinks(context.plugins), is_theirs);
-}
-
-void walk(const Context& context, const Folder& folder, const std::string& prefix,
-          std::vector<std::string>& files) {
-  check_cancelled(context);
-  for (const std::string& entry : folder.list(prefix)) {
-    if (!entry.ends_with('/')) {
-      files.push_back(prefix + entry);
-      check_limit(context.limits, Limit::Keys, files.size(), "the count of files in the folder");
-    } else if (entry.starts_with('.')) {
-      continue;
-    } else if (std::cmp_less(std::ranges::count(prefix, '/'), deepest_folder)) {
-      walk(context, folder, prefix + entry, files);
-    } else {
-      warn(context,
-           fmt::format("{}: left out, as it is nested too deep", folder.path_of(prefix + entry)));
-    }
-  }
-}
+constexpr std::size_t most_names_shown = 50;
 
 // Where a folder cannot be listed, as over HTTP, a glob can only be taken as a name.
-std::vector<std::string> files_named(const Context& context, const Folder& folder,
-                                     std::span<const std::string> globs) {
-  if (globs.empty()) {
-    warn(context, fmt::format("{}: it cannot be listed, so files such as config.json are left out; "
-                              "name each with -i attachments=NAME",
-                              folder.path_of("")));
-  }
-  std::set<std::string> names;
-  for (const std::string& name : globs) {
-    check_name(name);
-    if (!name.empty() && folder.find(name)) {
-      names.insert(name);
-    }
-  }
-  return {names.begin(), names.end()};
-}
-
-// The checkpoint's own files aside.
-std::vector<std::string> other_files(const Context& context, const Folder& folder,
-                                     std::span<const std::string> globs, const Catalog& catalog) {
-  std::vector<std::string> names;
+std::vector<FolderEntry> list_entries(const Context& context, const Input& input,
+                                      std::span<const std::string> globs, Catalog& catalog) {
   try {
-    walk(context, folder, "", names);
+    return walk_model_folder(context, input, catalog, globs);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Unsupported) {
       throw;
     }
-    names = files_named(context, folder, globs);
   }
-  std::unordered_set<std::string_view> own;
-  for (const auto& file : catalog.files) {
-    own.insert(file->path());
-  }
-  std::erase_if(names, [&](const std::string& name) { return own.contains(folder.path_of(name)); });
-  return names;
-}
-
-void keep_matching(std::vector<std::string>& names, std::span<const std::string> globs) {
-  for (const std::string& glob : globs) {
-    if (!glob.empty() &&
-        std::ranges::none_of(names, [&](const auto& name) { return glob_matches(glob, name); })) {
-      fail(ErrorKind::InvalidInput, "no file matches -i attachments={}", glob);
-    }
-  }
-  std::erase_if(names, [&](const std::string& name) {
-    return std::ranges::none_of(globs, [&](const auto& glob) { return glob_matches(glob, name); });
-  });
-}
-
-void drop_weights(const Context& context, const Catalog& catalog, std::vector<std::string>& names) {
-  const auto weights = std::ranges::stable_partition(
-      names, [&](const std::string& name) { return !is_weight_file(context, name); });
-  if (!weights.empty()) {
-    warn(context, fmt::format("{}: left out other weight or optimizer files: {}", catalog.path,
-                              join({weights.begin(), weights.end()}, 20)));
-  }
-  names.erase(weights.begin(), weights.end());
-}
-
-// Null for what is no regular file, such as a link that leads nowhere.
-std::shared_ptr<const Store> open_attachment(const Context& context, const Folder& folder,
-                                             const std::string& name) {
-  try {
-    return folder.open(name);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::NotFound && error.kind() != ErrorKind::InvalidInput) {
-      throw;
-    }
-    warn(context, fmt::format("{}: left out, as it is no regular file", folder.path_of(name)));
-    return nullptr;
-  }
-}
-
-}  // namespace
-
-void collect_attachments(const Context& context, const Folder& folder,
-                         std::span<const std::string> globs, Catalog& catalog) {
-  std::vector<std::string> names = other_files(context, folder, globs, catalog);
   if (globs.empty()) {
-    drop_weights(context, catalog, names);
-  } else {
-    keep_matching(names, globs);
+    const std::string folder = input.folder->path_of("");
+    warn(context, fmt::format("{}: it cannot be listed, so files such as config.json are left out; "
+                              "name each with -i attachments=NAME",
+                              folder));
+    catalog.losses.push_back(
+        {"files", fmt::format("any other files in {}, which cannot be listed", folder), false});
   }
-  std::ranges::sort(names);
-
-  // A file in the folder takes the place of one that the checkpoint carries under its name.
-  std::vector<Attachment> carried = std::exchange(catalog.attachments, {});
-  for (const std::string& name : names) {
-    if (auto file = open_attachment(context, folder, name)) {
-      const std::uint64_t size = file->size();
-      catalog.attachments.push_back({name, {std::move(file), 0, size}});
+  std::vector<FolderEntry> entries;
+  for (const std::string& name : std::set(globs.begin(), globs.end())) {
+    check_name(name);
+    if (auto file = name.empty() ? nullptr : input.folder->find(name)) {
+      entries.push_back({name, FileRole::Own, std::move(file)});
     }
   }
+  return entries;
+}
+
+bool stays_behind(FileRole role) { return role == FileRole::Copy || role == FileRole::Unrelated; }
+
+// As in a shell, only a dot matches the one that hides a name. Nor does "*" take what stays behind.
+bool chooses(const std::string& glob, const FolderEntry& entry) {
+  const auto has_dot = [](const std::string& name) {
+    return ("/" + name).find("/.") != std::string::npos;
+  };
+  const bool wary = stays_behind(entry.role) || !entry.remark.empty();
+  return entry.file && glob_matches(glob, entry.name) &&
+         (!wary || (glob != "*" && (has_dot(glob) || !has_dot(entry.name))));
+}
+
+void require_match(const std::string& glob, bool matched) {
+  if (!matched && !glob.empty()) {
+    fail(ErrorKind::InvalidInput, "no file matches -i attachments={}", glob);
+  }
+}
+
+// A file in the folder takes the place of one that the checkpoint carries under its name.
+void add_carried(std::vector<Attachment> carried, Catalog& catalog) {
   const std::size_t found = catalog.attachments.size();
   for (Attachment& inner : carried) {
     const auto sorted = std::span(catalog.attachments).first(found);
     const auto outer = std::ranges::lower_bound(sorted, inner.name, {}, &Attachment::name);
     if (outer == sorted.end() || outer->name != inner.name) {
+      std::erase_if(catalog.other_files, [&](const OtherFile& other) {
+        return other.name == inner.name && other.location.store &&
+               same_content(other.location, inner.location);
+      });
       catalog.attachments.push_back(std::move(inner));
     } else if (!same_content(outer->location, inner.location)) {
       catalog.losses.push_back(
@@ -162,18 +81,79 @@ void collect_attachments(const Context& context, const Folder& folder,
   }
 }
 
+}  // namespace
+
+void collect_attachments(const Context& context, const Input& input,
+                         std::span<const std::string> globs, Catalog& catalog) {
+  const std::vector<FolderEntry> entries = list_entries(context, input, globs, catalog);
+  // Globs that choose none of the model's own files add to them.
+  bool only_chosen = false;
+  for (const std::string& glob : globs) {
+    const auto is_chosen = [&](const FolderEntry& entry) { return chooses(glob, entry); };
+    require_match(glob, std::ranges::any_of(entries, is_chosen));
+    only_chosen |= glob.empty() || std::ranges::any_of(entries, [&](const FolderEntry& entry) {
+                     return is_models(entry.role) && entry.remark.empty() && is_chosen(entry);
+                   });
+  }
+  std::vector<Attachment> carried = std::exchange(catalog.attachments, {});
+  std::vector<std::string> copies;
+  for (const FolderEntry& entry : entries) {
+    const Location location{entry.file, 0, entry.file ? entry.file->size() : 0};
+    const bool wanted = is_models(entry.role) && !only_chosen;
+    if ((wanted && entry.remark.empty()) ||
+        std::ranges::any_of(globs, [&](const std::string& glob) { return chooses(glob, entry); })) {
+      catalog.attachments.push_back({entry.name, location});
+      continue;
+    }
+    const bool decided = stays_behind(entry.role) || (!globs.empty() && !wanted);
+    const Kind kind = decided                ? Kind::LeftBehind
+                      : entry.remark.empty() ? Kind::Unknown
+                                             : Kind::Unusable;
+    catalog.other_files.push_back({entry.name, location, kind, entry.remark});
+    if (entry.role == FileRole::Copy && entry.file) {
+      copies.push_back(entry.name);
+    }
+  }
+  if (!copies.empty()) {
+    warn(context,
+         fmt::format("{}: left out other weight files: {}", catalog.path, join(copies, 20)));
+  }
+  add_carried(std::move(carried), catalog);
+}
+
 void choose_attachments(std::span<const std::string> globs, Catalog& catalog) {
-  if (globs.empty()) {
-    return;
+  for (const std::string& glob : globs) {
+    require_match(glob, std::ranges::any_of(catalog.attachments, [&](const Attachment& attachment) {
+                    return glob_matches(glob, attachment.name);
+                  }));
   }
+  std::erase_if(catalog.attachments, [&](const Attachment& attachment) {
+    const bool left = !globs.empty() && std::ranges::none_of(globs, [&](const std::string& glob) {
+      return glob_matches(glob, attachment.name);
+    });
+    if (left) {
+      catalog.other_files.push_back({attachment.name, attachment.location});
+    }
+    return left;
+  });
+}
+
+std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_consent) {
   std::vector<std::string> names;
-  names.reserve(catalog.attachments.size());
-  for (const Attachment& attachment : catalog.attachments) {
-    names.push_back(attachment.name);
+  for (const OtherFile& file : files) {
+    if ((file.kind != Kind::LeftBehind) == needs_consent) {
+      names.push_back(file.remark.empty() ? file.name
+                                          : fmt::format("{} ({})", file.name, file.remark));
+    }
   }
-  keep_matching(names, globs);
-  const std::unordered_set<std::string_view> kept(names.begin(), names.end());
-  std::erase_if(catalog.attachments, [&](const Attachment& a) { return !kept.contains(a.name); });
+  if (names.empty()) {
+    return std::nullopt;
+  }
+  const std::string_view advice =
+      ", which may be private or may be needed (-i attachments=GLOB takes a file along)";
+  return Loss{"files",
+              fmt::format("{}{}", join(names, most_names_shown), needs_consent ? advice : ""),
+              needs_consent};
 }
 
 }  // namespace zt

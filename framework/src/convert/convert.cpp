@@ -8,6 +8,9 @@
 #include "base/text.hpp"
 #include "container/shard_digests.hpp"
 #include "container/sink.hpp"
+#include "convert/attachments.hpp"
+#include "convert/detect.hpp"
+#include "convert/file_roles.hpp"
 #include "convert/overwrite.hpp"
 #include "convert/plugin_sink.hpp"
 #include "host/remote.hpp"
@@ -16,6 +19,7 @@
 #include "store/local_folder.hpp"
 #include "store/url.hpp"
 #include "store/workspace.hpp"
+#include "vocab/range_check.hpp"
 #include "vocab/rules.hpp"
 
 namespace zt {
@@ -101,12 +105,12 @@ class ReportedStaging final : public Staging {
   OutputFile& create(std::string_view name, std::uint64_t length) override {
     return *files_.emplace_back(&staging_->create(name, length));
   }
-  void publish() override {
+  void publish(const Check& check) override {
     report_.clear();
     for (const OutputFile* file : files_) {
       report_.push_back({file->path(), file->length()});
     }
-    staging_->publish();
+    staging_->publish(check);
   }
 
  private:
@@ -118,8 +122,7 @@ class ReportedStaging final : public Staging {
 class Conversion {
  public:
   Conversion(const Source& source, std::string_view target, const ConvertOptions& options)
-      : source_(source),
-        catalog_(source.catalog()),
+      : catalog_(source.catalog()),
         context_(source.context()),
         path_(target),
         options_(options),
@@ -137,6 +140,7 @@ class Conversion {
     for (const Loss& loss : catalog_.losses) {
       in_file(catalog_.path, [&] { lose(loss); });
     }
+    choose_files();
     target_ = {place_.name, nullptr, options_, [this](Loss loss) { lose(std::move(loss)); }};
     model_ = fit_model(context_, catalog_, traits,
                        {.record = options_.origin,
@@ -152,6 +156,9 @@ class Conversion {
       }
     }
     traits.repository ? commit() : write_files();
+    for (Loss& loss : range_losses(context_, catalog_, options_.dry_run)) {
+      report_.losses.push_back(std::move(loss));
+    }
     return std::move(report_);
   }
 
@@ -170,6 +177,42 @@ class Conversion {
       require_allowed(context_, loss);
     }
     report_.losses.push_back(std::move(loss));
+  }
+
+  // What an earlier run left in the input's folder under the output's name is not the input's.
+  void choose_files() {
+    attachments_ = catalog_.attachments;
+    const bool copies = place_.name.empty() && !sink_->traits().repository;
+    std::vector<OtherFile> left;
+    for (const OtherFile& file : catalog_.other_files) {
+      const bool unknown = file.kind == OtherFile::Kind::Unknown;
+      if (unknown && is_output(file.location.store->path())) {
+        continue;
+      }
+      if (unknown && copies) {
+        attachments_.push_back({file.name, file.location});
+      } else {
+        left.push_back(file);
+      }
+    }
+    for (const bool needs_consent : {true, false}) {
+      if (const std::optional<Loss> loss = loss_of_files(left, needs_consent)) {
+        in_file(catalog_.path, [&] { lose(*loss); });
+      }
+    }
+    for (const auto& [name, location] : attachments_) {
+      report_.attachments.push_back({name, location.length});
+    }
+  }
+
+  bool is_output(const std::string& path) const {
+    const auto [folder, name] = split_path(path);
+    const std::string output = place_.folder->path_of("");
+    if (place_.name.empty()) {
+      return is_inside(path, output) && !is_inside(catalog_.root, output);
+    }
+    return output_name_of(name) == place_.name && is_inside(path, output) &&
+           is_inside(output, folder);
   }
 
   // Asks a sink of its own, whose warnings the real plan will repeat.
@@ -213,6 +256,12 @@ class Conversion {
 
   void commit() {
     check_repository(catalog_, place_);
+    if (const std::size_t at = path_.rfind('@');
+        at + 1 > 1 && place_.local && !local_file_id(path_) &&
+        is_repository(context_, path_.substr(0, at) + "/", store_options_)) {
+      fail(ErrorKind::InvalidInput,
+           "REPO@REF names an input; commit to REPO with -o branch=NAME or -o tag=NAME");
+    }
     report_.files = {{without_secrets(path_), report_.tensor_bytes}};
     if (const auto fresh = begin_new_folder()) {
       commit_to(fresh->folder());
@@ -235,13 +284,31 @@ class Conversion {
   }
 
   void write_files() {
-    std::vector<WrittenFile> files = sink_->plan(model_, target_);
-    const auto attachments = place_.name.empty() ? catalog_.attachments : std::vector<Attachment>();
-    for (const auto& [name, location] : attachments) {
-      files.push_back({name, location.length});
+    PlannedOutput output{catalog_,
+                         place_,
+                         options_,
+                         store_options_,
+                         report_.format,
+                         place_.name,
+                         sink_->plan(model_, target_)};
+    if (place_.name.empty()) {
+      output.name = output_name_of(output.files[0].path);
+      output.attachments = attachments_;
+      output.files.insert(output.files.end(), report_.attachments.begin(),
+                          report_.attachments.end());
     }
-    check_outputs(catalog_, place_, files, options_.force);
-    for (const WrittenFile& file : files) {
+    // It runs again before the output appears: a rival may have come first, and by then every
+    // file that the source reads is known.
+    const Staging::Check check = [&] {
+      std::vector<std::string> old = check_overwrite(context_, output);
+      report_.removed.clear();
+      for (const std::string& name : old) {
+        report_.removed.push_back(place_.folder->path_of(name));
+      }
+      return old;
+    };
+    check();
+    for (const WrittenFile& file : output.files) {
       report_.files.push_back({place_.folder->path_of(file.path), file.size});
     }
     const auto fresh = begin_new_folder();
@@ -250,27 +317,18 @@ class Conversion {
     }
 
     check_source();
-    std::vector<std::string> superseded;
-    if (options_.force && !fresh) {
-      superseded = superseded_files(source_, place_, files,
-                                    {.format = report_.format, .options = store_options_});
-    }
     const Folder& folder = fresh ? *fresh->folder() : *place_.folder;
-    ReportedStaging staging(folder.stage({.replace = options_.force, .sync = options_.sync}),
+    ReportedStaging staging(folder.stage({options_.force, options_.sync, output.name}),
                             report_.files);
     sink_->write(&staging);
-    write_attachments(context_, staging, attachments);
+    write_attachments(context_, staging, output.attachments);
     check_cancelled(context_);
-    staging.publish();
+    staging.publish(fresh ? nullptr : check);
     if (fresh && !fresh->publish()) {
       fail(ErrorKind::Conflict, "another process made this folder meanwhile");
     }
-    for (const std::string& name : superseded) {
-      place_.folder->remove(name);
-    }
   }
 
-  const Source& source_;
   const Catalog& catalog_;
   const Context& context_;
   std::string path_;
@@ -279,6 +337,7 @@ class Conversion {
   Options store_options_;
   const SinkOffer* offer_;
   Place place_;
+  std::vector<Attachment> attachments_;
   Model model_;
   SinkTarget target_;
   std::unique_ptr<Sink> sink_;

@@ -51,6 +51,22 @@ std::optional<std::string> advice_for_piece(std::string_view path) {
   return std::nullopt;
 }
 
+bool probe(const Context& context, const ProviderOffer& provider, const Input& input) {
+  bool matches = false;
+  try {
+    if (provider.has_probe) {
+      ProviderCall call(context, provider, input, {});
+      bridge::check(call.slots.probe(call.slots.self, &call.job, &call.input, &matches));
+    }
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Cancelled || error.kind() == ErrorKind::Io) {
+      throw;
+    }
+    return false;
+  }
+  return matches;
+}
+
 class Detector {
  public:
   Detector(const Context& context, const Input& input) : context_(context), input_(input) {
@@ -159,21 +175,7 @@ class Detector {
                                [&](const std::string& ending) { return name.ends_with(ending); });
   }
 
-  bool probe(const ProviderOffer& provider) const {
-    bool matches = false;
-    try {
-      if (provider.has_probe) {
-        ProviderCall call(context_, provider, input_, {});
-        bridge::check(call.slots.probe(call.slots.self, &call.job, &call.input, &matches));
-      }
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::Cancelled || error.kind() == ErrorKind::Io) {
-        throw;
-      }
-      return false;
-    }
-    return matches;
-  }
+  bool probe(const ProviderOffer& provider) const { return zt::probe(context_, provider, input_); }
 
   const Context& context_;
   const Input& input_;
@@ -204,6 +206,16 @@ const ProviderOffer* choose_provider(const Context& context, const Input& input,
               fmt::format("no plugin reads the format '{}', only {}; {}", format, join(names),
                           search_note(context.plugins)),
               "Usage");
+}
+
+bool is_repository(const Context& context, const std::string& folder,
+                   const Options& store_options) {
+  const Input input{.folder = find_place(context, folder, store_options).folder};
+  return std::ranges::any_of(providers(context.plugins), [&](const ProviderOffer& provider) {
+    const auto all = sinks(context.plugins);
+    const auto sink = std::ranges::find(all, provider.name, &SinkOffer::name);
+    return sink != all.end() && sink->load().repository && probe(context, provider, input);
+  });
 }
 
 std::string choose_zt_root(const Folder& folder) {

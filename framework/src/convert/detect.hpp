@@ -9,6 +9,9 @@ namespace zt {
 const ProviderOffer* choose_provider(const Context& context, const Input& input,
                                      std::string_view format);
 
+// Whether the folder is a repository of a format that we commit to.
+bool is_repository(const Context& context, const std::string& folder, const Options& store_options);
+
 // The root among a folder's .zt files.
 std::string choose_zt_root(const Folder& folder);
 

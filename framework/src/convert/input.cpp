@@ -75,11 +75,33 @@ std::shared_ptr<const Store> open_unless_folder(const Place& place) {
   }
 }
 
+Input locate(const Context& context, std::string_view path, const Options& store_options) {
+  Place place = find_place(context, path, store_options);
+  auto file = open_unless_folder(place);
+  if (!file && !place.name.empty()) {
+    place = find_place(context, as_folder(path), store_options);
+  }
+  return {without_secrets(path), place.folder, place.name, std::move(file), store_options};
+}
+
+std::optional<Input> locate_folder(const Context& context, const std::string& path,
+                                   const Options& store_options) {
+  try {
+    Input input = locate(context, path, store_options);
+    return input.file ? std::nullopt : std::optional(std::move(input));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NotFound) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
 // Opens the URLs that a checkpoint names. Many chunks lie in few files, so each is opened once.
 class UrlOpener {
  public:
-  UrlOpener(const Context& context, Options options)
-      : context_(context), options_(std::move(options)) {}
+  UrlOpener(const Context& context, Options options, InputFiles& inputs)
+      : context_(context), options_(std::move(options)), inputs_(inputs) {}
 
   std::shared_ptr<const Store> open(std::string_view url) {
     const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
@@ -96,6 +118,7 @@ class UrlOpener {
     if (!store) {
       const Place place = find_place(context_, url, options_);
       store = place.folder->open(place.name);
+      inputs_.add(*store);
     }
     return store;
   }
@@ -105,6 +128,7 @@ class UrlOpener {
 
   const Context& context_;
   Options options_;
+  InputFiles& inputs_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Store>> opened_;
 };
@@ -134,19 +158,29 @@ Place find_place(const Context& context, std::string_view path, Options store_op
   }
   const std::string local = scheme ? file_url_path(path) : std::string(path);
   auto [folder, name] = split_path(local);
-  return {local_folder(folder, sync), std::move(name), local};
+  return {local_folder(folder, context, sync), std::move(name), local};
 }
 
 Input find_input(const Context& context, std::string_view path, Options& options) {
-  Input input{.path = without_secrets(path), .store_options = take_store_options(context, options)};
-  Place place = find_place(context, path, input.store_options);
-  input.file = open_unless_folder(place);
-  if (!input.file && !place.name.empty()) {
-    place = find_place(context, as_folder(path), input.store_options);
+  const Options store_options = take_store_options(context, options);
+  try {
+    return locate(context, path, store_options);
+  } catch (const Error& error) {
+    const std::string_view searched = scheme_of(path) ? split_url(path).path : path;
+    // A folder's name may hold an '@', and so may a ref. The longest folder that exists wins.
+    for (std::size_t at = searched.size();
+         error.kind() == ErrorKind::NotFound && (at = searched.rfind('@', at - 1)) + 1 > 1;) {
+      const std::string_view ref = searched.substr(at + 1);
+      const std::string rest =
+          std::string(path).erase(ref.data() - path.data() - 1, ref.size() + 1);
+      if (std::optional<Input> input = locate_folder(context, rest, store_options)) {
+        options.emplace_back("ref", ref.substr(0, ref.find_last_not_of('/') + 1));
+        input->path = without_secrets(path);
+        return *std::move(input);
+      }
+    }
+    throw;
   }
-  input.folder = std::move(place.folder);
-  input.name = std::move(place.name);
-  return input;
 }
 
 Input lone_input(std::shared_ptr<const Store> file) {
@@ -163,8 +197,9 @@ ProviderCall::ProviderCall(const Context& context, const ProviderOffer& provider
       job{context,
           {resolve_options(provider.options, options,
                            fmt::format("the {} reader", provider.name))}},
-      folder{.folder = source.folder, .job = &job} {
-  folder.open_url = [urls = std::make_shared<UrlOpener>(job.context, source.store_options)](
+      folder{.folder = source.folder, .job = &job, .inputs = inputs.get()} {
+  folder.open_url = [urls =
+                         std::make_shared<UrlOpener>(job.context, source.store_options, *inputs)](
                         std::string_view url) { return urls->open(url); };
   input.folder = &folder;
   input.name = bridge::str(source.name);

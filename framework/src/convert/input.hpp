@@ -27,7 +27,7 @@ struct Input {
   Options store_options{};              // for the URLs that the checkpoint names
 };
 
-// Takes every store's options out of `options`.
+// Takes every store's options out of `options`, and adds `ref` for REPOSITORY@REF.
 Input find_input(const Context& context, std::string_view path, Options& options);
 // A file with no neighbours.
 Input lone_input(std::shared_ptr<const Store> file);
@@ -42,6 +42,7 @@ struct ProviderCall {
   Input source;
   zt_provider slots;
   zt_job job;
+  std::shared_ptr<InputFiles> inputs = std::make_shared<InputFiles>();
   zt_folder folder;
   std::optional<zt_file> file;
   zt_input input = bridge::sized<zt_input>();

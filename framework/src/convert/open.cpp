@@ -7,10 +7,15 @@
 #include "host/remote.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
+#include "store/local_file.hpp"
 #include "store/url.hpp"
 
 namespace zt {
 namespace {
+
+std::string absolute_location(const std::string& path) {
+  return scheme_of(path) ? path : absolute_path(path);
+}
 
 // A read fails in the middle of other work, whose own file would otherwise get the blame.
 class InputReader final : public Reader {
@@ -42,6 +47,11 @@ class CatalogBuilder final : public zt_catalog {
     catalog_.views = checkpoint.views;
     catalog_.origin = bridge::value_of(checkpoint.origin);
     catalog_.files.clear();
+    if (checkpoint.kind == ZT_SOURCE_REPOSITORY) {
+      call_->inputs->set_repository(absolute_location(call_->source.folder->path_of("")));
+    } else if (checkpoint.file_count != 0) {
+      call_->inputs->clear();  // it has looked at others, only to choose these
+    }
     for (const zt_file* file : std::span(checkpoint.files, checkpoint.file_count)) {
       if (file == nullptr) {
         fail(ErrorKind::Plugin, "the plugin listed a file that is null");
@@ -65,6 +75,7 @@ class CatalogBuilder final : public zt_catalog {
   void add_loss(Loss loss) override { catalog_.losses.push_back(std::move(loss)); }
 
   Catalog finish() && {
+    catalog_.inputs = {call_->inputs};
     if (catalog_.files.empty() && call_->source.file) {
       catalog_.files.push_back(call_->source.file);
     }
@@ -148,10 +159,19 @@ Source open_input(const Context& context, const Input& input, OpenOptions option
   }
   restore_catalog(context, catalog);
   if (!repository && (!input.file || input.file->path() == catalog.index)) {
-    collect_attachments(context, *input.folder, globs, catalog);
+    collect_attachments(context, input, globs, catalog);
   } else {
     choose_attachments(globs, catalog);
   }
+  // An edit may later put another attachment in a file's place.
+  const auto inputs = std::make_shared<InputFiles>();
+  for (const auto& file : catalog.files) {
+    inputs->add(*file);
+  }
+  for (const Attachment& attachment : catalog.attachments) {
+    inputs->add(*attachment.location.store);
+  }
+  catalog.inputs.push_back(inputs);
   const Context reading =
       has_chunked_part(catalog) ? with_threads_for(input.path, context) : context;
   return SourceState::make(std::move(catalog), reading, options.map, provenance,

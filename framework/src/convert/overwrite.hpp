@@ -6,18 +6,23 @@
 
 namespace zt {
 
-// Refuses files, named relative to `place.folder`, that are the source's own, or that exist
-// without `force`; so too a folder output that is not empty.
-void check_outputs(const Catalog& source, const Place& place, std::span<const WrittenFile> files,
-                   bool force);
+// An output of files, named relative to `place.folder`.
+struct PlannedOutput {
+  const Catalog& source;
+  const Place& place;
+  const ConvertOptions& options;
+  Options store_options{};
+  std::string format{};
+  std::string name{};                     // as one file, however it is cut
+  std::vector<WrittenFile> files{};       // the root first, and the attachments last
+  std::vector<Attachment> attachments{};  // that become files
+};
+
+// Refuses an output that would replace an input, a file that is not the old output's, or anything
+// without `force`. Gives the old output's files that the new one lacks, its root first.
+std::vector<std::string> check_overwrite(const Context& context, const PlannedOutput& output);
 
 // Refuses a repository that is the source.
 void check_repository(const Catalog& source, const Place& place);
-
-// The files that the old output's root names and the new output does not: what --force removes
-// once the new one is in place. None if the old root cannot be read.
-std::vector<std::string> superseded_files(const Source& source, const Place& place,
-                                          std::span<const WrittenFile> files,
-                                          const OpenOptions& options);
 
 }  // namespace zt

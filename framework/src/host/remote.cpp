@@ -12,12 +12,12 @@ namespace zt {
 namespace {
 
 using bridge::str;
+using host::read_only;
 using host::RemoteRoot;
 using host::require_of_store;
 
 // Enough to tell any format, and all of most small files.
 constexpr std::size_t head_length = 64U << 10;
-constexpr std::string_view read_only = "is for reading only";
 
 // Every read is a call of the plugin.
 class RemoteObject final : public Store {
@@ -119,12 +119,7 @@ class RemoteFolder final : public Folder {
     });
   }
 
-  void remove(std::string_view name) const override {
-    in_file(path_of(name), [&] {
-      root_->require(store_.remove != nullptr, read_only);
-      bridge::check(store_.remove(store_.self, &root_->job(), str(root_->url_of(name))));
-    });
-  }
+  void remove(std::string_view name) const override { root_->remove(name); }
 
   std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
     root_->require(store_.create != nullptr, read_only);

@@ -55,6 +55,13 @@ void RemoteRoot::require(bool has_slot, std::string_view refusal) const {
   }
 }
 
+void RemoteRoot::remove(std::string_view name) const {
+  in_file(path_of(name), [&] {
+    require(slots_.remove != nullptr, read_only);
+    bridge::check(slots_.remove(slots_.self, &job_, bridge::str(url_of(name))));
+  });
+}
+
 InterruptibleJob::InterruptibleJob(const zt_job& model) : job_(model) {
   job_.context.cancelled = [this, by_user = model.context.cancelled] {
     return interrupted_ || (by_user && by_user());

@@ -7,6 +7,8 @@
 
 namespace zt::host {
 
+inline constexpr std::string_view read_only = "is for reading only";
+
 class RemoteRoot {
  public:
   RemoteRoot(const Context& context, const zt_store& slots, Value options, std::string_view url);
@@ -24,6 +26,7 @@ class RemoteRoot {
 
   // Unsupported unless the store has the slot.
   void require(bool has_slot, std::string_view refusal) const;
+  void remove(std::string_view name) const;
 
  private:
   zt_store slots_;

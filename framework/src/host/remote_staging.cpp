@@ -191,11 +191,12 @@ class UploadStaging final : public Staging {
     });
   }
 
-  void publish() override {
+  void publish(const Check& check) override {
     for (UploadedFile& file : files_) {
       file.close();
     }
     courier_.finish_all();
+    const std::vector<std::string> old = check ? check() : std::vector<std::string>();
     for (std::size_t left = files_.size(); left > 0; --left) {
       try {
         files_[left - 1].publish(replace_);
@@ -203,6 +204,9 @@ class UploadStaging final : public Staging {
         withdraw(std::span(urls_).subspan(left));
         throw;
       }
+    }
+    for (const std::string& name : old) {
+      root_->remove(name);
     }
   }
 

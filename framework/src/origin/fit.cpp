@@ -1,6 +1,5 @@
 // The writing half of the origin record.
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "base/context.hpp"
@@ -162,14 +161,6 @@ class Fitter {
     note("splits", splits);
   }
 
-  // A number that was set without a type, in a model whose own format has only text, is its text.
-  bool is_plain_at_home(const Value& value) const {
-    const Value::Kind kind = value.kind();
-    return model_.homecoming && !holds(ZT_HOLDS_NUMBERS) &&
-           (kind == Value::Kind::Bool || kind == Value::Kind::Integer ||
-            (kind == Value::Kind::Float && std::isfinite(*value.as_double())));
-  }
-
   void fit_attributes() {
     ArrayBuilder spelled;
     Entries forms;
@@ -183,12 +174,19 @@ class Fitter {
       if (Value form = held && exact ? Value() : form_of(value, order_matters_); !form.is_null()) {
         forms.emplace_back(key, std::move(form));
       }
-      if (!held && !is_plain_at_home(value)) {
+      if (!held) {
         spelled.add(key);
       }
       attributes_.emplace_back(key, held ? value : spell(value));
     }
-    note("json", std::move(spelled).finish());
+    const Value keys = std::move(spelled).finish();
+    if (keys.size() > 0 && !recorded_) {
+      options_.lose({"attributes",
+                     fmt::format("the types of {} attributes, such as {}, which become text",
+                                 keys.size(), to_json(keys.item(0))),
+                     false});
+    }
+    note("json", keys);
     note("forms", Value::map(std::move(forms)));
   }
 

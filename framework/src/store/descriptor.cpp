@@ -32,6 +32,13 @@ std::size_t pool_capacity() {
   return std::clamp<std::size_t>(limit.rlim_cur / 4, 1, 256);
 }
 
+// In a program that has closed a standard stream, what it prints would land in the file.
+FileDescriptor above_standard_streams(FileDescriptor file) {
+  return !file || file.get() > STDERR_FILENO
+             ? std::move(file)
+             : FileDescriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
 }  // namespace
 
 std::string scratch_folder() {
@@ -42,7 +49,7 @@ std::string scratch_folder() {
 FileDescriptor FileDescriptor::scratch() {
   const std::string folder = scratch_folder();
   std::string name = folder + "/ztconvert-XXXXXX";
-  FileDescriptor file(mkostemp(name.data(), O_CLOEXEC));
+  FileDescriptor file = above_standard_streams(FileDescriptor(mkostemp(name.data(), O_CLOEXEC)));
   if (!file) {
     fail_system(errno, "make a scratch file here (TMPDIR chooses the folder)", folder);
   }
@@ -61,7 +68,7 @@ FileDescriptor FileDescriptor::try_open(const std::string& path, int flags) {
   do {
     number = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666);
   } while (number < 0 && errno == EINTR);
-  return FileDescriptor(number);
+  return above_standard_streams(FileDescriptor(number));
 }
 
 FileDescriptor FileDescriptor::open(const std::string& path, int flags, std::string_view shown) {

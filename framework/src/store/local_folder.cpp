@@ -1,7 +1,6 @@
 #include "store/local_folder.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -22,22 +21,13 @@ std::string with_slash(std::string_view path) {
   return fmt::format("{}{}", path, path.empty() || path.ends_with('/') ? "" : "/");
 }
 
-// Held until the result is closed, or the process dies.
-FileDescriptor lock_folder(const std::string& path, std::string_view shown) {
-  FileDescriptor folder =
-      FileDescriptor::open(path.empty() ? "." : path, O_RDONLY | O_DIRECTORY, shown);
-  while (flock(folder.get(), LOCK_EX) != 0) {
-    if (errno != EINTR) {
-      fail_system(errno, "lock it", shown);
-    }
-  }
-  return folder;
-}
-
 class LocalFolder final : public Folder {
  public:
-  LocalFolder(std::string_view path, std::string_view shown, bool sync)
-      : path_(with_slash(path)), shown_(with_slash(shown)), sync_(sync) {}
+  LocalFolder(Context context, std::string_view path, std::string_view shown, bool sync)
+      : context_(std::move(context)),
+        path_(with_slash(path)),
+        shown_(with_slash(shown)),
+        sync_(sync) {}
 
   std::string path_of(std::string_view name) const override {
     return shown_.empty() && name.empty() ? "." : shown_ + std::string(name);
@@ -75,7 +65,7 @@ class LocalFolder final : public Folder {
   }
 
   std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
-    return stage_locally(path_, shown_, options);
+    return stage_locally(context_, path_, shown_, options);
   }
 
   void flush() const override {
@@ -144,7 +134,10 @@ class LocalFolder final : public Folder {
       sync_placed();
       FileDescriptor::open(temporary, O_RDONLY, path_of(name)).sync(path_of(name));
     }
-    const FileDescriptor lock = lock_folder(path_, path_of(""));
+    const FileDescriptor lock = lock_folder(context_, path_, path_of(""));
+    if (!lock) {
+      fail_system(errno, "lock it", path_of(""));
+    }
     const auto old = find(name);
     if (!old || version_of(*old, as_bytes(read_all({old, 0, old->size()}))) != version) {
       return false;
@@ -156,6 +149,7 @@ class LocalFolder final : public Folder {
     return true;
   }
 
+  Context context_;
   std::string path_;
   std::string shown_;
   bool sync_;
@@ -173,8 +167,9 @@ PathParts split_path(std::string_view path) {
   return {std::string(path.substr(0, start)), std::string(path.substr(start))};
 }
 
-std::shared_ptr<const Folder> local_folder(std::string_view path, bool sync) {
-  return std::make_shared<LocalFolder>(path, path, sync);
+std::shared_ptr<const Folder> local_folder(std::string_view path, const Context& context,
+                                           bool sync) {
+  return std::make_shared<LocalFolder>(context, path, path, sync);
 }
 
 struct NewFolder::State {
@@ -194,7 +189,7 @@ NewFolder::NewFolder(std::string_view path, bool sync) {
   // The workspace is private, so the folder that is published is one inside it.
   state_->inner = state_->workspace.emplace(parent, name, path).path() + "new";
   make_folders(state_->inner, path);
-  state_->folder = std::make_shared<LocalFolder>(state_->inner, path, sync);
+  state_->folder = std::make_shared<LocalFolder>(Context(), state_->inner, path, sync);
 }
 
 NewFolder::~NewFolder() = default;

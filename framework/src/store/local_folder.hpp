@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/folder.hpp"
+#include "zt/context.hpp"
 
 namespace zt {
 
@@ -13,7 +14,8 @@ struct PathParts {
 PathParts split_path(std::string_view path);
 
 // `path` is empty for the working directory. `sync` is for put().
-std::shared_ptr<const Folder> local_folder(std::string_view path, bool sync = true);
+std::shared_ptr<const Folder> local_folder(std::string_view path, const Context& context = {},
+                                           bool sync = true);
 
 // For a folder that does not exist yet: what is put into folder() appears at `path` all at once.
 class NewFolder {

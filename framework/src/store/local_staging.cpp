@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <sys/xattr.h>
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -96,6 +98,26 @@ class StagedFile final : public OutputFile {
     }
   }
 
+  // False if no regular file is at `path`. A file system may have no owners or modes to set.
+  bool copy_permissions(const std::string& path) const {
+    constexpr const char* acl_name = "system.posix_acl_access";
+    struct stat old{};
+    if (stat(path.c_str(), &old) != 0 || !S_ISREG(old.st_mode)) {
+      return false;
+    }
+    const auto file = descriptor();
+    const bool same_group = fchown(file->get(), old.st_uid, old.st_gid) == 0 ||
+                            fchown(file->get(), static_cast<uid_t>(-1), old.st_gid) == 0;
+    std::array<char, 4096> acl{};
+    if (const ssize_t size = getxattr(path.c_str(), acl_name, acl.data(), acl.size()); size > 0) {
+      fsetxattr(file->get(), acl_name, acl.data(), static_cast<std::size_t>(size), 0);
+    }
+    // Another group gets no more than everybody had.
+    const mode_t group = S_IRWXG & (same_group ? old.st_mode : old.st_mode << 3);
+    fchmod(file->get(), (old.st_mode & (S_IRWXU | S_IRWXO)) | group);
+    return true;
+  }
+
   // Gives an unnamed file a name. False if that is taken.
   bool link_as(const std::string& target) {
     if (linkat(AT_FDCWD, link_to(*unnamed_).c_str(), AT_FDCWD, target.c_str(), AT_SYMLINK_FOLLOW) ==
@@ -168,16 +190,19 @@ class Moves {
 
 class LocalStaging final : public Staging {
  public:
-  LocalStaging(std::string folder, std::string shown, const StagingOptions& options)
-      : folder_(std::move(folder)), shown_(std::move(shown)), options_(options) {}
+  LocalStaging(Context context, std::string folder, std::string shown, StagingOptions options)
+      : context_(std::move(context)),
+        folder_(std::move(folder)),
+        shown_(std::move(shown)),
+        options_(std::move(options)) {}
 
   OutputFile& create(std::string_view name, std::uint64_t length) override {
     const std::string shown = shown_ + std::string(name);
     FileDescriptor file;
     std::string temporary;
     if (files_.empty()) {
-      root_name_ = split_path(name).name;
-      Workspace::sweep(folder_, root_name_);
+      options_.name = split_path(options_.name.empty() ? name : options_.name).name;
+      Workspace::sweep(folder_, options_.name);
       file = create_unnamed(folder_);
     }
     if (!file) {
@@ -189,25 +214,45 @@ class LocalStaging final : public Staging {
     return files_.back();
   }
 
-  void publish() override {
+  void publish(const Check& check) override {
     for (StagedFile& file : files_) {
       file.seal();
+    }
+    // Where no folder can be locked, a lone writer must still be served.
+    const FileDescriptor lock = lock_folder(context_, folder_, shown_.empty() ? "." : shown_);
+    Workspace::sweep(folder_, options_.name);
+    const std::vector<std::string> old = check ? check() : std::vector<std::string>();
+    for (const StagedFile& file : files_) {
       make_folders(split_path(folder_ + file.name()).folder, file.path());
     }
-    if (files_.size() == 1) {
+    if (options_.replace) {
+      keep_permissions(old);
+    }
+    if (files_.size() == 1 && old.empty()) {
       publish_alone(files_.front());
     } else if (!files_.empty()) {
-      publish_set();
+      publish_set(old);
     }
     workspace_.reset();
   }
 
  private:
+  const Workspace& workspace(std::string_view shown) {
+    return workspace_ ? *workspace_ : workspace_.emplace(folder_, options_.name, shown);
+  }
+
   std::string spare_name(std::string_view shown) {
-    if (!workspace_) {
-      workspace_.emplace(folder_, root_name_, shown);
+    return workspace(shown).path() + std::to_string(spare_names_++);
+  }
+
+  // A file with a new name takes after the old root.
+  void keep_permissions(std::span<const std::string> old) const {
+    for (const StagedFile& file : files_) {
+      if (!file.copy_permissions(folder_ + file.name()) &&
+          !file.copy_permissions(folder_ + files_.front().name()) && !old.empty()) {
+        file.copy_permissions(folder_ + old.front());
+      }
     }
-    return workspace_->path() + std::to_string(spare_names_++);
   }
 
   [[noreturn]] static void fail_taken(const StagedFile& file) {
@@ -228,16 +273,16 @@ class LocalStaging final : public Staging {
     sync_folders();
   }
 
-  // The files that the set replaces, its root first.
-  std::vector<const StagedFile*> taken_names() const {
-    std::vector<const StagedFile*> taken;
+  // Those of the set's names that are in use, in its order.
+  std::vector<std::string> taken_names() const {
+    std::vector<std::string> taken;
     for (const StagedFile& file : files_) {
       if (struct stat old{};
           options_.replace && lstat((folder_ + file.name()).c_str(), &old) == 0) {
         if (S_ISDIR(old.st_mode)) {
           fail_system(EISDIR, "replace it", file.path());
         }
-        taken.push_back(&file);
+        taken.push_back(file.name());
       }
     }
     return taken;
@@ -245,18 +290,22 @@ class LocalStaging final : public Staging {
 
   // The old root goes first and the new one comes last, so no root ever leads to a mixture. If it
   // is the only file in the way, it stays until the new one takes its place.
-  void publish_set() {
+  void publish_set(std::span<const std::string> old) {
     StagedFile& root = files_.front();
     if (root.temporary().empty()) {
       root.link_as(spare_name(root.path()));
     }
-    const std::vector<const StagedFile*> taken = taken_names();
-    const bool over_root = taken.size() == 1 && taken[0] == &root;
+    std::vector<std::string> going = taken_names();
+    const bool root_taken = !going.empty() && going[0] == root.name();
+    const bool over_root = root_taken && going.size() == 1;
+    going.insert(going.begin() + (root_taken ? 1 : 0), old.begin(), old.end());
     Moves moves;
-    for (const StagedFile* file : std::span(taken).subspan(over_root ? 1 : 0)) {
-      moves.move(folder_ + file->name(),
-                 workspace_->place_for_old(file->name(), file == &root, file->path()),
-                 file->path());
+    if (!over_root && !going.empty()) {
+      workspace(root.path()).expect_root(root.name(), root.path());
+      for (const std::string& name : going) {
+        const std::string shown = shown_ + name;
+        moves.move(folder_ + name, workspace_->place_for_old(name, name == going[0], shown), shown);
+      }
     }
     const auto move_in = [&](const StagedFile& file) {
       if (!moves.move(file.temporary(), folder_ + file.name(), file.path())) {
@@ -268,6 +317,9 @@ class LocalStaging final : public Staging {
     if (over_root) {
       rename_file(root.temporary(), folder_ + root.name(), true, root.path());
       moves.keep();
+      for (const std::string& name : old) {
+        rename_file(folder_ + name, spare_name(shown_ + name), true, shown_ + name);
+      }
     } else {
       move_in(root);
     }
@@ -285,10 +337,10 @@ class LocalStaging final : public Staging {
     }
   }
 
+  Context context_;
   std::string folder_;
   std::string shown_;
   StagingOptions options_;
-  std::string root_name_;
   std::optional<Workspace> workspace_;
   std::size_t spare_names_ = 0;
   std::deque<StagedFile> files_;
@@ -296,9 +348,9 @@ class LocalStaging final : public Staging {
 
 }  // namespace
 
-std::unique_ptr<Staging> stage_locally(std::string folder, std::string shown,
-                                       const StagingOptions& options) {
-  return std::make_unique<LocalStaging>(std::move(folder), std::move(shown), options);
+std::unique_ptr<Staging> stage_locally(const Context& context, std::string folder,
+                                       std::string shown, const StagingOptions& options) {
+  return std::make_unique<LocalStaging>(context, std::move(folder), std::move(shown), options);
 }
 
 }  // namespace zt

@@ -1,6 +1,7 @@
 // Output files that nobody sees until all of them are whole.
 #pragma once
 
+#include <functional>
 #include "zt/value.hpp"
 
 namespace zt {
@@ -26,6 +27,7 @@ class OutputFile {
 struct StagingOptions {
   bool replace = false;  // else an existing file is a Conflict
   bool sync = true;
+  std::string name{};  // of the output, however it is cut; empty: the root's
 };
 
 // Destroying it before publish() leaves nothing behind.
@@ -36,8 +38,10 @@ class Staging {
   // The first file is the root. `length` is the least that it will have, and is reserved at once.
   // The result lives as long as the staging.
   virtual OutputFile& create(std::string_view name, std::uint64_t length) = 0;
-  // Publishes the root last.
-  virtual void publish() = 0;
+  // Publishes the root last. `check` may refuse, and else gives the old output's other files, its
+  // root first, which go with it. On a local disk nothing else is published there meanwhile.
+  using Check = std::function<std::vector<std::string>()>;
+  virtual void publish(const Check& check) = 0;
 };
 
 }  // namespace zt

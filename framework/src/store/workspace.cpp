@@ -10,7 +10,9 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
+#include <thread>
 
+#include "base/context.hpp"
 #include "base/fail.hpp"
 
 namespace zt {
@@ -23,6 +25,7 @@ constexpr std::string_view random_suffix = "XXXXXX";
 
 constexpr std::string_view old_root = "old-root";
 constexpr std::string_view old_files = "old";
+constexpr std::string_view new_root = "new-root";  // holds an empty file of that root's name
 
 // A lock on a folder may not reach other machines, so another output's is left for this long.
 constexpr std::chrono::hours abandoned_after{7 * 24};
@@ -65,7 +68,12 @@ bool passes_link(fs::path folder, const fs::path& name) {
 bool put_back(const fs::path& workspace, const fs::path& parent) {
   std::error_code error;
   const std::vector<fs::path> roots = files_under(workspace / old_root, error);
-  if (struct stat status{}; roots.empty() || lstat((parent / roots[0]).c_str(), &status) == 0) {
+  const auto is_in_place = [&](const fs::path& name) {
+    struct stat status{};
+    return lstat((parent / name).c_str(), &status) == 0;
+  };
+  if (roots.empty() || is_in_place(roots[0]) ||
+      std::ranges::any_of(files_under(workspace / new_root, error), is_in_place)) {
     return !error;
   }
   const auto move = [&](std::string_view from, const fs::path& name) {
@@ -124,6 +132,12 @@ Workspace::~Workspace() {
   }
 }
 
+void Workspace::expect_root(std::string_view name, std::string_view shown) const {
+  const std::string mark = fmt::format("{}{}/{}", path_, new_root, name);
+  make_folders(mark.substr(0, mark.rfind('/')), shown);
+  FileDescriptor::open(mark, O_WRONLY | O_CREAT, shown);
+}
+
 std::string Workspace::place_for_old(std::string_view name, bool is_root,
                                      std::string_view shown) const {
   std::string place = fmt::format("{}{}/{}", path_, is_root ? old_root : old_files, name);
@@ -154,6 +168,25 @@ void Workspace::sweep(const std::string& parent, std::string_view name) {
       clear(entry->path(), parent);
     }
   }
+}
+
+// It polls, since a signal that asks to stop may go to another thread.
+FileDescriptor lock_folder(const Context& context, const std::string& path,
+                           std::string_view shown) {
+  constexpr std::chrono::milliseconds pause{5};
+  constexpr std::uint64_t pauses_before_warning = 600;
+  FileDescriptor folder = FileDescriptor::try_open(or_here(path), O_RDONLY | O_DIRECTORY);
+  for (std::uint64_t pauses = 0; folder && flock(folder.get(), LOCK_EX | LOCK_NB) != 0; ++pauses) {
+    if (errno != EWOULDBLOCK && errno != EINTR) {
+      return {};
+    }
+    if (pauses == pauses_before_warning) {
+      warn(context, fmt::format("{}: waiting for another process to unlock this folder", shown));
+    }
+    std::this_thread::sleep_for(pause);
+    check_cancelled(context);
+  }
+  return folder;
 }
 
 std::vector<std::string> list_folder(const std::string& path, std::string_view shown) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/descriptor.hpp"
+#include "zt/context.hpp"
 
 namespace zt {
 
@@ -21,8 +22,9 @@ class Workspace {
 
   // Ends in '/'.
   const std::string& path() const { return path_; }
-  // Where a file waits, under its own name, while a set replaces it. Unless a root has the old
-  // one's name by the time the workspace goes, all of them are put back, also after a kill.
+  // Where a file waits, under its own name, while a set replaces it. Unless the old root or the new
+  // one is in place by the time the workspace goes, all of them are put back, also after a kill.
+  void expect_root(std::string_view name, std::string_view shown) const;
   std::string place_for_old(std::string_view name, bool is_root, std::string_view shown) const;
 
  private:
@@ -30,6 +32,10 @@ class Workspace {
   std::string path_;
   FileDescriptor lock_;
 };
+
+// Waits for the folder's lock, which is held until the result is closed or the process dies.
+// Invalid, with errno set, where the folder cannot be locked.
+FileDescriptor lock_folder(const Context& context, const std::string& path, std::string_view shown);
 
 // Sorted, with '/' after a folder's name. A folder that does not exist is empty.
 std::vector<std::string> list_folder(const std::string& path, std::string_view shown);

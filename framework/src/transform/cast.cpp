@@ -1,16 +1,17 @@
 #include "transform/cast.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
-#include <numeric>
+#include <ranges>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "transform/overflow.hpp"
 #include "vocab/computed_part.hpp"
 #include "vocab/float_kernels.hpp"
+#include "vocab/range_check.hpp"
 #include "vocab/rules.hpp"
 #include "vocab/scratch.hpp"
 #include "vocab/verdict.hpp"
@@ -18,8 +19,7 @@
 namespace zt {
 namespace {
 
-// Elements are cast, and overflows counted, in blocks of this many. It fills whole bytes.
-constexpr std::uint64_t block = 4096;
+constexpr std::uint64_t block = RangeCheck::least_block;
 
 bool is_plain(const ElementType& type, DType dtype) {
   return type.dtype == dtype && type.type.empty();
@@ -33,27 +33,61 @@ std::uint64_t length_of(std::uint64_t count, const ElementType& type) {
   return *length;
 }
 
-template <class Number>
-std::uint64_t count_lost(std::span<const Number> before, std::span<const float> after) {
-  return std::transform_reduce(
-      before.begin(), before.end(), after.begin(), std::uint64_t{0}, std::plus(),
-      [](Number was, float is) { return std::isfinite(was) && !std::isfinite(is) ? 1U : 0U; });
+// The magnitudes that a type keeps from becoming zero, and those that it keeps finite.
+struct TypeRange {
+  float least = 0;
+  float largest = -1;  // negative where a value of any size may be lost, as a sign or a zero can
+};
+
+float round_trip(const ElementType& type, float value) {
+  alignas(double) std::array<std::byte, 128> encoded{};  // the widest element
+  type.from_f32(&value, 1, encoded.data());
+  type.to_f32(encoded.data(), 1, &value);
+  return value;
+}
+
+// Rounding keeps order, and so do the bits of positive floats.
+TypeRange range_of(const ElementType& type) {
+  if (!type.to_f32) {
+    return {0, std::numeric_limits<float>::max()};
+  }
+  const auto first_where = [&](const auto& holds) {
+    const auto all = std::views::iota(1U, std::bit_cast<std::uint32_t>(HUGE_VALF));
+    return *all.begin() + static_cast<std::uint32_t>(
+                              std::ranges::partition_point(all,
+                                                           [&](std::uint32_t bits) {
+                                                             return !holds(round_trip(
+                                                                 type, std::bit_cast<float>(bits)));
+                                                           }) -
+                              all.begin());
+  };
+  const auto largest =
+      std::bit_cast<float>(first_where([](float x) { return !std::isfinite(x); }) - 1);
+  const bool is_signed = std::isfinite(round_trip(type, -largest)) && round_trip(type, 0) == 0;
+  return {std::bit_cast<float>(first_where([](float x) { return x != 0; })),
+          is_signed ? largest : -1};
 }
 
 // Casts by way of f32, which holds every narrower float exactly.
-class CastPart : public ComputedPart {
+class CastPart : public ComputedPart, public RangeCheck {
  public:
   CastPart(const Context& context, const OwnedValues& source, std::uint64_t count,
            const ElementType& target)
       : ComputedPart(source, block, block * target.bits / 8, length_of(count, target)),
+        RangeCheck(context, source.tensor->name, target.name(), ceil_div(count, block)),
         count_(count),
         target_(target),
-        overflows_(context, source.tensor->name, target.name(), ceil_div(count, block)) {}
-
- protected:
-  OverflowCount& overflows() const { return overflows_; }
+        range_(range_of(target)) {}
 
  private:
+  void count_all() const final {
+    const std::uint64_t step = ceil_div(values().batch(), block) * block;
+    for (std::uint64_t first = 0; first < count_; first += step) {
+      check_cancelled(context());
+      compute(first, Scratch(length_of(std::min(step, count_ - first), target_)).bytes());
+    }
+  }
+
   void compute(std::uint64_t first, MutableByteSpan out) const final {
     const std::size_t count =
         std::min<std::uint64_t>(out.size() * 8 / target_.bits, count_ - first);
@@ -79,35 +113,26 @@ class CastPart : public ComputedPart {
       std::ranges::fill(out, std::byte{0});  // a vendor's code may leave spare bits alone
     }
     target_.from_f32(numbers.data(), count, out.data());
-    const bool safe = !can_overflow(numbers);
     for (std::size_t at = 0; at < count; at += block) {
       const auto some = numbers.subspan(at, std::min<std::size_t>(block, count - at));
-      overflows_.add((first + at) / block, safe ? 0 : lost(some, &out[at * target_.bits / 8]));
+      RangeCheck::count((first + at) / block, count_losses(some, &out[at * target_.bits / 8]));
     }
   }
 
-  // Rounding keeps order, so nothing overflows unless the largest magnitude does.
-  bool can_overflow(std::span<const float> numbers) const {
-    if (!target_.to_f32) {
-      return false;
+  RangeCounts count_losses(std::span<const float> numbers, const std::byte* encoded) const {
+    const Magnitudes found =
+        float_kernels().magnitudes(numbers.data(), numbers.size(), range_.least);
+    if (found.largest <= range_.largest || !target_.to_f32) {
+      return {found.nonzero, found.tiny, 0};
     }
-    const float largest = float_kernels().largest_magnitude(numbers.data(), numbers.size());
-    const std::array extremes = {largest, -largest, 0.0F};
-    const Scratch encoded(length_of(extremes.size(), target_));
-    std::ranges::fill(encoded.bytes(), std::byte{0});
-    target_.from_f32(extremes.data(), extremes.size(), encoded.bytes().data());
-    return !std::isfinite(largest) || lost(extremes, encoded.bytes().data()) != 0;
-  }
-
-  std::uint64_t lost(std::span<const float> numbers, const std::byte* encoded) const {
     const Scratch decoded(numbers.size_bytes());
     target_.to_f32(encoded, numbers.size(), decoded.floats().data());
-    return count_lost(numbers, decoded.floats());
+    return count_range_loss(numbers, decoded.floats());
   }
 
   std::uint64_t count_;
   ElementType target_;
-  mutable OverflowCount overflows_;
+  TypeRange range_;
 };
 
 // From f64 to f32, where the overflow comes before there is an f32 to look at.
@@ -126,8 +151,8 @@ class NarrowedPart final : public CastPart {
     std::ranges::transform(doubles, floats.begin(), [](double x) { return static_cast<float>(x); });
     for (std::size_t at = 0; at < count; at += block) {
       const std::size_t some = std::min<std::size_t>(block, count - at);
-      overflows().add((first + at) / block,
-                      count_lost(doubles.subspan(at, some), floats.subspan(at, some)));
+      RangeCheck::count((first + at) / block,
+                        count_range_loss(doubles.subspan(at, some), floats.subspan(at, some)));
     }
   }
 

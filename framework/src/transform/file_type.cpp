@@ -23,18 +23,6 @@ std::string_view type_of(const TensorInfo& tensor) {
   return part.type.empty() ? to_string(part.dtype) : std::string_view(part.type);
 }
 
-// The type that most elements of the matrices have, or of all tensors if there is no matrix.
-std::string_view main_type(std::span<const TensorInfo> tensors) {
-  std::map<std::string_view, std::pair<double, double>> counts;
-  for (const TensorInfo& tensor : tensors) {
-    auto& [in_matrices, in_others] = counts[type_of(tensor)];
-    (tensor.shape.size() > 1 ? in_matrices : in_others) +=
-        static_cast<double>(element_count(tensor.shape).value_or(0));
-  }
-  const auto most = std::ranges::max_element(counts, {}, [](auto& row) { return row.second; });
-  return most != counts.end() ? most->first : "";
-}
-
 bool is_ggml_block(std::string_view type) { return type.starts_with("gguf."); }
 
 void set_number(Value& attributes, std::string_view key, std::optional<std::uint32_t> number) {
@@ -45,6 +33,17 @@ void set_number(Value& attributes, std::string_view key, std::optional<std::uint
 }
 
 }  // namespace
+
+std::string_view main_type(std::span<const TensorInfo> tensors) {
+  std::map<std::string_view, std::pair<double, double>> counts;
+  for (const TensorInfo& tensor : tensors) {
+    auto& [in_matrices, in_others] = counts[type_of(tensor)];
+    (tensor.shape.size() > 1 ? in_matrices : in_others) +=
+        static_cast<double>(element_count(tensor.shape).value_or(0));
+  }
+  const auto most = std::ranges::max_element(counts, {}, [](auto& row) { return row.second; });
+  return most != counts.end() ? most->first : "";
+}
 
 void update_file_type(Catalog& catalog, std::span<const TensorInfo> before,
                       std::optional<std::uint32_t> recipe_file_type) {

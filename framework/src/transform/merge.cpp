@@ -61,6 +61,9 @@ class Merger {
         merged_.losses.push_back(loss);
       }
     }
+    merged_.other_files.insert(merged_.other_files.end(), catalog.other_files.begin(),
+                               catalog.other_files.end());
+    merged_.inputs.insert(merged_.inputs.end(), catalog.inputs.begin(), catalog.inputs.end());
     merged_.views |= catalog.views;
     const bool first = paths_.empty();
     merged_.format = first || merged_.format == catalog.format ? catalog.format : "mixed";
@@ -69,6 +72,10 @@ class Merger {
   }
 
   Catalog finish() && {
+    // A file that is named as an input of its own is not left behind.
+    std::erase_if(merged_.other_files, [&](const OtherFile& other) {
+      return other.location.store && files_.contains(file_key(*other.location.store));
+    });
     merged_.kind = SourceKind::Merged;
     merged_.path = join(paths_, 3);
     merged_.attributes = Value::map(std::move(attributes_));

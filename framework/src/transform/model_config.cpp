@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "store/folder.hpp"
 
 namespace zt {
 namespace {
@@ -47,8 +48,21 @@ std::string text_of(const Context& context, const Attachment& attachment) {
   return text;
 }
 
-// Null if it is no JSON: an attachment is carried whatever it holds.
-Value parse_config(const Context& context, std::string_view text) {
+// What it says decides whether a change of type is safe, so it must be readable.
+Value parse_config(const Context& context, std::string_view text, std::string_view name) {
+  try {
+    Value config = parse_json(text, context.limits);
+    if (!config.is_map()) {
+      fail(ErrorKind::Malformed, "it is no JSON object");
+    }
+    return config;
+  } catch (const Error& error) {
+    fail(error.kind(), "{} must be read before a type can change: {}", name, error.cause());
+  }
+}
+
+// Null if it is no JSON.
+Value parse_if_json(const Context& context, std::string_view text) {
   try {
     return parse_json(text, context.limits);
   } catch (const Error& error) {
@@ -74,7 +88,7 @@ std::string scheme_in_config(const Context& context, const Value& config, std::s
     const Value& stated = (*section)["quantization_config"];
     // Metadata that holds only text has it as JSON.
     const Value scheme =
-        stated.is_text() ? parse_config(context, stated.as_text().value_or("")) : stated;
+        stated.is_text() ? parse_if_json(context, stated.as_text().value_or("")) : stated;
     if (scheme.is_map() && scheme.size() != 0) {
       return describe_scheme(scheme["quant_method"].as_text(), place);
     }
@@ -86,7 +100,7 @@ std::string find_scheme(const Context& context, const Catalog& catalog) {
   std::string stated = scheme_in_config(context, catalog.attributes, "its metadata");
   for (const Attachment& attachment : catalog.attachments) {
     if (stated.empty() && is_config(attachment)) {
-      const Value config = parse_config(context, text_of(context, attachment));
+      const Value config = parse_config(context, text_of(context, attachment), attachment.name);
       stated = scheme_in_config(context, config, attachment.name);
     }
   }
@@ -147,12 +161,8 @@ void set_config_dtype(const Context& context, Catalog& catalog, const ElementTyp
     if (row == torch_dtypes.end() || !is_config(attachment)) {
       continue;
     }
-    const std::string text = text_of(context, attachment);
-    if (parse_config(context, text).is_map()) {
-      const auto edited = std::make_shared<const std::string>(with_dtype(text, row->second));
-      attachment.location = {Store::from_memory(as_bytes(*edited), attachment.name, edited), 0,
-                             edited->size()};
-    }
+    attachment.location =
+        locate_in_memory(with_dtype(text_of(context, attachment), row->second), attachment.name);
   }
 }
 

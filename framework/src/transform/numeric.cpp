@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "source/state.hpp"
 #include "transform/cast.hpp"
+#include "transform/file_names.hpp"
 #include "transform/file_type.hpp"
 #include "transform/model_config.hpp"
 #include "transform/retyping.hpp"
@@ -13,14 +14,23 @@
 namespace zt {
 namespace {
 
+void warn_if_unchanged(const Retyping& model, std::size_t changes, std::string_view request) {
+  if (model.changes() == changes) {
+    warn(model.context(), fmt::format("{}: {} has nothing to do: no tensor changes its type",
+                                      model.catalog().path, request));
+  }
+}
+
 // Gives the tensors that `wanted` picks another float type. An unreadable one is left for whoever
 // needs its bytes to refuse.
 template <class Wanted>
-void make_floats(Retyping& model, std::string_view name, const Wanted& wanted) {
+void make_floats(Retyping& model, std::string_view flag, std::string_view name,
+                 const Wanted& wanted) {
   if (name.empty()) {
     return;
   }
   const ElementType type = choose_float_type(model.context(), name);
+  const std::size_t changes = model.changes();
   bool any = false;
   for (std::size_t i = 0; i < model.catalog().tensors.size(); ++i) {
     const TensorInfo& tensor = model.catalog().tensors[i];
@@ -32,6 +42,7 @@ void make_floats(Retyping& model, std::string_view name, const Wanted& wanted) {
   if (any) {
     set_config_dtype(model.context(), model.catalog(), type);
   }
+  warn_if_unchanged(model, changes, fmt::format("{} {}", flag, name));
 }
 
 bool can_cast(const Context& context, const TensorInfo& tensor) {
@@ -68,13 +79,22 @@ Source change_types(const Source& source, const Transforms& transforms) {
   }
   const Context& context = source.context();
   Retyping model(source);
-  make_floats(model, transforms.dequantize, [&](const TensorInfo& tensor) {
+  make_floats(model, "--dequantize", transforms.dequantize, [&](const TensorInfo& tensor) {
     return is_quantized(vocabulary_of(context), tensor);
   });
-  make_floats(model, transforms.cast,
+  make_floats(model, "--cast", transforms.cast,
               [&](const TensorInfo& tensor) { return can_cast(context, tensor); });
-  const auto recipe_file_type = apply_quantize_rules(model, transforms.quantize);
-  update_file_type(model.catalog(), source.catalog().tensors, recipe_file_type);
+  const std::size_t changes = model.changes();
+  const auto recipe = apply_quantize_rules(model, transforms.quantize);
+  if (!transforms.quantize.empty()) {
+    warn_if_unchanged(model, changes, "--quantize");
+  }
+  update_file_type(model.catalog(), source.catalog().tensors,
+                   recipe ? std::optional(recipe->file_type) : std::nullopt);
+  if (const std::string_view type = main_type(model.catalog().tensors);
+      recipe || type != main_type(source.catalog().tensors)) {
+    retype_file_names(vocabulary_of(context), model.catalog(), recipe ? recipe->name : type);
+  }
   return SourceState::derive(source, std::move(model.catalog()));
 }
 

@@ -49,16 +49,14 @@ class Target {
     return {};
   }
 
-  void apply(Retyping& model, std::size_t index, QuantizePlan plan) const {
+  void apply(Retyping& model, std::size_t index, QuantizePlan plan,
+             std::vector<std::string>& requantized) const {
     const TensorInfo& tensor = model.catalog().tensors[index];
     if (!layout_) {
       model.make_floats(index, floats_);
     } else if (!is_already(tensor, plan)) {
       if (tensor.layout != "dense") {
-        require_allowed(model.context(),
-                        {"requantize", fmt::format("precision, since it is {} already and would be "
-                                                   "rounded a second time",
-                                                   tensor.layout)});
+        requantized.push_back(tensor.name);
       }
       model.quantize(index, name(), std::move(plan));
     }
@@ -87,15 +85,31 @@ class RuleRun {
   explicit RuleRun(Retyping& model)
       : model_(model), before_(model.catalog()), taken_(before_.tensors.size()) {}
 
-  std::optional<std::uint32_t> file_type() const { return file_type_; }
+  std::optional<AppliedRecipe> finish() && {
+    if (!requantized_.empty()) {
+      model_.catalog().losses.push_back(
+          {"requantize",
+           fmt::format("precision in {}, quantized already, by rounding a second time",
+                       join(requantized_, 3))});
+    }
+    return std::move(recipe_);
+  }
 
   void apply(const QuantizeRule& rule) {
+    const std::size_t won_before = won_;
     if (names_recipe(rule, before_)) {
       apply_recipe(to_lower(rule.profile.name));
     } else if (rule.glob.empty()) {
       apply_to_matrices(Target(model_.context(), rule.profile));
     } else {
       apply_to_matches(rule.glob, Target(model_.context(), rule.profile));
+    }
+    if (won_ == won_before) {
+      fail(
+          ErrorKind::InvalidInput,
+          "--quantize '{}{}{}' wins no tensor, since the first rule that matches one takes it; put "
+          "the narrower rule first",
+          rule.glob, rule.glob.empty() ? "" : "=", rule.profile.name);
     }
   }
 
@@ -108,8 +122,10 @@ class RuleRun {
         insist(i, targets.try_emplace(id, model_.context(), ProfileChoice{id}).first->second);
       }
     }
+    // A first rule that finds every tensor as it wants it has nothing to do, and is no mistake.
+    won_ = std::max<std::size_t>(won_, 1);
     taken_.assign(taken_.size(), true);
-    file_type_ = file_type_.value_or(recipe.file_type);
+    recipe_ = {recipe.name, recipe.file_type};
   }
 
   void apply_to_matrices(const Target& target) {
@@ -159,8 +175,9 @@ class RuleRun {
       QuantizePlan plan;
       std::string declined = target.decline(vocabulary_of(model_.context()), tensor, plan);
       if (declined.empty() && !taken_[index]) {
-        target.apply(model_, index, std::move(plan));
+        target.apply(model_, index, std::move(plan), requantized_);
         taken_[index] = true;
+        ++won_;
       }
       return declined;
     });
@@ -169,12 +186,14 @@ class RuleRun {
   Retyping& model_;
   Catalog before_;
   std::vector<bool> taken_;
-  std::optional<std::uint32_t> file_type_;
+  std::size_t won_ = 0;
+  std::vector<std::string> requantized_;
+  std::optional<AppliedRecipe> recipe_;
 };
 
 }  // namespace
 
-std::optional<std::uint32_t> apply_quantize_rules(Retyping& model,
+std::optional<AppliedRecipe> apply_quantize_rules(Retyping& model,
                                                   std::span<const QuantizeRule> rules) {
   if (rules.empty()) {
     return std::nullopt;
@@ -183,7 +202,7 @@ std::optional<std::uint32_t> apply_quantize_rules(Retyping& model,
   for (const QuantizeRule& rule : rules) {
     run.apply(rule);
   }
-  return run.file_type();
+  return std::move(run).finish();
 }
 
 void check_quantize_rule(const Context& context, const QuantizeRule& rule) {

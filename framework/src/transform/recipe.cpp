@@ -70,7 +70,8 @@ RecipePlan plan_recipe(const Context& context, const Catalog& catalog, std::stri
         "model has none; give it those names, or use one type with --quantize {}",
         name, layout_of(recipe->type));
   }
-  RecipePlan plan{std::vector<std::string>(catalog.tensors.size()), recipe->file_type};
+  RecipePlan plan{std::vector<std::string>(catalog.tensors.size()), recipe->file_type,
+                  std::string(recipe->name)};
   const auto places = recipes::places_of(catalog);
   std::vector<std::string> misfits;
   for (std::size_t i = 0; i < places.size(); ++i) {

@@ -14,6 +14,7 @@ struct RecipePlan {
   // to one, or nothing to leave the tensor as it is.
   std::vector<std::string> targets{};
   std::uint32_t file_type = 0;  // for general.file_type
+  std::string name{};
 };
 
 // Refuses a model without GGUF's tensor names, saying why.

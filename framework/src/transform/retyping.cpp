@@ -3,7 +3,6 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
-#include "source/state.hpp"
 #include "transform/cast.hpp"
 
 namespace zt {
@@ -53,7 +52,8 @@ void Retyping::replace(std::size_t tensor, TensorInfo result) {
   result.native_type.clear();
   result.native_reversed = old.native_reversed;
   result.origin = old.origin;
-  result.derived_from = SourceState::share(source_, source_.catalog().tensors[tensor]);
+  result.derived_from = share(tensor);
+  ++changes_;
   old = std::move(result);
 }
 

@@ -14,6 +14,8 @@ class Retyping {
   const Context& context() const { return source_.context(); }
   const Catalog& catalog() const { return catalog_; }
   Catalog& catalog() { return catalog_; }
+  // How often a tensor has got another type.
+  std::size_t changes() const { return changes_; }
 
   // For a quantized tensor, or one with a float part of any type.
   void make_floats(std::size_t tensor, const ElementType& type);
@@ -27,10 +29,16 @@ class Retyping {
 
   const Source& source_;
   Catalog catalog_;
+  std::size_t changes_ = 0;
 };
 
-// Applies the first rule that takes each tensor. Gives the file type of a recipe among them.
-std::optional<std::uint32_t> apply_quantize_rules(Retyping& model,
+struct AppliedRecipe {
+  std::string name{};
+  std::uint32_t file_type = 0;
+};
+
+// Applies the first rule that takes each tensor. Gives the recipe among them.
+std::optional<AppliedRecipe> apply_quantize_rules(Retyping& model,
                                                   std::span<const QuantizeRule> rules);
 void check_quantize_rule(const Context& context, const QuantizeRule& rule);
 

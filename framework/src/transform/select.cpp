@@ -33,6 +33,7 @@ void select_tensors(std::vector<TensorInfo>& tensors, std::span<const std::strin
     return (!include.empty() && !any_matches(include, tensor.name)) ||
            any_matches(exclude, tensor.name);
   });
+  require_matches(tensors, "after --exclude, --include", include);
 }
 
 }  // namespace zt

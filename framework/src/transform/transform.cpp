@@ -1,5 +1,6 @@
 #include "zt/transform.hpp"
 
+#include <set>
 #include "base/fail.hpp"
 #include "source/state.hpp"
 #include "transform/names.hpp"
@@ -25,6 +26,7 @@ Source edit_attributes(const Source& source, const Transforms& transforms) {
   }
   Catalog catalog = source.catalog();
   for (const Setting& setting : transforms.set) {
+    check_spelling(unset_attributes(source.catalog().attributes, transforms.unset), setting);
     catalog.attributes = set_attribute(catalog.attributes, setting, source.context().limits);
   }
   catalog.attributes = unset_attributes(catalog.attributes, transforms.unset);
@@ -45,8 +47,12 @@ void validate(const Transforms& transforms, const Context& context) {
   for (const RenameRule& rule : transforms.rename) {
     check_rename_rule(rule);
   }
+  std::set<std::string_view> keys(transforms.unset.begin(), transforms.unset.end());
   for (const Setting& setting : transforms.set) {
     check_setting(setting, context.limits);
+    if (!keys.insert(setting.key).second) {
+      misuse("the key '{}' is set twice, or both set and unset", setting.key);
+    }
   }
   check_type_names(context, transforms);
 }

@@ -148,20 +148,25 @@ void f32_to_fp8(const sdk::Minifloat& format, const float* in, std::size_t count
 }
 
 // The bits of magnitudes are in the order of their values, with NaN above infinity.
-float largest_magnitude(const float* in, std::size_t count) {
+Magnitudes magnitudes(const float* in, std::size_t count, float threshold) {
   const std::size_t lanes = hn::Lanes(Words());
-  Vector even = all(0);
-  Vector odd = all(0);
-  std::size_t done = 0;
-  for (; done + (2 * lanes) <= count; done += 2 * lanes) {
-    even = hn::Max(even, magnitude_of(load(in + done)));
-    odd = hn::Max(odd, magnitude_of(load(in + done + lanes)));
+  const auto least = std::max(std::bit_cast<std::uint32_t>(threshold), 1U);
+  Vector largest = all(0);
+  Vector zeros = all(0);
+  Vector below = all(0);
+  const std::size_t whole = count / lanes * lanes;
+  std::array<float, most_lanes> last{};
+  std::copy(in + whole, in + count, last.begin());
+  for (std::size_t at = 0; at <= whole; at += lanes) {
+    const Vector magnitude = magnitude_of(load(at < whole ? in + at : last.data()));
+    largest = hn::Max(largest, magnitude);
+    zeros = hn::Sub(zeros, hn::VecFromMask(Words(), hn::Eq(magnitude, all(0))));
+    below = hn::Sub(below, hn::VecFromMask(Words(), hn::Lt(magnitude, all(least))));
   }
-  std::int32_t largest = hn::GetLane(hn::MaxOfLanes(Words(), hn::Max(even, odd)));
-  for (; done < count; ++done) {
-    largest = std::max(largest, std::bit_cast<std::int32_t>(in[done]) & 0x7fffffff);
-  }
-  return std::bit_cast<float>(largest);
+  const auto zero_count = static_cast<std::uint32_t>(hn::GetLane(hn::SumOfLanes(Words(), zeros)));
+  return {std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(Words(), largest))),
+          static_cast<std::uint32_t>(whole + lanes) - zero_count,
+          static_cast<std::uint32_t>(hn::GetLane(hn::SumOfLanes(Words(), below))) - zero_count};
 }
 
 }  // namespace
@@ -173,7 +178,7 @@ FloatKernels kernels() {
           f32_to_f16,
           f32_to_bf16,
           f32_to_fp8,
-          largest_magnitude};
+          magnitudes};
 }
 
 }  // namespace zt::HWY_NAMESPACE

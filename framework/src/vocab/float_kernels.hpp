@@ -8,6 +8,12 @@
 
 namespace zt {
 
+struct Magnitudes {
+  float largest = 0;  // NaN if there is one
+  std::uint32_t nonzero = 0;
+  std::uint32_t tiny = 0;  // of those, below the threshold that was given
+};
+
 // Every pointer is aligned for its type, and no two ranges overlap.
 struct FloatKernels {
   std::string_view target;
@@ -17,8 +23,8 @@ struct FloatKernels {
   void (*f32_to_bf16)(const float* in, std::size_t count, std::uint16_t* out);
   void (*f32_to_fp8)(const sdk::Minifloat& format, const float* in, std::size_t count,
                      std::uint8_t* out);
-  // The largest absolute value; NaN if there is one.
-  float (*largest_magnitude)(const float* in, std::size_t count);
+  // `count` is below 2^31.
+  Magnitudes (*magnitudes)(const float* in, std::size_t count, float threshold);
 };
 
 // The targets that this processor can run, the fastest first. All give the same bits.

@@ -10,34 +10,108 @@
 #include "base/limits.hpp"
 #include "vocab/computed_part.hpp"
 #include "vocab/float_kernels.hpp"
+#include "vocab/range_check.hpp"
 #include "vocab/scratch.hpp"
 
 namespace zt {
 namespace {
 
+// The scales of any layout hold a block whose largest magnitude is between these. Other blocks are
+// rare, and are decoded again to see what became of them.
+constexpr float least_ordinary = 0x1p-10F;
+constexpr float largest_ordinary = 0x1p14F;
+
+// Some bytes of a part, with zeros around them.
+class Excerpt final : public Reader {
+ public:
+  Excerpt(std::uint64_t start, ByteSpan bytes) : start_(start), bytes_(bytes) {}
+
+  void read(std::uint64_t offset, MutableByteSpan out) const override {
+    for (std::byte& byte : out) {
+      byte = offset - start_ < bytes_.size() ? bytes_[offset - start_] : std::byte{0};
+      ++offset;
+    }
+  }
+
+ private:
+  std::uint64_t start_;
+  ByteSpan bytes_;
+};
+
 // What the parts of one quantized tensor share.
 class Quantization {
  public:
-  Quantization(const Context& context, OwnedValues source, QuantizePlan plan)
-      : context_(context), source_(std::move(source)), plan_(std::move(plan)) {}
+  Quantization(const Context& context, OwnedValues source, TensorInfo result, QuantizePlan plan)
+      : context_(context),
+        source_(std::move(source)),
+        result_(std::move(result)),
+        plan_(std::move(plan)) {}
 
   const OwnedValues& source() const { return source_; }
   const QuantizePlan& plan() const { return plan_; }
+  std::uint64_t count() const { return element_count(result_.shape).value_or(0); }
+  // The slabs of one block of the range check.
+  std::uint64_t slabs_per_block() const { return ceil_div(RangeCheck::least_block, plan_.slab); }
 
-  // Fills `out` with whole slabs of one part. The plan's code fills all parts at once, and the
-  // others are dropped: keeping them for their own readers would take memory without bound.
-  void quantize(std::size_t part, std::uint64_t first, MutableByteSpan out) const {
+  Scratch read(std::uint64_t first, std::size_t count) const {
+    check_cancelled(context_);
+    Scratch values(count * sizeof(float));
+    source_.reader->read(first, values.floats());
+    return values;
+  }
+
+  // Fills `out` with whole slabs of one part, and gives the other parts' bytes. A reader of one
+  // part drops those: keeping them for their own readers would take memory without bound.
+  std::vector<Scratch> quantize(std::uint64_t first, std::span<const float> values,
+                                std::size_t part = SIZE_MAX, std::byte* out = nullptr) const {
     scan();
-    const std::size_t slabs = out.size() / plan_.slab_bytes[part];
-    const Scratch values = read_finite(first, slabs * plan_.slab);
-    std::vector<Scratch> dropped;
+    std::vector<Scratch> others;
     std::vector<void*> parts;
     parts.reserve(plan_.parts.size());
     for (const std::uint64_t bytes : plan_.slab_bytes) {
-      parts.push_back(parts.size() == part ? out.data()
-                                           : dropped.emplace_back(slabs * bytes).bytes().data());
+      parts.push_back(parts.size() == part
+                          ? out
+                          : others.emplace_back(values.size() / plan_.slab * bytes).bytes().data());
     }
-    plan_.quantize(first, values.floats(), parts.data());
+    plan_.quantize(first, values, parts.data());
+    return others;
+  }
+
+  Magnitudes require_finite(std::uint64_t first, std::span<const float> values) const {
+    const Magnitudes found = float_kernels().magnitudes(values.data(), values.size(), 0);
+    if (!std::isfinite(found.largest)) {
+      const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
+      throw Error(
+          ErrorKind::InvalidInput,
+          fmt::format("element {} is {}, which cannot be quantized; mend the weights, or "
+                      "leave the tensor out of --quantize",
+                      first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
+          .in_tensor(result_.name);
+    }
+    return found;
+  }
+
+  // Refuses values that are not finite.
+  RangeCounts count_losses(std::uint64_t first, std::span<const float> values) const {
+    const Magnitudes found = require_finite(first, values);
+    if (found.largest == 0 ||
+        (found.largest >= least_ordinary && found.largest <= largest_ordinary) ||
+        !decodes_excerpts()) {
+      return {found.nonzero};
+    }
+    std::vector<Scratch> bytes = quantize(first, values);
+    TensorInfo stored = result_;
+    for (std::size_t i = 0; i < stored.parts.size(); ++i) {
+      const bool whole = plan_.slab_bytes[i] == 0;
+      if (whole) {
+        summarize(i, bytes.emplace_back(stored.parts[i].length).bytes());
+      }
+      stored.parts[i].reader = std::make_shared<Excerpt>(first / plan_.slab * plan_.slab_bytes[i],
+                                                         (whole ? bytes.back() : bytes[i]).bytes());
+    }
+    const Scratch decoded(values.size_bytes());
+    open_values(context_, stored)->read(first, decoded.floats());
+    return count_range_loss(values, decoded.floats());
   }
 
   void summarize(std::size_t part, MutableByteSpan out) const {
@@ -46,57 +120,90 @@ class Quantization {
   }
 
  private:
+  // Data rules would read the whole tensor.
+  bool decodes_excerpts() const {
+    const Profile& layout =
+        require_profile(vocabulary_of(context_), ProfileKind::Layout, result_.layout);
+    return layout.with(&ProfileCode::layout, &zt_layout::check_data) == nullptr &&
+           layout.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
+                       &zt_layout::dequantize) != nullptr;
+  }
+
   void scan() const {
     if (!plan_.scan) {
       return;
     }
     scanning_.run([this] {
-      const std::uint64_t count = element_count(source_.tensor->shape).value_or(0);
       const std::uint64_t step = ceil_div(source_.reader->batch(), plan_.slab) * plan_.slab;
-      for (std::uint64_t first = 0; first < count; first += step) {
-        plan_.scan(read_finite(first, std::min(step, count - first)).floats());
+      for (std::uint64_t first = 0; first < count(); first += step) {
+        const Scratch values = read(first, std::min(step, count() - first));
+        require_finite(first, values.floats());
+        plan_.scan(values.floats());
       }
     });
   }
 
-  Scratch read_finite(std::uint64_t first, std::size_t count) const {
-    check_cancelled(context_);
-    Scratch scratch(count * sizeof(float));
-    const std::span<float> values = scratch.floats();
-    source_.reader->read(first, values);
-    if (!std::isfinite(float_kernels().largest_magnitude(values.data(), count))) {
-      const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-      throw Error(
-          ErrorKind::InvalidInput,
-          fmt::format("element {} is {}, which cannot be quantized; mend the weights, or "
-                      "leave the tensor out of --quantize",
-                      first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
-          .in_tensor(source_.tensor->name);
-    }
-    return scratch;
-  }
-
   Context context_;
   OwnedValues source_;
+  TensorInfo result_;  // without its bytes
   QuantizePlan plan_;
   Once scanning_;
 };
 
-class SlabPart final : public ComputedPart {
+class SlabPart : public ComputedPart {
  public:
   SlabPart(const std::shared_ptr<const Quantization>& shared, std::size_t part)
-      : ComputedPart(shared->source(), shared->plan().slab, shared->plan().slab_bytes[part],
+      : ComputedPart(shared->source(), shared->slabs_per_block() * shared->plan().slab,
+                     shared->slabs_per_block() * shared->plan().slab_bytes[part],
                      shared->plan().parts[part].length),
         shared_(shared),
         part_(part) {}
 
+ protected:
+  const Quantization& shared() const { return *shared_; }
+
  private:
-  void compute(std::uint64_t first, MutableByteSpan out) const override {
-    shared_->quantize(part_, first, out);
+  void compute(std::uint64_t first, MutableByteSpan out) const final {
+    const QuantizePlan& plan = shared_->plan();
+    const Scratch values = shared_->read(first, out.size() / plan.slab_bytes[part_] * plan.slab);
+    check(first, values.floats());
+    shared_->quantize(first, values.floats(), part_, out.data());
+  }
+
+  virtual void check(std::uint64_t first, std::span<const float> values) const {
+    shared_->require_finite(first, values);
   }
 
   std::shared_ptr<const Quantization> shared_;
   std::size_t part_;
+};
+
+// One part of a tensor counts the losses of all.
+class CheckedSlabPart final : public SlabPart, public RangeCheck {
+ public:
+  CheckedSlabPart(const Context& context, const TensorInfo& result,
+                  const std::shared_ptr<const Quantization>& shared, std::size_t part)
+      : SlabPart(shared, part),
+        RangeCheck(context, result.name, result.layout,
+                   ceil_div(shared->count(), shared->slabs_per_block() * shared->plan().slab)),
+        block_(shared->slabs_per_block() * shared->plan().slab) {}
+
+ private:
+  void check(std::uint64_t first, std::span<const float> numbers) const override {
+    for (std::size_t at = 0; at < numbers.size(); at += block_) {
+      const auto some = numbers.subspan(at, std::min<std::size_t>(block_, numbers.size() - at));
+      count((first + at) / block_, shared().count_losses(first + at, some));
+    }
+  }
+
+  void count_all() const override {
+    const std::uint64_t step = ceil_div(values().batch(), block_) * block_;
+    for (std::uint64_t first = 0; first < shared().count(); first += step) {
+      check(first, shared().read(first, std::min(step, shared().count() - first)).floats());
+    }
+  }
+
+  std::uint64_t block_;
 };
 
 class SummaryPart final : public Reader {
@@ -137,12 +244,15 @@ TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorI
                     .parts = plan.parts};
   vocabulary_of(context).check(result);
   const auto shared = std::make_shared<const Quantization>(
-      context, OwnedValues{source, open_values(context, *source)}, std::move(plan));
+      context, OwnedValues{source, open_values(context, *source)}, result, std::move(plan));
+  bool checked = false;
   for (std::size_t i = 0; i < result.parts.size(); ++i) {
-    if (shared->plan().slab_bytes[i] != 0) {
+    if (shared->plan().slab_bytes[i] == 0) {
+      result.parts[i].reader = std::make_shared<SummaryPart>(shared, i);
+    } else if (std::exchange(checked, true)) {
       result.parts[i].reader = std::make_shared<SlabPart>(shared, i);
     } else {
-      result.parts[i].reader = std::make_shared<SummaryPart>(shared, i);
+      result.parts[i].reader = std::make_shared<CheckedSlabPart>(context, result, shared, i);
     }
   }
   return result;

@@ -105,10 +105,14 @@ TEST_CASE("the largest magnitude is found at every position, and NaN beats infin
     for (std::size_t at = 1; at < 37; ++at) {
       std::vector<float> values(37, 1);
       values[at] = -2;
-      CHECK(kernels.largest_magnitude(values.data(), values.size()) == 2);
+      values[at - 1] = -0.0F;
+      const Magnitudes found = kernels.magnitudes(values.data(), values.size(), 1.5);
+      CHECK(found.largest == 2);
+      CHECK(found.nonzero == 36);
+      CHECK(found.tiny == 35);
       values[0] = infinity;
       values[at] = -NAN;
-      CHECK(std::isnan(kernels.largest_magnitude(values.data(), values.size())));
+      CHECK(std::isnan(kernels.magnitudes(values.data(), values.size(), 0).largest));
     }
   }
 }

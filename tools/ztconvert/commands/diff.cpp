@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "commands/commands.hpp"
 #include "zt/analysis.hpp"
 
@@ -25,6 +26,12 @@ std::string line(const Difference& difference) {
 }  // namespace
 
 Status run_diff(const Request& request) {
+  const auto is_ref = [](const auto& option) { return option.first == "ref"; };
+  if (request.operands[0] == request.operands[1] &&
+      std::ranges::any_of(request.reading.options, is_ref)) {
+    misuse(
+        "-i ref goes to both inputs, so this compares a commit with itself; name each as REPO@REF");
+  }
   const Source a = request.open(request.operands[0]);
   const Source b = request.open(request.operands[1]);
   const std::vector<Difference> differences = diff(a, b);

@@ -38,19 +38,21 @@ Value describe(const Source& source) {
   for (const auto& [key, value] : catalog.attributes.entries()) {
     types.emplace_back(key, type_name(value));
   }
-  return Value::map({{"format", catalog.format},
-                     {"kind", to_string(catalog.kind)},
-                     {"root", text_or_null(catalog.root)},
-                     {"index", text_or_null(catalog.index)},
-                     {"files", array_of(catalog.files, [](const auto& f) { return f->path(); })},
-                     {"tensors", Value::integer(catalog.tensors.size())},
-                     {"elements", Value::integer(totals.elements)},
-                     {"tensor_bytes", Value::integer(totals.bytes)},
-                     {"attachments", describe_attachments(catalog)},
-                     {"losses", describe_losses(catalog.losses)},
-                     {"hyperparameters", hyperparameters(source)},
-                     {"attributes", catalog.attributes},
-                     {"attribute_types", Value::map(std::move(types))}});
+  return Value::map(
+      {{"format", catalog.format},
+       {"kind", to_string(catalog.kind)},
+       {"root", text_or_null(catalog.root)},
+       {"index", text_or_null(catalog.index)},
+       {"files", array_of(catalog.files, [](const auto& f) { return f->path(); })},
+       {"tensors", Value::integer(catalog.tensors.size())},
+       {"elements", Value::integer(totals.elements)},
+       {"tensor_bytes", Value::integer(totals.bytes)},
+       {"attachments", describe_attachments(catalog)},
+       {"other_files", array_of(catalog.other_files, [](const OtherFile& f) { return f.name; })},
+       {"losses", describe_losses(catalog.losses)},
+       {"hyperparameters", hyperparameters(source)},
+       {"attributes", catalog.attributes},
+       {"attribute_types", Value::map(std::move(types))}});
 }
 
 std::string section(std::string_view title, const std::string& lines) {
@@ -67,6 +69,10 @@ std::string overview(const Source& source) {
   for (const auto& [name, location] : catalog.attachments) {
     attachments.add({printable(name), human_size(location.length)});
   }
+  Table others("<<");
+  for (const OtherFile& file : catalog.other_files) {
+    others.add({printable(file.name), printable(file.remark)});
+  }
   Table named("<<");
   const Value found = hyperparameters(source);
   for (const auto& [name, value] : found.entries()) {
@@ -81,6 +87,7 @@ std::string overview(const Source& source) {
                      to_string(catalog.kind), catalog.tensors.size(),
                      counted(totals.elements, "element"), human_size(totals.bytes)) +
          section("Files", files.text("  ")) + section("Attachments", attachments.text("  ")) +
+         section("Other files", others.text("  ")) +
          section("Converting loses", list_losses(catalog.losses)) +
          section("Hyperparameters", named.text("  ")) +
          section("Attributes", attributes.text("  "));

@@ -8,8 +8,10 @@ namespace zt::cli {
 Status run_verify(const Request& request) {
   const Source source = request.open(request.operands[0]);
   const std::string& path = source.catalog().path;
-  const auto report = verify(source, {.deep = request.arguments.has("--deep"),
-                                      .canonical = request.arguments.has("--canonical")});
+  const auto report =
+      verify(source, {.deep = request.arguments.has("--deep"),
+                      .canonical = request.arguments.has("--canonical"),
+                      .require_digests = request.arguments.has("--require-digests")});
   if (request.json) {
     request.console.print_json(
         Value::map({{"checked", Value::integer(report.checked)},
@@ -19,7 +21,10 @@ Status run_verify(const Request& request) {
     return Status::Success;
   }
   std::string text = fmt::format(
-      "{}: ok: {} checked, {} without a digest, {} could not be checked\n", printable(path),
+      "{}: {}: {} checked, {} without a digest, {} could not be checked\n", printable(path),
+      report.checked == 0                             ? "nothing was verified"
+      : report.without_digest + report.unchecked == 0 ? "ok"
+                                                      : "ok in part",
       counted(report.checked, "part"), report.without_digest, report.unchecked);
   for (const std::string& note : report.notes) {
     text += "  " + printable(note) + '\n';
