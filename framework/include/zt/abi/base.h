@@ -32,7 +32,7 @@ enum {
   ZT_ERROR_MALFORMED = 1,      /* the input breaks its format's rules */
   ZT_ERROR_UNSUPPORTED = 2,    /* valid, but beyond what this code can do */
   ZT_ERROR_NOT_FOUND = 3,      /* a file, tensor or profile is missing */
-  ZT_ERROR_LIMIT_EXCEEDED = 4, /* made by zt_job_api.check_limit, which names the flag */
+  ZT_ERROR_LIMIT_EXCEEDED = 4, /* made by zt_job_api.check_limit, which names the limit */
   ZT_ERROR_INVALID_INPUT = 5,  /* the request is wrong for these files */
   ZT_ERROR_IO = 6,
   ZT_ERROR_CONFLICT = 7, /* another writer came first */
@@ -51,6 +51,11 @@ typedef struct zt_error_info {
   zt_str tensor; /* optional: the host fills it in for a call that is about one tensor */
   bool has_offset;
   uint64_t offset; /* in the file at `path` */
+  /* Optional: the option that would lift the refusal, and its value. Each front end spells it in
+   * its own way, so name no flag in `cause`. It is a flag's name with '_' ("exclude",
+   * "allow_loss"), or "input_options" or "output_options" with the value "NAME=VALUE". */
+  zt_str option;
+  zt_str value;
 } zt_error_info;
 
 typedef struct zt_error_api {
@@ -68,7 +73,8 @@ enum {
   ZT_OPTION_BOOL = 1,    /* true or false */
   ZT_OPTION_INTEGER = 2, /* decimal, with an optional sign */
   ZT_OPTION_SIZE = 3,    /* bytes: 40M counts in thousands, 40MiB in 1024s */
-  ZT_OPTION_FLOAT = 4
+  ZT_OPTION_FLOAT = 4,
+  ZT_OPTION_INPUT = 5 /* a checkpoint's path or URL, for zt_source_api.open */
 };
 
 /* An option that a user may set. The host parses and checks it, and prints its help. */
@@ -79,6 +85,7 @@ typedef struct zt_option {
   const char* default_value; /* spelled as a user would; NULL leaves the option absent */
   const char* help;
   const char* const* choices; /* for text: the only values allowed; NULL allows any */
+  bool repeats;               /* it may be given many times, and its value is the array of all */
 } zt_option;
 
 #endif

@@ -35,7 +35,7 @@ typedef struct zt_file_api {
   size_t size;
   /* NOT_FOUND if there is no such file. */
   zt_error* (*open)(const zt_folder* folder, zt_str name, zt_file** out);
-  /* Opens a URL that a checkpoint names, if the user allowed it. The refusal names the flag. */
+  /* Opens a URL that a checkpoint names, if the user allowed it.  */
   zt_error* (*open_url)(const zt_folder* folder, zt_str url, zt_file** out);
   void (*info)(const zt_file* file, zt_file_info* info);
   /* Fills the whole buffer. A range past the end is Malformed, and the message has both sizes. */

@@ -1,6 +1,6 @@
-/* A job is the host's side of one use of a provider, sink or store: the user's options and limits,
+/* A job is the host's side of one use of a plugin's code: the user's options and limits,
  * the threads, and the vocabulary. It lives until the call that got it has returned and every
- * reader, object and upload made in that call has been released. */
+ * reader, object, upload and computed tensor made in that call has been released. */
 #ifndef ZT_ABI_JOB_H
 #define ZT_ABI_JOB_H
 

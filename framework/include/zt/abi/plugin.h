@@ -5,6 +5,7 @@
 
 #include "zt/abi/profile.h"
 #include "zt/abi/provider.h"
+#include "zt/abi/runtime.h"
 #include "zt/abi/sink.h"
 #include "zt/abi/store.h"
 
@@ -22,6 +23,9 @@ typedef struct zt_host {
   const zt_file_api* file;
   const zt_catalog_api* catalog;
   const zt_output_api* output;
+  /* A host that calls a transform, a recipe or a runtime has these. */
+  const zt_source_api* source;
+  const zt_edit_api* edit;
 } zt_host;
 
 /* Whether a struct from the other side is long enough to have a field. Ask before you use one that
@@ -43,6 +47,9 @@ typedef struct zt_plugin {
   const zt_logical_type* const* types;
   const zt_encoding* const* encodings;
   const zt_store* const* stores;
+  const zt_transform* const* transforms;
+  const zt_recipe* const* recipes;
+  const zt_runtime* const* runtimes;
 } zt_plugin;
 
 /* May be called more than once, and must be cheap. NULL declines this host. The library is never

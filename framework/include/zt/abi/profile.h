@@ -30,6 +30,10 @@ typedef struct zt_quantizer {
   zt_error* (*quantize)(void* self, uint64_t first, const float* values, size_t count,
                         void* const* parts);
   void (*release)(void* self);
+  /* Optional: the same, where each value comes with a weight that says how much its error matters.
+   */
+  zt_error* (*quantize_weighted)(void* self, uint64_t first, const float* values,
+                                 const float* importance, size_t count, void* const* parts);
 } zt_quantizer;
 
 typedef struct zt_layout {
@@ -56,6 +60,11 @@ typedef struct zt_layout {
   /* Gives any range of elements, reading what it needs from the parts. */
   zt_error* (*dequantize)(void* self, const zt_tensor* tensor, uint64_t first, size_t count,
                           float* values);
+
+  /* As `quantize_blocks`, where each value comes with a weight that says how much its error
+   * matters. */
+  zt_error* (*quantize_blocks_weighted)(void* self, const float* values, const float* importance,
+                                        size_t blocks, void* const* parts);
 } zt_layout;
 
 /* Every call starts on an element that starts on a byte. */

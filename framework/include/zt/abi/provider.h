@@ -34,7 +34,8 @@ typedef struct zt_checkpoint {
   bool views;
   /* This format's entry in the origin record: what its sink needs, beyond the model, to write the
    * same files again. NULL if the sink would do so unaided. Hints only, and no offsets: the model
-   * may be edited before the sink sees it. It is stored, so later versions must understand it. */
+   * may be edited before the sink sees it. It is stored, so later versions must understand it.
+   * Text under a key "name" is a file's name: a type that it states follows a change of type. */
   const zt_value* origin;
 } zt_checkpoint;
 

@@ -98,6 +98,12 @@ typedef struct zt_sink {
   zt_error* (*plan)(void* self, const zt_job* job, const zt_model* model, const zt_target* target);
   /* Optional: for what cannot be placed in advance. Called once the placed bytes are written. */
   zt_error* (*write)(void* self, const zt_job* job, const zt_model* model, const zt_target* target);
+
+  /* Optional, for a format that shards: what a file's name says of the output that it belongs to,
+   * so that replacing an output finds all of the old one. Gives the map {output, set}, or NULL for
+   * a whole file. `output` is the name that the model has as one file. `set` is text that the
+   * shards of one set share; an index has none. */
+  zt_error* (*parse_name)(void* self, zt_str name, zt_value** out);
 } zt_sink;
 
 #endif

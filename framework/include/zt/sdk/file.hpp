@@ -39,6 +39,11 @@ class File {
   std::shared_ptr<const zt_file> handle_;
 };
 
+template <class Body>
+decltype(auto) in_file(const File& file, const Body& body) {
+  return add_error_context(&Error::path, file.path(), body);
+}
+
 // A borrowed handle that lives as long as the job.
 class Folder {
  public:

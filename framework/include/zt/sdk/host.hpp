@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "zt/abi/plugin.h"
 
@@ -71,11 +72,71 @@ struct Error : std::exception {
   std::string path;
   std::string tensor;
   std::optional<std::uint64_t> offset;
+  std::string option;
+  std::string value;
 };
 
 template <class... Pieces>
 [[noreturn]] void fail(zt_error_kind kind, const Pieces&... pieces) {
   throw Error(kind, concat(pieces...));
+}
+
+// The option that would lift a refusal: {"exclude", "GLOB"}, {"input_options", "index=ignore"}.
+struct Remedy {
+  std::string option;
+  std::string value{};
+};
+
+template <class... Pieces>
+[[noreturn]] void fail(Remedy remedy, zt_error_kind kind, const Pieces&... pieces) {
+  Error error(kind, concat(pieces...));
+  error.option = std::move(remedy.option);
+  error.value = std::move(remedy.value);
+  throw Error(std::move(error));
+}
+
+// Refuses a request that is wrong whatever the files hold.
+template <class... Pieces>
+[[noreturn]] void misuse(const Pieces&... pieces) {
+  Error error(ZT_ERROR_INVALID_INPUT, concat(pieces...));
+  error.rule = "Usage";
+  throw Error(std::move(error));
+}
+
+// Runs `body`, and fills in a field of its error, such as &Error::tensor, unless a deeper call has.
+template <class Body>
+decltype(auto) add_error_context(std::string Error::* field, std::string_view text,
+                                 const Body& body) {
+  try {
+    return body();
+  } catch (Error& error) {
+    if ((error.*field).empty()) {
+      error.*field = text;
+    }
+    throw;
+  }
+}
+
+template <class Body>
+decltype(auto) in_tensor(std::string_view name, const Body& body) {
+  return add_error_context(&Error::tensor, name, body);
+}
+
+template <class... Pieces>
+[[noreturn]] void fail_tensor(std::string_view name, zt_error_kind kind, const Pieces&... pieces) {
+  Error error(kind, concat(pieces...));
+  error.tensor = name;
+  throw Error(std::move(error));
+}
+
+// "'a', 'b' and 'c'", with a count in place of those past the first `most`.
+inline std::string quoted_list(const std::vector<std::string>& names, std::size_t most = 1000) {
+  std::string text;
+  for (std::size_t i = 0; i < names.size() && i <= most; ++i) {
+    text += i == 0 ? "" : i + 1 == names.size() || i == most ? " and " : ", ";
+    text += i == most ? concat(names.size() - most, " more") : "'" + names[i] + "'";
+  }
+  return text;
 }
 
 namespace detail {
@@ -92,6 +153,8 @@ inline void check(zt_error* error) {
   thrown.rule = view(info.rule);
   thrown.path = view(info.path);
   thrown.tensor = view(info.tensor);
+  thrown.option = view(info.option);
+  thrown.value = view(info.value);
   thrown.offset = info.has_offset ? std::optional(info.offset) : std::nullopt;
   throw Error(std::move(thrown));
 }
@@ -108,6 +171,8 @@ inline zt_error* current_error() noexcept {
     info.rule = str(error.rule);
     info.path = str(error.path);
     info.tensor = str(error.tensor);
+    info.option = str(error.option);
+    info.value = str(error.value);
     info.has_offset = error.offset.has_value();
     info.offset = error.offset.value_or(0);
   } catch (const std::bad_alloc&) {

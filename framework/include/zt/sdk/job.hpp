@@ -10,6 +10,8 @@ class Job {
  public:
   explicit Job(const zt_job* handle) : handle_(handle) {}
 
+  const zt_job* get() const { return handle_; }
+
   // Null if the option has no default and the user did not set it.
   Value option(std::string_view name) const {
     return Value::adopt(host().value->find(host().job->options(handle_), detail::str(name)));

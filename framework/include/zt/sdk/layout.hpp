@@ -13,6 +13,7 @@ class Quantizer {
     std::uint64_t slab = 0;
     std::vector<std::uint64_t> slab_bytes{};
     bool scans = false;
+    bool weighted = false;  // it overrides quantize_weighted()
   };
 
   virtual ~Quantizer() = default;
@@ -21,6 +22,10 @@ class Quantizer {
   virtual void summarize(std::size_t /*part*/, void* /*out*/) const {}
   virtual void quantize(std::uint64_t first, std::span<const float> values,
                         void* const* parts) const = 0;
+  virtual void quantize_weighted(std::uint64_t first, std::span<const float> values,
+                                 const float* /*importance*/, void* const* parts) const {
+    quantize(first, values, parts);
+  }
 };
 
 struct Layout {
@@ -33,6 +38,8 @@ struct Layout {
   void (*dequantize_blocks)(const void* const* parts, std::size_t blocks, float* values) = nullptr;
   std::unique_ptr<Quantizer> (*plan)(const Tensor&, const Value& options) = nullptr;
   void (*dequantize)(const Tensor&, std::uint64_t first, std::span<float> values) = nullptr;
+  void (*quantize_blocks_weighted)(const float* values, const float* importance, std::size_t blocks,
+                                   void* const* parts) = nullptr;
 };
 
 struct LogicalType {
@@ -92,6 +99,13 @@ inline const zt_quantizer* give(std::unique_ptr<Quantizer> quantizer) {
     const Quantizer& code = *static_cast<Owned*>(self)->quantizer;
     return guard([&] { code.quantize(first, {values, count}, parts); });
   };
+  if (owned->plan.weighted) {
+    slots.quantize_weighted = [](void* self, std::uint64_t first, const float* values,
+                                 const float* importance, std::size_t count, void* const* parts) {
+      const Quantizer& code = *static_cast<Owned*>(self)->quantizer;
+      return guard([&] { code.quantize_weighted(first, {values, count}, importance, parts); });
+    };
+  }
   slots.release = destroy<Owned>;
   return &owned.release()->slots;
 }
@@ -105,6 +119,7 @@ inline const zt_layout* lower(Arena& arena, const Layout& layout) {
   raw->check = layout.check != nullptr ? call_rule<&Layout::check> : nullptr;
   raw->check_data = layout.check_data != nullptr ? call_rule<&Layout::check_data> : nullptr;
   bind<&Layout::quantize_blocks>(layout, raw->quantize_blocks);
+  bind<&Layout::quantize_blocks_weighted>(layout, raw->quantize_blocks_weighted);
   bind<&Layout::dequantize_blocks>(layout, raw->dequantize_blocks);
   if (layout.plan != nullptr) {
     raw->plan = [](void* self, const zt_tensor* tensor, const zt_value* options,

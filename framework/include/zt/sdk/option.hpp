@@ -16,6 +16,7 @@ struct Option {
   const char* default_value = nullptr;
   const char* help = nullptr;
   Names choices{};
+  bool repeats = false;
 };
 
 namespace detail {
@@ -46,6 +47,7 @@ class Arena {
       item->default_value = option.default_value;
       item->help = option.help;
       item->choices = option.choices.empty() ? nullptr : list(option.choices);
+      item->repeats = option.repeats;
       items.push_back(item);
     }
     return list(std::move(items));

@@ -9,6 +9,7 @@
 #include "zt/sdk/encoding.hpp"
 #include "zt/sdk/layout.hpp"
 #include "zt/sdk/provider.hpp"
+#include "zt/sdk/runtime.hpp"
 #include "zt/sdk/sink.hpp"
 #include "zt/sdk/store.hpp"
 
@@ -31,6 +32,9 @@ class Plugin {
     descriptor_.types = arena_.list(types_);
     descriptor_.encodings = arena_.list(encodings_);
     descriptor_.stores = arena_.list(stores_);
+    descriptor_.transforms = arena_.list(transforms_);
+    descriptor_.recipes = arena_.list(recipes_);
+    descriptor_.runtimes = arena_.list(runtimes_);
   }
 
   void require(const char* feature) { features_.push_back(feature); }
@@ -40,6 +44,9 @@ class Plugin {
   void add(const LogicalType& type) { types_.push_back(detail::lower(arena_, type)); }
   void add(const Encoding& encoding) { encodings_.push_back(detail::lower(arena_, encoding)); }
   void add(const Store& store) { stores_.push_back(detail::lower(arena_, store)); }
+  void add(const Transform& transform) { transforms_.push_back(detail::lower(arena_, transform)); }
+  void add(const Recipe& recipe) { recipes_.push_back(detail::lower(arena_, recipe)); }
+  void add(const Runtime& runtime) { runtimes_.push_back(detail::lower(arena_, runtime)); }
 
   const zt_plugin* descriptor() const { return &descriptor_; }
 
@@ -52,6 +59,9 @@ class Plugin {
   std::vector<const zt_logical_type*> types_;
   std::vector<const zt_encoding*> encodings_;
   std::vector<const zt_store*> stores_;
+  std::vector<const zt_transform*> transforms_;
+  std::vector<const zt_recipe*> recipes_;
+  std::vector<const zt_runtime*> runtimes_;
   zt_plugin descriptor_ = detail::sized<zt_plugin>();
 };
 

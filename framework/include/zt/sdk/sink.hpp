@@ -84,6 +84,7 @@ struct Sink {
   const char* default_attributes = nullptr;
   void (*plan)(const Job&, const Model&, const Output&) = nullptr;
   void (*write)(const Job&, const Model&, const Output&) = nullptr;
+  Value (*parse_name)(std::string_view name) = nullptr;
 };
 
 namespace detail {
@@ -116,6 +117,11 @@ inline const zt_sink* lower(Arena& arena, const Sink& sink) {
   raw->default_attributes = sink.default_attributes;
   raw->plan = call_sink<&Sink::plan>;
   raw->write = sink.write != nullptr ? call_sink<&Sink::write> : nullptr;
+  if (sink.parse_name != nullptr) {
+    raw->parse_name = [](void* self, zt_str name, zt_value** out) {
+      return guard([&] { *out = static_cast<Sink*>(self)->parse_name(view(name)).give(); });
+    };
+  }
   return raw;
 }
 

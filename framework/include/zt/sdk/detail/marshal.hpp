@@ -64,6 +64,7 @@ inline Tensor import_tensor(const zt_tensor& tensor) {
                 .attributes = Value::copy_of(tensor.attributes),
                 .native_type = std::string(view(tensor.native_type)),
                 .native_reversed = tensor.native_reversed,
+                .unreadable = std::string(view(tensor.unreadable)),
                 .origin = Value::copy_of(tensor.origin)};
   for (const zt_part* part : std::span(tensor.parts, tensor.part_count)) {
     result.parts.push_back(import_part(*part));
