@@ -1,22 +1,56 @@
 #include "convert/plugin_sink.hpp"
 
 #include <deque>
-#include <unordered_set>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "bridge/services.hpp"
+#include "convert/plugin_sink_parts.hpp"
 #include "pipeline/stream.hpp"
 
 namespace zt {
 namespace {
 
 // Where a part, or some bytes of the sink's own, will go.
-struct Spot {
+struct PlannedRange {
   std::size_t file = 0;
   std::uint64_t offset = 0;
   StreamItem item{};
+};
+
+// A repository in which a check comes before each commit: the conditional replacement of a file.
+class CommitCheckedFolder final : public Folder {
+ public:
+  CommitCheckedFolder(std::shared_ptr<const Folder> folder, std::function<void()> check)
+      : folder_(std::move(folder)), check_(std::move(check)) {}
+
+  std::string path_of(std::string_view name) const override { return folder_->path_of(name); }
+  std::shared_ptr<const Store> open(std::string_view name) const override {
+    return folder_->open(name);
+  }
+  std::vector<std::string> list(std::string_view name) const override {
+    return folder_->list(name);
+  }
+  std::string version_of(const Store& file, ByteSpan content) const override {
+    return folder_->version_of(file, content);
+  }
+  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
+                std::string_view version) const override {
+    if (condition == PutCondition::IfVersion) {
+      check_();
+    }
+    return folder_->put(name, bytes, condition, version);
+  }
+  void remove(std::string_view name) const override { folder_->remove(name); }
+  void flush() const override { folder_->flush(); }
+  std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
+    return folder_->stage(options);
+  }
+
+ private:
+  std::shared_ptr<const Folder> folder_;
+  std::function<void()> check_;
 };
 
 class PluginSink final : public Sink, zt_output {
@@ -42,16 +76,17 @@ class PluginSink final : public Sink, zt_output {
     export_target(target);
     bridge::check(slots_.plan(slots_.self, &job_, &raw_model_, &raw_target_));
     planned_ = true;
-    std::ranges::stable_sort(spots_, {}, [](const Spot& s) { return std::pair(s.file, s.offset); });
-    check_spots();
+    std::ranges::stable_sort(ranges_, {},
+                             [](const PlannedRange& r) { return std::pair(r.file, r.offset); });
+    check_ranges();
     return files_;
   }
 
   bool keeps_order() const override {
     std::vector<const TensorInfo*> placed;
-    for (const Spot& spot : spots_) {
-      if (!spot.item.tensor->name.empty()) {
-        placed.push_back(spot.item.tensor);
+    for (const PlannedRange& range : ranges_) {
+      if (!range.item.tensor->name.empty()) {
+        placed.push_back(range.item.tensor);
       }
     }
     return slots_.write == nullptr && std::ranges::is_sorted(placed);
@@ -62,9 +97,9 @@ class PluginSink final : public Sink, zt_output {
       outputs_.push_back(&staging->create(file.path, file.size));
     }
     std::vector<Placement> placements;
-    placements.reserve(spots_.size());
-    for (const Spot& spot : spots_) {
-      placements.push_back({spot.item, outputs_[spot.file], spot.offset});
+    placements.reserve(ranges_.size());
+    for (const PlannedRange& range : ranges_) {
+      placements.push_back({range.item, outputs_[range.file], range.offset});
     }
     if (!placements.empty()) {
       copy_parts(job_.context, placements, false);
@@ -73,19 +108,18 @@ class PluginSink final : public Sink, zt_output {
       writing_ = true;
       folder_.writable = true;
       bridge::check(slots_.write(slots_.self, &job_, &raw_model_, &raw_target_));
+      require_all_consumed();
     }
   }
 
  private:
   void export_model(const Model& model) {
     model_ = &model;
-    for (const TensorInfo& tensor : model.tensors) {
-      tensor_pointers_.push_back(tensors_.emplace_back(tensor, tensor.origin).get());
-    }
+    parts_.emplace(model.tensors);
     attributes_ = {model.attributes};
     origin_ = {model.origin};
-    raw_model_.tensors = tensor_pointers_.data();
-    raw_model_.tensor_count = tensor_pointers_.size();
+    raw_model_.tensors = parts_->exported().data();
+    raw_model_.tensor_count = parts_->exported().size();
     raw_model_.attributes = &attributes_;
     raw_model_.origin = model.origin.is_null() ? nullptr : &origin_;
     raw_model_.homecoming = model.homecoming;
@@ -93,7 +127,9 @@ class PluginSink final : public Sink, zt_output {
 
   void export_target(const SinkTarget& target) {
     target_ = &target;
-    folder_ = {.folder = target.repository, .job = &job_};
+    folder_ = {.folder = std::make_shared<CommitCheckedFolder>(target.repository,
+                                                               [this] { require_all_consumed(); }),
+               .job = &job_};
     raw_target_.output = this;
     raw_target_.name = bridge::str(target.name);
     raw_target_.max_shard_size = target.options.max_shard_size;
@@ -108,29 +144,30 @@ class PluginSink final : public Sink, zt_output {
   }
 
   // A faulty sink must not make a file that only looks whole.
-  void check_spots() const {
+  void check_ranges() const {
     require(traits_.repository || !files_.empty(), "planned no file");
-    std::unordered_set<const PartInfo*> placed;
-    const Spot* last = nullptr;
-    for (const Spot& spot : spots_) {
-      const std::uint64_t length = spot.item.part->length;
-      require(within(spot.offset, length, files_[spot.file].size),
+    const PlannedRange* last = nullptr;
+    for (const PlannedRange& range : ranges_) {
+      const std::uint64_t length = range.item.part->length;
+      require(within(range.offset, length, files_[range.file].size),
               "placed bytes past a file's end");
-      placed.insert(spot.item.part);
       if (length > 0) {
-        require(last == nullptr || last->file != spot.file ||
-                    last->offset + last->item.part->length <= spot.offset,
+        require(last == nullptr || last->file != range.file ||
+                    last->offset + last->item.part->length <= range.offset,
                 "placed bytes on top of others");
-        last = &spot;
+        last = &range;
       }
     }
-    for (const TensorInfo& tensor : model_->tensors) {
-      const auto has_place = [&](const PartInfo& p) {
-        return p.length == 0 || placed.contains(&p);
-      };
-      in_tensor(tensor.name, [&] {
-        require(slots_.write != nullptr || std::ranges::all_of(tensor.parts, has_place),
-                "gave it no place");
+    if (slots_.write == nullptr) {
+      require_all_consumed();
+    }
+  }
+
+  void require_all_consumed() const {
+    if (const TensorInfo* tensor = parts_->find_unconsumed()) {
+      in_tensor(tensor->name, [&] {
+        require(false, slots_.write == nullptr ? "gave it no place"
+                                               : "did not place, stream or read all of it");
       });
     }
   }
@@ -143,7 +180,7 @@ class PluginSink final : public Sink, zt_output {
 
   void place(std::size_t file, std::uint64_t offset, const StreamItem& item) {
     require(!planned_ && file < files_.size(), "placed bytes outside its plan's files");
-    spots_.push_back({file, offset, item});
+    ranges_.push_back({file, offset, item});
   }
 
   std::size_t add_file(std::string_view name, std::uint64_t length) override {
@@ -162,6 +199,7 @@ class PluginSink final : public Sink, zt_output {
   void place_part(std::size_t file, std::uint64_t offset, std::size_t tensor,
                   std::size_t part) override {
     place(file, offset, item_at(tensor, part));
+    parts_->mark_consumed(tensor, part);
   }
 
   void lose(Loss loss) override { target_->lose(std::move(loss)); }
@@ -173,11 +211,18 @@ class PluginSink final : public Sink, zt_output {
     for (const zt_stream_item& item : wanted) {
       items.emplace_back(item_at(item.tensor, item.part)).piece = item.piece;
     }
-    StreamPlan plan{.task = "writing"};
+    const auto wants_digest = [](const zt_stream_item& item) { return item.digest != nullptr; };
+    StreamPlan plan{.task = "writing", .digests = std::ranges::any_of(wanted, wants_digest)};
     (in_order ? plan.deliver : plan.work) = [&](const Piece& piece) {
       take(piece.item, piece.offset, piece.bytes);
     };
-    zt::stream(job_.context, items, plan);
+    const std::vector<std::string> digests = zt::stream(job_.context, items, plan);
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      parts_->mark_consumed(wanted[i].tensor, wanted[i].part);
+      if (wants_digest(wanted[i])) {
+        *wanted[i].digest = bridge::give(digests[i]);
+      }
+    }
   }
 
   void append(std::size_t file, ByteSpan bytes) override {
@@ -192,8 +237,7 @@ class PluginSink final : public Sink, zt_output {
   bool writing_ = false;
 
   const Model* model_ = nullptr;
-  std::deque<bridge::ExportedTensor> tensors_;
-  std::vector<const zt_tensor*> tensor_pointers_;
+  std::optional<SinkParts> parts_;
   zt_value attributes_;
   zt_value origin_;
   zt_model raw_model_ = bridge::sized<zt_model>();
@@ -204,7 +248,7 @@ class PluginSink final : public Sink, zt_output {
 
   std::vector<WrittenFile> files_;
   std::deque<TensorInfo> own_bytes_;
-  std::vector<Spot> spots_;
+  std::vector<PlannedRange> ranges_;
   std::vector<OutputFile*> outputs_;
 };
 

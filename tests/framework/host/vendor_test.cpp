@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "plugins/built.hpp"
 #include "zt/convert.hpp"
+#include "zt/sdk/plugin.hpp"
 #include "zt/writer.hpp"
 
 namespace zt::testing {
@@ -175,6 +176,82 @@ TEST_CASE("without its plugin, a vendor's file is listed, copied and verified, b
   CHECK(error.what() == mentions("example.nf4/1"));
   CHECK(error.what() == mentions("sought in"));
   CHECK(error.tensor() == "w");
+}
+
+void plan_file(const sdk::Job& /*job*/, const sdk::Model& /*model*/, const sdk::Output& output) {
+  output.add_file(output.name(), 4);
+  output.place_part(0, 0, 0);
+}
+
+// Streams the second tensor and appends its digest, then reads some bytes of the third.
+void write_file(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
+  const auto append = [&](std::size_t /*item*/, std::uint64_t /*offset*/, sdk::Bytes bytes) {
+    output.append(0, bytes);
+  };
+  const std::array<sdk::StreamItem, 1> items = {{{.tensor = 1}}};
+  output.append(0, sdk::as_bytes(output.stream_with_digests(items, true, append).at(0)));
+  std::vector<std::byte> bytes(job.option("read").as_unsigned());
+  model.tensors.at(2).parts[0].reader->read(0, bytes);
+  output.append(0, bytes);
+}
+
+void plan_nothing(const sdk::Job& /*job*/, const sdk::Model& /*model*/,
+                  const sdk::Output& /*output*/) {}
+
+void commit_nothing(const sdk::Job& /*job*/, const sdk::Model& /*model*/,
+                    const sdk::Output& output) {
+  const sdk::Folder folder = output.folder();
+  folder.put("root", sdk::as_bytes("new"), ZT_PUT_IF_VERSION,
+             folder.get("root").value_or(sdk::Folder::Content()).version);
+}
+
+void describe_streaming_sinks(sdk::Plugin& plugin) {
+  plugin.add(sdk::Sink{.name = "file",
+                       .options = {{"read", ZT_OPTION_SIZE, "4", "bytes of the third tensor"}},
+                       .plan = plan_file,
+                       .write = write_file});
+  plugin.add(sdk::Sink{
+      .name = "repository", .repository = true, .plan = plan_nothing, .write = commit_nothing});
+}
+
+Source model_for_streaming_sinks() {
+  const auto entry = [](const zt_host* host) {
+    return sdk::enter<describe_streaming_sinks>(host, "streaming", "1");
+  };
+  return Source(
+      {.tensors = {dense("placed", {4}, DType::U8, "plac"),
+                   dense("streamed", {3}, DType::U8, "abc"), dense("read", {4}, DType::U8, "read"),
+                   dense("empty", {0}, DType::U8, "")}},
+      {.plugins = Plugins({.linked = {entry}, .search = false})});
+}
+
+TEST_CASE("a sink may place, stream or read a part, and gets the digest of one that it streams") {
+  const Scratch scratch;
+  convert(model_for_streaming_sinks(), scratch.path("m"), {.format = "file", .sync = false});
+  CHECK(scratch.read("m") == "placabcxxh3:78af5f94892f3950read");
+}
+
+TEST_CASE("a sink that streams and leaves out some of a part publishes nothing") {
+  const Scratch scratch;
+  const Error error = refusal([&] {
+    convert(model_for_streaming_sinks(), scratch.path("m"),
+            {.format = "file", .options = {{"read", "3"}}, .sync = false});
+  });
+  CHECK(error.kind() == ErrorKind::Plugin);
+  CHECK(error.tensor() == "read");
+  CHECK(scratch.entries().empty());
+}
+
+TEST_CASE("a repository sink that leaves out a part commits nothing") {
+  const Scratch scratch;
+  scratch.write("repo/root", "old");
+  const Error error = refusal([&] {
+    convert(model_for_streaming_sinks(), scratch.path("repo"),
+            {.format = "repository", .sync = false});
+  });
+  CHECK(error.kind() == ErrorKind::Plugin);
+  CHECK(error.tensor() == "placed");
+  CHECK(scratch.read("repo/root") == "old");
 }
 
 }  // namespace

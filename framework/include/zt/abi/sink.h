@@ -55,6 +55,9 @@ typedef struct zt_stream_item {
   size_t tensor;
   size_t part;
   uint64_t piece;
+  /* Optional. Once `stream` has succeeded, this gets the text "xxh3:HEX" for the part's bytes,
+   * which the caller releases. A host of release 1.0 leaves it as it is, so point it at a NULL. */
+  zt_value** digest;
 } zt_stream_item;
 
 /* Gets one piece of item number `item`. An empty part has one empty piece. */
@@ -96,7 +99,9 @@ typedef struct zt_sink {
 
   /* Refuses what the format cannot hold, then lays out the files. Also called for a dry run. */
   zt_error* (*plan)(void* self, const zt_job* job, const zt_model* model, const zt_target* target);
-  /* Optional: for what cannot be placed in advance. Called once the placed bytes are written. */
+  /* Optional: for what cannot be placed in advance. Called once the placed bytes are written. Every
+   * part that is not empty must be placed, streamed, or read whole through its reader by the time
+   * it returns, and before a put with ZT_PUT_IF_VERSION. Otherwise the conversion fails. */
   zt_error* (*write)(void* self, const zt_job* job, const zt_model* model, const zt_target* target);
 } zt_sink;
 

@@ -50,10 +50,36 @@ class Output {
   // Calls take(item, offset, bytes) for each piece.
   template <class Take>
   void stream(std::span<const StreamItem> items, bool in_order, Take take) const {
+    run_stream(items, in_order, take, nullptr);
+  }
+  // The same, and gives "xxh3:HEX" for each item. A host of release 1.0 gives empty texts.
+  template <class Take>
+  std::vector<std::string> stream_with_digests(std::span<const StreamItem> items, bool in_order,
+                                               Take take) const {
+    std::vector<zt_value*> handles(items.size());
+    run_stream(items, in_order, take, handles.data());
+    std::vector<std::string> digests;
+    digests.reserve(handles.size());
+    for (zt_value* handle : handles) {
+      digests.emplace_back(handle != nullptr ? Value::adopt(handle).as_text() : "");
+    }
+    return digests;
+  }
+  void append(std::size_t file, Bytes bytes) const {
+    detail::check(api().append(target_->output, file, detail::str(as_text(bytes))));
+  }
+
+ private:
+  static const zt_output_api& api() { return *host().output; }
+
+  template <class Take>
+  void run_stream(std::span<const StreamItem> items, bool in_order, Take& take,
+                  zt_value** digests) const {
     std::vector<zt_stream_item> raw(items.size());
     std::vector<const zt_stream_item*> pointers(items.size());
     for (std::size_t i = 0; i < items.size(); ++i) {
-      raw[i] = {sizeof(zt_stream_item), items[i].tensor, items[i].part, items[i].piece};
+      raw[i] = {sizeof(zt_stream_item), items[i].tensor, items[i].part, items[i].piece,
+                digests != nullptr ? digests + i : nullptr};
       pointers[i] = &raw[i];
     }
     const auto call = [](void* self, std::size_t item, std::uint64_t offset, zt_str bytes) {
@@ -63,12 +89,6 @@ class Output {
     detail::check(
         api().stream(target_->output, pointers.data(), raw.size(), in_order, call, &take));
   }
-  void append(std::size_t file, Bytes bytes) const {
-    detail::check(api().append(target_->output, file, detail::str(as_text(bytes))));
-  }
-
- private:
-  static const zt_output_api& api() { return *host().output; }
 
   const zt_target* target_;
 };
