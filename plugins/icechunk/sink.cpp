@@ -1,8 +1,8 @@
 #include "common/blame.hpp"
 #include "icechunk/icechunk.hpp"
 #include "icechunk/mapping/filler.hpp"
+#include "icechunk/mapping/foreign_nodes.hpp"
 #include "icechunk/mapping/references.hpp"
-#include "icechunk/mapping/strangers.hpp"
 
 namespace zt::icechunk {
 namespace {
@@ -32,7 +32,7 @@ TreeOptions tree_options(const sdk::Job& job) {
 CommitRequest commit_request(const sdk::Job& job) {
   const sdk::Value tag = job.option("tag");
   return {std::string(job.option("branch").as_text()), std::string(job.option("message").as_text()),
-          std::string(tag.is_null() ? "" : tag.as_text())};
+          std::string(tag.is_null() ? "" : tag.as_text()), job.option("keep").as_bool()};
 }
 
 // All that can be refused before a byte is written.
@@ -40,12 +40,12 @@ struct Preparation {
   Preparation(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output)
       : options(tree_options(job)),
         transaction({job, output.folder()}, commit_request(job)),
-        tree(tree_of(job, model, options)) {
+        tree(tree_of(job, model, options, transaction.parent().nodes)) {
     if (options.is_virtual) {
       expect_referable(model);
     }
-    const std::string dropped = carry_over(job, model, transaction.parent().nodes, tree.nodes,
-                                           job.option("keep").as_bool());
+    const std::string dropped = keep_parent_nodes(job, model, transaction.parent().nodes,
+                                                  tree.nodes, job.option("keep").as_bool());
     if (!dropped.empty()) {
       output.lose("nodes", dropped);
     }
@@ -60,10 +60,23 @@ void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outpu
   const Preparation checked(job, model, output);
 }
 
+// Without the groups that only hold others, which two writers may share.
+std::set<NodeId> nodes_of_model(const Nodes& nodes, std::span<const PartArray> arrays) {
+  std::set<NodeId> ids = {nodes.at(Path()).id};
+  for (const PartArray& array : arrays) {
+    ids.insert(array.node->id);
+    if (array.group != nullptr) {
+      ids.insert(array.group->id);
+    }
+  }
+  return ids;
+}
+
 // The branch may have moved since plan(), so this looks again.
 void write(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
   auto [options, transaction, tree] = Preparation(job, model, output);
   Draft draft = draft_of(transaction.parent(), std::move(tree.nodes));
+  draft.model_nodes = nodes_of_model(draft.snapshot.nodes, tree.arrays);
   transaction.expect_allowed(draft.log);
   const std::set<std::string> urls =
       fill_arrays(job, model, output, options, tree.arrays, transaction, draft);
@@ -82,7 +95,7 @@ sdk::Sink sink() {
            {"message", ZT_OPTION_TEXT, "Written by ztconvert", "the commit's message"},
            {"tag", ZT_OPTION_TEXT, nullptr, "a new tag for the commit"},
            {"keep", ZT_OPTION_BOOL, "false",
-            "keep the branch's nodes that the model does not name"},
+            "keep the branch's tensors, attributes and attachments that the model does not name"},
            {"chunk-size", ZT_OPTION_SIZE, "4MiB", "the most bytes in a chunk, before compression"},
            {"codec",
             ZT_OPTION_TEXT,

@@ -1,7 +1,7 @@
 """usage: freeze.py ZTCONVERT FOLDER
 
-Makes the files/ of a release: originals by the real `gguf` and `safetensors`, and what that
-release's command stores of them. Run it with the peers' Python.
+Makes the files/ of a release, such as v2/files: originals by the real `gguf` and `safetensors`, and
+what that release's command stores of them in a new form. Run it with the peers' Python.
 """
 
 import json
@@ -14,7 +14,7 @@ import gguf
 import numpy as np
 from safetensors.numpy import save_file
 
-STORED = """
+V1 = """
 original/model.gguf stored/gguf.zt
 --encode zt.zstd-seekable/1 --align 4096 original/model.gguf stored/zstd.zt
 --max-shard-size 200 --align 4096 original/model.gguf stored/sharded.zt
@@ -29,6 +29,12 @@ stored/mx.zt stored/mx.safetensors
 --to icechunk -o tag=mx stored/mx.zt stored/repo
 --to icechunk -o tag=folder -o codec=zstd -o chunk-size=4KiB original/folder stored/repo
 """
+V2 = """
+--to icechunk -o tag=gguf original/model.gguf stored/repo
+--to icechunk -o tag=mx --quantize mx original/fp4.safetensors stored/repo
+--to icechunk -o tag=folder -o chunk-size=4KiB original/folder stored/repo
+"""
+CALLS = {"v1": V1, "v2": V2}
 
 
 def write_gguf(path, quantized):
@@ -67,6 +73,7 @@ def write_folder(folder):
 
 def main():
     command = Path(sys.argv[1]).resolve()
+    calls = CALLS[Path(sys.argv[2]).resolve().parent.name]
     for name in ("original", "stored"):
         Path(sys.argv[2], name).mkdir(parents=True)
     os.chdir(sys.argv[2])
@@ -79,7 +86,7 @@ def main():
     stack = np.arange(16, dtype=np.float32).reshape(2, 2, 4)
     save_file({"blk.0.ffn_up_exps.weight": stack}, "original/experts.safetensors")
     save_file({"w": np.float32([1, 2])}, "original/vector.safetensors")
-    for line in STORED.strip().splitlines():
+    for line in calls.strip().splitlines():
         subprocess.run([command, "--quiet", *line.split()], check=True)
 
 

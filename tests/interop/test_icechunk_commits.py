@@ -1,5 +1,6 @@
 """Our commits, beside those of the icechunk package and of each other."""
 
+import fcntl
 import json
 import os
 import signal
@@ -195,6 +196,46 @@ def test_racing_writers_of_different_tensors_all_land():
     assert len(messages()) == 25
     for number in range(24):
         assert root()[f"t{number}"][...].tobytes() == craft.noise(200_000, (f"t{number}", number))
+
+
+def race_from_one_parent(commands):
+    """As race(), but none may land before each has written its snapshot."""
+    lock = os.open("repo", os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    expected = len(list(Path("repo/snapshots").glob("[!.]*"))) + len(commands)
+    with ThreadPoolExecutor(1) as pool:
+        landed = pool.submit(race, commands)
+        while len(list(Path("repo/snapshots").glob("[!.]*"))) < expected and not landed.done():
+            time.sleep(0.01)
+        os.close(lock)
+        return landed.result()
+
+
+@pytest.mark.parametrize("keep", ["false", "true"])
+def test_a_tag_never_holds_a_rivals_version_of_its_tensors(keep):
+    ok(*commit(model(x=0, y=0)))
+    sources = {"a": model("a.st", x=1, y=0), "b": model("b.st", x=0, y=1)}
+    (tag,) = race_from_one_parent({n: commit(s, tag=n, keep=keep) for n, s in sources.items()})
+    assert repository().list_tags() == {tag}
+    ok("-i", f"ref={tag}", "repo", "back.safetensors")
+    assert sha256("back.safetensors") == sha256(sources[tag])
+
+
+@pytest.mark.parametrize(("keep", "count"), [("false", 1), ("true", 2)])
+def test_only_keep_takes_in_a_rivals_new_tensor(keep, count):
+    ok(*commit(model(x=0), keep=keep))
+    commands = {n: commit(model(f"{n}.st", **{n: 1}), keep=keep) for n in "ab"}
+    assert len(race_from_one_parent(commands)) == count
+    assert len(set(root()) - {"x"}) == count
+    ok("verify", "repo")
+
+
+def test_keep_drops_the_attributes_of_a_group_only_when_allowed():
+    ok(*commit(model(**{"g/w": 1})))
+    with repository().transaction("main", message="theirs") as store:
+        del zarr.open_group(store)["g/w"]
+        zarr.open_group(store)["g"].attrs["note"] = "mine"
+    assert "'/g'" in refused(*commit(model(g=1), keep="true"))["message"]
 
 
 def test_a_killed_writer_leaves_the_last_commit_readable():

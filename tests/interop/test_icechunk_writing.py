@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import zarr
 from command import ok, refused, sha256
-from repos import commit, create, repository, root
+from repos import assert_reads_as_zarr, commit, create, model, repository, root
 from zarr.core.buffer import default_buffer_prototype
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -86,6 +86,44 @@ def test_our_attribute_on_an_array_of_other_values_is_refused():
         attributes = root()["h"].attrs.asdict()
         zarr.create_array(store, name="copy", data=np.ones(4, "f2"), attributes=attributes)
     assert "float16" in refused("repo", "m.zt")["message"]
+
+
+def flip_a_byte_of(content):
+    (path,) = (path for path in Path("repo/chunks").iterdir() if path.read_bytes() == content)
+    path.write_bytes(bytes([content[0] ^ 1]) + content[1:])
+
+
+EDITS = {
+    "a chunk": lambda group: group["a"].__setitem__(0, ~group["a"][0]),
+    "all chunks to the fill value": lambda group: group["a"].__setitem__(..., 0),
+    "longer": lambda group: group["a"].resize((300_000,)),
+    "shorter": lambda group: group["a"].resize((150_000,)),
+    "the attributes of its neighbour": lambda group: group["a"].attrs.put(group["b"].attrs),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_array_that_the_library_edits_is_not_corrupt_and_the_others_are_still_checked(edit):
+    source = model(a=1, b=1)
+    ok(*commit(source, chunk_size=100_000))
+    with repository().transaction("main", message="theirs") as store:
+        EDITS[edit](zarr.open_group(store))
+    assert_reads_as_zarr()
+    ok("verify", "repo")
+    flip_a_byte_of(craft.noise(200_000, ("b", 1))[:100_000])
+    assert refused("repo", "m.zt")["tensor"] == "b"
+
+
+def test_a_digest_outlasts_the_librarys_new_attributes_and_moves():
+    ok(*commit(model(a=1)))
+    with repository().transaction("main", message="note") as store:
+        zarr.open_group(store)["a"].attrs["note"] = "fine"
+    session = repository().rearrange_session("main")
+    session.move("/a", "/b")
+    session.commit("move")
+    ok("verify", "repo")
+    flip_a_byte_of(craft.noise(200_000, ("a", 1)))
+    assert refused("repo", "m.zt")["rule"] == "Digest"
 
 
 def test_any_name_comes_back_and_zarr_finds_its_array():

@@ -59,6 +59,17 @@ Document parse_document(const sdk::Job& job, std::string_view zarr_json) {
   return document;
 }
 
+Document parse_document_leniently(const sdk::Job& job, std::string_view zarr_json) {
+  try {
+    return parse_document(job, zarr_json);
+  } catch (const sdk::Error& error) {
+    if (error.kind != ZT_ERROR_MALFORMED && error.kind != ZT_ERROR_UNSUPPORTED) {
+      throw;
+    }
+    return {};
+  }
+}
+
 std::string name_of(const Path& path, const Document& document) {
   if (path.is_root()) {
     return "array";

@@ -19,6 +19,9 @@ struct Document {
 
 // Unsupported for a record of a later version.
 Document parse_document(const sdk::Job& job, std::string_view zarr_json);
+// For a node that is about to be replaced. One that cannot be parsed gives a null `json`, and
+// counts as another program's.
+Document parse_document_leniently(const sdk::Job& job, std::string_view zarr_json);
 
 // Of the tensor at a node.
 std::string name_of(const Path& path, const Document& document);

@@ -12,7 +12,7 @@ using zarr::Blob;
 
 // Bytes are compared, not digests, so reuse is exact and also works on the library's chunks. A
 // chunk that has changed nearly always differs in its first block.
-bool holds(const Blob& stored, sdk::Bytes bytes) {
+bool has_same_bytes(const Blob& stored, sdk::Bytes bytes) {
   if (stored.size() != bytes.size()) {
     return false;
   }
@@ -55,10 +55,13 @@ class ArrayFiller {
     return indices;
   }
 
-  void refer() {
+  // A file may have been swapped for one of the same time, so equal references are not enough.
+  void refer(std::string_view digest) {
+    const bool may_reuse = array_.parent_digest.empty() || array_.parent_digest == digest;
     for (std::size_t n = 0; n < chunks_.size(); ++n) {
       chunks_[n].ref = refer_to(part_, array_.chunking.range(n));
-      is_new_[n] = reuse(n, [&](const ChunkRef& old) { return old == chunks_[n].ref; }) ? 0 : 1;
+      const auto is_same = [&](const ChunkRef& old) { return old == chunks_[n].ref; };
+      is_new_[n] = may_reuse && reuse(n, is_same) ? 0 : 1;
     }
   }
 
@@ -96,7 +99,8 @@ class ArrayFiller {
       bytes = encoded->bytes();
     }
     const auto is_same = [&](const ChunkRef& old) {
-      return !std::holds_alternative<VirtualChunk>(old) && holds(before_->store().open(old), bytes);
+      return !std::holds_alternative<VirtualChunk>(old) &&
+             has_same_bytes(before_->store().open(old), bytes);
     };
     if (!reuse(n, is_same)) {
       chunks_[n].ref = writer.write(bytes);
@@ -128,26 +132,6 @@ class ArrayFiller {
   std::vector<std::uint8_t> is_new_;
 };
 
-// Another writer must not change one part of a tensor while we change another.
-void rely_on_whole_tensors(std::span<const PartArray> arrays, Draft& draft) {
-  if (std::ranges::none_of(arrays, &PartArray::group)) {
-    return;
-  }
-  const std::set<NodeId> touched = draft.log.touched();
-  std::set<const Node*> changed;
-  for (const PartArray& array : arrays) {
-    if (array.group != nullptr &&
-        (touched.contains(array.node->id) || touched.contains(array.group->id))) {
-      changed.insert(array.group);
-    }
-  }
-  for (const PartArray& array : arrays) {
-    if (changed.contains(array.group)) {
-      draft.relies_on.insert({array.node->id, array.group->id});
-    }
-  }
-}
-
 void link_changed_arrays(std::span<const PartArray> arrays, std::span<const ArrayFiller> fillers,
                          Uploads& uploads, Draft& draft) {
   ManifestWriter manifests(uploads, draft.snapshot);
@@ -159,7 +143,6 @@ void link_changed_arrays(std::span<const PartArray> arrays, std::span<const Arra
     }
   }
   manifests.flush();
-  rely_on_whole_tensors(arrays, draft);
 }
 
 }  // namespace
@@ -178,28 +161,32 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
   for (const PartArray& array : arrays) {
     const sdk::Part& part = model.tensors[array.tensor].parts[array.part];
     fillers.emplace_back(array, part, store);
-    if (!options.is_virtual) {
-      items.push_back({array.tensor, array.part, array.chunking.chunk_length()});
-    } else if (part.length != 0) {
-      fillers.back().refer();
+    items.push_back(
+        {array.tensor, array.part, options.is_virtual ? 0 : array.chunking.chunk_length()});
+    if (options.is_virtual && part.length != 0) {
       urls.insert(container_spelling(part.file));
-      if (!part.digest.empty()) {  // read only to be checked
-        items.push_back({array.tensor, array.part});
-      }
     }
   }
   const Config config = repository != nullptr ? repository->config() : Config(job, {});
   ChunkWriter writer(transaction.uploads(), config.inline_threshold());
-  output.stream(items, false, [&](std::size_t item, std::uint64_t offset, sdk::Bytes piece) {
+  const auto take = [&](std::size_t item, std::uint64_t offset, sdk::Bytes piece) {
     if (!options.is_virtual) {
       fillers[item].take(offset, piece, options.compressor, writer);
     }
-  });
+  };
+  const std::vector<std::string> digests = output.stream_with_digests(items, false, take);
   writer.flush();
   if (options.is_virtual) {
-    outwait_recorded_times(model);
+    for (std::size_t i = 0; i < fillers.size(); ++i) {
+      fillers[i].refer(digests[i]);
+    }
+    wait_until_mtime_is_stable(model);
   }
   link_changed_arrays(arrays, fillers, transaction.uploads(), draft);
+  // A digest changes with the chunks, so it is not logged as a change of metadata too.
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    set_digest(model, options, arrays[i], digests[i]);
+  }
   return urls;
 }
 

@@ -1,5 +1,6 @@
 #include "icechunk/mapping/parts.hpp"
 
+#include "icechunk/mapping/digest.hpp"
 #include "icechunk/zarr/array_reader.hpp"
 #include "zt/sdk/checked.hpp"
 
@@ -91,6 +92,7 @@ sdk::Part PartMaker::part_of(const Node& node, const Document& document,
     sdk::fail(ZT_ERROR_MALFORMED, "the snapshot and zarr.json disagree about its shape");
   }
   sdk::Part part = typed_part(array, document.record);
+  part.digest = recorded_digest(node, document.record);
   ArrayChunks chunks(store_, node);
   if (const auto run =
           is_local_ && array.length != 0 ? try_to_locate(array, chunks) : std::nullopt) {

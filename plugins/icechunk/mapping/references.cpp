@@ -37,7 +37,7 @@ std::string container_spelling(const sdk::File& file) {
   return is_utf8(url) ? url : std::string(file.url());
 }
 
-void outwait_recorded_times(const sdk::Model& model) {
+void wait_until_mtime_is_stable(const sdk::Model& model) {
   using namespace std::chrono_literals;
   constexpr auto file_clock_lag = 20ms;
   const auto latest = std::chrono::system_clock::now() + 2s;

@@ -15,6 +15,6 @@ std::string container_spelling(const sdk::File& file);
 
 // A recorded time is in whole seconds, so it cannot tell a file from its successor of a moment
 // later. This waits until it can: two seconds at most, and only after a file that new.
-void outwait_recorded_times(const sdk::Model& model);
+void wait_until_mtime_is_stable(const sdk::Model& model);
 
 }  // namespace zt::icechunk

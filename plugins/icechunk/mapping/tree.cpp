@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/blame.hpp"
+#include "icechunk/mapping/digest.hpp"
 #include "icechunk/mapping/document.hpp"
 #include "icechunk/mapping/names.hpp"
 #include "icechunk/repository/chunk_store.hpp"
@@ -55,10 +56,33 @@ decltype(Node::dimension_names) labels_of(const Value& names, std::size_t rank) 
   return labels;
 }
 
+// Writes the zarr.json and the dimension names of an array whose node has its shape.
+void describe_array(const sdk::Model& model, const TreeOptions& options, const PartArray& array,
+                    const Value::Entries& digest) {
+  const sdk::Tensor& tensor = model.tensors[array.tensor];
+  const sdk::Part& part = tensor.parts[array.part];
+  const zarr::DataType& type = stored_type(part, options.extension_types);
+  Value::Entries record = true_type(part, type);
+  record.insert(record.end(), digest.begin(), digest.end());
+  const Value attributes =
+      with_record(array.group == nullptr ? tensor.attributes : Value(), std::move(record));
+
+  Node& node = *array.node;
+  zarr::Extents shape(node.shape.size());
+  std::ranges::transform(node.shape, shape.begin(), &Dimension::length);
+  const Value names = attributes["dimension_names"];
+  node.dimension_names = labels_of(names, shape.size());
+  node.zarr_json = document_text(
+      zarr::array_json({&type, shape, array.chunking.chunk_shape(), options.compressor,
+                        array.compression, node.dimension_names.empty() ? Value() : names},
+                       attributes));
+}
+
 class TreeBuilder {
  public:
-  TreeBuilder(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options)
-      : job_(job), model_(model), options_(options) {
+  TreeBuilder(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options,
+              const Nodes& parent)
+      : job_(job), model_(model), options_(options), parent_(parent) {
     for (const sdk::Tensor& tensor : model.tensors) {
       names_.insert(tensor.name);
     }
@@ -122,34 +146,42 @@ class TreeBuilder {
     const Chunking chunking(shape, type.width(), options_.chunk_size, !options_.is_virtual);
     job_.check_limit(ZT_LIMIT_ARRAY_ITEMS, chunking.count(), "its number of chunks");
 
-    const zarr::Compression compression{options_.level, type.width()};
-    const Value attributes =
-        with_record(is_whole ? tensor.attributes : Value(), true_type(part, type));
-    const Value names = attributes["dimension_names"];
-    Node node{.is_array = true, .dimension_names = labels_of(names, shape.size())};
-    node.zarr_json = document_text(
-        zarr::array_json({&type, shape, chunking.chunk_shape(), options_.compressor, compression,
-                          node.dimension_names.empty() ? Value() : names},
-                         attributes));
+    Node node{.is_array = true};
     const ChunkIndex grid = to_chunk_index(chunking.grid());
     for (std::size_t d = 0; d < shape.size(); ++d) {
       node.shape.push_back({shape[d], grid[d]});
     }
     const auto placed = tree_.nodes.insert_or_assign(tree_.nodes.end(), path, std::move(node));
-    tree_.arrays.push_back({&placed->second, tensor_group, t, p, chunking, compression});
+    tree_.arrays.push_back(
+        {&placed->second, tensor_group, t, p, chunking, {options_.level, type.width()}});
+
+    PartArray& array = tree_.arrays.back();
+    Value old_record;
+    if (const auto before = parent_.find(path); before != parent_.end()) {
+      old_record = parse_document_leniently(job_, before->second.zarr_json).record;
+      array.parent_digest = recorded_digest(before->second, old_record);
+    }
+    describe_array(model_, options_, array, digest_entries(old_record));
   }
 
   const sdk::Job& job_;
   const sdk::Model& model_;
   const TreeOptions& options_;
+  const Nodes& parent_;
   std::unordered_set<std::string_view> names_;
   Tree tree_;
 };
 
 }  // namespace
 
-Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options) {
-  return TreeBuilder(job, model, options).build();
+Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options,
+             const Nodes& parent) {
+  return TreeBuilder(job, model, options, parent).build();
+}
+
+void set_digest(const sdk::Model& model, const TreeOptions& options, const PartArray& array,
+                std::string_view digest) {
+  describe_array(model, options, array, digest_entries(*array.node, digest));
 }
 
 }  // namespace zt::icechunk

@@ -24,6 +24,7 @@ struct PartArray {
   std::size_t part = 0;
   Chunking chunking;
   zarr::Compression compression;
+  std::string parent_digest{};  // of the array at its path in the parent, if that has one
 };
 
 struct Tree {
@@ -31,6 +32,13 @@ struct Tree {
   std::vector<PartArray> arrays;  // in the model's order
 };
 
-Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options);
+// Until set_digest(), an array has the digest of the one at its path in `parent`. So their
+// zarr.json differ only where their metadata does.
+Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options,
+             const Nodes& parent);
+
+// Call it once the array has its id and its manifests.
+void set_digest(const sdk::Model& model, const TreeOptions& options, const PartArray& array,
+                std::string_view digest);
 
 }  // namespace zt::icechunk

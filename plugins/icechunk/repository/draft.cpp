@@ -10,11 +10,6 @@ namespace {
 
 constexpr std::size_t chunks_per_manifest = 50'000;
 
-[[noreturn]] void conflict(std::string_view what) {
-  sdk::fail(ZT_ERROR_CONFLICT, "another writer ", what,
-            " in the meantime, so nothing was committed; run the command again to commit on top");
-}
-
 [[noreturn]] void conflict_at(const Path& path) { conflict("changed '" + path.text() + "'"); }
 
 std::set<NodeId> touched_since(const Repository& repository, const SnapshotId& base,
@@ -33,11 +28,10 @@ std::set<NodeId> touched_since(const Repository& repository, const SnapshotId& b
   return nodes;
 }
 
-void expect_untouched(const Draft& draft, const Repository& repository, const SnapshotId& tip) {
-  const SnapshotId base = *draft.snapshot.commit.parent;
-  const std::set<NodeId> ours = draft.log.touched();
+void expect_untouched(const std::set<NodeId>& ours, const Repository& repository,
+                      const SnapshotId& base, const SnapshotId& tip) {
   for (const NodeId& id : touched_since(repository, base, tip)) {
-    if (ours.contains(id) || draft.relies_on.contains(id)) {
+    if (ours.contains(id)) {
       for (const auto& [path, node] : repository.objects().snapshot(base).nodes) {
         if (node.id == id) {
           conflict_at(path);
@@ -124,10 +118,16 @@ void ManifestWriter::flush() {
   count_ = 0;
 }
 
+void conflict(std::string_view what) {
+  sdk::fail(ZT_ERROR_CONFLICT, "another writer ", what,
+            " in the meantime, so nothing was committed; run the command again to commit on top");
+}
+
 void rebase(Draft& draft, const Repository& repository, const SnapshotId& tip) {
-  expect_untouched(draft, repository, tip);
+  std::set<NodeId> ours = draft.log.touched();
+  ours.insert(draft.model_nodes.begin(), draft.model_nodes.end());
+  expect_untouched(ours, repository, *draft.snapshot.commit.parent, tip);
   Snapshot theirs = repository.objects().snapshot(tip);
-  const std::set<NodeId> ours = draft.log.touched();
   Nodes merged = theirs.nodes;
   std::erase_if(merged, [&](const auto& entry) { return ours.contains(entry.second.id); });
   for (const auto& [path, node] : draft.snapshot.nodes) {
@@ -141,6 +141,9 @@ void rebase(Draft& draft, const Repository& repository, const SnapshotId& tip) {
         conflict_at(path);
       }
       draft.log.groups.added.erase(node.id);
+      if (draft.model_nodes.erase(node.id) != 0) {
+        draft.model_nodes.insert(there->second.id);
+      }
     }
   }
   expect_parents(merged, draft.snapshot.nodes, theirs.nodes);

@@ -10,8 +10,8 @@ struct Draft {
   // Its commit's parent is the snapshot that the draft rests on.
   Snapshot snapshot;
   TransactionLog log;
-  // Nodes that it leaves as they are, and that no other writer may have changed either.
-  std::set<NodeId> relies_on;
+  // The nodes that must land as they are here, even those that the draft did not change.
+  std::set<NodeId> model_nodes;
 };
 
 // A node of the same kind and grid is the same node, so it takes the id and the manifests of the
@@ -34,6 +34,9 @@ class ManifestWriter {
   ManifestContent content_;
   std::size_t count_ = 0;
 };
+
+// Conflict, which says that another writer did `what`.
+[[noreturn]] void conflict(std::string_view what);
 
 // Moves the draft on top of `tip`. Conflict if a commit on the way there touched one of its nodes,
 // or if the draft's parent is no ancestor of `tip`.

@@ -27,14 +27,14 @@ std::optional<Repository> find_unless_empty(const Objects& objects) {
     return repository;
   }
   const std::vector<std::string> entries = objects.folder().list();
-  const auto stranger = std::ranges::find_if_not(entries, is_from_unfinished_creation);
-  if (stranger == entries.end()) {
+  const auto foreign = std::ranges::find_if_not(entries, is_from_unfinished_creation);
+  if (foreign == entries.end()) {
     return std::nullopt;
   }
   if (auto just_created = Repository::find(objects)) {
     return just_created;
   }
-  sdk::fail(ZT_ERROR_INVALID_INPUT, "the folder holds '", *stranger,
+  sdk::fail(ZT_ERROR_INVALID_INPUT, "the folder holds '", *foreign,
             "' and is no Icechunk repository; name a repository, or an empty or new folder");
 }
 
@@ -170,6 +170,9 @@ SnapshotId Transaction::commit(Draft draft, const std::set<std::string>& virtual
     expect_allowed();
     expect_allowed(draft.log);
     if (const SnapshotId newest = tip(); newest != commit.parent) {
+      if (!request_.allows_rebase) {
+        conflict("moved the branch '" + request_.branch + "'");
+      }
       repository_->info()->expect_enabled(feature::rebase);
       rebase(draft, *repository_, newest);
     }

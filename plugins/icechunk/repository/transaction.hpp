@@ -9,6 +9,8 @@ struct CommitRequest {
   std::string branch = "main";  // a new one starts from main
   std::string message{};
   std::string tag{};  // none if empty
+  // Whether the commit may take in what other writers commit to the branch meanwhile.
+  bool allows_rebase = false;
 };
 
 class Transaction {

@@ -52,7 +52,7 @@ struct Writers {
   // Uploads one chunk, then runs `meanwhile`, then commits.
   void commit(
       const Tree& tree, const std::function<void()>& meanwhile = [] {},
-      const CommitRequest& request = {}) const {
+      const CommitRequest& request = {.allows_rebase = true}) const {
     Transaction transaction(objects, request);
     Nodes nodes;
     for (const auto& [path, json] : tree) {
@@ -111,6 +111,20 @@ TEST_CASE("a writer that loses a race to its own nodes fails, and takes its file
     CHECK((writers.tip() == with(theirs)));
     CHECK(writers.files("chunks") == 2);
   }
+}
+
+TEST_CASE("a commit that may not be rebased fails once its branch has moved, and only then") {
+  const Writers writers;
+  writers.commit(start);
+  const Tree theirs = with({{"/b", "[2]"}});
+  const auto commit_during = [&](const CommitRequest& rival) {
+    writers.commit(with({{"/a", "[1]"}}), [&] { writers.commit(theirs, [] {}, rival); }, {});
+  };
+  CHECK(refusal([&] { commit_during({}); }).kind == ZT_ERROR_CONFLICT);
+  CHECK((writers.tip() == theirs));
+  CHECK(writers.files("chunks") == 2);
+  commit_during({.branch = "side"});
+  CHECK((writers.tip() == with({{"/a", "[1]"}})));
 }
 
 TEST_CASE("two writers that create the repository both land") {

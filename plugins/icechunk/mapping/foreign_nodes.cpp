@@ -1,4 +1,4 @@
-#include "icechunk/mapping/strangers.hpp"
+#include "icechunk/mapping/foreign_nodes.hpp"
 
 #include <algorithm>
 #include <set>
@@ -6,6 +6,7 @@
 
 #include "common/blame.hpp"
 #include "icechunk/mapping/document.hpp"
+#include "icechunk/mapping/root_merge.hpp"
 #include "icechunk/zarr/metadata.hpp"
 
 namespace zt::icechunk {
@@ -13,26 +14,16 @@ namespace {
 
 using sdk::Value;
 
-// What we cannot read, we did not write.
-Document document_of(const sdk::Job& job, const Node& node) {
-  try {
-    return parse_document(job, node.zarr_json);
-  } catch (const sdk::Error& error) {
-    if (error.kind != ZT_ERROR_MALFORMED && error.kind != ZT_ERROR_UNSUPPORTED) {
-      throw;
-    }
-    return {};
-  }
-}
-
 bool has_same_shape(const Node& array, const Node& other) {
   return array.is_array && other.is_array &&
          std::ranges::equal(array.shape, other.shape, {}, &Dimension::length, &Dimension::length);
 }
 
-class Carrier {
+std::string root_attribute_name(const std::string& key) { return "/ (attribute " + key + ")"; }
+
+class NodeMerger {
  public:
-  Carrier(const sdk::Job& job, const sdk::Model& model, Nodes& nodes, bool keep_all)
+  NodeMerger(const sdk::Job& job, const sdk::Model& model, Nodes& nodes, bool keep_all)
       : job_(job), nodes_(nodes), keep_all_(keep_all) {
     for (const sdk::Tensor& tensor : model.tensors) {
       names_.insert(tensor.name);
@@ -40,41 +31,45 @@ class Carrier {
   }
 
   // A group comes before its children.
-  std::string carry(const Nodes& parent) && {
+  std::string merge(const Nodes& parent) && {
+    const Node* root = nullptr;
     for (const auto& [path, node] : parent) {
       job_.check_cancelled();
-      const Document document = document_of(job_, node);
       if (path.is_root() && !node.is_array) {
-        carry_root(document);
+        root = &node;
       } else {
-        carry_node(path, node, document);
+        merge_node(path, node, parse_document_leniently(job_, node.zarr_json));
       }
+    }
+    if (root != nullptr) {
+      merge_root(parse_document_leniently(job_, root->zarr_json));
     }
     return describe_losses();
   }
 
  private:
-  void carry_root(const Document& old) {
+  void merge_root(const Document& old) {
     Node& root = nodes_.at(Path());
-    Value::Entries given = document_of(job_, root).attributes;
-    const Value replacements = Value::map(given);
-    Value::Entries merged = old.attributes;
-    for (auto& [key, value] : merged) {
-      if (replacements.contains(key)) {
-        value = replacements[key];
-      } else if (!keep_all_ && !old.is_ours()) {
-        foreign_.push_back("/ (attribute " + key + ")");
+    const Value given = Value::map(parse_document_leniently(job_, root.zarr_json).attributes);
+    if (old.json.is_null()) {
+      foreign_.emplace_back("/");
+    } else if (keep_all_) {
+      const MergedRoot merged =
+          merge_root_attributes(job_, Value::map(old.attributes), given, names_, keeps_tensors_);
+      std::ranges::transform(merged.dropped, std::back_inserter(foreign_), root_attribute_name);
+      root.zarr_json = document_text(zarr::group_json(with_record(merged.attributes, {})));
+      job_.check_limit(ZT_LIMIT_METADATA_BYTES, root.zarr_json.size(),
+                       "the size of the branch's attributes and attachments with the model's");
+    } else if (!old.is_ours()) {
+      for (const auto& [key, value] : old.attributes) {
+        if (!given.contains(key)) {
+          foreign_.push_back(root_attribute_name(key));
+        }
       }
-    }
-    if (keep_all_) {
-      const Value before = Value::map(old.attributes);
-      std::ranges::copy_if(given, std::back_inserter(merged),
-                           [&](const auto& entry) { return !before.contains(entry.first); });
-      root.zarr_json = document_text(zarr::group_json(with_record(Value::map(merged), {})));
     }
   }
 
-  void carry_node(const Path& path, const Node& node, const Document& document) {
+  void merge_node(const Path& path, const Node& node, const Document& document) {
     const bool is_tensor = node.is_array
                                ? !document.is_ours() || !tensor_groups_.contains(path.parent())
                                : document.has_parts();
@@ -85,15 +80,16 @@ class Carrier {
     const bool is_replaced = is_tensor && names_.contains(name_of(path, document));
     const auto found = nodes_.find(path);
     Node* const successor = found != nodes_.end() ? &found->second : nullptr;
-    if (successor == nullptr && keep_all_ && !is_replaced && !gone_.contains(path.parent())) {
+    if (successor == nullptr && keep_all_ && !is_replaced && !dropped_.contains(path.parent())) {
       nodes_.emplace(path, node);
+      keeps_tensors_ = keeps_tensors_ || is_tensor;
     } else if (successor != nullptr && !node.is_array && !is_tensor && !successor->is_array &&
-               !document_of(job_, *successor).has_parts()) {
+               !parse_document_leniently(job_, successor->zarr_json).has_parts()) {
       successor->zarr_json = node.zarr_json;
     } else {
-      gone_.insert(path);
+      dropped_.insert(path);
       if (document.is_ours()) {
-        if (keep_all_ && is_tensor && !is_replaced) {
+        if (keep_all_ && !is_replaced && (is_tensor || !document.attributes.empty())) {
           displaced_.push_back(path.text());
         }
       } else if (successor == nullptr || !is_replaced || !has_same_shape(node, *successor)) {
@@ -115,19 +111,20 @@ class Carrier {
   const sdk::Job& job_;
   Nodes& nodes_;
   bool keep_all_;
+  bool keeps_tensors_ = false;
   std::unordered_set<std::string_view> names_;
   // Of the parent's nodes so far: those whose arrays are parts, and those that do not stay.
   std::set<Path> tensor_groups_;
-  std::set<Path> gone_;
+  std::set<Path> dropped_;
   std::vector<std::string> foreign_;
   std::vector<std::string> displaced_;
 };
 
 }  // namespace
 
-std::string carry_over(const sdk::Job& job, const sdk::Model& model, const Nodes& parent,
-                       Nodes& nodes, bool keep_all) {
-  return Carrier(job, model, nodes, keep_all).carry(parent);
+std::string keep_parent_nodes(const sdk::Job& job, const sdk::Model& model, const Nodes& parent,
+                              Nodes& nodes, bool keep_all) {
+  return NodeMerger(job, model, nodes, keep_all).merge(parent);
 }
 
 }  // namespace zt::icechunk

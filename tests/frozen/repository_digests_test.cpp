@@ -1,0 +1,51 @@
+// The repository in v2/, which has a digest for each part. Nothing in v2/ is ever edited.
+#include <filesystem>
+
+#include "command/process.hpp"
+#include "support/workbench.hpp"
+
+namespace zt::testing {
+namespace {
+
+void copy_files(const Scratch& folder, const std::string& version) {
+  std::filesystem::copy(ZT_SOURCE_DIR "/tests/frozen/" + version + "/files", folder.path(),
+                        std::filesystem::copy_options::recursive);
+}
+
+void check_digests(const Workbench& folder, const std::string& ref, Verified expected) {
+  const Source source = folder.open("stored/repo", {{"ref", ref}});
+  for (const TensorInfo& tensor : source.catalog().tensors) {
+    for (const PartInfo& part : tensor.parts) {
+      CHECK(source.tensor(tensor.name).part(part.name).verify() == expected);
+    }
+  }
+}
+
+TEST_CASE("the digests of a stored repository are still checked") {
+  const Workbench folder;
+  copy_files(folder, "v2");
+  for (const char* ref : {"gguf", "mx", "folder"}) {
+    check_digests(folder, ref, Verified::Digest);
+  }
+  succeed(folder, {"-i", "ref=gguf", "stored/repo", "a.gguf"});
+  CHECK((folder.read("a.gguf") == folder.read("original/model.gguf")));
+
+  for (auto [name, bytes] : folder.files_in("stored/repo/chunks/")) {
+    bytes.at(100) ^= 1;
+    folder.write("stored/repo/chunks/" + name, bytes);
+  }
+  CHECK(run(folder, {"verify", "stored/repo"}).status == 1);
+}
+
+TEST_CASE("a repository of version 1 gains digests from a commit that stores no chunk") {
+  const Workbench folder;
+  copy_files(folder, "v1");
+  check_digests(folder, "main", Verified::NoDigest);
+  succeed(folder, {"--to", "icechunk", "-o", "codec=zstd", "-o", "chunk-size=4KiB",
+                   "original/folder", "stored/repo"});
+  check_digests(folder, "main", Verified::Digest);
+  CHECK(folder.files_in("stored/repo/chunks/").size() == 1);
+}
+
+}  // namespace
+}  // namespace zt::testing
