@@ -1,7 +1,7 @@
-// The attributes of groups and datasets. The caller holds a Turn.
+// Turns the attributes of a group or a dataset into values.
 #pragma once
 
-#include "hdf5/library.hpp"
+#include "hdf5/protocol.hpp"
 #include "zt/sdk/job.hpp"
 
 namespace zt::hdf5 {
@@ -12,6 +12,7 @@ struct Attributes {
 };
 
 // `held` counts the bytes of all that were read from the file.
-Attributes read_attributes(const sdk::Job& job, hid_t object, std::uint64_t& held);
+Attributes convert_attributes(const sdk::Job& job, std::vector<AttributeInfo> found,
+                              std::uint64_t& held);
 
 }  // namespace zt::hdf5

@@ -1,14 +1,13 @@
-// Turns a dataset into a tensor. The caller holds a Turn.
+// Turns a dataset into a tensor.
 #pragma once
 
-#include "hdf5/dataset_reader.hpp"
-#include "zt/sdk/job.hpp"
+#include "hdf5/helper_client.hpp"
 #include "zt/sdk/tensor.hpp"
 
 namespace zt::hdf5 {
 
-// `id` is the dataset at `place`. The tensor has no name yet.
-sdk::Tensor read_dataset(const sdk::Job& job, const Place& place, const Id& id,
-                         const sdk::Value& attributes);
+// `info` describes the dataset at `address`. The tensor has no name yet.
+sdk::Tensor convert_dataset(const sdk::Job& job, const std::shared_ptr<HelperClient>& helper,
+                            Address address, const DatasetInfo& info, const sdk::Value& attributes);
 
 }  // namespace zt::hdf5

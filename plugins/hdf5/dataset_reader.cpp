@@ -9,6 +9,9 @@
 namespace zt::hdf5 {
 namespace {
 
+constexpr std::size_t chunks_per_request = 1024;
+constexpr std::uint64_t deflate_overhead = 1024;
+
 // Its pages are not touched until they are filled.
 struct Buffer {
   explicit Buffer(std::uint64_t length)
@@ -62,16 +65,15 @@ Buffer unshuffle(sdk::Bytes planes, std::uint64_t width) {
 }  // namespace
 
 void DatasetReader::read(std::uint64_t offset, sdk::MutableBytes out) const {
-  const common::ElementType& element = dataset_.type.element;
+  const common::ElementType& element = dataset_.element;
   common::read_row_major(
       dataset_.shape, element.width(), offset, out, [&](const common::Window& wanted) {
         if (dataset_.chunk_shape.empty()) {
-          ask_library(std::vector<hsize_t>(dataset_.shape.size()), wanted);
+          read_in_helper(Numbers(dataset_.shape.size()), wanted);
         } else {
-          common::for_each_chunk(wanted, dataset_.chunk_shape,
-                                 std::bind_front(&DatasetReader::read_chunk, this));
+          read_chunks(wanted);
         }
-        if (dataset_.type.big_endian) {
+        if (dataset_.big_endian) {
           common::swap_bytes({wanted.data, common::array_length(wanted.box.shape, element)},
                              element.word());
         }
@@ -84,7 +86,7 @@ std::uint64_t DatasetReader::granule() const {
     return 0;
   }
   const std::uint64_t slab =
-      common::chunk_granule(dataset_.shape, dataset_.chunk_shape, dataset_.type.element.width());
+      common::chunk_granule(dataset_.shape, dataset_.chunk_shape, dataset_.element.width());
   if (!dataset_.filters.empty()) {
     return slab;
   }
@@ -93,39 +95,62 @@ std::uint64_t DatasetReader::granule() const {
              : std::min(slab, enough_rows);
 }
 
-void DatasetReader::read_chunk(const common::Extents& index, const common::Window& window) const {
-  const std::uint64_t width = dataset_.type.element.width();
-  const std::uint64_t length = common::array_length(dataset_.chunk_shape, dataset_.type.element);
-  std::vector<hsize_t> origin(index.size());
-  std::ranges::transform(index, dataset_.chunk_shape, origin.begin(), std::multiplies());
+void DatasetReader::read_chunks(const common::Window& wanted) const {
+  LocateChunks chunks{dataset_.address};
+  std::vector<common::Window> windows;
+  const auto add = [&](const common::Extents& index, const common::Window& window) {
+    if (windows.size() == chunks_per_request) {
+      read_batch(chunks, windows);
+      chunks.origins.clear();
+      windows.clear();
+    }
+    Numbers& origin = chunks.origins.emplace_back(index.size());
+    std::ranges::transform(index, dataset_.chunk_shape, origin.begin(), std::multiplies());
+    windows.push_back(window);
+  };
+  common::for_each_chunk(wanted, dataset_.chunk_shape, add);
+  read_batch(chunks, windows);
+}
 
-  const sdk::File& file = dataset_.place.file;
-  std::optional<Turn> turn(std::in_place);
-  const Id id = dataset_.place.open();
-  hsize_t stored = 0;
-  // A chunk that was never written and a damaged index look alike here; H5Dread tells them apart.
-  if (!dataset_.decodable || H5Dget_chunk_storage_size(id, origin.data(), &stored) < 0 ||
-      stored == 0) {
-    ask_library(origin, window);
-    return;
+void DatasetReader::read_batch(const LocateChunks& chunks,
+                               std::span<const common::Window> windows) const {
+  std::vector<ChunkLocation> locations(windows.size());
+  if (dataset_.decodable) {
+    dataset_.helper->call(chunks, std::as_writable_bytes(std::span(locations)));
   }
-  if (stored > std::min<std::uint64_t>(file.length(), UINT32_MAX)) {
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    if (locations[i].length != 0) {
+      decode_chunk(locations[i], windows[i]);
+    } else {
+      read_in_helper(chunks.origins[i], windows[i]);
+    }
+  }
+}
+
+void DatasetReader::decode_chunk(const ChunkLocation& location,
+                                 const common::Window& window) const {
+  const sdk::File& file = dataset_.helper->file();
+  const std::uint64_t width = dataset_.element.width();
+  const std::uint64_t length = common::array_length(dataset_.chunk_shape, dataset_.element);
+  const common::Extents strides = common::row_major_strides(dataset_.chunk_shape, width);
+  if (location.length > UINT32_MAX ||
+      !sdk::within(location.offset, location.length, file.length())) {
     fail_chunk();
   }
-  Buffer chunk(stored);
-  const ChunkPlace place = locate_chunk(id, origin.data(), chunk.bytes);
-  turn.reset();
-
-  const common::Extents strides = common::row_major_strides(dataset_.chunk_shape, width);
-  if (dataset_.filters.empty() && stored == length) {
-    common::gather({file, place.offset, length}, strides, width, window);
+  if (dataset_.filters.empty() && location.length == length) {
+    common::gather({file, location.offset, length}, strides, width, window);
     return;
   }
-  file.read(place.offset, chunk.bytes);
+  // Even a wasteful deflate stream is shorter, so a damaged length cannot ask for gigabytes.
+  if (dataset_.filters.empty() || location.length / 2 > length + deflate_overhead) {
+    fail_chunk();
+  }
+  Buffer chunk(location.length);
+  file.read(location.offset, chunk.bytes);
   for (std::size_t i = dataset_.filters.size(); i-- > 0;) {
-    if (((place.skipped_filters >> i) & 1U) == 0) {
-      chunk = dataset_.filters[i] == H5Z_FILTER_DEFLATE ? inflate(chunk.bytes, length)
-                                                        : unshuffle(chunk.bytes, width);
+    if (((location.skipped_filters >> i) & 1U) == 0) {
+      chunk = dataset_.filters[i] == deflate_filter ? inflate(chunk.bytes, length)
+                                                    : unshuffle(chunk.bytes, width);
     }
   }
   if (chunk.bytes.size() != length) {
@@ -134,26 +159,17 @@ void DatasetReader::read_chunk(const common::Extents& index, const common::Windo
   window.copy_from(chunk.bytes.data(), strides, width);
 }
 
-void DatasetReader::ask_library(const std::vector<hsize_t>& origin,
-                                const common::Window& window) const {
-  const std::uint64_t width = dataset_.type.element.width();
-  const std::vector<hsize_t> counts(window.box.shape.begin(), window.box.shape.end());
-  std::vector<hsize_t> start(origin.size());
-  std::ranges::transform(origin, window.box.start, start.begin(), std::plus());
-  std::vector<std::byte> elements(common::array_length(window.box.shape, dataset_.type.element));
-
-  const Turn turn;
-  const Id id = dataset_.place.open();
-  const Id in_file(H5Dget_space(id));
-  const Id in_memory(H5Screate_simple(static_cast<int>(counts.size()), counts.data(), nullptr));
-  if (!counts.empty()) {
-    check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, counts.data(),
-                              nullptr));
-  }
-  check(H5Dread(id, Id(H5Dget_type(id)), in_memory, in_file, H5P_DEFAULT, elements.data()));
-  common::copy_strided(window.box.shape, width, elements.data(),
-                       common::row_major_strides(window.box.shape, width), window.data,
-                       window.strides);
+void DatasetReader::read_in_helper(Numbers origin, const common::Window& window) const {
+  const common::Box& box = window.box;
+  const std::uint64_t width = dataset_.element.width();
+  std::ranges::transform(origin, box.start, origin.begin(), std::plus());
+  const std::uint64_t decoded_bytes = common::array_length(
+      dataset_.filters.empty() ? box.shape : dataset_.chunk_shape, dataset_.element);
+  const Buffer elements(common::array_length(box.shape, dataset_.element));
+  dataset_.helper->call(ReadBox{dataset_.address, std::move(origin), box.shape, decoded_bytes},
+                        elements.bytes);
+  common::copy_strided(box.shape, width, elements.bytes.data(),
+                       common::row_major_strides(box.shape, width), window.data, window.strides);
 }
 
 }  // namespace zt::hdf5

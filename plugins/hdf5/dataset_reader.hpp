@@ -1,31 +1,28 @@
 // Serves a dataset that is not one run of the file.
 #pragma once
 
-#include "hdf5/types.hpp"
-#include "zt/sdk/job.hpp"
+#include "common/stored_array.hpp"
+#include "hdf5/helper_client.hpp"
 
 namespace zt::hdf5 {
 
-// Where a dataset is. It need not be open.
-struct Place {
-  sdk::File file;
-  std::shared_ptr<OpenDatasets> datasets;
-  haddr_t address = 0;
-
-  Id open() const { return datasets->at(address); }
-};
+// The ids that the format's specification gives them.
+constexpr std::uint64_t deflate_filter = 1;
+constexpr std::uint64_t shuffle_filter = 2;
 
 struct Dataset {
-  Place place;
-  NumberType type;
+  std::shared_ptr<HelperClient> helper;
+  Address address = 0;
+  common::ElementType element;
+  bool big_endian = false;
   common::Extents shape;
-  common::Extents chunk_shape{};        // none unless it is chunked
-  std::vector<H5Z_filter_t> filters{};  // in the order of writing
-  bool decodable = false;               // the filters are deflate and shuffle, on every chunk
+  common::Extents chunk_shape{};  // none unless it is chunked
+  Numbers filters{};              // in the order of writing
+  bool decodable = false;         // the filters are deflate and shuffle, on every chunk
 };
 
-// libhdf5 says where a chunk is, and it is then read and decoded without a Turn, on any thread.
-// Everything else is left to the library: other filters, fill values and compact datasets.
+// The helper says where chunks are, and they are then read and decoded here, on any thread.
+// Everything else is left to the helper: other filters, fill values and compact datasets.
 class DatasetReader final : public sdk::Reader {
  public:
   explicit DatasetReader(Dataset dataset) : dataset_(std::move(dataset)) {}
@@ -34,8 +31,11 @@ class DatasetReader final : public sdk::Reader {
   std::uint64_t granule() const override;
 
  private:
-  void read_chunk(const common::Extents& index, const common::Window& window) const;
-  void ask_library(const std::vector<hsize_t>& origin, const common::Window& window) const;
+  void read_chunks(const common::Window& wanted) const;
+  void read_batch(const LocateChunks& chunks, std::span<const common::Window> windows) const;
+  void decode_chunk(const ChunkLocation& location, const common::Window& window) const;
+  // The window's box counts from the element `origin`.
+  void read_in_helper(Numbers origin, const common::Window& window) const;
 
   Dataset dataset_;
 };

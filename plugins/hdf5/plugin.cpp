@@ -1,5 +1,5 @@
 // An HDF5 file's datasets, named by their paths. It has no probe, so that only a file with its
-// magic or extension loads libhdf5.
+// magic or extension starts the helper.
 #include "zt/sdk/plugin.hpp"
 
 #include <unordered_set>
@@ -14,39 +14,15 @@ namespace {
 
 constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
 
-herr_t refuse_external_link(const char*, const char*, const char*, const char*, unsigned*, hid_t,
-                            void*) {
-  return -1;
-}
-
-struct Link {
-  std::string name;
-  H5L_type_t type;
-  haddr_t address;  // of a hard link's object
-};
-
-std::vector<Link> links_of(hid_t group) {
-  std::vector<Link> links;
-  const auto note = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
-    return callback([&] {
-      static_cast<decltype(links)*>(list)->push_back({name, link->type, link->u.address});
-    });
-  };
-  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &links));
-  return links;
-}
-
 // Enters each group once, so that links can make neither a cycle nor an explosion.
 class Walk {
  public:
-  Walk(const sdk::Job& job, sdk::File file, const sdk::Catalog& catalog)
-      : job_(job), file_(std::move(file)), catalog_(catalog) {
-    check(H5Pset_elink_cb(link_access_, refuse_external_link, nullptr));
-  }
+  Walk(const sdk::Job& job, const sdk::File& file, const sdk::Catalog& catalog)
+      : job_(job), helper_(std::make_shared<HelperClient>(job, file)), catalog_(catalog) {}
 
   void run() {
-    const Id root(H5Oopen(opened_, "/", link_access_));
-    entered_.insert(info_of(root).addr);
+    const Address root = helper_->root();
+    add_attributes(helper_->call(DescribeObject{root}), "");
     enter(root, "", 0);
     catalog_.describe({.attributes = sdk::Value::map(attributes_)});
     if (!left_out_.empty()) {
@@ -56,64 +32,53 @@ class Walk {
   }
 
  private:
-  static H5O_info_t info_of(hid_t object) {
-    H5O_info_t info{};
-    check(H5Oget_info2(object, &info, H5O_INFO_BASIC));
-    return info;
-  }
-
-  void enter(hid_t group, const std::string& prefix, std::uint64_t depth) {
+  void enter(Address group, const std::string& prefix, std::uint64_t depth) {
     job_.check_limit(ZT_LIMIT_DEPTH, depth, "the nesting of groups");
-    add_attributes(group, prefix);
-    for (const Link& link : links_of(group)) {
+    entered_.insert(group);
+    for (const LinkInfo& link : helper_->call(ListGroup{group})) {
       const std::string path = prefix + link.name;
       job_.check_limit(ZT_LIMIT_STRING_BYTES, path.size(), "a name");
       hold(path.size());
-      common::in_tensor(path, [&] { follow(group, link, path, depth); });
+      common::in_tensor(path, [&] { follow(link, path, depth); });
     }
   }
 
-  // A second link to a dataset is a tied name. A soft one may lead nowhere, or out of the file.
-  void follow(hid_t group, const Link& link, const std::string& path, std::uint64_t depth) {
-    const bool hard = link.type == H5L_TYPE_HARD;
-    const hid_t opened = hard ? H5Oopen_by_addr(opened_, link.address)
-                         : link.type == H5L_TYPE_SOFT
-                             ? H5Oopen(group, link.name.c_str(), link_access_)
-                             : -1;
-    if (opened < 0 && !hard) {
+  // A second link to a dataset is a tied name.
+  void follow(const LinkInfo& link, const std::string& path, std::uint64_t depth) {
+    if (!link.target || entered_.contains(*link.target)) {
       left_out_.push_back(path);
       return;
     }
-    const Id object(opened);
-    const H5O_info_t info = info_of(object);
-    if (info.type == H5O_TYPE_DATASET) {
-      add_dataset(object, info.addr, path);
-    } else if (info.type == H5O_TYPE_GROUP && hard && entered_.insert(info.addr).second) {
-      enter(object, path + "/", depth + 1);
-    } else if (info.type == H5O_TYPE_NAMED_DATATYPE) {
-      add_attributes(object, path + "/");
+    ObjectInfo object = helper_->call(DescribeObject{*link.target});
+    if (object.kind == ObjectKind::Dataset) {
+      add_dataset(std::move(object), *link.target, path);
+    } else if (object.kind == ObjectKind::Group && link.hard) {
+      add_attributes(std::move(object), path + "/");
+      enter(*link.target, path + "/", depth + 1);
+    } else if (object.kind == ObjectKind::NamedType) {
+      add_attributes(std::move(object), path + "/");
     } else {
       left_out_.push_back(path);
     }
   }
 
-  void add_dataset(const Id& object, haddr_t address, const std::string& path) {
-    const sdk::Value::Entries values = attributes_of(object, path + "/");
-    sdk::Tensor tensor = read_dataset(job_, {file_, datasets_, address}, object,
-                                      values.empty() ? sdk::Value() : sdk::Value::map(values));
+  void add_dataset(ObjectInfo object, Address address, const std::string& path) {
+    const sdk::Value::Entries values = values_of(std::move(object.attributes), path + "/");
+    sdk::Tensor tensor = convert_dataset(job_, helper_, address, object.dataset,
+                                         values.empty() ? sdk::Value() : sdk::Value::map(values));
     tensor.name = path;
     catalog_.add(tensor);
   }
 
-  void add_attributes(hid_t object, const std::string& prefix) {
-    for (auto& [name, value] : attributes_of(object, prefix)) {
+  void add_attributes(ObjectInfo object, const std::string& prefix) {
+    for (auto& [name, value] : values_of(std::move(object.attributes), prefix)) {
       hold(prefix.size());
       attributes_.emplace_back(prefix + name, std::move(value));
     }
   }
 
-  sdk::Value::Entries attributes_of(hid_t object, const std::string& prefix) {
-    Attributes found = read_attributes(job_, object, held_);
+  sdk::Value::Entries values_of(std::vector<AttributeInfo> attributes, const std::string& prefix) {
+    Attributes found = convert_attributes(job_, std::move(attributes), held_);
     for (const std::string& name : found.others) {
       hold(prefix.size());
       left_out_.push_back(prefix + name);
@@ -126,19 +91,15 @@ class Walk {
   }
 
   sdk::Job job_;
-  sdk::File file_;
+  std::shared_ptr<HelperClient> helper_;
   sdk::Catalog catalog_;
-  Id opened_ = open_file(file_);
-  std::shared_ptr<OpenDatasets> datasets_ = std::make_shared<OpenDatasets>(opened_);
-  Id link_access_{H5Pcreate(H5P_LINK_ACCESS)};
-  std::unordered_set<haddr_t> entered_;
+  std::unordered_set<Address> entered_;
   sdk::Value::Entries attributes_;
   std::vector<std::string> left_out_;
   std::uint64_t held_ = 0;
 };
 
 void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
-  const Turn turn;
   Walk(job, common::file_of(input), catalog).run();
 }
 
