@@ -51,6 +51,7 @@ void info(const zt_file* file, zt_file_info* out) {
   std::call_once(file->identified, [&] {
     file->identity = std::make_unique<Store::Identity>(file->store->identity());
   });
+  file->used = true;
   zt_file_info result{};
   result.length = file->store->size();
   result.path = str(file->store->path());
@@ -65,6 +66,7 @@ zt_error* read(const zt_file* file, std::uint64_t offset, void* out, std::size_t
     if (file->context != nullptr) {
       check_cancelled(*file->context);
     }
+    file->used = true;
     file->store->read(offset, {static_cast<std::byte*>(out), length});
   });
 }
@@ -128,6 +130,9 @@ zt_error* put(const zt_folder* folder, zt_str name, zt_str bytes, zt_put_conditi
   return guard([&] {
     if (condition > ZT_PUT_IF_VERSION) {
       fail(ErrorKind::Plugin, "the plugin asked for the unknown condition {}", condition);
+    }
+    if (condition == ZT_PUT_IF_VERSION && folder->before_commit) {
+      folder->before_commit();
     }
     *result = static_cast<zt_put_result>(
         writable(folder).put(checked_name(folder, name), as_bytes(view(bytes)),

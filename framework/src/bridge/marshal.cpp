@@ -1,5 +1,6 @@
 #include "bridge/marshal.hpp"
 
+#include <algorithm>
 #include "base/fail.hpp"
 #include "base/part.hpp"
 
@@ -165,6 +166,12 @@ ExportedTensor::ExportedTensor(const TensorInfo& tensor, Value origin)
   tensor_.origin = origin_.value.is_null() ? nullptr : &origin_;
 }
 
+bool ExportedTensor::is_consumed() const {
+  return std::ranges::all_of(parts_, [](const Slots& slots) {
+    return slots.consumed >= slots.part.length || (slots.file && slots.file->used);
+  });
+}
+
 void ExportedTensor::export_part(const TensorInfo& tensor, const PartInfo& part, Slots& slots) {
   slots.tensor = &tensor;
   slots.info = &part;
@@ -173,7 +180,8 @@ void ExportedTensor::export_part(const TensorInfo& tensor, const PartInfo& part,
   slots.reader = served ? export_reader(*part.reader) : sized<zt_reader>();
   slots.reader.self = &slots;
   slots.reader.read = [](void* self, std::uint64_t offset, void* buffer, std::size_t length) {
-    const Slots& owner = *static_cast<Slots*>(self);
+    Slots& owner = *static_cast<Slots*>(self);
+    owner.consumed += length;
     const MutableByteSpan out(static_cast<std::byte*>(buffer), length);
     return guard([&] { read_part(*owner.tensor, *owner.info, offset, out); });
   };

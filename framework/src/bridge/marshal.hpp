@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <mutex>
 
@@ -23,7 +24,8 @@ struct zt_file {
       : store(std::move(bytes)), context(user) {}
 
   std::shared_ptr<const zt::Store> store;
-  const zt::Context* context;  // for cancellation; the job's, or null
+  const zt::Context* context;              // for cancellation; the job's, or null
+  mutable std::atomic<bool> used = false;  // it was read, or asked for its URL
   // Made when it is first asked for.
   mutable std::once_flag identified;
   mutable std::unique_ptr<zt::Store::Identity> identity;
@@ -112,6 +114,10 @@ class ExportedTensor {
 
   const zt_tensor* get() const { return &tensor_; }
 
+  // Whether each part was marked, read at its full length, or taken from its file.
+  bool is_consumed() const;
+  void mark_consumed(std::size_t part) { parts_[part].consumed = parts_[part].part.length; }
+
  private:
   struct Slots {
     const TensorInfo* tensor = nullptr;
@@ -119,6 +125,7 @@ class ExportedTensor {
     std::optional<zt_file> file;
     zt_reader reader{};
     zt_part part{};
+    std::atomic<std::uint64_t> consumed = 0;  // bytes
   };
 
   static void export_part(const TensorInfo& tensor, const PartInfo& part, Slots& slots);

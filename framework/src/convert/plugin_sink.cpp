@@ -6,7 +6,6 @@
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "bridge/services.hpp"
-#include "convert/plugin_sink_parts.hpp"
 #include "pipeline/stream.hpp"
 
 namespace zt {
@@ -17,40 +16,6 @@ struct PlannedRange {
   std::size_t file = 0;
   std::uint64_t offset = 0;
   StreamItem item{};
-};
-
-// A repository in which a check comes before each commit: the conditional replacement of a file.
-class CommitCheckedFolder final : public Folder {
- public:
-  CommitCheckedFolder(std::shared_ptr<const Folder> folder, std::function<void()> check)
-      : folder_(std::move(folder)), check_(std::move(check)) {}
-
-  std::string path_of(std::string_view name) const override { return folder_->path_of(name); }
-  std::shared_ptr<const Store> open(std::string_view name) const override {
-    return folder_->open(name);
-  }
-  std::vector<std::string> list(std::string_view name) const override {
-    return folder_->list(name);
-  }
-  std::string version_of(const Store& file, ByteSpan content) const override {
-    return folder_->version_of(file, content);
-  }
-  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
-                std::string_view version) const override {
-    if (condition == PutCondition::IfVersion) {
-      check_();
-    }
-    return folder_->put(name, bytes, condition, version);
-  }
-  void remove(std::string_view name) const override { folder_->remove(name); }
-  void flush() const override { folder_->flush(); }
-  std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
-    return folder_->stage(options);
-  }
-
- private:
-  std::shared_ptr<const Folder> folder_;
-  std::function<void()> check_;
 };
 
 class PluginSink final : public Sink, zt_output {
@@ -115,11 +80,13 @@ class PluginSink final : public Sink, zt_output {
  private:
   void export_model(const Model& model) {
     model_ = &model;
-    parts_.emplace(model.tensors);
+    for (const TensorInfo& tensor : model.tensors) {
+      tensor_pointers_.push_back(tensors_.emplace_back(tensor, tensor.origin).get());
+    }
     attributes_ = {model.attributes};
     origin_ = {model.origin};
-    raw_model_.tensors = parts_->exported().data();
-    raw_model_.tensor_count = parts_->exported().size();
+    raw_model_.tensors = tensor_pointers_.data();
+    raw_model_.tensor_count = tensor_pointers_.size();
     raw_model_.attributes = &attributes_;
     raw_model_.origin = model.origin.is_null() ? nullptr : &origin_;
     raw_model_.homecoming = model.homecoming;
@@ -127,9 +94,9 @@ class PluginSink final : public Sink, zt_output {
 
   void export_target(const SinkTarget& target) {
     target_ = &target;
-    folder_ = {.folder = std::make_shared<CommitCheckedFolder>(target.repository,
-                                                               [this] { require_all_consumed(); }),
-               .job = &job_};
+    folder_ = {.folder = target.repository, .job = &job_, .before_commit = [this] {
+                 require_all_consumed();
+               }};
     raw_target_.output = this;
     raw_target_.name = bridge::str(target.name);
     raw_target_.max_shard_size = target.options.max_shard_size;
@@ -164,9 +131,10 @@ class PluginSink final : public Sink, zt_output {
   }
 
   void require_all_consumed() const {
-    if (const TensorInfo* tensor = parts_->find_unconsumed()) {
-      in_tensor(tensor->name, [&] {
-        require(false, slots_.write == nullptr ? "gave it no place"
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+      in_tensor(model_->tensors[i].name, [&] {
+        require(tensors_[i].is_consumed(), slots_.write == nullptr
+                                               ? "gave it no place"
                                                : "did not place, stream or read all of it");
       });
     }
@@ -199,7 +167,7 @@ class PluginSink final : public Sink, zt_output {
   void place_part(std::size_t file, std::uint64_t offset, std::size_t tensor,
                   std::size_t part) override {
     place(file, offset, item_at(tensor, part));
-    parts_->mark_consumed(tensor, part);
+    tensors_[tensor].mark_consumed(part);
   }
 
   void lose(Loss loss) override { target_->lose(std::move(loss)); }
@@ -218,7 +186,7 @@ class PluginSink final : public Sink, zt_output {
     };
     const std::vector<std::string> digests = zt::stream(job_.context, items, plan);
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      parts_->mark_consumed(wanted[i].tensor, wanted[i].part);
+      tensors_[wanted[i].tensor].mark_consumed(wanted[i].part);
       if (wants_digest(wanted[i])) {
         *wanted[i].digest = bridge::give(digests[i]);
       }
@@ -237,7 +205,8 @@ class PluginSink final : public Sink, zt_output {
   bool writing_ = false;
 
   const Model* model_ = nullptr;
-  std::optional<SinkParts> parts_;
+  std::deque<bridge::ExportedTensor> tensors_;
+  std::vector<const zt_tensor*> tensor_pointers_;
   zt_value attributes_;
   zt_value origin_;
   zt_model raw_model_ = bridge::sized<zt_model>();

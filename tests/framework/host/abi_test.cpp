@@ -66,7 +66,7 @@ STRUCT(zt_model, 48, AT(size, 0), AT(tensors, 8), AT(tensor_count, 16), AT(attri
        AT(origin, 32), AT(homecoming, 40))
 STRUCT(zt_target, 56, AT(size, 0), AT(output, 8), AT(name, 16), AT(max_shard_size, 32),
        AT(alignment, 40), AT(folder, 48))
-STRUCT(zt_stream_item, 32, AT(size, 0), AT(tensor, 8), AT(part, 16), AT(piece, 24))
+STRUCT(zt_stream_item, 32, AT(size, 0), AT(tensor, 8), AT(part, 16), AT(piece, 24), AT(digest, 32))
 STRUCT(zt_output_api, 56, AT(size, 0), AT(add_file, 8), AT(place_bytes, 16), AT(place_part, 24),
        AT(lose, 32), AT(stream, 40), AT(append, 48))
 STRUCT(zt_sink, 72, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 24), AT(options, 32),

@@ -100,7 +100,7 @@ typedef struct zt_sink {
   /* Refuses what the format cannot hold, then lays out the files. Also called for a dry run. */
   zt_error* (*plan)(void* self, const zt_job* job, const zt_model* model, const zt_target* target);
   /* Optional: for what cannot be placed in advance. Called once the placed bytes are written. Every
-   * part that is not empty must be placed, streamed, or read whole through its reader by the time
+   * part that is not empty must be placed, streamed, read whole, or taken from its file by the time
    * it returns, and before a put with ZT_PUT_IF_VERSION. Otherwise the conversion fails. */
   zt_error* (*write)(void* self, const zt_job* job, const zt_model* model, const zt_target* target);
 } zt_sink;
