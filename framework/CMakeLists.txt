@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_path(ZT_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
@@ -27,6 +28,14 @@ target_include_directories(zt_objects PUBLIC include src)
 target_include_directories(zt_objects SYSTEM PRIVATE ${ZT_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(zt_objects PUBLIC
   Threads::Threads fmt::fmt OpenSSL::Crypto PkgConfig::xxhash PkgConfig::utf8proc ${CMAKE_DL_LIBS})
+
+# Boost.Regex is header-only from 1.76. Before that, its static library is not position-independent.
+target_link_libraries(zt_objects PRIVATE Boost::headers)
+if(Boost_VERSION VERSION_LESS 1.76)
+  set(Boost_USE_STATIC_LIBS OFF)
+  find_package(Boost CONFIG REQUIRED COMPONENTS regex)
+  target_link_libraries(zt_objects PUBLIC Boost::regex)
+endif()
 
 # Distributions differ in whether xxHash was built with its run-time choice of vector kernels.
 include(CheckLibraryExists)

@@ -28,6 +28,56 @@ std::size_t first_thick_dimension(ExtentsView shape, ExtentsView chunk_shape) {
   return d;
 }
 
+// A tile that is larger is wide enough to be written in place, and so is a window that is smaller.
+constexpr std::uint64_t largest_tile = 16U << 20;
+constexpr std::uint64_t band_length = 4U << 20;
+
+// Fills a contiguous window that lies within one layer of tiles along the dimension `d`. Cut along
+// `d` into bands, it is written twice: first each band gets its share of one tile after another,
+// and then each band is put in order.
+//
+//   tiles      shares     in order
+//   a b c      a a b      a b c      band 0
+//   a b c      b c c      a b c
+//   a b c      a a b      a b c      band 1
+//   a b c      b c c      a b c
+void read_layer(const Window& layer, std::size_t d, ExtentsView tile_shape, std::uint64_t width,
+                const Read& read) {
+  const std::uint64_t rows = layer.box.shape[d];
+  const std::uint64_t row_length = layer.strides[d];
+  const std::uint64_t band_rows = band_length / row_length;
+  std::vector<std::byte> buffer;
+  std::uint64_t done = 0;  // of each row
+  for_each_chunk(layer, tile_shape, [&](const Extents& index, Window tile) {
+    for (std::size_t i = 0; i < index.size(); ++i) {
+      tile.box.start[i] += index[i] * tile_shape[i];
+    }
+    tile.strides = row_major_strides(tile.box.shape, width);
+    const std::uint64_t share = tile.strides[d];
+    buffer.resize(rows * share);
+    tile.data = buffer.data();
+    read(tile);
+    for (std::uint64_t row = 0; row < rows; row += band_rows) {
+      const std::uint64_t count = std::min(band_rows, rows - row);
+      std::memcpy(layer.data + (row * row_length) + (count * done), &buffer[row * share],
+                  count * share);
+    }
+    done += share;
+  });
+  for (std::uint64_t row = 0; row < rows; row += band_rows) {
+    Window band = layer;
+    band.box.shape[d] = std::min(band_rows, rows - row);
+    band.data += row * row_length;
+    buffer.assign(band.data, band.data + (band.box.shape[d] * row_length));
+    const std::byte* next = buffer.data();
+    for_each_chunk(band, tile_shape, [&](const Extents&, const Window& share) {
+      const Extents packed = row_major_strides(share.box.shape, width);
+      copy_strided(share.box.shape, width, next, packed, share.data, share.strides);
+      next += share.box.shape[d] * packed[d];
+    });
+  }
+}
+
 }  // namespace
 
 void Window::copy_from(const std::byte* array, ExtentsView array_strides,
@@ -82,6 +132,29 @@ void read_row_major(ExtentsView shape, std::uint64_t width, std::uint64_t offset
     offset += taken;
     out = out.subspan(taken);
   }
+}
+
+void read_row_major(ExtentsView shape, ExtentsView tile_shape, std::uint64_t width,
+                    std::uint64_t offset, std::span<std::byte> out, const Read& read) {
+  Extents layer_shape(tile_shape.size());
+  std::ranges::transform(shape, tile_shape, layer_shape.begin(), std::ranges::min);
+  const std::size_t d = first_thick_dimension(shape, tile_shape);
+  if (std::min<std::uint64_t>(out.size(), chunk_granule(shape, tile_shape, width)) <=
+          largest_tile ||
+      *sdk::element_count(layer_shape) * width > largest_tile ||
+      row_major_strides(shape, width)[d] > band_length) {
+    read_row_major(shape, width, offset, out, read);
+    return;
+  }
+  std::ranges::copy(shape.subspan(d + 1), layer_shape.begin() + static_cast<std::ptrdiff_t>(d) + 1);
+  read_row_major(shape, width, offset, out, [&](const Window& wanted) {
+    for_each_chunk(wanted, layer_shape, [&](const Extents& index, Window layer) {
+      for (std::size_t i = 0; i <= d; ++i) {
+        layer.box.start[i] += index[i] * layer_shape[i];
+      }
+      read_layer(layer, d, tile_shape, width, read);
+    });
+  });
 }
 
 void for_each_chunk(const Window& wanted, ExtentsView chunk_shape,

@@ -42,6 +42,12 @@ std::vector<Box> row_major_boxes(ExtentsView shape, std::uint64_t first, std::ui
 void read_row_major(ExtentsView shape, std::uint64_t width, std::uint64_t offset,
                     std::span<std::byte> out, const std::function<void(const Window&)>& read);
 
+// The same for an array that is cheap to read only in whole tiles. Each is asked for once, and a
+// large `out` is written in long runs however narrow they are, since it may be a mapped file.
+void read_row_major(ExtentsView shape, ExtentsView tile_shape, std::uint64_t width,
+                    std::uint64_t offset, std::span<std::byte> out,
+                    const std::function<void(const Window&)>& read);
+
 // Calls visit(index, window) for each chunk that `wanted` meets, in row-major order. The box of
 // that window counts from the chunk's own first element.
 void for_each_chunk(const Window& wanted, ExtentsView chunk_shape,

@@ -76,7 +76,7 @@ class ArrayReader final : public sdk::Reader {
       array_.bytes.stream->verify();
     }
     const std::uint64_t width = array_.type.width();
-    read_row_major(array_.shape, width, offset, out, [&](const Window& window) {
+    read_row_major(array_.shape, tile_shape(), width, offset, out, [&](const Window& window) {
       gather(array_.bytes, array_.strides, width, window);
       if (array_.big_endian) {
         swap_bytes({window.data, *sdk::element_count(window.box.shape) * width},
@@ -88,7 +88,7 @@ class ArrayReader final : public sdk::Reader {
     }
   }
 
-  // Where scattered reads are dear, the source is read once and the host spools the result.
+  // Where scattered reads are dear, the source is read once and the host keeps the result.
   std::uint64_t granule() const override {
     if (keeps_order()) {
       return 0;
@@ -100,6 +100,16 @@ class ArrayReader final : public sdk::Reader {
   bool sequential() const override { return array_.bytes.stream && keeps_order(); }
 
  private:
+  // A slab of the source: a few indices of the axis along which it steps furthest.
+  Extents tile_shape() const {
+    Extents tile = array_.shape;
+    if (!keeps_order()) {
+      const std::size_t d = plan_runs(tile, array_.strides, array_.type.width()).coarsest;
+      tile[d] = std::clamp<std::uint64_t>(slab_length / (length_ / tile[d]), 1, tile[d]);
+    }
+    return tile;
+  }
+
   // Whether row-major order goes forward through the source.
   bool keeps_order() const {
     std::uint64_t span = 0;

@@ -31,6 +31,10 @@ Url parse_url(std::string_view text) {
 
 bool is_hub(const Url& url) { return url.scheme == "https" && url.authority == "huggingface.co"; }
 
+bool is_denial(const Response& response) {
+  return response.status == 401 || response.status == 403;
+}
+
 Url redirect_target(const Url& from, const Response& response) {
   // Servers send spaces and accents unescaped.
   const std::string location = web::escape(response.header("location"), "!#$%&'()*+,/:;=?@[]");
@@ -59,8 +63,9 @@ class HttpRoute final : public web::Route {
   HttpRoute(const sdk::Job& job, std::string_view url)
       : client_(job),
         named_(parse_url(url)),
-        token_(is_hub(named_) ? web::from_environment({"HF_TOKEN", "ZT_HTTP_TOKEN"})
-                              : web::from_environment({"ZT_HTTP_TOKEN"})),
+        variable_(is_hub(named_) && !web::from_environment({"HF_TOKEN"}).empty() ? "HF_TOKEN"
+                                                                                 : "ZT_HTTP_TOKEN"),
+        token_(web::from_environment({variable_})),
         resolved_(named_) {}
 
   Response send(const Request& request) const override {
@@ -76,7 +81,7 @@ class HttpRoute final : public web::Route {
   }
 
   [[noreturn]] void fail(const Response& response) const override {
-    if (response.status != 401 && response.status != 403) {
+    if (!is_denial(response) || !response.fault.empty()) {
       web::fail_with(response);
     }
     web::fail_with(response, token_.empty()
@@ -91,17 +96,32 @@ class HttpRoute final : public web::Route {
     return resolved_;
   }
 
+  // Why the token must not go there, or nothing.
+  std::string_view reason_to_withhold(const Url& url) const {
+    if (!url.same_origin(named_)) {
+      return "it does not follow a redirect to another scheme, host or port";
+    }
+    return url.scheme == "https" || url.is_loopback()
+               ? ""
+               : "plain http would show it to the network, so use an https URL";
+  }
+
   Response follow(Url url, const Request& request) const {
     for (int redirects = 0; redirects <= most_redirects; ++redirects) {
       Request addressed = request;
       addressed.url = url.whole;
-      if (!token_.empty() && url.same_origin(named_)) {
+      const std::string_view withheld = reason_to_withhold(url);
+      if (!token_.empty() && withheld.empty()) {
         addressed.headers["authorization"] = "Bearer " + token_;
+        addressed.direct = url.scheme != "https";  // a proxy would see it
       }
       Response response = client_.send(addressed);
       if (std::ranges::count(redirect_statuses, response.status) > 0) {
         url = redirect_target(url, response);
         continue;
+      }
+      if (is_denial(response) && !token_.empty() && !withheld.empty()) {
+        response.fault = sdk::concat("the token in ", variable_, " was not sent: ", withheld);
       }
       if (response.ok()) {
         expect_uncompressed(response);
@@ -115,6 +135,7 @@ class HttpRoute final : public web::Route {
 
   web::Client client_;
   Url named_;
+  const char* variable_;  // that has the token
   std::string token_;
   mutable std::mutex mutex_;
   mutable Url resolved_;

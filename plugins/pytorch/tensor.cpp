@@ -86,11 +86,7 @@ sdk::Part part_of(const sdk::Job& job, const Saved& saved, const TensorCall& cal
   const common::StoredBytes bytes =
       storage->second.after(in_bytes(id.first, type))
           .after(in_bytes(call.arguments[1]->as_count("its offset"), type));
-  sdk::Part part = common::array_part({bytes, type, shape, std::move(strides), saved.big_endian});
-  if (part.length > bytes.length) {
-    job.check_limit(ZT_LIMIT_DECODED_BYTES, part.length, "the size of an expanded tensor");
-  }
-  return part;
+  return common::array_part({bytes, type, shape, std::move(strides), saved.big_endian});
 }
 
 }  // namespace

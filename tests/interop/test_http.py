@@ -266,6 +266,37 @@ def test_the_token_stays_with_its_host_and_an_expired_redirect_is_renewed(server
     assert server.log[0][1] == "/m.gguf?sig=a%2F1"
 
 
+def through(proxy):
+    """The proxy answers for every host itself, so no name is looked up."""
+    return {**TOKEN, "http_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}
+
+
+@pytest.mark.parametrize("host", ["models.invalid", "127.0.0.1.invalid", "localhost.invalid"])
+def test_the_token_is_withheld_from_plain_http_and_a_denial_says_so(server, host):
+    url = f"http://{host}/m.gguf"
+    converts(url, env=through(server))
+    server.handler = lambda x: x.answer(401)
+    message = refused("ls", url, env=through(server))["message"]
+    assert "ZT_HTTP_TOKEN was not sent" in message and "https" in message
+    assert {auth for _, _, auth in server.log} == {None}
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_the_token_for_loopback_goes_around_a_proxy(server, host):
+    with web.serving() as proxy:
+        converts(server.model.replace("127.0.0.1", host), env=through(proxy))
+        assert proxy.log == []
+    assert {auth for _, _, auth in server.log} == {"Bearer secret-token"}
+
+
+def test_the_token_does_not_follow_a_redirect_from_loopback_and_a_denial_says_so(server):
+    server.handler = lambda x: x.answer(302, headers={"Location": "http://models.invalid/m.gguf"})
+    with web.serving() as proxy:
+        proxy.handler = lambda x: x.answer(403)
+        assert "redirect" in refused("ls", server.model, env=through(proxy))["message"]
+        assert {auth for _, _, auth in proxy.log} == {None}
+
+
 def test_a_redirect_is_followed_once_for_all_ranges(server):
     with web.serving() as hub:
         hub.handler = lambda x: x.answer(307, headers={"Location": server.model})

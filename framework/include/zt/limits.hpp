@@ -18,6 +18,10 @@ struct ZT_API Limits {
   std::uint64_t rank = 64;
   std::uint64_t depth = 32;                   // of nested values; at most 512 takes effect
   std::uint64_t decoded_bytes = 1024U << 20;  // that must be in memory at once, such as a chunk
+  // In the scratch files that one input has at once.
+  std::uint64_t scratch_bytes = std::uint64_t{16} << 30;
+  // In all the tensors of a checkpoint, beyond 64 times the size of its files.
+  std::uint64_t expanded_bytes = 1024U << 20;
 
   // For files that you trust: nothing is capped but the depth, which guards the stack.
   static Limits trusted();

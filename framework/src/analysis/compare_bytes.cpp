@@ -5,16 +5,15 @@
 #include <cstring>
 
 #include "analysis/compare.hpp"
-#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/part.hpp"
+#include "vocab/scratch.hpp"
 
 namespace zt {
 namespace {
 
 constexpr std::uint64_t nowhere = UINT64_MAX;
-constexpr std::uint64_t least_piece = 256U << 10;
-constexpr std::uint64_t most_piece = 8U << 20;
+constexpr std::size_t step = 512U << 10;
 
 bool reads_in_order(const PartInfo& part) { return part.reader && part.reader->sequential(); }
 std::uint64_t granule_of(const PartInfo& part) { return part.reader ? part.reader->granule() : 0; }
@@ -26,16 +25,12 @@ void put_harder_first(PartPair& pair) {
   if (difficulty(*pair.a.part) < difficulty(*pair.b.part)) {
     std::swap(pair.a, pair.b);
   }
-  // Pieces then suit the other side too.
-  if (const std::uint64_t granule = granule_of(*pair.b.part); granule != 0) {
-    pair.a.piece = std::min(most_piece, ceil_div(least_piece, granule) * granule);
-  }
 }
 
 class Comparison {
  public:
   Comparison(const Context& context, std::span<const PartPair> pairs)
-      : context_(context), pairs_(pairs), firsts_(pairs.size()), buffers_(thread_count(context)) {
+      : context_(context), pairs_(pairs), firsts_(pairs.size()) {
     for (auto& first : firsts_) {
       first = nowhere;
     }
@@ -45,17 +40,19 @@ class Comparison {
   void run(bool in_order) {
     std::vector<std::size_t> chosen;
     std::vector<StreamItem> items;
+    std::vector<StreamItem> others;
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
       if (reads_in_order(*pairs_[i].b.part) != in_order) {
         continue;
       }
       chosen.push_back(i);
       items.push_back(pairs_[i].a);
+      others.push_back(pairs_[i].b);
     }
     if (items.empty()) {
       return;
     }
-    StreamPlan plan{.task = "comparing", .checks = false};
+    StreamPlan plan{.task = "comparing", .checks = false, .also_read = others};
     (in_order ? plan.deliver : plan.work) = [&](const Piece& p) { compare(chosen[p.item], p); };
     stream(context_, items, plan);
   }
@@ -69,12 +66,13 @@ class Comparison {
   void compare(std::size_t pair, const Piece& piece) {
     const StreamItem& other = pairs_[pair].b;
     std::atomic<std::uint64_t>& first = firsts_[pair];
-    if (!piece.bytes.empty() && piece.offset < first) {
-      std::vector<std::byte>& buffer = buffers_[piece.worker];
-      buffer.resize(std::max(buffer.size(), piece.bytes.size()));
-      read_part(*other.tensor, *other.part, piece.offset, {buffer.data(), piece.bytes.size()});
-      if (std::memcmp(piece.bytes.data(), buffer.data(), piece.bytes.size()) != 0) {
-        const auto at = std::ranges::mismatch(piece.bytes, buffer).in1 - piece.bytes.begin();
+    for (std::size_t done = 0; done < piece.bytes.size() && piece.offset + done < first;
+         done += step) {
+      const ByteSpan ours = piece.bytes.subspan(done, std::min(step, piece.bytes.size() - done));
+      const Scratch theirs(ours.size());
+      read_part(*other.tensor, *other.part, piece.offset + done, theirs.bytes());
+      if (std::memcmp(ours.data(), theirs.bytes().data(), ours.size()) != 0) {
+        const auto at = std::ranges::mismatch(ours, theirs.bytes()).in1 - piece.bytes.begin();
         lower(first, piece.offset + static_cast<std::uint64_t>(at));
       }
     }
@@ -92,7 +90,6 @@ class Comparison {
   const Context& context_;
   std::span<const PartPair> pairs_;
   std::vector<std::atomic<std::uint64_t>> firsts_;
-  std::vector<std::vector<std::byte>> buffers_;  // one for each worker
 };
 
 }  // namespace

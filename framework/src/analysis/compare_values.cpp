@@ -7,7 +7,9 @@
 #include "analysis/value_slabs.hpp"
 #include "base/context.hpp"
 #include "base/part.hpp"
+#include "pipeline/budget.hpp"
 #include "vocab/scratch.hpp"
+#include "vocab/values.hpp"
 
 namespace zt {
 namespace {
@@ -89,21 +91,23 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
   if (!values_a || !values_b || elements_of(a) == 0) {
     return std::nullopt;
   }
-  const ValueSlabs slabs(values_a->batch() > values_b->batch() ? *values_a : *values_b);
+  const ValueSlabs slabs(a);
+  const std::uint64_t held =
+      reading_bytes(a) + reading_bytes(b) + (3 * ValueSlabs::slab * sizeof(double));
 
   // Slabs are summed apart and then in order, so that the result does not depend on the threads.
   std::vector<Sums> sums(slabs.count());
   std::atomic<std::uint64_t> next = 0;
   const bool alone = values_a->sequential() || values_b->sequential() || sums.size() == 1;
-  run_workers(alone ? 1 : thread_count(context_a), [&](unsigned /*worker*/) {
+  run_workers(alone ? 1 : affordable_workers(context_a, held), [&](unsigned /*worker*/) {
     std::vector<double> ours;
     std::vector<double> theirs;
     for (std::uint64_t slab = next++; slab < sums.size(); slab = next++) {
       check_cancelled(context_a);
       ours.resize(slabs.size(slab));
       theirs.resize(slabs.size(slab));
-      read_doubles(*values_a, slabs.first(slab), ours);
-      read_doubles(*values_b, slabs.first(slab), theirs);
+      read_doubles(*values_a, ValueSlabs::first(slab), ours);
+      read_doubles(*values_b, ValueSlabs::first(slab), theirs);
       sums[slab] = measure(ours, theirs);
     }
   });

@@ -6,6 +6,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
+#include "pipeline/budget.hpp"
 #include "pipeline/stream.hpp"
 #include "vocab/values.hpp"
 
@@ -50,13 +51,15 @@ void stream_values(const Source& source, std::string_view tensor,
   const TensorInfo& info = source.tensor(tensor).info();
   const auto values = in_file(source.catalog().path, [&] { return open_values(context, info); });
   check_digests(context, info);
-  const ValueSlabs slabs(*values);
-  std::vector<std::vector<float>> window(values->sequential() ? 1 : thread_count(context));
+  const ValueSlabs slabs(info);
+  const std::uint64_t held = reading_bytes(info) + (ValueSlabs::slab * sizeof(float));
+  std::vector<std::vector<float>> window(values->sequential() ? 1
+                                                              : affordable_workers(context, held));
   for (std::uint64_t first = 0; first < slabs.count(); first += window.size()) {
     const std::size_t count = std::min<std::uint64_t>(window.size(), slabs.count() - first);
     parallel_for(context, count, [&](std::size_t i) {
       window[i].resize(slabs.size(first + i));
-      values->read(slabs.first(first + i), window[i]);
+      values->read(ValueSlabs::first(first + i), window[i]);
     });
     for (std::size_t i = 0; i < count; ++i) {
       consume(window[i]);

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/checked.hpp"
-#include "vocab/values.hpp"
+#include "zt/catalog.hpp"
 
 namespace zt {
 
@@ -19,21 +19,17 @@ inline std::uint64_t elements_of(const TensorInfo& tensor) {
 
 class ValueSlabs {
  public:
-  // A slab is a whole number of the reader's batches.
-  explicit ValueSlabs(const ValueReader& values)
-      : elements_(elements_of(values.tensor())),
-        slab_(ceil_div(least_slab, values.batch()) * values.batch()) {}
+  static constexpr std::uint64_t slab = 256U << 10;
+
+  explicit ValueSlabs(const TensorInfo& tensor) : elements_(elements_of(tensor)) {}
 
   std::uint64_t elements() const { return elements_; }
-  std::uint64_t count() const { return ceil_div(elements_, slab_); }
-  std::uint64_t first(std::uint64_t index) const { return index * slab_; }
-  std::size_t size(std::uint64_t index) const { return std::min(slab_, elements_ - first(index)); }
+  std::uint64_t count() const { return ceil_div(elements_, slab); }
+  static std::uint64_t first(std::uint64_t index) { return index * slab; }
+  std::size_t size(std::uint64_t index) const { return std::min(slab, elements_ - first(index)); }
 
  private:
-  static constexpr std::uint64_t least_slab = 256U << 10;
-
   std::uint64_t elements_;
-  std::uint64_t slab_;
 };
 
 }  // namespace zt

@@ -15,6 +15,8 @@ namespace {
 
 // Each worker holds buffers, and past this many the disk or the memory bus is the limit anyway.
 constexpr unsigned most_threads = 256;
+// What a body of parallel_for holds is not known, so it is taken for a few MiB.
+constexpr std::size_t most_parallel_bodies = 16;
 
 thread_local bool inside_workers = false;
 
@@ -92,7 +94,8 @@ void run_workers(unsigned workers, const std::function<void(unsigned)>& body) {
 void parallel_for(const Context& context, std::size_t count,
                   const std::function<void(std::size_t)>& body) {
   std::atomic<std::size_t> next = 0;
-  const auto workers = static_cast<unsigned>(std::min<std::size_t>(thread_count(context), count));
+  const auto workers = static_cast<unsigned>(
+      std::min<std::size_t>({thread_count(context), most_parallel_bodies, count}));
   run_workers(workers, [&](unsigned /*worker*/) {
     try {
       for (std::size_t index = next++; index < count; index = next++) {

@@ -20,14 +20,16 @@ struct Field {
 };
 
 // In the order of Limit.
-constexpr std::array<Field, 8> fields = {{{"tensors", &Limits::tensors},
-                                          {"keys", &Limits::keys},
-                                          {"string_bytes", &Limits::string_bytes},
-                                          {"array_items", &Limits::array_items},
-                                          {"metadata_bytes", &Limits::metadata_bytes},
-                                          {"rank", &Limits::rank},
-                                          {"depth", &Limits::depth},
-                                          {"decoded_bytes", &Limits::decoded_bytes}}};
+constexpr std::array<Field, 10> fields = {{{"tensors", &Limits::tensors},
+                                           {"keys", &Limits::keys},
+                                           {"string_bytes", &Limits::string_bytes},
+                                           {"array_items", &Limits::array_items},
+                                           {"metadata_bytes", &Limits::metadata_bytes},
+                                           {"rank", &Limits::rank},
+                                           {"depth", &Limits::depth},
+                                           {"decoded_bytes", &Limits::decoded_bytes},
+                                           {"scratch_bytes", &Limits::scratch_bytes},
+                                           {"expanded_bytes", &Limits::expanded_bytes}}};
 
 // What "", "b", "k", "kb", "kib" and so on multiply by.
 Checked unit_of(std::string_view suffix) {

@@ -5,7 +5,7 @@
 
 namespace zt {
 
-// In the order of zt_limit.
+// In the order of zt_limit, and then those that only the host applies.
 enum class Limit : std::uint8_t {
   Tensors,
   Keys,
@@ -15,6 +15,8 @@ enum class Limit : std::uint8_t {
   Rank,
   Depth,
   DecodedBytes,
+  ScratchBytes,
+  ExpandedBytes,
 };
 
 std::uint64_t limit_of(const Limits& limits, Limit limit);

@@ -21,6 +21,7 @@ constexpr std::uint64_t first_piece = 4096;
 constexpr std::uint64_t least_window = 256U << 10;
 constexpr std::uint64_t most_window = 4U << 20;
 constexpr unsigned most_comparers = 4;  // each holds two windows
+constexpr unsigned most_decoders = 2;   // and then two granules as well
 
 using Members = std::vector<std::size_t>;  // ascending
 
@@ -230,7 +231,8 @@ class TwinFinder {
 
 std::vector<std::size_t> find_twins(const Context& context, std::span<const StreamItem> parts) {
   Context few = context;
-  few.threads = std::min(thread_count(context), most_comparers);
+  const bool decodes = std::ranges::any_of(parts, [](auto& item) { return !!item.part->reader; });
+  few.threads = std::min(thread_count(context), decodes ? most_decoders : most_comparers);
   return TwinFinder(few, parts).run();
 }
 

@@ -175,7 +175,7 @@ Source open_input(const Context& context, const Input& input, OpenOptions option
   const Context reading =
       has_chunked_part(catalog) ? with_threads_for(input.path, context) : context;
   return SourceState::make(std::move(catalog), reading, options.map, provenance,
-                           std::move(manifest));
+                           std::move(manifest), true);
 }
 
 // The file that an error is about, if it is the input or lies in its folder.

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
+#include "pipeline/budget.hpp"
 
 namespace zt {
 namespace {
@@ -15,17 +16,23 @@ namespace {
 // Small enough to stay in a core's cache from the read, through the hash, to the write.
 constexpr std::uint64_t usual_piece = 512U << 10;
 
+// What a piece is best a multiple of.
+std::uint64_t granule_of(const PartInfo& part) {
+  const Reader* reader = part.reader.get();
+  const std::uint64_t granule = reader != nullptr && !reader->sequential() ? reader->granule() : 0;
+  return std::max<std::uint64_t>(std::min(granule, part.length), 1);
+}
+
 }  // namespace
 
-Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& plan,
-           std::uint64_t budget)
+Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& plan)
     : tensor_(*item.tensor), part_(*item.part) {
   in_part(tensor_, part_, [&] {
     require_readable(tensor_);
     if (plan.checks) {
       rule_ = value_rule(vocabulary_of(context), tensor_, part_);
     }
-    cut(context, item.piece, budget);
+    cut(context, item.piece);
   });
   const auto claim = digest_algorithm(plan.checks ? part_.digest : std::string_view());
   checks_digest_ = claim.has_value();
@@ -38,24 +45,19 @@ Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& pla
 }
 
 std::uint64_t Pass::bytes_at_once(const StreamItem& item) {
-  const Reader* reader = item.part->reader.get();
-  const std::uint64_t granule = reader != nullptr && !reader->sequential() ? reader->granule() : 0;
-  return std::min(std::max(item.piece != 0 ? item.piece : usual_piece, granule), item.part->length);
+  const PartInfo& part = *item.part;
+  const std::uint64_t granule = granule_of(part);
+  const std::uint64_t piece = item.piece != 0 ? item.piece : std::max(usual_piece, granule);
+  const bool whole = !item.tensor->derived_from && granule > 1 && (item.piece % granule == 0);
+  // A piece is held as it was stored, as it is, and as it will be stored.
+  return (3 * std::min({piece, part.length, std::uint64_t{UINT32_MAX}})) +
+         (whole ? 0 : reading_bytes(*item.tensor, part));
 }
 
-void Pass::cut(const Context& context, std::uint64_t wanted, std::uint64_t budget) {
-  const Reader* reader = part_.reader.get();
-  sequential_ = reader != nullptr && reader->sequential();
-  std::uint64_t granule = reader != nullptr ? std::min(reader->granule(), part_.length) : 0;
-  if (!sequential_ && granule > std::max(budget, wanted)) {
-    spool_.emplace(tensor_, part_);
-    sequential_ = true;
-  }
-  if (sequential_ || granule == 0) {
-    granule = 1;
-  }
+void Pass::cut(const Context& context, std::uint64_t wanted) {
+  sequential_ = part_.reader && part_.reader->sequential();
   if (wanted == 0) {
-    const std::uint64_t unit = std::lcm(granule, rule_.unit);
+    const std::uint64_t unit = std::lcm(granule_of(part_), rule_.unit);
     piece_ = std::max(unit, usual_piece / unit * unit);
     return;
   }
@@ -73,11 +75,7 @@ std::uint64_t Pass::piece_count() const {
 }
 
 void Pass::read(std::uint64_t offset, MutableByteSpan out) {
-  if (spool_) {
-    spool_->read(offset, out);
-  } else {
-    read_part(tensor_, part_, offset, out);
-  }
+  read_part(tensor_, part_, offset, out);
   if (rule_.check && !out.empty()) {
     in_part(tensor_, part_, [&] { rule_.check(offset, out); });
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/digest.hpp"
-#include "pipeline/spool.hpp"
 #include "pipeline/stream.hpp"
 #include "vocab/rules.hpp"
 
@@ -10,11 +9,9 @@ namespace zt {
 
 class Pass {
  public:
-  // `budget` is the most that one worker should hold at a time.
-  Pass(const Context& context, const StreamItem& item, const StreamPlan& plan,
-       std::uint64_t budget);
+  Pass(const Context& context, const StreamItem& item, const StreamPlan& plan);
 
-  // About what a worker holds of the item at a time.
+  // About what a worker holds for the item at a time, with what its decoder and its sink do.
   static std::uint64_t bytes_at_once(const StreamItem& item);
 
   std::uint64_t piece_length() const { return piece_; }
@@ -31,7 +28,7 @@ class Pass {
   std::string finish();
 
  private:
-  void cut(const Context& context, std::uint64_t wanted, std::uint64_t budget);
+  void cut(const Context& context, std::uint64_t wanted);
 
   const TensorInfo& tensor_;
   const PartInfo& part_;
@@ -39,7 +36,6 @@ class Pass {
   bool sequential_ = false;
   bool checks_digest_ = false;
   ValueRule rule_;
-  std::optional<Spool> spool_;
   std::unique_ptr<Hasher> xxh3_;
   std::unique_ptr<Hasher> claimed_;  // for a digest of another algorithm
 };

@@ -7,17 +7,13 @@
 #include <unordered_set>
 
 #include "base/context.hpp"
+#include "pipeline/budget.hpp"
 #include "pipeline/pass.hpp"
 #include "pipeline/progress.hpp"
 #include "store/read_ahead.hpp"
 
 namespace zt {
 namespace {
-
-// The most that a worker holds of a part with large granules; larger ones are spooled.
-constexpr std::uint64_t largest_granule = 16U << 20;
-// For the pieces of all workers. A decoder or a sink may hold as much again, encoded.
-constexpr std::uint64_t piece_budget = 20U << 20;
 
 // Lets numbered steps run one at a time, in order.
 class Turnstile {
@@ -49,7 +45,7 @@ class Turnstile {
 
 struct Running {
   Running(const Context& context, const StreamItem& item, const StreamPlan& plan)
-      : pass(context, item, plan, largest_granule), unfinished(pass.piece_count()) {}
+      : pass(context, item, plan), unfinished(pass.piece_count()) {}
 
   Pass pass;
   Turnstile turn;
@@ -203,7 +199,7 @@ void for_each_source(const TensorInfo& tensor, const PartInfo& part, const Visit
 }
 
 // To tell its granule, an encoded part reads its trailer.
-std::uint64_t largest_piece_of(std::span<const StreamItem> items) {
+std::uint64_t bytes_per_worker(std::span<const StreamItem> items) {
   constexpr std::uint64_t usual_trailer = 4096;
   ReadAhead ahead;
   for (const StreamItem& item : items) {
@@ -214,7 +210,7 @@ std::uint64_t largest_piece_of(std::span<const StreamItem> items) {
     });
   }
   ahead.start();
-  std::uint64_t largest = 1;
+  std::uint64_t largest = 0;
   for (const StreamItem& item : items) {
     largest = std::max(largest, Pass::bytes_at_once(item));
   }
@@ -224,7 +220,8 @@ std::uint64_t largest_piece_of(std::span<const StreamItem> items) {
 std::vector<std::string> run_stream(const Context& context, std::span<const StreamItem> items,
                                     const StreamPlan& plan) {
   std::uint64_t total = 0;
-  const std::uint64_t largest_piece = largest_piece_of(items);
+  const unsigned affordable =
+      affordable_workers(context, bytes_per_worker(items) + bytes_per_worker(plan.also_read));
   ReadAhead ahead;
   for (const StreamItem& item : items) {
     for_each_source(*item.tensor, *item.part,
@@ -232,10 +229,8 @@ std::vector<std::string> run_stream(const Context& context, std::span<const Stre
     total += item.part->length;
   }
   ahead.start();
-  // A worker must have enough to do to be worth its start, and room in the budget.
-  const auto workers =
-      std::min<std::uint64_t>({thread_count(context), 1 + (total >> 16),
-                               std::max<std::uint64_t>(piece_budget / largest_piece, 2)});
+  // A worker must have enough to do to be worth its start.
+  const auto workers = std::min<std::uint64_t>(affordable, 1 + (total >> 16));
   return Streamer(context, items, plan, total).run(static_cast<unsigned>(workers));
 }
 

@@ -29,6 +29,8 @@ struct StreamPlan {
   std::function<void(const Piece&)> work{};
   // Then gets it again on the same thread: one at a time, in the order of items and offsets.
   std::function<void(const Piece&)> deliver{};
+  // Parts that those two read by themselves, for which the budget must have room too.
+  std::span<const StreamItem> also_read{};
 };
 
 // Gives "xxh3:HEX" for each item if the plan asks for digests. A wrong digest is known only at a

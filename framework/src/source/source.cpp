@@ -5,6 +5,8 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "source/expansion.hpp"
+#include "source/granule_cache.hpp"
 #include "source/state.hpp"
 #include "source/validate.hpp"
 #include "vocab/encoding.hpp"
@@ -12,7 +14,7 @@
 namespace zt {
 namespace {
 
-void validate(SourceState& state) {
+void validate(SourceState& state, bool from_files) {
   Catalog& catalog = state.catalog;
   check_limit(state.context.limits, Limit::Tensors, catalog.tensors.size(), "the count of tensors");
   validate_attributes(state.context, catalog.attributes);
@@ -26,6 +28,10 @@ void validate(SourceState& state) {
   }
   state.by_name = sort_by_name(catalog);
   state.by_place = sort_by_place(catalog);
+  add_granule_cache(state.context.limits, catalog);
+  if (from_files) {
+    limit_expansion(state.context, catalog);
+  }
   // With views, a part that starts much earlier may still reach a later one.
   state.reach.reserve(state.by_place.size());
   const Store* store = nullptr;
@@ -39,13 +45,13 @@ void validate(SourceState& state) {
 }  // namespace
 
 Source SourceState::make(Catalog catalog, const Context& context, bool map, Provenance provenance,
-                         std::shared_ptr<const Manifest> manifest) {
+                         std::shared_ptr<const Manifest> manifest, bool from_files) {
   if (catalog.attributes.is_null()) {
     catalog.attributes = Value::map();
   }
   auto state = std::make_shared<SourceState>(
       SourceState{std::move(catalog), context, map, provenance, std::move(manifest), {}, {}, {}});
-  in_file(state->catalog.path, [&] { validate(*state); });
+  in_file(state->catalog.path, [&] { validate(*state, from_files); });
   return Source(std::move(state));
 }
 

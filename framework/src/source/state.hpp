@@ -6,10 +6,11 @@
 namespace zt {
 
 struct SourceState {
-  // Validates the catalog, and gives its encoded parts their readers.
+  // Validates the catalog, and gives its encoded parts their readers. One that is `from_files` is
+  // also held to Limits::expanded_bytes.
   static Source make(Catalog catalog, const Context& context, bool map,
                      Provenance provenance = Provenance::Projection,
-                     std::shared_ptr<const Manifest> manifest = nullptr);
+                     std::shared_ptr<const Manifest> manifest = nullptr, bool from_files = false);
   // For a transform: a source over an edited copy of `parent`'s catalog.
   static Source derive(const Source& parent, Catalog catalog);
   // One of a source's tensors, for TensorInfo::derived_from. It keeps the source alive.

@@ -1,4 +1,4 @@
-#include <regex>
+#include <boost/regex.hpp>
 #include <unordered_map>
 
 #include "base/fail.hpp"
@@ -7,64 +7,100 @@
 namespace zt {
 namespace {
 
-// std::regex recurses on each byte of a pattern and of a name, so long ones would overflow the
-// stack. This is also the longest name that .zt holds.
-constexpr std::size_t longest_text = 1024;
+// An ECMAScript replacement: `text`, and then a group of the match, if any.
+struct Segment {
+  std::string text;
+  std::optional<int> group{};
+};
+constexpr int before_match = -1;  // Boost's numbers for $` and $'
+constexpr int after_match = -2;
 
-void check_groups(const RenameRule& rule, unsigned groups) {
+// Boost's own formats would give a meaning to backslashes, and to more uses of '$'.
+std::vector<Segment> parse_replacement(const RenameRule& rule, std::size_t groups) {
   const std::string& text = rule.replacement;
-  for (std::size_t at = text.find('$'); at < text.size(); at = text.find('$', at + 2)) {
-    const char next = text[at + 1];
-    if (next >= '1' && next <= '9' && static_cast<unsigned>(next - '0') > groups) {
-      misuse("--rename '{}' has no group {} for '{}'", rule.pattern, next, text);
+  const auto is_digit = [&](std::size_t at) { return text[at] >= '0' && text[at] <= '9'; };
+  std::vector<Segment> segments(1);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char next = text[at] == '$' ? text[at + 1] : '\0';
+    if (next == '&' || next == '`' || next == '\'') {
+      segments.back().group = next == '&' ? 0 : next == '`' ? before_match : after_match;
+    } else if (next != '\0' && is_digit(at + 1)) {
+      int group = next - '0';
+      if (std::cmp_greater(group, groups)) {
+        misuse("--rename '{}' has no group {} for '{}'", rule.pattern, next, text);
+      }
+      if (is_digit(at + 2) && std::cmp_less_equal((10 * group) + text[at + 2] - '0', groups)) {
+        group = (10 * group) + text[++at + 1] - '0';
+      }
+      segments.back().group = group;
+    } else {
+      segments.back().text += text[at];
+      at += next == '$' ? 1 : 0;
+      continue;
     }
+    segments.emplace_back();
+    ++at;
   }
+  return segments;
 }
 
-std::regex compile(const RenameRule& rule) {
-  if (rule.pattern.size() > longest_text) {
-    misuse("a --rename regex may have at most {} bytes", longest_text);
-  }
+// Boost reads Perl's dialect, which lacks \uHHHH and makes anchors of \< \> \` and \'.
+boost::regex compile(const RenameRule& rule) {
   try {
-    std::regex regex(rule.pattern, std::regex::ECMAScript);
-    check_groups(rule, static_cast<unsigned>(regex.mark_count()));
-    return regex;
-  } catch (const std::regex_error& error) {
+    const boost::regex escape(R"(\\(?:u([[:xdigit:]]{4})|([<>`'])|.))");
+    return boost::regex(
+        boost::regex_replace(rule.pattern, escape, R"(?1\\x{$1}:(?2$2:$&))", boost::format_all),
+        boost::regex::ECMAScript | boost::regex::no_mod_m | boost::regex::no_mod_s);
+  } catch (const std::runtime_error& error) {
     misuse("--rename '{}' is not an ECMAScript regex: {}", rule.pattern, error.what());
   }
 }
 
-// Nothing if the regex does not match. As in sed, an empty match right behind another does not
-// count, so that "(.*)" matches a name once.
-std::optional<std::string> replaced(const std::string& name, const std::regex& regex,
-                                    const std::string& replacement) {
-  std::optional<std::string> result;
-  auto copied = name.begin();
-  for (std::sregex_iterator match(name.begin(), name.end(), regex), end; match != end; ++match) {
-    if (!result || (*match)[0].second != copied) {
-      result = result.value_or("").append(copied, (*match)[0].first) + match->format(replacement);
-      copied = (*match)[0].second;
+class Renamer {
+ public:
+  explicit Renamer(const RenameRule& rule)
+      : rule_(rule),
+        regex_(compile(rule)),
+        segments_(parse_replacement(rule, regex_.mark_count())) {}
+
+  // Whether the regex matched.
+  bool apply(std::string& name) const {
+    try {
+      const auto result = replaced(name);
+      name = result.value_or(name);
+      return result.has_value();
+    } catch (const std::runtime_error&) {
+      fail(ErrorKind::LimitExceeded,
+           "--rename '{}' backtracks too much on this name; write it without nested repeats, as in "
+           "(a+)+, or leave the tensor out with --exclude",
+           rule_.pattern);
     }
   }
-  return result ? result->append(copied, name.end()) : result;
-}
 
-// Whether the regex matched.
-bool replace_in(std::string& name, const std::regex& regex, const RenameRule& rule) {
-  if (name.size() > longest_text) {
-    fail(ErrorKind::LimitExceeded,
-         "--rename takes names of up to {} bytes, and this has {}; leave it out with --exclude",
-         longest_text, name.size());
+ private:
+  // Nothing if the regex does not match. As in sed, an empty match right behind another does not
+  // count, so that "(.*)" matches a name once.
+  std::optional<std::string> replaced(const std::string& name) const {
+    std::optional<std::string> result;
+    auto copied = name.begin();
+    for (boost::sregex_iterator match(name.begin(), name.end(), regex_), end; match != end;
+         ++match) {
+      if (result && (*match)[0].second == copied) {
+        continue;
+      }
+      (result ? *result : result.emplace()).append(copied, (*match)[0].first);
+      for (const auto& [text, group] : segments_) {
+        *result += text + (group ? match->str(*group) : "");
+      }
+      copied = (*match)[0].second;
+    }
+    return result ? result->append(copied, name.end()) : result;
   }
-  try {
-    const auto result = replaced(name, regex, rule.replacement);
-    name = result.value_or(name);
-    return result.has_value();
-  } catch (const std::regex_error& error) {
-    fail(ErrorKind::InvalidInput, "--rename '{}' cannot be applied: {}", rule.pattern,
-         error.what());
-  }
-}
+
+  const RenameRule& rule_;
+  boost::regex regex_;
+  std::vector<Segment> segments_;
+};
 
 void require_distinct(std::span<const TensorInfo> tensors, std::span<const std::string> names) {
   std::unordered_map<std::string_view, std::string_view> old_names;
@@ -92,10 +128,10 @@ void rename_tensors(std::vector<TensorInfo>& tensors, std::span<const RenameRule
     names.push_back(tensor.name);
   }
   for (const RenameRule& rule : rules) {
-    const std::regex regex = compile(rule);
+    const Renamer renamer(rule);
     bool matched = false;
     for (std::size_t i = 0; i < names.size(); ++i) {
-      matched |= in_tensor(tensors[i].name, [&] { return replace_in(names[i], regex, rule); });
+      matched |= in_tensor(tensors[i].name, [&] { return renamer.apply(names[i]); });
     }
     if (!matched) {
       fail(ErrorKind::InvalidInput, "--rename '{}' matches no tensor; 'ztconvert ls' lists them",
@@ -108,6 +144,8 @@ void rename_tensors(std::vector<TensorInfo>& tensors, std::span<const RenameRule
   }
 }
 
-void check_rename_rule(const RenameRule& rule) { compile(rule); }
+void check_rename_rule(const RenameRule& rule) {
+  parse_replacement(rule, compile(rule).mark_count());
+}
 
 }  // namespace zt

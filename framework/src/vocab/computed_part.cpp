@@ -16,8 +16,11 @@ void ComputedPart::read(std::uint64_t offset, MutableByteSpan out) const {
   });
 }
 
+// A worker then has a granule of the input to itself, unless that makes too large a piece.
 std::uint64_t ComputedPart::granule() const {
-  return std::max<std::uint64_t>(ceil_div(values().granule(), block_elements_), 1) * block_bytes_;
+  constexpr std::uint64_t largest = 4U << 20;
+  const std::uint64_t blocks = ceil_div(values().granule(), block_elements_);
+  return std::max<std::uint64_t>(std::min(blocks, largest / block_bytes_), 1) * block_bytes_;
 }
 
 }  // namespace zt

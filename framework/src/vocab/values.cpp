@@ -15,9 +15,6 @@
 namespace zt {
 namespace {
 
-constexpr std::uint64_t cached_elements = std::uint64_t{1} << 16;
-constexpr std::uint64_t most_elements = std::uint64_t{1} << 20;
-
 // Reads values that are stored in blocks: the fewest elements that can be decoded alone.
 class BlockValues : public ValueReader {
  public:
@@ -29,9 +26,8 @@ class BlockValues : public ValueReader {
       fail(ErrorKind::InvalidInput, "{} elements from {} are past the end of its {}", out.size(),
            first, count_);
     }
-    const std::uint64_t most = out.size() <= cached_elements ? cached_elements : batch();
     in_tensor(tensor().name, [&] {
-      cut_into_blocks(Grid{count_, block_, most}, first, out,
+      cut_into_blocks(Grid{count_, block_, batch()}, first, out,
                       [&](std::uint64_t at, std::span<float> whole) { decode(at, whole); });
     });
   }
@@ -157,7 +153,7 @@ std::uint64_t ValueReader::granule() const {
   const double per_byte = static_cast<double>(element_count(tensor_.shape).value_or(0)) /
                           static_cast<double>(longest->length);
   const double elements = static_cast<double>(longest->reader->granule()) * per_byte;
-  return static_cast<std::uint64_t>(std::min(std::round(elements), double{most_elements}));
+  return static_cast<std::uint64_t>(std::min(std::round(elements), double{UINT32_MAX}));
 }
 
 bool ValueReader::sequential() const {
@@ -171,11 +167,6 @@ void ValueReader::finish() const {
       part.reader->finish();
     }
   }
-}
-
-std::uint64_t ValueReader::batch() const {
-  const std::uint64_t unit = std::max<std::uint64_t>(granule(), 1);
-  return std::max(cached_elements / unit * unit, unit);
 }
 
 std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorInfo& tensor,

@@ -14,17 +14,18 @@ class ValueReader {
   // Any range of elements, in row-major order, from any thread, in bounded memory.
   virtual void read(std::uint64_t first, std::span<float> out) const = 0;
 
-  // As Reader's, but in elements, and capped so that a thread can hold that many as f32.
+  // As Reader's, but in elements.
   std::uint64_t granule() const;
   bool sequential() const;
   void finish() const;
-  // How many elements to read at once: few enough to stay in cache, or else a granule.
-  std::uint64_t batch() const;
+  // How many elements to read at once: few enough to stay in cache.
+  std::uint64_t batch() const { return batch_; }
 
   const TensorInfo& tensor() const { return tensor_; }
 
  private:
   const TensorInfo& tensor_;
+  std::uint64_t batch_ = 64U << 10;
 };
 
 // For a dense tensor of real numbers, or one whose layout has code to dequantize it. Otherwise

@@ -15,7 +15,9 @@ void FrameReader::read(std::uint64_t offset, MutableBytes out) const {
     if (count == length) {
       read_frame(frame, out.first(count));
     } else {
-      std::memcpy(out.data(), cached_frame(frame).data() + skip, count);
+      const auto whole = std::make_unique_for_overwrite<std::byte[]>(length);
+      read_frame(frame, {whole.get(), length});
+      std::memcpy(out.data(), &whole[skip], count);
     }
     offset += count;
     out = out.subspan(count);
@@ -40,24 +42,6 @@ void FrameReader::read_frame(std::size_t frame, MutableBytes out) const {
     error.cause = sdk::concat("frame ", frame + 1, " of ", index_.count(), " ", error.cause);
     throw;
   }
-}
-
-// A thread keeps the last frame that it read in part, so that a run of short reads decodes it once.
-Bytes FrameReader::cached_frame(std::size_t frame) const {
-  struct Cache {
-    std::shared_ptr<const char> owner;
-    std::size_t frame = 0;
-    Scratch scratch;
-  };
-  thread_local Cache cache;
-  const MutableBytes bytes = cache.scratch.take(index_.decoded_length(frame));
-  if (cache.owner != identity_ || cache.frame != frame) {
-    cache.owner = nullptr;
-    read_frame(frame, bytes);
-    cache.owner = identity_;
-    cache.frame = frame;
-  }
-  return bytes;
 }
 
 std::vector<std::byte> read_range(const sdk::Reader& reader, std::uint64_t offset,

@@ -75,7 +75,8 @@ struct FrameIndex {
   }
 };
 
-// Serves a range by decoding the frames that it touches, and no others.
+// Serves a range by decoding the frames that it touches, and no others. The host keeps a frame
+// that it reads in pieces.
 class FrameReader : public sdk::Reader {
  public:
   FrameReader(std::shared_ptr<const sdk::Reader> stored, FrameIndex index)
@@ -92,12 +93,9 @@ class FrameReader : public sdk::Reader {
   virtual void decode(std::size_t frame, Bytes stored, MutableBytes out) const = 0;
 
   void read_frame(std::size_t frame, MutableBytes out) const;
-  Bytes cached_frame(std::size_t frame) const;
 
   std::shared_ptr<const sdk::Reader> stored_;
   FrameIndex index_;
-  // Unlike this reader's address, it is not used again while a thread's cache holds it.
-  std::shared_ptr<const char> identity_ = std::make_shared<char>();
 };
 
 std::vector<std::byte> read_range(const sdk::Reader& reader, std::uint64_t offset,

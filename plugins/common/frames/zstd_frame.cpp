@@ -3,6 +3,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "common/memory_gate.hpp"
+
 namespace zt::frames {
 namespace {
 
@@ -40,7 +42,12 @@ std::size_t decompressing(std::size_t result) {
 
 std::optional<std::size_t> compress_zstd(Bytes bytes, const ZstdSettings& settings,
                                          MutableBytes out) {
-  ZSTD_CCtx* context = thread_context<ZSTD_createCCtx, ZSTD_freeCCtx>();
+  // A thread keeps only a small context.
+  const std::uint64_t tables = common::zstd_table_bytes(settings.level, bytes.size());
+  const common::MemoryGate gate(tables);
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> large(
+      tables != 0 ? ZSTD_createCCtx() : nullptr, ZSTD_freeCCtx);
+  ZSTD_CCtx* context = large ? large.get() : thread_context<ZSTD_createCCtx, ZSTD_freeCCtx>();
   // A call that ran out of room leaves its frame open.
   compressing(ZSTD_CCtx_reset(context, ZSTD_reset_session_only));
   compressing(ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, settings.level));

@@ -150,6 +150,7 @@ class Transfer {
   void set_request() {
     set(CURLOPT_URL, request_.url.c_str());
     set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_PROXY, request_.direct ? "" : nullptr);
     set(CURLOPT_HTTPHEADER, headers_.get());
     set(CURLOPT_USERAGENT, "ztconvert/" ZT_VERSION);
     set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));

@@ -19,6 +19,7 @@ struct Request {
   // It must not arrive twice. libcurl repeats a request by itself if a kept connection fails.
   bool at_most_once = false;
   bool cancellable = true;
+  bool direct = false;  // goes around any proxy that the environment names
   double patience = 1;  // multiplies the time-out
 };
 

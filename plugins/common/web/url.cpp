@@ -1,6 +1,8 @@
 #include "common/web/url.hpp"
 
+#include <arpa/inet.h>
 #include <curl/curl.h>
+#include <strings.h>
 
 #include <charconv>
 #include <memory>
@@ -33,9 +35,17 @@ std::optional<Url> Url::parse(const std::string& reference, const std::string& b
   const std::string port = part_of(parsed.get(), CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
   Url url{.whole = part_of(parsed.get(), CURLUPART_URL),
           .scheme = part_of(parsed.get(), CURLUPART_SCHEME),
+          .host = part_of(parsed.get(), CURLUPART_HOST),
           .authority = part_of(parsed.get(), CURLUPART_HOST) + (port.empty() ? "" : ":" + port),
           .path = part_of(parsed.get(), CURLUPART_PATH)};
   return url.scheme == "http" || url.scheme == "https" ? std::optional(url) : std::nullopt;
+}
+
+bool Url::is_loopback() const {
+  in_addr address{};
+  return strcasecmp(host.c_str(), "localhost") == 0 || host == "[::1]" ||
+         (inet_pton(AF_INET, host.c_str(), &address) == 1 &&
+          ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
 std::string escape(std::string_view text, std::string_view kept) {

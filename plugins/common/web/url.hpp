@@ -10,11 +10,14 @@ namespace zt::web {
 struct Url {
   std::string whole;
   std::string scheme;
+  std::string host;       // an IPv6 address has its brackets
   std::string authority;  // the host, with the port unless that is the usual one
   std::string path;
 
   // `reference` may be relative to `base`. Nothing unless the result is an http or https URL.
   static std::optional<Url> parse(const std::string& reference, const std::string& base = {});
+  // Judged on the spelling alone: `localhost`, an address in 127.0.0.0/8, or [::1].
+  bool is_loopback() const;
   bool same_origin(const Url& other) const {
     return scheme == other.scheme && authority == other.authority;
   }

@@ -20,8 +20,8 @@ Extents decoded_together(const Codecs& codecs) {
 }  // namespace
 
 void ArrayReader::read(std::uint64_t offset, sdk::MutableBytes out) const {
-  common::read_row_major(array_.shape, array_.type->width(), offset, out,
-                         [&](const common::Window& wanted) {
+  common::read_row_major(array_.shape, decoded_together(array_.codecs), array_.type->width(),
+                         offset, out, [&](const common::Window& wanted) {
                            common::for_each_chunk(wanted, array_.chunk_shape,
                                                   std::bind_front(&ArrayReader::read_chunk, this));
                          });

@@ -10,6 +10,8 @@
 #include <climits>
 #include <cstring>
 
+#include "common/memory_gate.hpp"
+
 namespace zt::icechunk::zarr {
 namespace {
 
@@ -32,6 +34,7 @@ std::size_t zstd_decode(Bytes stored, MutableBytes out) {
 }
 
 std::size_t zstd_encode(Bytes bytes, MutableBytes out, const Compression& how) {
+  const common::MemoryGate gate(common::zstd_table_bytes(how.level, bytes.size()));
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                      ZSTD_freeCCtx);
   if (!context) {
@@ -116,6 +119,9 @@ std::size_t blosc_decode(Bytes stored, MutableBytes out) {
 }
 
 std::size_t blosc_encode(Bytes bytes, MutableBytes out, const Compression& how) {
+  // Blosc compresses blocks of up to 1 MiB, at about twice the level that it is given.
+  const common::MemoryGate gate(
+      common::zstd_table_bytes((2 * how.level) - 1, std::min<std::size_t>(bytes.size(), 1U << 20)));
   const int size = blosc_compress_ctx(how.level, BLOSC_SHUFFLE, how.width, bytes.size(),
                                       bytes.data(), out.data(), out.size(), "zstd", 0, 1);
   if (size <= 0) {

@@ -74,8 +74,8 @@ TEST_CASE("pieces are delivered and hashed in order on any number of threads") {
   }
 }
 
-TEST_CASE("a served part is read in whole granules, even ones past the budget") {
-  for (const std::uint64_t granule : {std::size_t{300'001}, (17 * mib) + 1}) {
+TEST_CASE("a served part is read in whole granules") {
+  for (const std::uint64_t granule : {std::size_t{300'001}, (3 * mib) + 1}) {
     const auto spy = std::make_shared<Spy>(noise(granule + mib), granule, false);
     CHECK((delivered({served(spy)}, {.threads = 3}) == spy->bytes));
     for (const auto& [offset, length] : spy->ranges) {
@@ -121,6 +121,17 @@ TEST_CASE("progress reaches the total, and cancellation stops the work") {
   context.cancelled = [&] { return done > 0; };
   CHECK(refusal([&] { delivered(tensors, context); }).kind() == ErrorKind::Cancelled);
   CHECK(done < 4 * mib);
+}
+
+TEST_CASE("the granules of a tensor's input count against the budget") {
+  TensorInfo computed = dense("computed", {16 * mib}, DType::U8, std::string(16 * mib, 'x'));
+  computed.derived_from = std::make_shared<TensorInfo>(
+      served(std::make_shared<Spy>(std::string(16 * mib, 'x'), 16 * mib, false)));
+  const StreamItem item{&computed, computed.parts.data()};
+  unsigned highest = 0;
+  stream({.threads = 64}, {&item, 1},
+         {.deliver = [&](const Piece& piece) { highest = std::max(highest, piece.worker); }});
+  CHECK(highest < 2);
 }
 
 TEST_CASE("however many threads there are, large granules are held by few") {

@@ -81,9 +81,29 @@ TEST_CASE("a bad regex or group is refused without a source") {
 
 TEST_CASE("a long name does not overflow the stack") {
   const Transforms transforms{.rename = {{"^((a)|b)+$", "short"}}};
-  CHECK(transform(model({std::string(1024, 'a')}), transforms).find("short"));
+  CHECK(transform(model({std::string(5000, 'a')}), transforms).find("short"));
   CHECK(refusal([&] { transform(model({std::string(1 << 20, 'a')}), transforms); }).kind() ==
         ErrorKind::LimitExceeded);
+}
+
+TEST_CASE("a regex that would backtrack without end is refused") {
+  const Error error = refusal(
+      [] { transform(model({std::string(60, 'a') + "!"}), {.rename = {{"^(a+)+$", "x"}}}); });
+  CHECK(error.kind() == ErrorKind::LimitExceeded);
+  CHECK(error.what() == mentions("'^(a+)+$' backtracks too much"));
+}
+
+TEST_CASE("patterns and replacements are ECMAScript's, where Perl's differ") {
+  const auto renamed = [](const char* name, const char* pattern, const char* text) {
+    return transform(model({name}), {.rename = {{pattern, text}}}).catalog().tensors[0].name;
+  };
+  CHECK(renamed("a\nb", "^|$", "-") == "-a\nb-");
+  CHECK(renamed("a\nb", ".+", "x") == "x\nx");
+  CHECK(renamed("<a>", R"(\<\u0061[\>])", "b") == "b");
+  CHECK(renamed("\\u0061", R"(\\u0061)", "b") == "b");
+  CHECK(renamed("abc", "b", "[$`$&$'$$]") == "a[abc$]c");
+  CHECK(renamed("abc", "(b)", R"($10\n${1}$+$)") == R"(ab0\n${1}$+$c)");
+  CHECK(renamed("abcdefghij", "(.)(.)(.)(.)(.)(.)(.)(.)(.)(.)", "$10$01") == "ja");
 }
 
 }  // namespace

@@ -56,6 +56,24 @@ TEST_CASE("any byte range of a chunked array is that slice of the array") {
   }
 }
 
+TEST_CASE("a large range of tall tiles is that slice of the array, and each tile is read once") {
+  const Extents shape = {2, 4500, 3, 350};
+  const Extents tile_shape = {1, 4400, 2, 100};
+  constexpr std::size_t width = 4;
+  constexpr std::size_t offset = width * 4500 * 3 * 350;
+  const std::string array = testing::noise(2 * offset);
+  std::string out(offset, '\0');
+  std::size_t reads = 0;
+  read_row_major(shape, tile_shape, width, offset, std::as_writable_bytes(std::span(out)),
+                 [&](const Window& tile) {
+                   ++reads;
+                   tile.copy_from(sdk::as_bytes(array).data(), row_major_strides(shape, width),
+                                  width);
+                 });
+  CHECK((out == array.substr(offset)));
+  CHECK(reads == 2 * 2 * 4);
+}
+
 TEST_CASE("a strided copy transposes across the edges of its tiles") {
   constexpr std::size_t rows = 70;
   constexpr std::size_t columns = 33;

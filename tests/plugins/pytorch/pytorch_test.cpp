@@ -42,7 +42,15 @@ TEST_CASE("a view stays inside its storage") {
     CHECK(refusal_of(saved(view)).what() == mentions("it needs"));
   }
   CHECK(refusal_of(saved(tensor(0, 2, UINT64_MAX))).what() == mentions("is no count"));
-  CHECK(refusal_of(saved(tensor(0, 1ULL << 50, 0))).kind() == ErrorKind::LimitExceeded);
+}
+
+TEST_CASE("expanded tensors are limited together, and are still listed") {
+  const Workbench bench;
+  const std::string large = tensor(0, 600U << 20, 0);
+  const Source source = bench.open_bytes("m.pt", saved(large, large));
+  CHECK(source.catalog().tensors.at(0).unreadable.empty());
+  CHECK(source.catalog().tensors.at(1).unreadable == mentions("--limit expanded_bytes="));
+  CHECK(refusal([&] { bench.save(source, "m.zt"); }).what() == mentions("expanded_bytes="));
 }
 
 TEST_CASE("a small pickle cannot ask for much") {
