@@ -1,7 +1,6 @@
 #include "convert/plugin_sink.hpp"
 
 #include <deque>
-#include <unordered_set>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
@@ -13,7 +12,7 @@ namespace zt {
 namespace {
 
 // Where a part, or some bytes of the sink's own, will go.
-struct Spot {
+struct PlannedRange {
   std::size_t file = 0;
   std::uint64_t offset = 0;
   StreamItem item{};
@@ -42,16 +41,17 @@ class PluginSink final : public Sink, zt_output {
     export_target(target);
     bridge::check(slots_.plan(slots_.self, &job_, &raw_model_, &raw_target_));
     planned_ = true;
-    std::ranges::stable_sort(spots_, {}, [](const Spot& s) { return std::pair(s.file, s.offset); });
-    check_spots();
+    std::ranges::stable_sort(ranges_, {},
+                             [](const PlannedRange& r) { return std::pair(r.file, r.offset); });
+    check_ranges();
     return files_;
   }
 
   bool keeps_order() const override {
     std::vector<const TensorInfo*> placed;
-    for (const Spot& spot : spots_) {
-      if (!spot.item.tensor->name.empty()) {
-        placed.push_back(spot.item.tensor);
+    for (const PlannedRange& range : ranges_) {
+      if (!range.item.tensor->name.empty()) {
+        placed.push_back(range.item.tensor);
       }
     }
     return slots_.write == nullptr && std::ranges::is_sorted(placed);
@@ -62,9 +62,9 @@ class PluginSink final : public Sink, zt_output {
       outputs_.push_back(&staging->create(file.path, file.size));
     }
     std::vector<Placement> placements;
-    placements.reserve(spots_.size());
-    for (const Spot& spot : spots_) {
-      placements.push_back({spot.item, outputs_[spot.file], spot.offset});
+    placements.reserve(ranges_.size());
+    for (const PlannedRange& range : ranges_) {
+      placements.push_back({range.item, outputs_[range.file], range.offset});
     }
     if (!placements.empty()) {
       copy_parts(job_.context, placements, false);
@@ -73,6 +73,7 @@ class PluginSink final : public Sink, zt_output {
       writing_ = true;
       folder_.writable = true;
       bridge::check(slots_.write(slots_.self, &job_, &raw_model_, &raw_target_));
+      require_all_consumed();
     }
   }
 
@@ -93,7 +94,9 @@ class PluginSink final : public Sink, zt_output {
 
   void export_target(const SinkTarget& target) {
     target_ = &target;
-    folder_ = {.folder = target.repository, .job = &job_};
+    folder_ = {.folder = target.repository, .job = &job_, .before_commit = [this] {
+                 require_all_consumed();
+               }};
     raw_target_.output = this;
     raw_target_.name = bridge::str(target.name);
     raw_target_.max_shard_size = target.options.max_shard_size;
@@ -108,29 +111,31 @@ class PluginSink final : public Sink, zt_output {
   }
 
   // A faulty sink must not make a file that only looks whole.
-  void check_spots() const {
+  void check_ranges() const {
     require(traits_.repository || !files_.empty(), "planned no file");
-    std::unordered_set<const PartInfo*> placed;
-    const Spot* last = nullptr;
-    for (const Spot& spot : spots_) {
-      const std::uint64_t length = spot.item.part->length;
-      require(within(spot.offset, length, files_[spot.file].size),
+    const PlannedRange* last = nullptr;
+    for (const PlannedRange& range : ranges_) {
+      const std::uint64_t length = range.item.part->length;
+      require(within(range.offset, length, files_[range.file].size),
               "placed bytes past a file's end");
-      placed.insert(spot.item.part);
       if (length > 0) {
-        require(last == nullptr || last->file != spot.file ||
-                    last->offset + last->item.part->length <= spot.offset,
+        require(last == nullptr || last->file != range.file ||
+                    last->offset + last->item.part->length <= range.offset,
                 "placed bytes on top of others");
-        last = &spot;
+        last = &range;
       }
     }
-    for (const TensorInfo& tensor : model_->tensors) {
-      const auto has_place = [&](const PartInfo& p) {
-        return p.length == 0 || placed.contains(&p);
-      };
-      in_tensor(tensor.name, [&] {
-        require(slots_.write != nullptr || std::ranges::all_of(tensor.parts, has_place),
-                "gave it no place");
+    if (slots_.write == nullptr) {
+      require_all_consumed();
+    }
+  }
+
+  void require_all_consumed() const {
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+      in_tensor(model_->tensors[i].name, [&] {
+        require(tensors_[i].is_consumed(), slots_.write == nullptr
+                                               ? "gave it no place"
+                                               : "did not place, stream or read all of it");
       });
     }
   }
@@ -143,7 +148,7 @@ class PluginSink final : public Sink, zt_output {
 
   void place(std::size_t file, std::uint64_t offset, const StreamItem& item) {
     require(!planned_ && file < files_.size(), "placed bytes outside its plan's files");
-    spots_.push_back({file, offset, item});
+    ranges_.push_back({file, offset, item});
   }
 
   std::size_t add_file(std::string_view name, std::uint64_t length) override {
@@ -162,6 +167,7 @@ class PluginSink final : public Sink, zt_output {
   void place_part(std::size_t file, std::uint64_t offset, std::size_t tensor,
                   std::size_t part) override {
     place(file, offset, item_at(tensor, part));
+    tensors_[tensor].mark_consumed(part);
   }
 
   void lose(Loss loss) override { target_->lose(std::move(loss)); }
@@ -173,11 +179,18 @@ class PluginSink final : public Sink, zt_output {
     for (const zt_stream_item& item : wanted) {
       items.emplace_back(item_at(item.tensor, item.part)).piece = item.piece;
     }
-    StreamPlan plan{.task = "writing"};
+    const auto wants_digest = [](const zt_stream_item& item) { return item.digest != nullptr; };
+    StreamPlan plan{.task = "writing", .digests = std::ranges::any_of(wanted, wants_digest)};
     (in_order ? plan.deliver : plan.work) = [&](const Piece& piece) {
       take(piece.item, piece.offset, piece.bytes);
     };
-    zt::stream(job_.context, items, plan);
+    const std::vector<std::string> digests = zt::stream(job_.context, items, plan);
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      tensors_[wanted[i].tensor].mark_consumed(wanted[i].part);
+      if (wants_digest(wanted[i])) {
+        *wanted[i].digest = bridge::give(digests[i]);
+      }
+    }
   }
 
   void append(std::size_t file, ByteSpan bytes) override {
@@ -204,7 +217,7 @@ class PluginSink final : public Sink, zt_output {
 
   std::vector<WrittenFile> files_;
   std::deque<TensorInfo> own_bytes_;
-  std::vector<Spot> spots_;
+  std::vector<PlannedRange> ranges_;
   std::vector<OutputFile*> outputs_;
 };
 
