@@ -7,7 +7,7 @@
 #include "analysis/compare.hpp"
 #include "base/context.hpp"
 #include "base/part.hpp"
-#include "vocab/scratch.hpp"
+#include "compute/scratch.hpp"
 
 namespace zt {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/context.hpp"
 #include "base/part.hpp"
 #include "pipeline/budget.hpp"
-#include "vocab/scratch.hpp"
-#include "vocab/values.hpp"
+#include "compute/scratch.hpp"
+#include "compute/values.hpp"
 
 namespace zt {
 namespace {

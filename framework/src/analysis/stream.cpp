@@ -8,7 +8,7 @@
 #include "base/part.hpp"
 #include "pipeline/budget.hpp"
 #include "pipeline/stream.hpp"
-#include "vocab/values.hpp"
+#include "compute/values.hpp"
 
 namespace zt {
 namespace {

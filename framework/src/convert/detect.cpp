@@ -5,7 +5,7 @@
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "container/reader.hpp"
+#include "zt/reader.hpp"
 #include "store/local_folder.hpp"
 
 namespace zt {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/fail.hpp"
-#include "host/remote.hpp"
+#include "store/remote.hpp"
 #include "store/local_folder.hpp"
 #include "store/url.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "container/shards.hpp"
+#include "zt/shard_files.hpp"
 #include "convert/file_roles.hpp"
-#include "format/frame.hpp"
+#include "zt/frame.hpp"
 #include "store/local_folder.hpp"
 #include "zt/manifest.hpp"
 

@@ -1,10 +1,10 @@
 // Source::open and history(): from a path to a provider's catalog, and on to a Source.
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "container/reader.hpp"
+#include "zt/reader.hpp"
 #include "convert/attachments.hpp"
 #include "convert/detect.hpp"
-#include "host/remote.hpp"
+#include "store/remote.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
 #include "store/local_file.hpp"

@@ -5,7 +5,7 @@
 
 #include "host/module.hpp"
 #include "host/registry.hpp"
-#include "vocab/offer.hpp"
+#include "profiles/offer.hpp"
 
 namespace zt::host {
 

@@ -6,12 +6,12 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "origin/exact.hpp"
-#include "origin/holding.hpp"
+#include "origin/forms.hpp"
+#include "origin/json_fallback.hpp"
 #include "origin/parts.hpp"
 #include "origin/record.hpp"
 #include "store/folder.hpp"
-#include "vocab/rules.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/digest.hpp"
 #include "pipeline/stream.hpp"
-#include "vocab/rules.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt {
 

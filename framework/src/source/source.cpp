@@ -9,7 +9,7 @@
 #include "source/granule_cache.hpp"
 #include "source/state.hpp"
 #include "source/validate.hpp"
-#include "vocab/encoding.hpp"
+#include "profiles/encoding.hpp"
 
 namespace zt {
 namespace {

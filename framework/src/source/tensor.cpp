@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "pipeline/stream.hpp"
 #include "source/state.hpp"
-#include "vocab/values.hpp"
+#include "compute/values.hpp"
 
 namespace zt {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 #include <thread>
 
-#include "store/block_shelves.hpp"
+#include "store/block_cache.hpp"
 
 namespace zt {
 

@@ -1,7 +1,7 @@
 // What a model's config.json and tensor names say about the type of its weights.
 #pragma once
 
-#include "vocab/elements.hpp"
+#include "compute/elements.hpp"
 #include "zt/context.hpp"
 
 namespace zt {

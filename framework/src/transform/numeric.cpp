@@ -4,12 +4,12 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "source/state.hpp"
-#include "transform/cast.hpp"
+#include "compute/cast.hpp"
 #include "transform/file_names.hpp"
 #include "transform/file_type.hpp"
 #include "transform/model_config.hpp"
 #include "transform/retyping.hpp"
-#include "vocab/rules.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt {
 namespace {

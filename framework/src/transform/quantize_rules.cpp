@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "transform/cast.hpp"
+#include "compute/cast.hpp"
 #include "transform/recipe.hpp"
 #include "transform/retyping.hpp"
 

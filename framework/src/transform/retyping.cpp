@@ -3,7 +3,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
-#include "transform/cast.hpp"
+#include "compute/cast.hpp"
 
 namespace zt {
 namespace {

@@ -1,8 +1,8 @@
 // A catalog on its way through the numeric transforms.
 #pragma once
 
-#include "vocab/quantize.hpp"
-#include "vocab/values.hpp"
+#include "compute/quantize.hpp"
+#include "compute/values.hpp"
 
 namespace zt {
 

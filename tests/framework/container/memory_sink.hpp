@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "container/sink.hpp"
+#include "zt/sink.hpp"
 #include "framework/format/image.hpp"
 #include "zt/manifest.hpp"
 

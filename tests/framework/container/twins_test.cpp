@@ -1,4 +1,4 @@
-#include "container/twins.hpp"
+#include "zt/duplicate_parts.hpp"
 
 #include <atomic>
 #include <cstring>

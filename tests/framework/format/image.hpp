@@ -4,7 +4,7 @@
 #include "base/digest.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "format/cbor.hpp"
+#include "zt/cbor.hpp"
 #include "store/folder.hpp"
 #include "support/testing.hpp"
 

@@ -1,4 +1,4 @@
-#include "format/manifest.hpp"
+#include "zt/manifest_codec.hpp"
 
 #include <cstring>
 

@@ -1,5 +1,5 @@
 // The host's side of a store, over one that keeps its objects in memory.
-#include "host/remote.hpp"
+#include "store/remote.hpp"
 
 #include <algorithm>
 #include <map>

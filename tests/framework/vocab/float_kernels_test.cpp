@@ -1,5 +1,5 @@
 // Every target's conversions, against the definition of rounding to nearest with ties to even.
-#include "vocab/float_kernels.hpp"
+#include "compute/float_kernels.hpp"
 
 #include <cmath>
 #include <numeric>

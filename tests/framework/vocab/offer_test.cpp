@@ -1,8 +1,8 @@
 // Descriptors, claims on ids and aliases, and short names.
-#include "vocab/offer.hpp"
+#include "profiles/offer.hpp"
 
 #include "support/testing.hpp"
-#include "vocab/profile.hpp"
+#include "profiles/profile.hpp"
 
 namespace zt {
 namespace {

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "support/testing.hpp"
-#include "vocab/descriptor.hpp"
-#include "vocab/self_test.hpp"
+#include "profiles/descriptor.hpp"
+#include "kit/tool/self_test.hpp"
 
 namespace zt {
 namespace {

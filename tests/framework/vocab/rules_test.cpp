@@ -1,12 +1,12 @@
 // Metadata and data rules, from the profiles' specifications.
-#include "vocab/rules.hpp"
+#include "profiles/rules.hpp"
 
 #include <numeric>
 
 #include "base/json.hpp"
 #include "bridge/marshal.hpp"
 #include "support/testing.hpp"
-#include "vocab/self_test/trial.hpp"
+#include "kit/tool/self_test/trial.hpp"
 
 namespace zt {
 namespace {

@@ -5,7 +5,7 @@
 #include "fuzz/targets/harness.hpp"
 #include "store/folder.hpp"
 #include "support/damage.hpp"
-#include "vocab/encoding.hpp"
+#include "profiles/encoding.hpp"
 
 namespace zt::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 // The .zt container, and its CBOR.
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "format/cbor.hpp"
-#include "format/manifest.hpp"
+#include "zt/cbor.hpp"
+#include "zt/manifest_codec.hpp"
 #include "fuzz/targets/harness.hpp"
 #include "fuzz/targets/models.hpp"
 #include "store/folder.hpp"

@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "support/testing.hpp"
-#include "vocab/self_test/trial.hpp"
+#include "kit/tool/self_test/trial.hpp"
 #include "zt/abi/plugin.h"
 #include "zt/sdk/minifloat.hpp"
 #include "zt/transform.hpp"

@@ -12,7 +12,7 @@
 #include "kit/tool/offered.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
-#include "vocab/descriptor.hpp"
+#include "profiles/descriptor.hpp"
 
 namespace zt::kit {
 namespace {

@@ -7,7 +7,7 @@
 #include "kit/tool/reading.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
-#include "vocab/self_test.hpp"
+#include "kit/tool/self_test.hpp"
 
 namespace zt::kit {
 namespace {

@@ -1,0 +1,218 @@
+#include "zt/verify.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/context.hpp"
+#include "base/digest.hpp"
+#include "base/fail.hpp"
+#include "base/part.hpp"
+#include "base/text.hpp"
+#include "zt/shard_digests.hpp"
+#include "zt/canonical.hpp"
+#include "pipeline/stream.hpp"
+#include "profiles/rules.hpp"
+
+namespace zt {
+namespace {
+
+constexpr std::size_t most_shown = 5;
+
+// Sorts the parts into those that can be checked and those that cannot.
+class Survey {
+ public:
+  explicit Survey(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
+
+  void add(const TensorInfo& tensor) {
+    if (!tensor.unreadable.empty()) {
+      note(tensor.unreadable, tensor);
+      report_.unchecked += std::max<std::size_t>(tensor.parts.size(), 1);
+      return;
+    }
+    const bool known = interprets(vocabulary_, tensor);
+    bool whole = known;
+    if (!known) {
+      note_unknown_profiles(tensor);
+    }
+    for (const PartInfo& part : tensor.parts) {
+      if (!decodes(tensor, part)) {
+        note(fmt::format("no plugin decodes '{}'", part.encoding), tensor);
+        ++report_.unchecked;
+        whole = false;
+        continue;
+      }
+      if (!repeats_a_check(tensor, part)) {
+        items_.push_back({&tensor, &part});
+      }
+      count(tensor, part, known);
+    }
+    if (whole) {
+      interpreted_.push_back(&tensor);
+    }
+  }
+
+  std::span<const StreamItem> items() const { return items_; }
+  std::span<const TensorInfo* const> interpreted() const { return interpreted_; }
+
+  VerifyReport report() const {
+    VerifyReport result = report_;
+    for (const auto& [cause, names] : causes_) {
+      result.notes.push_back(fmt::format("could not check {}: {}", join(names, most_shown), cause));
+    }
+    return result;
+  }
+
+ private:
+  void note(const std::string& cause, const TensorInfo& tensor) {
+    std::vector<std::string>& names = causes_[cause];
+    std::string name = "'" + tensor.name + "'";
+    if (names.empty() || names.back() != name) {
+      names.push_back(std::move(name));
+    }
+  }
+
+  void note_unknown_profiles(const TensorInfo& tensor) {
+    const auto note_if_unknown = [&](std::string_view kind, const std::string& id) {
+      if (!id.empty() && vocabulary_.describe(id).is_null()) {
+        note(fmt::format("no plugin knows the {} '{}', so only digests were compared", kind, id),
+             tensor);
+      }
+    };
+    note_if_unknown("layout", tensor.layout);
+    for (const PartInfo& part : tensor.parts) {
+      note_if_unknown("logical type", part.type);
+    }
+  }
+
+  void count(const TensorInfo& tensor, const PartInfo& part, bool known) {
+    if (!part.digest.empty() && !digest_algorithm(part.digest)) {
+      note(fmt::format("the digest algorithm '{}' is unknown",
+                       part.digest.substr(0, part.digest.find(':'))),
+           tensor);
+      known = false;
+    }
+    ++(!known ? report_.unchecked : part.digest.empty() ? report_.without_digest : report_.checked);
+  }
+
+  // Any number of parts may share a blob, and reading it for each would have no bound. The rules of
+  // a logical type may depend on the tensor.
+  bool repeats_a_check(const TensorInfo& tensor, const PartInfo& part) {
+    const auto& [store, offset, length] = part.location;
+    if (!store || tensor.derived_from || value_rule(vocabulary_, tensor, part).check) {
+      return false;
+    }
+    return !checks_.emplace(store.get(), offset, length, part.length, part.encoding, part.digest)
+                .second;
+  }
+
+  // An encoding may be described and still have no code, so each is tried once.
+  bool decodes(const TensorInfo& tensor, const PartInfo& part) {
+    if (part.encoding.empty()) {
+      return true;
+    }
+    if (part.length == 0) {
+      return !vocabulary_.describe(part.encoding).is_null();
+    }
+    const auto [known, is_new] = encodings_.try_emplace(part.encoding, true);
+    if (is_new) {
+      try {
+        std::byte first{};
+        read_part(tensor, part, 0, {&first, 1});
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Unsupported) {
+          throw;
+        }
+        known->second = false;
+      }
+    }
+    return known->second;
+  }
+
+  const Vocabulary& vocabulary_;
+  VerifyReport report_;
+  std::vector<StreamItem> items_;
+  std::vector<const TensorInfo*> interpreted_;
+  std::set<std::tuple<const Store*, std::uint64_t, std::uint64_t, std::uint64_t, std::string_view,
+                      std::string_view>>
+      checks_;
+  std::map<std::string, bool> encodings_;
+  std::map<std::string, std::vector<std::string>> causes_;  // with the tensors of each
+};
+
+// A root's catalog lists its shards after it, in the order of the table, if they were opened.
+void check_whole_shards(const Source& source, VerifyReport& report) {
+  const std::vector<Shard>& shards = source.manifest()->shards;
+  const auto files = std::span(source.catalog().files).subspan(1);
+  std::vector<ShardFile> known;
+  for (std::size_t index = 0; index < shards.size(); ++index) {
+    if (index >= files.size() || !digest_algorithm(shards[index].digest)) {
+      report.notes.push_back(fmt::format(
+          "could not check shard '{}' whole: {}", shards[index].name,
+          index >= files.size() ? "it was not opened" : "its digest algorithm is unknown"));
+    } else {
+      known.push_back({&shards[index], files[index].get()});
+    }
+  }
+  check_shard_digests(source.context(), known);
+}
+
+void require_digests(const Catalog& catalog) {
+  for (const TensorInfo& tensor : catalog.tensors) {
+    require_readable(tensor);
+    for (const PartInfo& part : tensor.parts) {
+      if (!digest_algorithm(part.digest)) {
+        throw Error(ErrorKind::InvalidInput,
+                    fmt::format("part '{}' has no digest that can be checked", part.name))
+            .in_tensor(tensor.name);
+      }
+    }
+  }
+}
+
+void require_canonical(const Source& source) {
+  if (source.provenance() == Provenance::Projection) {
+    fail(ErrorKind::InvalidInput, "only a .zt file can be in canonical form; convert it to one");
+  }
+  const std::vector<std::string> violations =
+      canonical_violations(*source.catalog().files.front(), source.manifest(), source.context());
+  if (!violations.empty()) {
+    reject("CanonicalForm", "it is not in canonical form: {}; convert it to .zt to make it so",
+           join(violations, most_shown));
+  }
+}
+
+}  // namespace
+
+VerifyReport verify(const Source& source, const VerifyOptions& options) {
+  return in_file(source.catalog().path, [&] {
+    const Context& context = source.context();
+    const Vocabulary& vocabulary = vocabulary_of(context);
+    Survey survey(vocabulary);
+    for (const TensorInfo& tensor : source.catalog().tensors) {
+      survey.add(tensor);
+    }
+    if (options.require_digests) {
+      require_digests(source.catalog());
+    }
+    stream(context, survey.items(), {.task = "verifying"});
+    parallel_for(context, survey.interpreted().size(), [&](std::size_t index) {
+      const TensorInfo& tensor = *survey.interpreted()[index];
+      in_tensor(tensor.name, [&] { check_layout_data(vocabulary, tensor); });
+    });
+    VerifyReport report = survey.report();
+    if (options.require_digests && report.unchecked != 0) {
+      fail(ErrorKind::Unsupported, "{}", join(report.notes));
+    }
+    if (options.deep && source.manifest() != nullptr) {
+      check_whole_shards(source, report);
+    }
+    if (options.canonical) {
+      require_canonical(source);
+    }
+    return report;
+  });
+}
+
+}  // namespace zt

@@ -1,0 +1,27 @@
+// Changing the type of a tensor's elements.
+#pragma once
+
+#include "compute/elements.hpp"
+#include "zt/context.hpp"
+
+namespace zt {
+
+// The float type that a user names: a storage type, or a logical type that f32 converts to.
+ElementType choose_float_type(const Context& context, std::string_view name);
+
+// Whether a tensor's layout stands for numbers that it does not store as they are. An unknown
+// layout may, so it counts.
+bool is_quantized(const Vocabulary& vocabulary, const TensorInfo& tensor);
+// The part of a dense or sparse tensor that holds its values, if they are floats; else null.
+const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tensor);
+
+// These read nothing until their result is read. Once all of it has been, they warn if finite
+// values overflowed.
+// `source` with its float part in another type.
+TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
+                const ElementType& target);
+// A quantized tensor's values as a dense one, with no attributes.
+TensorInfo dequantized(const Context& context, const std::shared_ptr<const TensorInfo>& source,
+                       const ElementType& target);
+
+}  // namespace zt

@@ -1,0 +1,147 @@
+// Asking a layout how it would quantize a tensor, and checking its answer.
+#include "base/checked.hpp"
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/value_storage.hpp"
+#include "bridge/marshal.hpp"
+#include "compute/quantize.hpp"
+#include "profiles/rules.hpp"
+
+namespace zt {
+namespace {
+
+// Whether the descriptor says all that there is to say about the parts.
+bool is_only_blocks(const LayoutSpec& layout) {
+  return std::ranges::all_of(
+      layout.parts, [](const PartSpec& part) { return part.length == PartSpec::Length::Block; });
+}
+
+std::shared_ptr<const zt_quantizer> own(const zt_quantizer* theirs) {
+  struct Owner {
+    explicit Owner(const zt_quantizer* given) : slots(bridge::read_struct(given)) {}
+    Owner(const Owner&) = delete;
+    Owner& operator=(const Owner&) = delete;
+    ~Owner() {
+      if (slots.release != nullptr) {
+        slots.release(slots.self);
+      }
+    }
+    zt_quantizer slots;
+  };
+  const auto owner = std::make_shared<const Owner>(theirs);
+  return {owner, &owner->slots};
+}
+
+QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
+  const TensorInfo result = bridge::import_tensor(code->tensor, code);
+  QuantizePlan plan{.attributes = result.attributes,
+                    .slab = code->slab,
+                    .slab_bytes = {code->slab_bytes, code->slab_bytes + result.parts.size()}};
+  for (const PartInfo& part : result.parts) {
+    plan.parts.push_back(
+        {.name = part.name, .dtype = part.dtype, .type = part.type, .length = part.length});
+  }
+  if (code->scan != nullptr) {
+    plan.scan = [code](std::span<const float> values) {
+      bridge::check(code->scan(code->self, values.data(), values.size()));
+    };
+  }
+  if (code->summarize != nullptr) {
+    plan.summarize = [code](std::size_t part, void* out) {
+      bridge::check(code->summarize(code->self, part, out));
+    };
+  }
+  plan.quantize = [code](std::uint64_t first, std::span<const float> values, void* const* parts) {
+    bridge::check(code->quantize(code->self, first, values.data(), values.size(), parts));
+  };
+  return plan;
+}
+
+// Why the host cannot follow the plan; empty if it can.
+std::string fault_of(const QuantizePlan& plan, std::uint64_t count) {
+  if (plan.slab == 0 || count % plan.slab != 0) {
+    return fmt::format("its slab of {} elements does not divide the tensor's {}", plan.slab, count);
+  }
+  for (std::size_t i = 0; i < plan.parts.size(); ++i) {
+    const PartInfo& part = plan.parts[i];
+    if (plan.slab_bytes[i] == 0 && !plan.summarize) {
+      return fmt::format("the part '{}' has no slab_bytes, and there is no `summarize`", part.name);
+    }
+    if (plan.slab_bytes[i] != 0 &&
+        checked_mul(count / plan.slab, plan.slab_bytes[i]) != part.length) {
+      return fmt::format("the slabs do not fill the {} bytes of '{}'", part.length, part.name);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
+    : profile_(choose_profile(vocabulary_of(context), ProfileKind::Layout, choice.name)),
+      fixed_attributes_(fixed_attributes(vocabulary_of(context), id())) {
+  const zt_layout* code = profile_.with(&ProfileCode::layout, &zt_layout::plan);
+  if (code == nullptr && is_only_blocks(profile_.layout())) {
+    code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_blocks);
+  }
+  if (code == nullptr) {
+    fail_without_code(vocabulary_of(context), profile_, "quantize to");
+  }
+  code_ = *code;
+  options_ = resolve_options(bridge::import_options(code_.options), choice.options, id());
+}
+
+QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {
+  const LayoutSpec& layout = profile_.layout();
+  if (tensor.shape.size() < layout.min_rank || tensor.shape.size() > layout.max_rank) {
+    fail(ErrorKind::Unsupported, "the layout does not take the rank {}", tensor.shape.size());
+  }
+  QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor) : plan_blocks(tensor);
+  for (const auto& [key, value] : fixed_attributes_.entries()) {
+    plan.attributes = with_entry(plan.attributes, key.as_text().value_or(""), value);
+  }
+  return plan;
+}
+
+QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
+  const std::uint64_t block = profile_.layout().block_elements;
+  const std::uint64_t row = tensor.shape.empty() ? 1 : tensor.shape.back();
+  if (row % block != 0) {
+    fail(ErrorKind::Unsupported, "its rows of {} elements are no whole number of blocks of {}", row,
+         block);
+  }
+  QuantizePlan plan{.slab = block};
+  const std::uint64_t blocks = element_count(tensor.shape).value_or(0) / block;
+  for (const PartSpec& spec : profile_.layout().parts) {
+    plan.parts.push_back({.name = spec.name,
+                          .dtype = spec.dtypes.empty() ? DType::U8 : spec.dtypes.front(),
+                          .type = spec.type,
+                          .length = blocks * spec.bytes});
+    plan.slab_bytes.push_back(spec.bytes);
+  }
+  plan.quantize = [code = code_, block](std::uint64_t /*first*/, std::span<const float> values,
+                                        void* const* parts) {
+    bridge::check(code.quantize_blocks(code.self, values.data(), values.size() / block, parts));
+  };
+  return plan;
+}
+
+QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
+  const TensorInfo bare{.name = tensor.name, .shape = tensor.shape};
+  const zt_value options{options_};
+  const zt_quantizer* given = nullptr;
+  bridge::check(code_.plan(code_.self, bridge::ExportedTensor(bare).get(), &options, &given));
+  const auto code = given != nullptr ? own(given) : nullptr;
+  if (!code || code->tensor == nullptr || code->slab_bytes == nullptr ||
+      code->quantize == nullptr) {
+    fail(ErrorKind::Plugin, "the plan of {} needs a tensor, slab_bytes and `quantize`", id());
+  }
+  QuantizePlan plan = import_plan(code);
+  const std::string fault = fault_of(plan, element_count(tensor.shape).value_or(0));
+  if (!fault.empty()) {
+    fail(ErrorKind::Plugin, "the plan of {} is wrong: {}", id(), fault);
+  }
+  return plan;
+}
+
+}  // namespace zt

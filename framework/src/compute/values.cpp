@@ -1,0 +1,195 @@
+#include "compute/values.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/part.hpp"
+#include "bridge/marshal.hpp"
+#include "compute/blocks.hpp"
+#include "profiles/rules.hpp"
+#include "compute/scratch.hpp"
+#include "profiles/verdict.hpp"
+
+namespace zt {
+namespace {
+
+// Reads values that are stored in blocks: the fewest elements that can be decoded alone.
+class BlockValues : public ValueReader {
+ public:
+  BlockValues(const TensorInfo& tensor, std::uint64_t block, std::uint64_t count)
+      : ValueReader(tensor), block_(block), count_(count) {}
+
+  void read(std::uint64_t first, std::span<float> out) const final {
+    if (!within(first, out.size(), count_)) {
+      fail(ErrorKind::InvalidInput, "{} elements from {} are past the end of its {}", out.size(),
+           first, count_);
+    }
+    in_tensor(tensor().name, [&] {
+      cut_into_blocks(Grid{count_, block_, batch()}, first, out,
+                      [&](std::uint64_t at, std::span<float> whole) { decode(at, whole); });
+    });
+  }
+
+ private:
+  // `first` starts a block, and `out` ends with one or with the tensor.
+  virtual void decode(std::uint64_t first, std::span<float> out) const = 0;
+
+  std::uint64_t block_;
+  std::uint64_t count_;
+};
+
+class Elements final : public BlockValues {
+ public:
+  Elements(const Vocabulary& vocabulary, const TensorInfo& tensor, const PartInfo& part,
+           ElementType type, std::uint64_t count)
+      : BlockValues(tensor, std::lcm(type.bits, 8 * width(type.dtype)) / type.bits, count),
+        part_(part),
+        type_(std::move(type)),
+        rule_(value_rule(vocabulary, tensor, part)) {}
+
+ private:
+  void decode(std::uint64_t first, std::span<float> out) const override {
+    const std::uint64_t offset = packed_length(first, type_.bits).value_or(0);
+    if (type_.dtype == DType::F32 && type_.type.empty()) {
+      read_part(tensor(), part_, offset, std::as_writable_bytes(out));
+      return;
+    }
+    const Scratch stored(ceil_div(out.size() * type_.bits, 8));
+    read_part(tensor(), part_, offset, stored.bytes());
+    if (rule_.check) {
+      rule_.check(offset, stored.bytes());
+    }
+    type_.to_f32(stored.bytes().data(), out.size(), out.data());
+  }
+
+  const PartInfo& part_;
+  ElementType type_;
+  ValueRule rule_;
+};
+
+// A layout's code may rely on its data rules, so they are applied before the first value is.
+class Dequantized final : public BlockValues {
+ public:
+  Dequantized(const Vocabulary& vocabulary, const TensorInfo& tensor, const LayoutSpec& layout,
+              const zt_layout& code, bool by_blocks)
+      : BlockValues(tensor, by_blocks ? layout.block_elements : 1,
+                    element_count(tensor.shape).value_or(0)),
+        vocabulary_(vocabulary),
+        layout_(layout),
+        code_(code),
+        by_blocks_(by_blocks) {}
+
+ private:
+  void decode(std::uint64_t first, std::span<float> out) const override {
+    opening_.run([this] {
+      check_layout_data(vocabulary_, tensor());
+      exported_.emplace(tensor());
+    });
+    if (by_blocks_) {
+      decode_blocks(first / layout_.block_elements, out);
+    } else if (exported_) {
+      bridge::check(code_.dequantize(code_.self, exported_->get(), first, out.size(), out.data()));
+    }
+  }
+
+  void decode_blocks(std::uint64_t first, std::span<float> out) const {
+    const std::size_t blocks = out.size() / layout_.block_elements;
+    std::vector<Scratch> buffers;
+    std::vector<const void*> parts;
+    for (const PartSpec& spec : layout_.parts) {
+      const bool whole = spec.length == PartSpec::Length::Tensor;
+      const MutableByteSpan bytes = buffers.emplace_back((whole ? 1 : blocks) * spec.bytes).bytes();
+      read_part(tensor(), *find_part(tensor(), spec.name), whole ? 0 : first * spec.bytes, bytes);
+      parts.push_back(bytes.data());
+    }
+    bridge::check(code_.dequantize_blocks(code_.self, parts.data(), blocks, out.data()));
+  }
+
+  Vocabulary vocabulary_;  // keeps the next two alive
+  const LayoutSpec& layout_;
+  const zt_layout& code_;
+  bool by_blocks_;
+  Once opening_;
+  mutable std::optional<bridge::ExportedTensor> exported_;
+};
+
+// Whether the descriptor says where each block's bytes are.
+bool locates_blocks(const LayoutSpec& layout) {
+  return layout.block_elements != 0 && std::ranges::all_of(layout.parts, [](const PartSpec& part) {
+           return !part.may_be_absent && (part.length == PartSpec::Length::Block ||
+                                          part.length == PartSpec::Length::Tensor);
+         });
+}
+
+std::unique_ptr<ValueReader> open_dequantized(const Vocabulary& vocabulary,
+                                              const TensorInfo& tensor) {
+  const Profile& profile = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  for (const PartInfo& part : tensor.parts) {
+    if (!part.type.empty()) {
+      require_profile(vocabulary, ProfileKind::Type, part.type);
+    }
+  }
+  const zt_layout* blocks = locates_blocks(profile.layout())
+                                ? profile.with(&ProfileCode::layout, &zt_layout::dequantize_blocks)
+                                : nullptr;
+  const zt_layout* code =
+      blocks != nullptr ? blocks : profile.with(&ProfileCode::layout, &zt_layout::dequantize);
+  if (code == nullptr) {
+    fail_without_code(vocabulary, profile, "dequantize");
+  }
+  return std::make_unique<Dequantized>(vocabulary, tensor, profile.layout(), *code,
+                                       blocks != nullptr);
+}
+
+}  // namespace
+
+std::uint64_t ValueReader::granule() const {
+  const auto longest = std::ranges::max_element(tensor_.parts, {}, &PartInfo::length);
+  if (longest == tensor_.parts.end() || !longest->reader || longest->length == 0) {
+    return 0;
+  }
+  const double per_byte = static_cast<double>(element_count(tensor_.shape).value_or(0)) /
+                          static_cast<double>(longest->length);
+  const double elements = static_cast<double>(longest->reader->granule()) * per_byte;
+  return static_cast<std::uint64_t>(std::min(std::round(elements), double{UINT32_MAX}));
+}
+
+bool ValueReader::sequential() const {
+  return std::ranges::any_of(
+      tensor_.parts, [](const PartInfo& part) { return part.reader && part.reader->sequential(); });
+}
+
+void ValueReader::finish() const {
+  for (const PartInfo& part : tensor_.parts) {
+    if (part.reader) {
+      part.reader->finish();
+    }
+  }
+}
+
+std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorInfo& tensor,
+                                           const PartInfo& part, ElementType type) {
+  const Vocabulary& vocabulary = vocabulary_of(context);
+  if (!type.to_f32) {
+    fail(ErrorKind::Unsupported, "the type {} has no conversion to real numbers", type.name());
+  }
+  const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  const Checked count = value_count(tensor, *find_spec(layout.layout(), part.name));
+  return std::make_unique<Elements>(vocabulary, tensor, part, std::move(type), count.value_or(0));
+}
+
+std::unique_ptr<ValueReader> open_values(const Context& context, const TensorInfo& tensor) {
+  require_readable(tensor);
+  return in_tensor(tensor.name, [&] {
+    const Vocabulary& vocabulary = vocabulary_of(context);
+    if (tensor.layout != "dense") {
+      return open_dequantized(vocabulary, tensor);
+    }
+    const PartInfo& part = tensor.parts.at(0);
+    return open_elements(context, tensor, part, element_type(vocabulary, part.dtype, part.type));
+  });
+}
+
+}  // namespace zt

@@ -1,0 +1,89 @@
+// A profile's descriptor as plain structs. vocab-registry/profile.proto explains every field.
+#pragma once
+
+#include "profiles/offer.hpp"
+
+namespace zt {
+
+struct PartSpec {
+  enum class Length : std::uint8_t { Free, Block, Tensor, Element, Index, Coordinate };
+
+  std::string name{};
+  std::vector<DType> dtypes{};
+  std::string type{};
+  bool may_be_absent = false;
+  Length length = Length::Free;
+  std::uint64_t bytes = 0;   // for Block and Tensor
+  std::string counted_by{};  // for Index and Coordinate
+};
+
+struct AttributeSpec {
+  enum class Kind : std::uint8_t { Any, Unsigned, Signed, Number, Bool, Text, Array, Map };
+
+  std::string name{};
+  Kind kind = Kind::Any;
+  bool may_be_absent = false;
+  std::vector<Value> choices{};
+  std::optional<std::int64_t> minimum{};
+  std::vector<AttributeSpec> keys{};
+};
+
+struct LayoutSpec {
+  std::vector<PartSpec> parts{};
+  std::vector<AttributeSpec> attributes{};
+  std::uint64_t block_elements = 0;  // 0: it is no block layout
+  bool blocks_cross_rows = false;
+  std::size_t min_rank = 0;
+  std::size_t max_rank = SIZE_MAX;
+};
+
+struct TypeSpec {
+  DType dtype = DType::U8;
+  std::uint64_t bits = 0;
+  bool integral = false;
+};
+
+struct KnownAnswer {
+  struct Part {
+    std::string name{};
+    std::optional<DType> dtype{};
+    std::string type{};
+    std::string hex{};
+  };
+
+  std::string name{};
+  std::vector<std::uint64_t> shape{};
+  std::string attributes_json{};
+  std::vector<Part> parts{};
+  std::string hex{};
+  std::string encoded_hex{};
+  std::vector<float> values{};
+  std::vector<float> inputs{};
+  std::vector<std::string> options{};
+  std::string breaks{};
+};
+
+// A format, and what it calls a profile.
+using Alias = std::pair<std::string, std::string>;
+
+struct Descriptor {
+  std::string id{};
+  std::string summary{};
+  std::vector<Alias> aliases{};
+  ProfileKind kind = ProfileKind::Layout;
+  LayoutSpec layout{};
+  TypeSpec type{};
+  std::vector<KnownAnswer> vectors{};
+};
+
+// A field that the schema lacks is a later version's, or misspelt.
+enum class UnknownFields : std::uint8_t { Ignore, Refuse };
+
+// Errors are of the kind Plugin, but Unsupported for a required feature.
+Descriptor parse_descriptor(std::string_view text, UnknownFields unknown = UnknownFields::Ignore);
+// The entries of vocab-registry/.
+std::vector<Descriptor> registry_descriptors();
+// Refuses a descriptor that contradicts itself. Both calls above have done this.
+void check_descriptor(const Descriptor& descriptor);
+
+}  // namespace zt

@@ -1,0 +1,186 @@
+#include "profiles/encoding.hpp"
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "bridge/marshal.hpp"
+#include "profiles/profile.hpp"
+
+namespace zt {
+namespace {
+
+// A frame is held in memory whole, on every thread.
+constexpr std::uint64_t longest_frame = std::uint64_t{1} << 30;
+
+// The encoded bytes of a part, lent to an encoding.
+class StoredBytes final : public Reader {
+ public:
+  explicit StoredBytes(Location location) : location_(std::move(location)) {}
+
+  void read(std::uint64_t offset, MutableByteSpan out) const override {
+    if (offset > location_.length || out.size() > location_.length - offset) {
+      fail(ErrorKind::Malformed, "they refer to {} bytes at offset {}, but there are only {}",
+           out.size(), offset, location_.length);
+    }
+    location_.store->read(location_.offset + offset, out);
+  }
+  const zt_reader* slots() const { return &slots_; }
+
+ private:
+  Location location_;
+  zt_reader slots_ = bridge::export_reader(*this);
+};
+
+class Decoder final : public Reader {
+ public:
+  Decoder(const Vocabulary& vocabulary, const PartInfo& part)
+      : vocabulary_(vocabulary), id_(part.encoding), stored_(part.location), length_(part.length) {}
+
+  void read(std::uint64_t offset, MutableByteSpan out) const override {
+    try {
+      opened()->read(offset, out);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Malformed || !error.path().empty()) {
+        throw;
+      }
+      reject("Encoding", "its stored bytes break a rule of {}: {}", id_, error.cause());
+    }
+  }
+  std::uint64_t granule() const override {
+    const auto reader = opened_if_sound();
+    return reader ? reader->granule() : 0;
+  }
+  bool sequential() const override {
+    const auto reader = opened_if_sound();
+    return reader && reader->sequential();
+  }
+  void finish() const override {
+    const std::scoped_lock lock(mutex_);
+    reader_.reset();
+  }
+
+ private:
+  std::shared_ptr<const Reader> opened() const {
+    const std::scoped_lock lock(mutex_);
+    if (!reader_) {
+      reader_ = open();
+    }
+    return reader_;
+  }
+
+  // The read that follows a failure here meets it again, and reports it with its tensor.
+  std::shared_ptr<const Reader> opened_if_sound() const {
+    try {
+      return opened();
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }
+
+  std::shared_ptr<const Reader> open() const {
+    const Profile& profile = require_profile(vocabulary_, ProfileKind::Encoding, id_);
+    const zt_encoding* slots = profile.with(&ProfileCode::encoding, &zt_encoding::open);
+    if (slots == nullptr) {
+      fail_without_code(vocabulary_, profile, "decode");
+    }
+    const auto stored = std::make_shared<const StoredBytes>(stored_);
+    const zt_reader* reader = nullptr;
+    bridge::check(slots->open(slots->self, stored->slots(), stored_.length, length_, &reader));
+    if (reader == nullptr) {
+      fail(ErrorKind::Plugin, "the `open` of {} gave no reader", id_);
+    }
+    return bridge::import_reader(reader, stored);
+  }
+
+  Vocabulary vocabulary_;
+  std::string id_;
+  Location stored_;
+  std::uint64_t length_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const Reader> reader_;
+};
+
+class PluginEncoder final : public Encoder {
+ public:
+  PluginEncoder(std::string id, const zt_encoder* slots)
+      : id_(std::move(id)), slots_(bridge::read_struct(slots)) {}
+  PluginEncoder(const PluginEncoder&) = delete;
+  PluginEncoder& operator=(const PluginEncoder&) = delete;
+  ~PluginEncoder() override {
+    if (slots_.release != nullptr) {
+      slots_.release(slots_.self);
+    }
+  }
+
+  bool usable() const {
+    return slots_.encode != nullptr && slots_.frame_length <= longest_frame &&
+           slots_.max_encoded_length <= 2 * longest_frame;
+  }
+
+  std::uint64_t frame_length() const override { return slots_.frame_length; }
+  std::uint64_t max_encoded_length() const override { return slots_.max_encoded_length; }
+
+  std::size_t encode(std::uint64_t frame, ByteSpan bytes, MutableByteSpan out) const override {
+    const zt_str input = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+    std::size_t written = 0;
+    bridge::check(slots_.encode(slots_.self, frame, input, out.data(), &written));
+    if (written > slots_.max_encoded_length) {
+      fail(ErrorKind::Plugin, "{} wrote a frame of {} bytes, past its max_encoded_length of {}",
+           id_, written, slots_.max_encoded_length);
+    }
+    return written;
+  }
+
+  std::string finish(std::span<const std::uint64_t> encoded_lengths) const override {
+    if (slots_.finish == nullptr) {
+      return {};
+    }
+    zt_value* handle = nullptr;
+    bridge::check(
+        slots_.finish(slots_.self, encoded_lengths.data(), encoded_lengths.size(), &handle));
+    return std::string(bridge::take(handle).as_text().value_or(""));
+  }
+
+ private:
+  std::string id_;
+  zt_encoder slots_;
+};
+
+std::unique_ptr<Encoder> begin(const std::string& id, const zt_encoding& slots,
+                               const Value& options, const PartInfo& part) {
+  auto exported = bridge::sized<zt_part>();
+  exported.name = bridge::str(part.name);
+  exported.dtype = static_cast<zt_dtype>(part.dtype);
+  exported.type = part.type.empty() ? zt_str{} : bridge::str(part.type);
+  exported.length = part.length;
+  const zt_value handle{options};
+  const zt_encoder* given = nullptr;
+  bridge::check(slots.begin(slots.self, &exported, &handle, &given));
+  auto encoder = given != nullptr ? std::make_unique<PluginEncoder>(id, given) : nullptr;
+  if (!encoder || !encoder->usable()) {
+    fail(ErrorKind::Plugin, "the `begin` of {} must give an encoder with frames of at most 1 GiB",
+         id);
+  }
+  return encoder;
+}
+
+}  // namespace
+
+std::shared_ptr<const Reader> open_decoder(const Context& context, const PartInfo& part) {
+  return std::make_shared<Decoder>(vocabulary_of(context), part);
+}
+
+ChosenEncoding choose_encoding(const Context& context, const ProfileChoice& choice) {
+  const Vocabulary& vocabulary = vocabulary_of(context);
+  const Profile& profile = choose_profile(vocabulary, ProfileKind::Encoding, choice.name);
+  const zt_encoding* slots = profile.with(&ProfileCode::encoding, &zt_encoding::begin);
+  if (slots == nullptr) {
+    fail_without_code(vocabulary, profile, "write");
+  }
+  const Value options =
+      resolve_options(bridge::import_options(slots->options), choice.options, profile.id());
+  return {profile.id(), [profile, slots, options](const PartInfo& part) {
+            return begin(profile.id(), *slots, options, part);
+          }};
+}
+
+}  // namespace zt

@@ -1,0 +1,175 @@
+// Vocabulary::check: the one validator of every layout and logical type.
+#include "base/fail.hpp"
+#include "base/part.hpp"
+#include "base/text.hpp"
+#include "bridge/marshal.hpp"
+#include "profiles/verdict.hpp"
+
+namespace zt {
+namespace {
+
+using Length = PartSpec::Length;
+
+void check_storage_type(const Vocabulary& vocabulary, const PartInfo& part) {
+  const Profile* type = find_profile(vocabulary, ProfileKind::Type, part.type);
+  if (type != nullptr && type->type().dtype != part.dtype) {
+    reject_under("Schema", *type,
+                 fmt::format("the part '{}' has the dtype {}, but must have {}", part.name,
+                             to_string(part.dtype), to_string(type->type().dtype)));
+  }
+}
+
+// Applies a layout's descriptor, and then its code, to one tensor.
+class LayoutCheck {
+ public:
+  LayoutCheck(const Vocabulary& vocabulary, const Profile& profile, const TensorInfo& tensor)
+      : vocabulary_(vocabulary), profile_(profile), layout_(profile.layout()), tensor_(tensor) {}
+
+  void run() const {
+    check_shape();
+    check_part_names();
+    check_attributes(profile_, tensor_.attributes);
+    for (const PartInfo& part : tensor_.parts) {
+      check_types(*find_spec(layout_, part.name), part);
+    }
+    for (const PartInfo& part : tensor_.parts) {
+      check_length(*find_spec(layout_, part.name), part);
+    }
+    run_code();
+  }
+
+ private:
+  template <class... Args>
+  [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
+    reject_under(layout_rule, profile_, fmt::format(cause, std::forward<Args>(args)...));
+  }
+
+  void check_shape() const {
+    const Checked count = element_count(tensor_.shape);
+    if (!count) {
+      reject("Shape", "the product of its shape does not fit in 64 bits");
+    }
+    const std::size_t rank = tensor_.shape.size();
+    if (rank < layout_.min_rank) {
+      refuse("its rank is {}, but must be at least {}", rank, layout_.min_rank);
+    }
+    if (rank > layout_.max_rank) {
+      refuse("its rank is {}, but must be at most {}", rank, layout_.max_rank);
+    }
+    const bool by_row = !layout_.blocks_cross_rows && rank != 0;
+    const std::uint64_t run = by_row ? tensor_.shape.back() : *count;
+    if (layout_.block_elements != 0 && run % layout_.block_elements != 0) {
+      refuse("its {} is {}, but must be a multiple of the block's {} elements",
+             by_row ? "last dimension" : "element count", run, layout_.block_elements);
+    }
+  }
+
+  void check_part_names() const {
+    for (const PartSpec& spec : layout_.parts) {
+      if (!spec.may_be_absent && find_part(tensor_, spec.name) == nullptr) {
+        refuse("the part '{}' is missing", spec.name);
+      }
+    }
+    for (const PartInfo& part : tensor_.parts) {
+      if (find_spec(layout_, part.name) == nullptr) {
+        refuse("it has a part '{}', which the layout does not", part.name);
+      }
+    }
+  }
+
+  void check_types(const PartSpec& spec, const PartInfo& part) const {
+    if (spec.dtypes.empty()) {
+      return;
+    }
+    if (std::ranges::find(spec.dtypes, part.dtype) == spec.dtypes.end()) {
+      std::vector<std::string> names;
+      names.reserve(spec.dtypes.size());
+      for (const DType dtype : spec.dtypes) {
+        names.emplace_back(to_string(dtype));
+      }
+      refuse("the part '{}' has the dtype {}, but must have {}{}", part.name, to_string(part.dtype),
+             names.size() > 1 ? "one of " : "", join(names));
+    }
+    if (part.type != spec.type) {
+      const auto show = [](const std::string& type) { return type.empty() ? "none" : type; };
+      refuse("the part '{}' has the logical type {}, but must have {}", part.name, show(part.type),
+             show(spec.type));
+    }
+  }
+
+  void check_length(const PartSpec& spec, const PartInfo& part) const {
+    if (spec.length == Length::Block) {
+      const std::uint64_t blocks =
+          element_count(tensor_.shape).value_or(0) / layout_.block_elements;
+      expect_length(part, checked_mul(blocks, spec.bytes));
+    } else if (spec.length == Length::Tensor) {
+      expect_length(part, spec.bytes);
+    } else if (spec.length != Length::Free) {
+      check_value_count(spec, part);
+    }
+  }
+
+  void check_value_count(const PartSpec& spec, const PartInfo& part) const {
+    const Checked count = value_count(tensor_, spec);
+    if (!count) {
+      refuse("the length of the part '{}' is no whole number of {}", spec.counted_by,
+             spec.length == Length::Index ? "indices" : "coordinates");
+    }
+    if (part.type.empty()) {
+      expect_length(part, checked_mul(count, width(part.dtype)));
+    } else if (const Profile* type = find_profile(vocabulary_, ProfileKind::Type, part.type)) {
+      expect_length(part, packed_length(count, type->type().bits));
+    }
+  }
+
+  void expect_length(const PartInfo& part, Checked expected) const {
+    if (expected != part.length) {
+      // The specification gives the core layout's size equation a rule of its own.
+      reject_under(profile_.id() == "dense" ? "DenseSize" : layout_rule, profile_,
+                   fmt::format("the part '{}' has {} bytes, but must have {}", part.name,
+                               part.length, expected ? std::to_string(*expected) : "over 2^64"));
+    }
+  }
+
+  void run_code() const {
+    for (const auto& code : profile_.code) {
+      if (code->offer().has_metadata_rules && code->get().layout.check != nullptr) {
+        const zt_layout& slots = code->get().layout;
+        const TensorInfo bare = without_bytes();
+        judge(layout_rule, profile_, slots.check(slots.self, bridge::ExportedTensor(bare).get()));
+      }
+    }
+  }
+
+  // Metadata rules run on open, where nothing may be read, not even to learn a granule.
+  TensorInfo without_bytes() const {
+    TensorInfo bare = tensor_;
+    for (PartInfo& part : bare.parts) {
+      part = {.name = part.name, .dtype = part.dtype, .type = part.type, .length = part.length};
+    }
+    return bare;
+  }
+
+  const Vocabulary& vocabulary_;
+  const Profile& profile_;
+  const LayoutSpec& layout_;
+  const TensorInfo& tensor_;
+};
+
+}  // namespace
+
+void Vocabulary::check(const TensorInfo& tensor) const {
+  if (!tensor.unreadable.empty()) {
+    return;
+  }
+  in_tensor(tensor.name, [&] {
+    for (const PartInfo& part : tensor.parts) {
+      check_storage_type(*this, part);
+    }
+    if (const Profile* layout = find_profile(*this, ProfileKind::Layout, tensor.layout)) {
+      LayoutCheck(*this, *layout, tensor).run();
+    }
+  });
+}
+
+}  // namespace zt

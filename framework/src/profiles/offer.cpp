@@ -1,0 +1,131 @@
+#include "profiles/offer.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "profiles/profile.hpp"
+
+namespace zt {
+namespace {
+
+using Impl = Vocabulary::Impl;
+
+// "vendor.name/1". This keeps the core's ids, which have neither part, from being replaced.
+bool is_namespaced(std::string_view id) {
+  const std::size_t dot = id.find('.');
+  const std::size_t slash = id.find('/');
+  return dot != 0 && slash != std::string_view::npos && dot < slash && dot + 1 < slash &&
+         slash + 1 < id.size() &&
+         id.find_first_not_of("0123456789", slash + 1) == std::string_view::npos &&
+         std::ranges::all_of(id, [](char c) { return c > ' ' && c <= '~'; });
+}
+
+std::string_view name_of(const Claim& claim) {
+  return claim.file.empty() ? std::string_view("libzt") : claim.file;
+}
+
+// Whether `challenger` takes what `holder` has. The order in which they come makes no difference.
+bool displaces(const Claim& challenger, const Claim& holder, std::string_view what) {
+  if (challenger.overrides == holder.overrides) {
+    fail(ErrorKind::Plugin, "both {} and {} claim {}; remove one, or choose one with --plugin",
+         name_of(holder), name_of(challenger), what);
+  }
+  return challenger.overrides;
+}
+
+Claim claim_of(const ProfileOffer& offer) { return {offer.file, offer.overrides}; }
+
+void add_code(Profile& profile, const ProfileOffer& offer) {
+  if (offer.kind != profile.descriptor->kind) {
+    fail(ErrorKind::Plugin, "{} is described as the kind '{}', but its code is of the kind '{}'",
+         profile.id(), to_string(profile.descriptor->kind), to_string(offer.kind));
+  }
+  if (!profile.code.empty() && !profile.code.back()->offer().file.empty()) {
+    if (!displaces(claim_of(offer), claim_of(profile.code.back()->offer()), profile.id())) {
+      return;
+    }
+    profile.code.pop_back();
+  }
+  profile.code.push_back(std::make_shared<const LazyCode>(offer));
+}
+
+std::string add_described(Impl& impl, const ProfileOffer& offer) {
+  Descriptor descriptor = parse_descriptor(offer.descriptor);
+  std::string id = descriptor.id;
+  if (!offer.id.empty() && offer.id != id) {
+    fail(ErrorKind::Plugin, "the profile {} has the descriptor of {}", offer.id, id);
+  }
+  if (!is_namespaced(id)) {
+    fail(ErrorKind::Plugin, "the id '{}' must have the form vendor.name/1", id);
+  }
+  const auto held = impl.profiles.find(id);
+  if (held == impl.profiles.end() || displaces(claim_of(offer), held->second.claim, id)) {
+    impl.describe(std::move(descriptor), claim_of(offer));
+    if (offer.load) {
+      add_code(impl.profiles.at(id), offer);
+    }
+  }
+  return id;
+}
+
+std::string add_bare_code(Impl& impl, const ProfileOffer& offer) {
+  const auto held = impl.profiles.find(offer.id);
+  if (held == impl.profiles.end()) {
+    fail(ErrorKind::Plugin, "there is code for '{}', but nothing describes it; give a descriptor",
+         offer.id);
+  }
+  // Code that was written for one descriptor is not safe under another that overrides it.
+  const bool replaced = held->second.claim.overrides && !offer.overrides;
+  if (offer.load && !replaced) {
+    add_code(held->second, offer);
+  }
+  return offer.id;
+}
+
+}  // namespace
+
+void Vocabulary::Impl::describe(Descriptor descriptor, const Claim& claim) {
+  const std::string id = descriptor.id;
+  if (profiles.contains(id)) {
+    std::erase_if(aliases, [&](const auto& entry) { return entry.second.id == id; });
+  }
+  for (const Alias& alias : descriptor.aliases) {
+    const auto [held, added] = aliases.try_emplace(alias, AliasTarget{id, claim});
+    if (!added && displaces(claim, held->second.claim,
+                            fmt::format("the {} type {}", alias.first, alias.second))) {
+      held->second = {id, claim};
+    }
+  }
+  profiles[id] = {std::make_shared<const Descriptor>(std::move(descriptor)), claim};
+}
+
+std::vector<std::string> Vocabulary::Impl::add(std::span<const ProfileOffer> offers) {
+  std::vector<std::string> ids;
+  for (const ProfileOffer& offer : offers) {
+    ids.push_back(offer.descriptor.empty() ? add_bare_code(*this, offer)
+                                           : add_described(*this, offer));
+  }
+  return ids;
+}
+
+void Vocabulary::Impl::replace(Vocabulary& vocabulary, Impl impl) {
+  vocabulary.impl_ = std::make_shared<const Impl>(std::move(impl));
+}
+
+std::vector<std::string> add_offers(Vocabulary& vocabulary, std::span<const ProfileOffer> offers) {
+  if (offers.empty()) {
+    return {};
+  }
+  Impl impl = vocabulary.impl();
+  std::vector<std::string> ids = impl.add(offers);
+  Impl::replace(vocabulary, std::move(impl));
+  return ids;
+}
+
+void set_search_note(Vocabulary& vocabulary, std::string note) {
+  Impl impl = vocabulary.impl();
+  impl.search_note = std::move(note);
+  Impl::replace(vocabulary, std::move(impl));
+}
+
+}  // namespace zt

@@ -1,0 +1,117 @@
+#include "profiles/profile.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace zt {
+namespace {
+
+struct KindWords {
+  std::string_view name;
+  std::string_view phrase;
+  std::string_view flag;
+  std::string_view advice = "`ztconvert plugins` lists them";
+};
+
+constexpr std::array<KindWords, 3> kind_words = {
+    {{"layout", "a layout", "--quantize"},
+     {"type", "a logical type", "--cast",
+      "choose f64, f32, f16, bf16 or an FP8 type such as f8_e4m3fn"},
+     {"encoding", "an encoding", "--encode"}}};
+
+const KindWords& words(ProfileKind kind) { return kind_words.at(static_cast<std::size_t>(kind)); }
+
+std::string note_of(const Vocabulary& vocabulary) {
+  const std::string& note = vocabulary.impl().search_note;
+  return note.empty() ? note : "; " + note;
+}
+
+// "zt.zstd-seekable/1" may lose its vendor, its version, and what follows a hyphen in its name.
+bool abbreviates(std::string_view name, std::string_view id) {
+  const std::string_view local = id.substr(id.find('.') + 1);
+  return name == id || name == local || name == id.substr(0, id.find('/')) ||
+         name == local.substr(0, local.find('/')) ||
+         name == local.substr(0, local.find_first_of("-/"));
+}
+
+// A layout's aliases are left out, being numbers.
+bool is_type_alias(std::string_view name, const Descriptor& descriptor) {
+  return descriptor.kind == ProfileKind::Type &&
+         std::ranges::any_of(descriptor.aliases,
+                             [&](const Alias& alias) { return to_lower(alias.second) == name; });
+}
+
+std::vector<const Profile*> abbreviated_by(const Vocabulary& vocabulary, std::string_view name) {
+  const std::string lower = to_lower(name);
+  std::vector<const Profile*> found;
+  for (const auto& [id, profile] : vocabulary.impl().profiles) {
+    if (abbreviates(lower, to_lower(id)) || is_type_alias(lower, *profile.descriptor)) {
+      found.push_back(&profile);
+    }
+  }
+  return found;
+}
+
+// Keeps those that are preferred, unless none is.
+template <class Preferred>
+void prefer(std::vector<const Profile*>& profiles, const Preferred& preferred) {
+  if (std::ranges::any_of(profiles, preferred)) {
+    std::erase_if(profiles, [&](const Profile* profile) { return !preferred(profile); });
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(ProfileKind kind) { return words(kind).name; }
+
+const Profile* find_profile(const Vocabulary& vocabulary, ProfileKind kind, std::string_view id) {
+  const auto& profiles = vocabulary.impl().profiles;
+  const auto found = profiles.find(id);
+  return found != profiles.end() && found->second.descriptor->kind == kind ? &found->second
+                                                                           : nullptr;
+}
+
+const Profile& require_profile(const Vocabulary& vocabulary, ProfileKind kind,
+                               std::string_view id) {
+  const Profile* profile = find_profile(vocabulary, kind, id);
+  if (profile == nullptr) {
+    fail(ErrorKind::Unsupported,
+         "the {} '{}' is unknown, so it cannot be decoded; load its plugin with --plugin, or leave "
+         "the tensor out with --exclude{}",
+         to_string(kind), id, note_of(vocabulary));
+  }
+  return *profile;
+}
+
+const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
+                              std::string_view name) {
+  std::vector<const Profile*> found = abbreviated_by(vocabulary, name);
+  if (found.empty()) {
+    misuse("{} knows no {} '{}'; {}, and --plugin loads another{}", words(kind).flag,
+           to_string(kind), name, words(kind).advice, note_of(vocabulary));
+  }
+  prefer(found, [&](const Profile* profile) { return profile->id() == name; });
+  prefer(found, [&](const Profile* profile) { return profile->descriptor->kind == kind; });
+  prefer(found, [](const Profile* profile) { return profile->claim.file.empty(); });
+  const Profile& first = *found.front();
+  if (first.descriptor->kind != kind) {
+    const KindWords& actual = words(first.descriptor->kind);
+    misuse("{} is {}, not {}; give it to {}", first.id(), actual.phrase, words(kind).phrase,
+           actual.flag);
+  }
+  if (found.size() > 1) {
+    misuse("'{}' could mean {} or {}; give the whole id", name, first.id(), found[1]->id());
+  }
+  return first;
+}
+
+void fail_without_code(const Vocabulary& vocabulary, const Profile& profile,
+                       std::string_view action) {
+  fail(ErrorKind::Unsupported, "no plugin that is loaded can {} the {} {}{}", action,
+       to_string(profile.descriptor->kind), profile.id(), note_of(vocabulary));
+}
+
+}  // namespace zt

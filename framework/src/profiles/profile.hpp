@@ -1,0 +1,89 @@
+// What a Vocabulary holds, and how to find a profile and its code in one.
+#pragma once
+
+#include <map>
+
+#include "profiles/descriptor.hpp"
+#include "profiles/once.hpp"
+
+namespace zt {
+
+// Who gave a descriptor, an alias or code.
+struct Claim {
+  std::string file{};  // empty for the library itself
+  bool overrides = false;
+};
+
+// One offer's code, which is loaded when it is first needed.
+class LazyCode {
+ public:
+  explicit LazyCode(ProfileOffer offer) : offer_(std::move(offer)) {}
+
+  const ProfileOffer& offer() const { return offer_; }
+  const ProfileCode& get() const {
+    loading_.run([this] { code_ = offer_.load(); });
+    return code_;
+  }
+
+ private:
+  ProfileOffer offer_;
+  Once loading_;
+  mutable ProfileCode code_;
+};
+
+struct Profile {
+  const std::string& id() const { return descriptor->id; }
+  const LayoutSpec& layout() const { return descriptor->layout; }
+  const TypeSpec& type() const { return descriptor->type; }
+
+  // The struct with the first of `slots` that any code fills, or null.
+  template <class Slots, class... Slot>
+  const Slots* with(Slots ProfileCode::* kind, Slot... slots) const {
+    for (const auto& lazy : code) {
+      const Slots& found = lazy->get().*kind;
+      if (((found.*slots != nullptr) || ...)) {
+        return &found;
+      }
+    }
+    return nullptr;
+  }
+
+  std::shared_ptr<const Descriptor> descriptor{};
+  Claim claim{};
+  // The library's own, if any, and then at most one plugin's. The rules of both apply.
+  std::vector<std::shared_ptr<const LazyCode>> code{};
+};
+
+struct Vocabulary::Impl {
+  struct AliasTarget {
+    std::string id;
+    Claim claim;
+  };
+
+  // Adds the offers to this copy, and gives their ids.
+  std::vector<std::string> add(std::span<const ProfileOffer> offers);
+  void describe(Descriptor descriptor, const Claim& claim);
+  static void replace(Vocabulary& vocabulary, Impl impl);
+
+  std::map<std::string, Profile, std::less<>> profiles;
+  std::map<Alias, AliasTarget> aliases;
+  std::string search_note;
+};
+
+// "layout", "type" or "encoding".
+std::string_view to_string(ProfileKind kind);
+
+// These live as long as the vocabulary, or an unchanged copy of it.
+// Null if there is none of that kind.
+const Profile* find_profile(const Vocabulary& vocabulary, ProfileKind kind, std::string_view id);
+// For a profile that a file names. Unsupported if there is none, saying where it was sought.
+const Profile& require_profile(const Vocabulary& vocabulary, ProfileKind kind, std::string_view id);
+// For one that a user names, perhaps by a short form. Ours win; any other tie is a misuse.
+const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
+                              std::string_view name);
+
+// Unsupported: the profile is described, but nothing loaded can do `action` for it.
+[[noreturn]] void fail_without_code(const Vocabulary& vocabulary, const Profile& profile,
+                                    std::string_view action);
+
+}  // namespace zt

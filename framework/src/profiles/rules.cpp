@@ -1,0 +1,110 @@
+#include "profiles/rules.hpp"
+
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "base/part.hpp"
+#include "bridge/marshal.hpp"
+#include "profiles/verdict.hpp"
+
+namespace zt {
+namespace {
+
+// The value rules of one part. `type` shares its code, so this outlives the vocabulary.
+struct ValueCheck {
+  void operator()(std::uint64_t offset, ByteSpan bytes) const {
+    in_tensor(tensor, [&] {
+      in_file(path, [&] {
+        run_code(offset, bytes);
+        check_padding(offset, bytes);
+      });
+    });
+  }
+
+  void run_code(std::uint64_t offset, ByteSpan bytes) const {
+    const std::uint64_t bits = type.type().bits;
+    const std::uint64_t first = std::min(count, offset * 8 / bits);
+    const std::uint64_t here = std::min(count - first, bytes.size() * 8 / bits);
+    for (const auto& code : type.code) {
+      if (here != 0 && code->offer().has_data_rules && code->get().type.check != nullptr) {
+        const zt_logical_type& slots = code->get().type;
+        judge(layout_data, type, slots.check(slots.self, bytes.data(), here));
+      }
+    }
+  }
+
+  void check_padding(std::uint64_t offset, ByteSpan bytes) const {
+    if (last_byte_bits() != 0 && !bytes.empty() && offset + bytes.size() == length &&
+        (bytes.back() >> last_byte_bits()) != std::byte{0}) {
+      reject_under(layout_data, type, "the spare bits after the last element must be zero");
+    }
+  }
+
+  // 0 if the last byte is full.
+  std::uint64_t last_byte_bits() const { return count % 8 * type.type().bits % 8; }
+
+  Profile type;
+  std::string tensor;
+  std::string path;
+  std::uint64_t length;
+  std::uint64_t count;
+};
+
+bool has_data_rules(const Profile& profile) {
+  return std::ranges::any_of(profile.code,
+                             [](const auto& code) { return code->offer().has_data_rules; });
+}
+
+Checked declared_count(const Vocabulary& vocabulary, const TensorInfo& tensor,
+                       const PartInfo& part) {
+  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  const PartSpec* spec = layout != nullptr ? find_spec(layout->layout(), part.name) : nullptr;
+  return spec != nullptr ? value_count(tensor, *spec) : std::nullopt;
+}
+
+}  // namespace
+
+bool interprets(const Vocabulary& vocabulary, const TensorInfo& tensor) {
+  return find_profile(vocabulary, ProfileKind::Layout, tensor.layout) != nullptr &&
+         std::ranges::all_of(tensor.parts, [&](const PartInfo& part) {
+           return part.type.empty() ||
+                  find_profile(vocabulary, ProfileKind::Type, part.type) != nullptr;
+         });
+}
+
+void check_layout_data(const Vocabulary& vocabulary, const TensorInfo& tensor) {
+  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  if (layout == nullptr || !has_data_rules(*layout)) {
+    return;
+  }
+  require_readable(tensor);
+  const bridge::ExportedTensor exported(tensor);
+  for (const auto& code : layout->code) {
+    if (code->offer().has_data_rules && code->get().layout.check_data != nullptr) {
+      const zt_layout& slots = code->get().layout;
+      in_part(tensor, tensor.parts.at(0),
+              [&] { judge(layout_data, *layout, slots.check_data(slots.self, exported.get())); });
+    }
+  }
+}
+
+ValueRule value_rule(const Vocabulary& vocabulary, const TensorInfo& tensor, const PartInfo& part) {
+  const Profile* type = find_profile(vocabulary, ProfileKind::Type, part.type);
+  if (type == nullptr) {
+    return {};
+  }
+  const std::uint64_t bits = type->type().bits;
+  const std::uint64_t most = (part.length / bits * 8) + (part.length % bits * 8 / bits);
+  const Checked declared = declared_count(vocabulary, tensor, part);
+  ValueCheck check{.type = *type,
+                   .tensor = tensor.name,
+                   .path = part.location.store ? part.location.store->path() : "",
+                   .length = part.length,
+                   .count = declared.value_or(most)};
+  if (!has_data_rules(*type) && check.last_byte_bits() == 0) {
+    return {};
+  }
+  return {.check = std::move(check), .unit = std::lcm(bits, std::uint64_t{8}) / 8};
+}
+
+}  // namespace zt

@@ -1,0 +1,133 @@
+#include "zt/vocabulary.hpp"
+
+#include "bridge/services.hpp"
+#include "profiles/builtin/builtin.hpp"
+#include "profiles/profile.hpp"
+#include "profiles/rules.hpp"
+
+namespace zt {
+namespace {
+
+// Stands for a file in messages about what a program added from its own code.
+constexpr std::string_view the_program = "this program";
+
+template <class Slots>
+ProfileOffer offer_code(const Slots& theirs, Slots ProfileCode::* member, ProfileKind kind,
+                        std::string_view file) {
+  ProfileCode code;
+  const Slots& slots = code.*member = bridge::read_struct(&theirs);
+  return {.id = slots.id != nullptr ? slots.id : "",
+          .descriptor = slots.descriptor != nullptr ? slots.descriptor : "",
+          .file = std::string(file),
+          .kind = kind,
+          .has_metadata_rules = code.layout.check != nullptr,
+          .has_data_rules = code.layout.check_data != nullptr || code.type.check != nullptr,
+          .load = [code] { return code; }};
+}
+
+void add_offer(Vocabulary& vocabulary, const ProfileOffer& offer) {
+  add_offers(vocabulary, {&offer, 1});
+}
+
+std::shared_ptr<const Vocabulary::Impl> load_registry() {
+  auto impl = std::make_shared<Vocabulary::Impl>();
+  for (Descriptor& descriptor : registry_descriptors()) {
+    impl->describe(std::move(descriptor), {});
+  }
+  const zt_plugin& plugin = builtin::enter(bridge::host_services());
+  std::vector<ProfileOffer> offers;
+  for (const zt_layout* layout : bridge::list_of(plugin.layouts)) {
+    offers.push_back(offer_code(*layout, &ProfileCode::layout, ProfileKind::Layout, {}));
+  }
+  for (const zt_logical_type* type : bridge::list_of(plugin.types)) {
+    offers.push_back(offer_code(*type, &ProfileCode::type, ProfileKind::Type, {}));
+  }
+  impl->add(offers);
+  return impl;
+}
+
+// An alias that another profile has taken over is no longer this one's.
+Value aliases_of(const Vocabulary::Impl& impl, const Descriptor& descriptor) {
+  std::map<std::string_view, std::string_view> first;
+  for (const Alias& alias : descriptor.aliases) {
+    const auto held = impl.aliases.find(alias);
+    if (held != impl.aliases.end() && held->second.id == descriptor.id) {
+      first.emplace(alias.first, alias.second);
+    }
+  }
+  return Value::map({first.begin(), first.end()});
+}
+
+Value describe_part(const PartSpec& part) {
+  return Value::map(
+      {{"name", part.name},
+       {"dtype", part.dtypes.empty() ? Value() : to_string(part.dtypes.front())},
+       {"type", part.type.empty() ? Value() : part.type},
+       {"block_bytes", Value::integer(part.length == PartSpec::Length::Block ? part.bytes : 0)}});
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary() {
+  static const std::shared_ptr<const Impl> registry = load_registry();
+  impl_ = registry;
+}
+
+void Vocabulary::add(std::string_view descriptor) {
+  add_offer(*this, {.descriptor = std::string(descriptor), .file = std::string(the_program)});
+}
+
+void Vocabulary::add(const zt_layout& layout) {
+  add_offer(*this, offer_code(layout, &ProfileCode::layout, ProfileKind::Layout, the_program));
+}
+
+void Vocabulary::add(const zt_logical_type& type) {
+  add_offer(*this, offer_code(type, &ProfileCode::type, ProfileKind::Type, the_program));
+}
+
+void Vocabulary::add(const zt_encoding& encoding) {
+  add_offer(*this,
+            offer_code(encoding, &ProfileCode::encoding, ProfileKind::Encoding, the_program));
+}
+
+std::vector<std::string> Vocabulary::ids() const {
+  std::vector<std::string> ids;
+  ids.reserve(impl_->profiles.size());
+  for (const auto& [id, profile] : impl_->profiles) {
+    ids.push_back(id);
+  }
+  return ids;
+}
+
+Value Vocabulary::describe(std::string_view id) const {
+  const auto found = impl_->profiles.find(id);
+  if (found == impl_->profiles.end()) {
+    return {};
+  }
+  const Descriptor& descriptor = *found->second.descriptor;
+  std::vector<Value::Entry> entries = {{"id", id},
+                                       {"kind", to_string(descriptor.kind)},
+                                       {"summary", descriptor.summary},
+                                       {"aliases", aliases_of(*impl_, descriptor)}};
+  if (descriptor.kind == ProfileKind::Type) {
+    entries.emplace_back("dtype", to_string(descriptor.type.dtype));
+    entries.emplace_back("bits", Value::integer(descriptor.type.bits));
+  } else if (descriptor.layout.block_elements != 0) {
+    std::vector<Value> parts;
+    parts.reserve(descriptor.layout.parts.size());
+    for (const PartSpec& part : descriptor.layout.parts) {
+      parts.push_back(describe_part(part));
+    }
+    entries.emplace_back("block_elements", Value::integer(descriptor.layout.block_elements));
+    entries.emplace_back("parts", Value::array(std::move(parts)));
+    entries.emplace_back("attributes", fixed_attributes(*this, id));
+  }
+  return Value::map(std::move(entries));
+}
+
+Value Vocabulary::describe_alias(std::string_view format, std::string_view alias) const {
+  const auto found = impl_->aliases.find(Alias(format, alias));
+  return found != impl_->aliases.end() ? describe(found->second.id) : Value();
+}
+
+}  // namespace zt

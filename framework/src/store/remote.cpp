@@ -1,0 +1,158 @@
+#include "store/remote.hpp"
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "host/registry.hpp"
+#include "store/remote_root.hpp"
+#include "store/read_ahead.hpp"
+#include "store/url.hpp"
+
+namespace zt {
+namespace {
+
+using bridge::str;
+using host::read_only;
+using host::RemoteRoot;
+using host::require_of_store;
+
+// Enough to tell any format, and all of most small files.
+constexpr std::size_t head_length = 64U << 10;
+
+// Every read is a call of the plugin.
+class RemoteObject final : public Store {
+ public:
+  RemoteObject(const RemoteRoot& root, std::string_view name, MutableByteSpan head)
+      : path_(root.path_of(name)),
+        url_(root.public_url_of(name)),
+        job_(root.job()),
+        object_(open(root, name, head)) {
+    require_of_store(object_->read != nullptr, "gave an object that cannot be read");
+  }
+
+  const std::string& path() const override { return path_; }
+  std::uint64_t size() const override { return object_->length; }
+  Identity identity() const override {
+    return {url_, std::string(bridge::view(object_->etag)), object_->modified};
+  }
+  void interrupt() { job_.interrupt(); }
+
+ private:
+  const zt_object* open(const RemoteRoot& root, std::string_view name, MutableByteSpan head) const {
+    const zt_store& store = root.slots();
+    const zt_object* object = nullptr;
+    bridge::check(store.open(store.self, job_.get(), str(root.url_of(name)), head.data(),
+                             head.size(), &object));
+    require_of_store(object != nullptr, "gave no object");
+    return object;
+  }
+
+  void read_range(std::uint64_t offset, MutableByteSpan out) const override {
+    in_file(path_,
+            [&] { bridge::check(object_->read(object_->self, offset, out.data(), out.size())); });
+  }
+
+  std::string path_;
+  std::string url_;
+  host::InterruptibleJob job_;
+  host::Owned<zt_object> object_;
+};
+
+// An object's key can be anything, but a name here must be one step down.
+bool is_entry(std::string_view name) {
+  name.remove_suffix(name.ends_with('/') ? 1 : 0);
+  return !name.empty() && name != "." && name != ".." &&
+         name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
+}
+
+class RemoteFolder final : public Folder {
+ public:
+  explicit RemoteFolder(std::shared_ptr<const RemoteRoot> root)
+      : root_(std::move(root)), store_(root_->slots()) {}
+
+  std::string path_of(std::string_view name) const override { return root_->path_of(name); }
+
+  std::shared_ptr<const Store> open(std::string_view name) const override {
+    std::vector<std::byte> head(head_length);
+    auto object =
+        in_file(path_of(name), [&] { return std::make_unique<RemoteObject>(*root_, name, head); });
+    head.resize(std::min<std::uint64_t>(head.size(), object->size()));
+    const auto interrupt = [&target = *object] { target.interrupt(); };
+    return cache_store(std::move(object), head, interrupt);
+  }
+
+  std::vector<std::string> list(std::string_view name) const override {
+    const std::string folder =
+        fmt::format("{}{}", name, name.empty() || name.ends_with('/') ? "" : "/");
+    zt_value* out = nullptr;
+    in_file(path_of(folder), [&] {
+      root_->require(store_.list != nullptr,
+                     "cannot list a folder; name a file in it, such as the index or the first "
+                     "shard");
+      bridge::check(store_.list(store_.self, &root_->job(), str(root_->url_of(folder)), &out));
+    });
+    const Value entries = bridge::take(out);
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (std::string entry(entries.item(i).as_text().value_or("")); is_entry(entry)) {
+        names.push_back(std::move(entry));
+      }
+    }
+    std::ranges::sort(names);
+    names.erase(std::ranges::unique(names).begin(), names.end());
+    return names;
+  }
+
+  std::string version_of(const Store& file, ByteSpan /*content*/) const override {
+    return file.identity().etag;
+  }
+
+  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
+                std::string_view version) const override {
+    return in_file(path_of(name), [&] {
+      root_->require(store_.put != nullptr, read_only);
+      zt_put_result result = ZT_PUT_UNKNOWN;
+      bridge::check(store_.put(store_.self, &root_->job(), str(root_->url_of(name)),
+                               str(as_text(bytes)), static_cast<zt_put_condition>(condition),
+                               str(version), &result));
+      return static_cast<PutResult>(std::min<zt_put_result>(result, ZT_PUT_UNKNOWN));
+    });
+  }
+
+  void remove(std::string_view name) const override { root_->remove(name); }
+
+  std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
+    root_->require(store_.create != nullptr, read_only);
+    return host::stage_uploads(root_, options.replace);
+  }
+
+ private:
+  std::shared_ptr<const RemoteRoot> root_;
+  const zt_store& store_;
+};
+
+}  // namespace
+
+RemotePlace open_remote(const Context& context, std::string_view url, Options& options) {
+  const std::string scheme = scheme_of(url).value_or("");
+  const auto offers = stores(context.plugins);
+  const auto offer = std::ranges::find(offers, scheme, &StoreOffer::name);
+  if (offer == offers.end()) {
+    fail(ErrorKind::Unsupported, "no plugin serves {}:// URLs; {}", scheme,
+         search_note(context.plugins));
+  }
+  Value resolved = resolve_options(offer->options, take_options(options, scheme + "."),
+                                   fmt::format("the {} store", scheme));
+  const auto root = std::make_shared<RemoteRoot>(context, offer->load(), std::move(resolved), url);
+  return {std::make_shared<RemoteFolder>(root), root->named()};
+}
+
+Context with_threads_for(std::string_view path, Context context) {
+  constexpr unsigned waiting_threads = 8;
+  if (context.threads == 0 && scheme_of(path).value_or("file") != "file") {
+    context.threads = std::max(thread_count(context), waiting_threads);
+  }
+  return context;
+}
+
+}  // namespace zt

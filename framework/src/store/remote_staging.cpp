@@ -1,0 +1,240 @@
+// Files that are uploaded in parts while they are written.
+#include <deque>
+#include <future>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "store/remote_root.hpp"
+#include "store/descriptor.hpp"
+
+namespace zt::host {
+namespace {
+
+// For the part being filled and those on their way. Larger parts go one at a time.
+constexpr std::uint64_t parts_budget = 16U << 20;
+constexpr std::uint64_t longest_idle_tail = 4096;
+
+// What the files of one staging share.
+class Courier {
+ public:
+  // Gives back a buffer that is no longer needed, or an empty one, once memory allows another part.
+  std::string send(std::string part, std::function<void(std::string_view)> deliver) {
+    longest_ = std::max<std::uint64_t>(longest_, part.capacity());
+    sending_.push_back(std::async(std::launch::async,
+                                  [bytes = std::move(part), call = std::move(deliver)]() mutable {
+                                    call(bytes);
+                                    return std::move(bytes);
+                                  }));
+    std::string spare;
+    while (sending_.size() + 1 >
+           std::clamp<std::uint64_t>(parts_budget / longest_, 1, most_at_once)) {
+      spare = finish_oldest();
+    }
+    spare.clear();
+    return spare;
+  }
+  void finish_all() {
+    while (!sending_.empty()) {
+      finish_oldest();
+    }
+  }
+
+  // Only a file's last part may be short, and any file may still grow. So the tails of those that
+  // are not being written wait on disk. Gives the offset for fetch().
+  std::uint64_t park(std::string_view tail) {
+    if (!scratch_) {
+      scratch_ = FileDescriptor::scratch();
+    }
+    scratch_.write(parked_, as_bytes(tail), scratch_folder());
+    return std::exchange(parked_, parked_ + tail.size());
+  }
+  void fetch(std::uint64_t offset, std::string& tail) const {
+    scratch_.read_back(offset, std::as_writable_bytes(std::span(tail)), scratch_folder());
+  }
+
+ private:
+  static constexpr std::size_t most_at_once = 8;
+
+  std::string finish_oldest() {
+    std::future<std::string> oldest = std::move(sending_.front());
+    sending_.pop_front();
+    return oldest.get();
+  }
+
+  std::deque<std::future<std::string>> sending_;
+  std::uint64_t longest_ = 1;
+  FileDescriptor scratch_;
+  std::uint64_t parked_ = 0;
+};
+
+class UploadedFile final : public OutputFile {
+ public:
+  // `current` is the one file of the staging whose tail is in memory.
+  UploadedFile(std::string path, const zt_upload* upload, std::uint64_t length, Courier& courier,
+               UploadedFile*& current)
+      : path_(std::move(path)),
+        upload_(upload),
+        least_(length),
+        courier_(courier),
+        current_(current) {
+    require_of_store(
+        upload_->part_length != nullptr && upload_->send != nullptr && upload_->publish != nullptr,
+        "gave an upload that lacks a slot");
+  }
+
+  const std::string& path() const override { return path_; }
+  bool in_order() const override { return true; }
+  std::uint64_t length() const override { return std::max(least_, written_); }
+
+  void write(std::uint64_t offset, ByteSpan bytes) override {
+    if (offset < written_) {
+      throw Error(ErrorKind::Unsupported, "it can only be written from front to back")
+          .in_file(path_);
+    }
+    resume();
+    append(offset - written_, nullptr);
+    append(bytes.size(), as_text(bytes).data());
+  }
+
+  // Sends all that can be sent without showing the file.
+  void close() {
+    if (written_ < least_ || parts_ > 0) {
+      write(length(), {});
+    }
+    if (parts_ > 0 && !tail_.empty()) {
+      send_tail();
+    }
+  }
+
+  void publish(bool replace) {
+    resume();
+    in_file(path_,
+            [&] { bridge::check(upload_->publish(upload_->self, bridge::str(tail_), replace)); });
+    std::string().swap(tail_);
+  }
+
+ private:
+  // Zeros if `bytes` is null.
+  void append(std::uint64_t count, const char* bytes) {
+    for (std::uint64_t done = 0; done < count;) {
+      const std::uint64_t full = upload_->part_length(upload_->self, parts_);
+      require_of_store(full > tail_.size(), "asked for a part of no length");
+      const std::uint64_t step = std::min(count - done, full - tail_.size());
+      if (tail_.size() + step > std::max<std::uint64_t>(longest_idle_tail, tail_.capacity())) {
+        tail_.reserve(full);
+      }
+      bytes != nullptr ? tail_.append(bytes + done, step) : tail_.append(step, '\0');
+      done += step;
+      written_ += step;
+      if (tail_.size() == full) {
+        send_tail();
+      }
+    }
+  }
+
+  void send_tail() {
+    tail_ = courier_.send(std::move(tail_), [this, index = parts_++](std::string_view part) {
+      in_file(path_,
+              [&] { bridge::check(upload_->send(upload_->self, index, bridge::str(part))); });
+    });
+  }
+
+  void resume() {
+    if (UploadedFile* last = std::exchange(current_, this); last != nullptr && last != this) {
+      last->rest();
+    }
+    if (const auto place = std::exchange(parked_, std::nullopt)) {
+      tail_.resize(place->length);
+      courier_.fetch(place->offset, tail_);
+    }
+  }
+
+  void rest() {
+    if (tail_.size() > longest_idle_tail) {
+      parked_ = {courier_.park(tail_), tail_.size()};
+      tail_.clear();
+    }
+    tail_.shrink_to_fit();
+  }
+
+  struct Parked {
+    std::uint64_t offset;
+    std::uint64_t length;
+  };
+
+  std::string path_;
+  Owned<zt_upload> upload_;
+  std::uint64_t least_;
+  Courier& courier_;
+  UploadedFile*& current_;
+  std::uint64_t written_ = 0;
+  std::uint64_t parts_ = 0;  // that were sent
+  std::string tail_;         // what came after those
+  std::optional<Parked> parked_;
+};
+
+class UploadStaging final : public Staging {
+ public:
+  UploadStaging(std::shared_ptr<const RemoteRoot> root, bool replace)
+      : root_(std::move(root)), replace_(replace), job_(root_->job()) {}
+  ~UploadStaging() override { job_.interrupt(); }
+
+  OutputFile& create(std::string_view name, std::uint64_t length) override {
+    const zt_store& store = root_->slots();
+    return in_file(root_->path_of(name), [&]() -> OutputFile& {
+      const zt_upload* upload = nullptr;
+      bridge::check(
+          store.create(store.self, job_.get(), bridge::str(root_->url_of(name)), length, &upload));
+      require_of_store(upload != nullptr, "gave no upload");
+      urls_.push_back(root_->url_of(name));
+      return files_.emplace_back(root_->path_of(name), upload, length, courier_, current_);
+    });
+  }
+
+  void publish(const Check& check) override {
+    for (UploadedFile& file : files_) {
+      file.close();
+    }
+    courier_.finish_all();
+    const std::vector<std::string> old = check ? check() : std::vector<std::string>();
+    for (std::size_t left = files_.size(); left > 0; --left) {
+      try {
+        files_[left - 1].publish(replace_);
+      } catch (...) {
+        withdraw(std::span(urls_).subspan(left));
+        throw;
+      }
+    }
+    for (const std::string& name : old) {
+      root_->remove(name);
+    }
+  }
+
+ private:
+  // What replaced an older file stays, since that one cannot be brought back.
+  void withdraw(std::span<const std::string> published) const {
+    const zt_store& store = root_->slots();
+    if (replace_ || store.remove == nullptr) {
+      return;
+    }
+    for (const std::string& url : published) {
+      bridge::error_api.release(store.remove(store.self, &root_->job(), bridge::str(url)));
+    }
+  }
+
+  std::shared_ptr<const RemoteRoot> root_;
+  bool replace_;
+  InterruptibleJob job_;
+  std::vector<std::string> urls_;
+  std::deque<UploadedFile> files_;
+  UploadedFile* current_ = nullptr;
+  Courier courier_;  // last, so that its calls end before their uploads are released
+};
+
+}  // namespace
+
+std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root, bool replace) {
+  return std::make_unique<UploadStaging>(std::move(root), replace);
+}
+
+}  // namespace zt::host

@@ -1,0 +1,119 @@
+#include "zt/canonical.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "zt/frame.hpp"
+#include "zt/storable.hpp"
+#include "store/compare.hpp"
+
+namespace zt {
+namespace {
+
+// Follows the parts in canonical order, and says where the file put something else.
+class PlacementWalk {
+ public:
+  PlacementWalk(const Store& file, std::vector<std::string>& violations)
+      : file_(file), violations_(violations) {}
+
+  void part(const std::string& label, const ManifestPart& part) {
+    if (!blobs_.emplace(part.offset, part.length).second) {
+      return;
+    }
+    const auto [first, is_new] = contents_.try_emplace({part.digest, part.length}, part.offset);
+    if (!is_new && !part.digest.empty() &&
+        same_content(range(first->second, part.length), range(part.offset, part.length))) {
+      violations_.push_back(fmt::format("rule 3: {} repeats the blob at {} instead of sharing it",
+                                        label, first->second));
+    }
+    blob(label, part.offset, part.length);
+  }
+
+  void blob(std::string_view label, std::uint64_t offset, std::uint64_t length) {
+    const std::uint64_t expected = next_blob_offset(end_, canonical_alignment);
+    if (offset % canonical_alignment != 0) {
+      violations_.push_back(fmt::format("rule 2: {} is at {}, which is no multiple of {}", label,
+                                        offset, canonical_alignment));
+    } else if (offset != expected) {
+      violations_.push_back(fmt::format("rule {}: {} is at {}, and belongs at {}",
+                                        offset > expected ? 1 : 3, label, offset, expected));
+    } else if (!is_zero(end_, offset)) {
+      violations_.push_back(fmt::format("rule 1: the padding before {} is not zero", label));
+    }
+    end_ = offset + length;
+  }
+
+ private:
+  // It borrows the file.
+  Location range(std::uint64_t offset, std::uint64_t length) const {
+    return {{std::shared_ptr<void>(), &file_}, offset, length};
+  }
+
+  bool is_zero(std::uint64_t begin, std::uint64_t end) const {
+    std::vector<std::byte> padding(end - begin);
+    file_.read(begin, padding);
+    return std::ranges::all_of(padding, [](std::byte byte) { return byte == std::byte{0}; });
+  }
+
+  const Store& file_;
+  std::vector<std::string>& violations_;
+  std::uint64_t end_ = zt_magic.size();
+  std::set<std::pair<std::uint64_t, std::uint64_t>> blobs_;  // offset and length
+  std::map<std::pair<std::string_view, std::uint64_t>, std::uint64_t> contents_;
+};
+
+void check_blobs(const Store& file, const Manifest& manifest, const Context& context,
+                 std::vector<std::string>& violations) {
+  PlacementWalk walk(file, violations);
+  for (const ManifestObject& object : manifest.objects) {
+    check_cancelled(context);
+    for (const ManifestPart& part : object.parts) {
+      const std::string label = fmt::format("part '{}' of '{}'", part.name, object.name);
+      if (!part.encoding.empty()) {
+        violations.push_back(fmt::format("rule 4: {} is encoded", label));
+      }
+      if (!part.digest.starts_with("xxh3:")) {
+        violations.push_back(fmt::format("rule 4: {} has no xxh3 digest", label));
+      }
+      if (part.shard.empty()) {
+        walk.part(label, part);
+      }
+    }
+  }
+  const Footer footer = read_footer(file);
+  walk.blob("the manifest", footer.manifest_offset, footer.manifest_length);
+  if (footer.manifest_offset + footer.manifest_length + footer_length != file.size()) {
+    violations.emplace_back("rule 3: the footer does not follow the manifest at once");
+  }
+  if (footer.reserved != 0) {
+    violations.emplace_back("rule 1: the footer's reserved field is not zero");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> canonical_violations(const Store& file, const Manifest* manifest,
+                                              const Context& context) {
+  if (manifest == nullptr) {
+    return {"rule 1: it is a data shard, which has no manifest"};
+  }
+  std::vector<std::string> violations;
+  if (!manifest->shards.empty()) {
+    violations.emplace_back("rule 6: it has a shard table");
+  }
+  for (const std::string& name : names_not_nfc(*manifest)) {
+    violations.push_back(fmt::format("rule 5: the name '{}' is not in NFC", name));
+  }
+  in_file(file.path(), [&] { check_blobs(file, *manifest, context, violations); });
+  return violations;
+}
+
+std::vector<std::string> canonical_violations(const Store& file, const Context& context) {
+  const std::optional<Manifest> manifest = read_manifest(file, context);
+  return canonical_violations(file, manifest ? &*manifest : nullptr, context);
+}
+
+}  // namespace zt

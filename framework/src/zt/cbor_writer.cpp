@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <bit>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "base/value_storage.hpp"
+#include "zt/cbor.hpp"
+
+namespace zt {
+namespace {
+
+CborHead scalar_head(const Value& value) {
+  if (value.is_float()) {
+    return float_head(*value.as_double());
+  }
+  if (value.is_integer()) {
+    return value.negative() ? shortest_head(CborMajor::Negative, ~value.bits())
+                            : shortest_head(CborMajor::Unsigned, value.bits());
+  }
+  if (value.is_null()) {
+    return cbor_null;
+  }
+  return value.bits() != 0 ? cbor_true : cbor_false;
+}
+
+}  // namespace
+
+void CborWriter::put(const CborHead& head) {
+  const std::uint64_t additional =
+      head.width == 0 ? head.argument : cbor_first_wide + std::countr_zero(head.width);
+  out_.push_back(static_cast<char>((static_cast<unsigned>(head.major) << 5) | additional));
+  for (unsigned left = head.width; left > 0; --left) {
+    out_.push_back(static_cast<char>(head.argument >> (8 * (left - 1))));
+  }
+}
+
+void CborWriter::string(CborMajor major, std::string_view bytes) {
+  put(shortest_head(major, bytes.size()));
+  out_.append(bytes);
+}
+
+void CborWriter::text(std::string_view text) {
+  string(is_utf8(text) ? CborMajor::Text : CborMajor::Bytes, text);
+}
+
+void CborWriter::value(const Value& value, unsigned depth) {
+  if (depth + (value.size() > 0 ? 1 : 0) > max_cbor_depth) {
+    throw Error(ErrorKind::Unsupported, "it nests deeper than the 32 levels of a .zt manifest",
+                "CborDepth");
+  }
+  if (value.is_text()) {
+    text(*value.as_text());
+  } else if (value.kind() == Value::Kind::Bytes) {
+    string(CborMajor::Bytes, *value.as_text());
+  } else if (value.is_array()) {
+    array(value, depth);
+  } else if (value.is_map()) {
+    map(value, depth);
+  } else {
+    put(scalar_head(value));
+  }
+}
+
+void CborWriter::array(const Value& array, unsigned depth) {
+  const std::size_t count = array.size();
+  const PackedArray* texts =
+      array.item_kind() == Value::Kind::Text ? ValueStorage::packed(array) : nullptr;
+  begin_array(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    if (texts != nullptr) {
+      text(texts->string(index));
+    } else {
+      value(array.item(index), depth + 1);
+    }
+  }
+}
+
+void CborWriter::map(const Value& map, unsigned depth) {
+  using Keyed = std::pair<std::string, const Value*>;
+  std::vector<Keyed> entries;
+  entries.reserve(map.size());
+  for (const auto& [key, item] : map.entries()) {
+    CborWriter encoded;
+    encoded.value(key, depth + 1);
+    entries.emplace_back(std::move(encoded).finish(), &item);
+  }
+  std::ranges::sort(entries, {}, &Keyed::first);
+  if (std::ranges::adjacent_find(entries, {}, &Keyed::first) != entries.end()) {
+    throw Error(ErrorKind::Unsupported, "two keys of one map would be the same in a .zt manifest",
+                "CborDuplicateKey");
+  }
+  begin_map(entries.size());
+  for (const auto& [key, item] : entries) {
+    out_.append(key);
+    value(*item, depth + 1);
+  }
+}
+
+}  // namespace zt

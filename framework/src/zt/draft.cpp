@@ -1,0 +1,126 @@
+#include "zt/draft.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/fail.hpp"
+#include "store/descriptor.hpp"
+#include "store/local_folder.hpp"
+
+namespace zt {
+namespace {
+
+class NewDraft final : public Draft {
+ public:
+  NewDraft(const PathParts& path, const StagingOptions& options)
+      : staging_(local_folder(path.folder)->stage(options)),
+        file_(staging_->create(path.name, 0)) {}
+
+  OutputFile& file() override { return file_; }
+  void commit() override { staging_->publish(nullptr); }
+
+ private:
+  std::unique_ptr<Staging> staging_;
+  OutputFile& file_;
+};
+
+class ExtendedDraft final : public Draft, private OutputFile {
+ public:
+  ExtendedDraft(std::string_view path, bool sync)
+      : path_(path), file_(FileDescriptor::open(path_, O_RDWR, path_)), sync_(sync) {
+    if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      throw Error(ErrorKind::Conflict, "another writer is appending to it; wait until it is done")
+          .in_file(path_);
+    }
+    struct stat status{};
+    if (fstat(file_.get(), &status) != 0) {
+      fail_system(errno, "append to it", path_);
+    }
+    length_ = kept_ = static_cast<std::uint64_t>(status.st_size);
+  }
+  ExtendedDraft(const ExtendedDraft&) = delete;
+  ExtendedDraft& operator=(const ExtendedDraft&) = delete;
+  ~ExtendedDraft() override {
+    if (changed_) {
+      std::ignore = ftruncate(file_.get(), static_cast<off_t>(kept_));
+    }
+  }
+
+  OutputFile& file() override { return *this; }
+
+  void commit() override {
+    if (sync_) {
+      file_.sync(path_);
+    }
+    changed_ = false;
+  }
+
+ private:
+  const std::string& path() const override { return path_; }
+  bool in_order() const override { return true; }
+  std::uint64_t length() const override { return length_; }
+
+  void write(std::uint64_t offset, ByteSpan bytes) override {
+    changed_ = true;
+    file_.write(offset, bytes, path_);
+    length_ = offset + bytes.size();
+  }
+
+  void read(std::uint64_t offset, MutableByteSpan out) const override {
+    file_.read_back(offset, out, path_);
+  }
+
+  void truncate(std::uint64_t length) override {
+    file_.resize(length, path_);
+    length_ = length;
+  }
+
+  std::string path_;
+  FileDescriptor file_;
+  bool sync_;
+  bool changed_ = false;
+  std::uint64_t kept_ = 0;
+  std::uint64_t length_ = 0;
+};
+
+class Contents final : public Store {
+ public:
+  explicit Contents(const OutputFile& file) : file_(file) {}
+
+  const std::string& path() const override { return file_.path(); }
+  std::uint64_t size() const override { return file_.length(); }
+
+ private:
+  void read_range(std::uint64_t offset, MutableByteSpan out) const override {
+    file_.read(offset, out);
+  }
+
+  const OutputFile& file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Draft> Draft::create(std::string_view path, const StagingOptions& options) {
+  const PathParts parts = split_path(path);
+  if (parts.name.empty()) {
+    throw Error(ErrorKind::InvalidInput, "it is a folder; name the file to write").in_file(path);
+  }
+  // Publishing would find this too, but only after all the work.
+  if (struct stat old{}; !options.replace && lstat(std::string(path).c_str(), &old) == 0) {
+    throw Error(ErrorKind::Conflict, "it exists already; set `force` to replace it").in_file(path);
+  }
+  return std::make_unique<NewDraft>(parts, options);
+}
+
+std::unique_ptr<Draft> Draft::extend(std::string_view path, bool sync) {
+  Store::open(path);  // refuses what is no regular file, without opening it
+  return std::make_unique<ExtendedDraft>(path, sync);
+}
+
+std::shared_ptr<const Store> Draft::contents() { return std::make_shared<Contents>(file()); }
+
+}  // namespace zt

@@ -1,0 +1,134 @@
+#include "zt/layout.hpp"
+
+#include <algorithm>
+
+#include "base/checked.hpp"
+#include "base/digest.hpp"
+#include "base/fail.hpp"
+#include "base/sort_by_name.hpp"
+#include "zt/append.hpp"
+#include "zt/duplicate_parts.hpp"
+#include "zt/manifest_codec.hpp"
+#include "zt/storable.hpp"
+
+namespace zt {
+namespace {
+
+constexpr std::uint64_t max_file_size = INT64_MAX;
+
+// Adds the edit that gets round a refusal, which a Writer's caller has no use for.
+template <class Check>
+void with_advice(std::string_view advice, const Check& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    const auto edit = error.tensor().empty() ? advice : "leave the tensor out with --exclude";
+    throw Error(error.kind(), fmt::format("{}; {}", error.cause(), edit), error.rule())
+        .in_tensor(error.tensor());
+  }
+}
+
+}  // namespace
+
+BlobLayout::BlobLayout(const Context& context, const Model& model, std::uint64_t alignment)
+    : alignment_(alignment), root_data_end_(zt_magic.size()) {
+  describe(model);
+  std::vector<StreamItem> items(slots_.size());
+  std::ranges::transform(slots_, items.begin(), &Slot::item);
+  const std::vector<std::size_t> firsts = find_twins(context, items);
+  // Digests have one length, so any will do until the bytes are read.
+  const std::string placeholder = digest_of(DigestAlgorithm::Xxh3, {});
+  for (std::size_t index = 0; index < slots_.size(); ++index) {
+    Slot& slot = slots_[index];
+    slot.entry->digest = placeholder;
+    if (firsts[index] == index) {
+      place(slot, root_data_end_);
+    } else {
+      slot.twin = &slots_[firsts[index]];
+    }
+  }
+  share_blobs();
+}
+
+void BlobLayout::describe(const Model& model) {
+  with_advice("leave it out with --unset", [&] { check_storable_attributes(model.attributes); });
+  if (model.attributes.size() > 0) {
+    manifest_.attributes = model.attributes;
+  }
+  std::vector<const TensorInfo*> tensors;
+  tensors.reserve(model.tensors.size());
+  for (const TensorInfo& tensor : model.tensors) {
+    tensors.push_back(&tensor);
+  }
+  sort_pointers_by_name(tensors);
+  manifest_.objects.reserve(tensors.size());
+  for (const TensorInfo* tensor : tensors) {
+    ManifestObject& object = manifest_.objects.emplace_back(object_of(*tensor));
+    with_advice("change it with --rename", [&] { check_storable(object); });
+    const std::vector<StreamItem> items = items_by_name(*tensor);
+    for (std::size_t index = 0; index < items.size(); ++index) {
+      slots_.push_back({.item = items[index], .entry = &object.parts[index]});
+    }
+  }
+}
+
+void BlobLayout::place(Slot& slot, std::uint64_t& end) const {
+  slot.entry->offset = next_blob_offset(end, alignment_);
+  if (!within(slot.entry->offset, slot.entry->length, max_file_size)) {
+    throw Error(ErrorKind::Unsupported, "it would end past the largest offset that a file can have")
+        .in_tensor(slot.item.tensor->name);
+  }
+  end = slot.entry->offset + slot.entry->length;
+}
+
+void BlobLayout::cut_into_shards(std::uint64_t max_shard_size, DigestAlgorithm algorithm) {
+  std::vector<std::uint64_t> ends;
+  root_data_end_ = zt_magic.size();
+  for (Slot& slot : slots_) {
+    if (slot.twin != nullptr) {
+      continue;
+    }
+    if (slot.entry->length == 0) {
+      place(slot, root_data_end_);
+      continue;
+    }
+    if (ends.empty() || !within(next_blob_offset(ends.back(), alignment_),
+                                slot.entry->length + footer_length, max_shard_size)) {
+      ends.push_back(zt_magic.size());
+    }
+    slot.file = ends.size();
+    place(slot, ends.back());
+  }
+
+  // Names of one width sort as their numbers do.
+  const std::size_t width = std::max<std::size_t>(5, std::to_string(ends.size()).size());
+  for (std::size_t index = 0; index < ends.size(); ++index) {
+    manifest_.shards.push_back({fmt::format("{:0{}}-of-{:05}", index + 1, width, ends.size()),
+                                ends[index] + footer_length, digest_of(algorithm, {})});
+  }
+  for (const Slot& slot : slots_) {
+    if (slot.file != 0) {
+      slot.entry->shard = manifest_.shards[slot.file - 1].name;
+    }
+  }
+  share_blobs();
+}
+
+void BlobLayout::share_blobs() {
+  for (const Slot& slot : slots_) {
+    if (slot.twin != nullptr) {
+      ManifestPart shared = *slot.twin->entry;
+      shared.name = std::move(slot.entry->name);
+      shared.dtype = slot.entry->dtype;
+      shared.type = std::move(slot.entry->type);
+      *slot.entry = std::move(shared);
+    }
+  }
+}
+
+std::uint64_t BlobLayout::root_size() const {
+  return next_blob_offset(root_data_end_, alignment_) + encode_manifest(manifest_).size() +
+         footer_length;
+}
+
+}  // namespace zt

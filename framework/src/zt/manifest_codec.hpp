@@ -1,0 +1,31 @@
+// The manifest's schema (specification, section 3) and the rules over it (section 3.6).
+#pragma once
+
+#include "zt/frame.hpp"
+#include "zt/manifest.hpp"
+
+namespace zt {
+
+constexpr std::size_t max_rank = 64;
+// How deep in a manifest the value of an attribute lies.
+constexpr unsigned file_attribute_depth = 2;
+constexpr unsigned object_attribute_depth = 4;
+
+// Applies the rules of CBOR, of the schema and of names.
+Manifest parse_manifest(std::string_view bytes, const Limits& limits);
+// Unsupported if it passes the specification's cap.
+std::string encode_manifest(const Manifest& manifest);
+
+// The rules of shapes, blobs and layouts. Local blobs must end by `data_end`.
+void validate_object(const ManifestObject& object, const Manifest& manifest, std::uint64_t data_end,
+                     const Vocabulary& vocabulary);
+void validate_shard(const Shard& shard);
+// Within each file, blobs are identical or disjoint.
+void check_blob_overlap(const Manifest& manifest, const Footer& footer);
+
+// As a catalog describes it. The parts have their offsets and stored lengths, but no store.
+TensorInfo tensor_of(const ManifestObject& object);
+// With its parts sorted, raw and not yet placed.
+ManifestObject object_of(const TensorInfo& tensor);
+
+}  // namespace zt

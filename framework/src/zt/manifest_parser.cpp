@@ -1,0 +1,235 @@
+// Reads a manifest straight from its CBOR. Only attributes become values.
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "zt/cbor.hpp"
+#include "zt/manifest_codec.hpp"
+#include "zt/names.hpp"
+
+namespace zt {
+namespace {
+
+void require(bool present, std::string_view owner, std::string_view field) {
+  if (!present) {
+    reject("Schema", "{} has no '{}'", owner, field);
+  }
+}
+
+class ManifestParser {
+ public:
+  ManifestParser(std::string_view bytes, const Limits& limits) : cbor_(bytes), limits_(limits) {}
+
+  Manifest manifest() {
+    Manifest result;
+    bool has_objects = false;
+    fields("the manifest", [&](std::string_view key) {
+      if (key == "shards") {
+        result.shards = table(key, Limit::Keys, &ManifestParser::shard);
+      } else if (key == "objects") {
+        result.objects = table(key, Limit::Tensors, &ManifestParser::object);
+        has_objects = true;
+      } else if (key == "attributes") {
+        result.attributes = attributes();
+      } else {
+        cbor_.skip();
+      }
+    });
+    require(has_objects, "the manifest", "objects");
+    return result;
+  }
+
+ private:
+  void expect(CborMajor major, std::string_view field, std::string_view sort) const {
+    if (cbor_.next_major() != major) {
+      reject("Schema", "{} must be {}", field, sort);
+    }
+  }
+
+  std::uint64_t number(std::string_view field) {
+    expect(CborMajor::Unsigned, field, "an unsigned integer");
+    return cbor_.head().argument;
+  }
+
+  std::string_view text(std::string_view field) {
+    expect(CborMajor::Text, field, "text");
+    return cbor_.string();
+  }
+
+  // An empty id would pass for an absent one, and so change the meaning of the bytes.
+  std::string_view id(std::string_view field) {
+    const std::string_view result = text(field);
+    if (result.empty()) {
+      reject("Schema", "{} must not be empty", field);
+    }
+    check_limit(limits_, Limit::StringBytes, result.size(), field);
+    return result;
+  }
+
+  std::string_view digest() {
+    const std::string_view result = id("a digest");
+    check_digest_spelling(result);
+    return result;
+  }
+
+  Value attributes() {
+    expect(CborMajor::Map, "attributes", "a map");
+    Value result = cbor_.attributes(limits_);
+    check_attribute_keys(result);
+    return result;
+  }
+
+  // `field` consumes the value of each text key. Other keys are unknown, and so ignored.
+  template <class Field>
+  void fields(std::string_view owner, const Field& field) {
+    expect(CborMajor::Map, owner, "a map");
+    for (std::uint64_t left = cbor_.head().argument; left > 0; --left) {
+      if (cbor_.next_major() == CborMajor::Text) {
+        field(cbor_.string());
+      } else {
+        cbor_.skip();
+        cbor_.skip();
+      }
+    }
+  }
+
+  // A map from names to entries, sorted bytewise.
+  template <class Entry>
+  std::vector<Entry> table(std::string_view field, Limit limit,
+                           Entry (ManifestParser::*entry)(std::string_view)) {
+    expect(CborMajor::Map, field, "a map");
+    const std::uint64_t count = cbor_.head().argument;
+    check_limit(limits_, limit, count, "a table in the manifest");
+    std::vector<Entry> entries;
+    while (entries.size() < count) {
+      entries.push_back((this->*entry)(text("a name")));
+    }
+    std::ranges::sort(entries, {}, &Entry::name);
+    return entries;
+  }
+
+  Shard shard(std::string_view name) {
+    check_shard_name(name);
+    Shard result{.name = std::string(name)};
+    bool has_size = false;
+    fields("a shard", [&](std::string_view key) {
+      if (key == "size") {
+        result.size = number("a shard's size");
+        has_size = true;
+      } else if (key == "digest") {
+        result.digest = digest();
+      } else {
+        cbor_.skip();
+      }
+    });
+    require(has_size, "a shard", "size");
+    require(!result.digest.empty(), "a shard", "digest");
+    return result;
+  }
+
+  // Keeps one dimension more than the rules allow, which is enough for them to refuse it.
+  std::vector<std::uint64_t> shape() {
+    expect(CborMajor::Array, "a shape", "an array");
+    std::vector<std::uint64_t> result;
+    for (std::uint64_t left = cbor_.head().argument; left > 0; --left) {
+      const std::uint64_t dimension = number("a dimension");
+      if (result.size() <= max_rank) {
+        result.push_back(dimension);
+      }
+    }
+    return result;
+  }
+
+  ManifestObject object(std::string_view name) {
+    check_zt_name(name, "tensor name");
+    ManifestObject result{.name = std::string(name), .layout = {}};
+    in_tensor(name, [&] { object_fields(result); });
+    return result;
+  }
+
+  void object_fields(ManifestObject& object) {
+    bool has_shape = false;
+    fields("an object", [&](std::string_view key) {
+      if (key == "parts") {
+        object.parts = table(key, Limit::Keys, &ManifestParser::part);
+      } else if (key == "shape") {
+        object.shape = shape();
+        has_shape = true;
+      } else if (key == "layout") {
+        object.layout = id("a layout");
+      } else if (key == "attributes") {
+        object.attributes = attributes();
+      } else {
+        cbor_.skip();
+      }
+    });
+    require(has_shape, "the object", "shape");
+    require(!object.layout.empty(), "the object", "layout");
+    require(!object.parts.empty(), "the object", "parts");
+  }
+
+  DType dtype() {
+    const std::string_view name = id("a dtype");
+    const std::optional<DType> result = parse_dtype(name);
+    if (!result) {
+      reject("Schema", "'{}' is not one of the 12 storage types", name);
+    }
+    return *result;
+  }
+
+  void blob(ManifestPart& part) {
+    if (cbor_.head() != shortest_head(CborMajor::Array, 2)) {
+      reject("Schema", "a blob must be [offset, length]");
+    }
+    part.offset = number("a blob's offset");
+    part.length = number("a blob's length");
+  }
+
+  ManifestPart part(std::string_view name) {
+    check_zt_name(name, "part name");
+    ManifestPart result{.name = std::string(name)};
+    bool has_blob = false;
+    bool has_dtype = false;
+    bool has_decoded_length = false;
+    fields("a part", [&](std::string_view key) {
+      if (key == "blob") {
+        blob(result);
+        has_blob = true;
+      } else if (key == "type") {
+        result.type = id("a logical type");
+      } else if (key == "dtype") {
+        result.dtype = dtype();
+        has_dtype = true;
+      } else if (key == "shard") {
+        result.shard = text("a part's shard");
+        check_shard_name(result.shard);
+      } else if (key == "digest") {
+        result.digest = digest();
+      } else if (key == "encoding") {
+        result.encoding = id("an encoding");
+      } else if (key == "decoded_length") {
+        result.decoded_length = number(key);
+        has_decoded_length = true;
+      } else {
+        cbor_.skip();
+      }
+    });
+    require(has_blob, "a part", "blob");
+    require(has_dtype, "a part", "dtype");
+    require(has_decoded_length || result.encoding.empty(), "an encoded part", "decoded_length");
+    require(!has_decoded_length || !result.encoding.empty(), "a part with a decoded length",
+            "encoding");
+    return result;
+  }
+
+  CborReader cbor_;
+  Limits limits_;
+};
+
+}  // namespace
+
+Manifest parse_manifest(std::string_view bytes, const Limits& limits) {
+  return ManifestParser(bytes, limits).manifest();
+}
+
+}  // namespace zt

@@ -1,0 +1,92 @@
+#include "zt/reader.hpp"
+
+#include <array>
+
+#include "base/digest.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "zt/shard_digests.hpp"
+#include "zt/shard_files.hpp"
+#include "zt/manifest_codec.hpp"
+
+namespace zt {
+namespace {
+
+bool has_magic_at(const Store& file, std::uint64_t offset) {
+  std::array<std::byte, zt_magic.size()> bytes{};
+  file.read(offset, bytes);
+  return as_text(bytes) == zt_magic;
+}
+
+// `files` has the root, and then either no shard or all of them in the order of the table.
+TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
+                  std::span<const std::shared_ptr<const Store>> files) {
+  TensorInfo tensor = tensor_of(object);
+  for (std::size_t index = 0; index < object.parts.size(); ++index) {
+    const std::string& shard = object.parts[index].shard;
+    const std::size_t file =
+        shard.empty() ? 0 : 1 + (manifest.find_shard(shard) - manifest.shards.data());
+    if (file < files.size()) {
+      tensor.parts[index].location.store = files[file];
+    } else {
+      tensor.unreadable = fmt::format("it is in shard '{}', which was not opened", shard);
+    }
+  }
+  return tensor;
+}
+
+void keep_entries_that_vouch(const Manifest& manifest,
+                             std::span<std::shared_ptr<const Store>> shards) {
+  std::vector<bool> done(shards.size());
+  for (const ManifestObject& object : manifest.objects) {
+    for (const ManifestPart& part : object.parts) {
+      if (part.shard.empty() || digest_algorithm(part.digest)) {
+        continue;
+      }
+      const std::size_t index = manifest.find_shard(part.shard) - manifest.shards.data();
+      if (!done[index]) {
+        shards[index] = with_shard_entry(shards[index], manifest.shards[index]);
+        done[index] = true;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool starts_like_zt(const Store& file) {
+  return file.size() >= zt_magic.size() && has_magic_at(file, 0);
+}
+
+OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& file,
+                 const Folder& folder, std::string_view name, const OpenOptions& options) {
+  Catalog catalog{.format = "zt", .path = file->path(), .root = file->path(), .files = {file}};
+  std::optional<Manifest> manifest = read_manifest(*file, context);
+  if (!manifest) {
+    return {std::move(catalog), Provenance::DataShard};
+  }
+  if (!manifest->shards.empty()) {
+    catalog.kind = SourceKind::Sharded;
+    if (options.open_shards) {
+      auto shards = in_file(file->path(), [&] {
+        return open_shards(manifest->shards,
+                           options.resolver
+                               ? options.resolver
+                               : neighbour_resolver(context, folder, name, manifest->shards));
+      });
+      keep_entries_that_vouch(*manifest, shards);
+      catalog.files.insert(catalog.files.end(), shards.begin(), shards.end());
+    }
+  }
+  if (!manifest->attributes.is_null()) {
+    catalog.attributes = manifest->attributes;
+  }
+  catalog.tensors.reserve(manifest->objects.size());
+  for (const ManifestObject& object : manifest->objects) {
+    catalog.tensors.push_back(locate(object, *manifest, catalog.files));
+  }
+  return {std::move(catalog), Provenance::Root,
+          std::make_shared<const Manifest>(std::move(*manifest))};
+}
+
+}  // namespace zt

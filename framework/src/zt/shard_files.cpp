@@ -1,0 +1,209 @@
+#include "zt/shard_files.hpp"
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/context.hpp"
+#include "base/digest.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "zt/frame.hpp"
+#include "zt/names.hpp"
+#include "store/local_folder.hpp"
+
+namespace zt {
+namespace {
+
+using StorePtr = std::shared_ptr<const Store>;
+using Claimed = std::set<std::pair<std::string, std::uint64_t>>;
+
+constexpr std::uint64_t hashed_at_once = 512U << 10;
+
+// The files of a folder by size and digest. It lists and hashes only when asked.
+class IdentityIndex {
+ public:
+  // The files in `claimed`, by name and size, are passed over.
+  IdentityIndex(Context context, const Folder& folder, Claimed claimed = {})
+      : context_(std::move(context)), folder_(folder), claimed_(std::move(claimed)) {}
+
+  // Null if no file matches.
+  StorePtr find(const Shard& shard) {
+    const std::optional<DigestAlgorithm> algorithm = digest_algorithm(shard.digest);
+    if (!algorithm) {
+      return nullptr;
+    }
+    const std::scoped_lock lock(mutex_);
+    if (!by_size_) {
+      by_size_ = list();
+    }
+    const auto candidates = by_size_->find(shard.size);
+    if (candidates == by_size_->end()) {
+      return nullptr;
+    }
+    const std::vector<StorePtr>& files = candidates->second;
+    std::size_t& hashed = hashed_[{shard.size, *algorithm}];
+    for (; !by_digest_.contains(shard.digest) && hashed < files.size(); ++hashed) {
+      by_digest_.emplace(file_digest(context_, *files[hashed], *algorithm), files[hashed]);
+    }
+    const auto found = by_digest_.find(shard.digest);
+    return found == by_digest_.end() ? nullptr : found->second;
+  }
+
+ private:
+  using BySize = std::map<std::uint64_t, std::vector<StorePtr>>;
+
+  // A folder may hold anything, and a remote one may not be listed: neither is a fault here.
+  template <class Step>
+  static auto or_nothing(const Step& step) -> decltype(step()) {
+    try {
+      return step();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) {
+        throw;
+      }
+      return {};
+    }
+  }
+
+  BySize list() const {
+    BySize files;
+    for (const std::string& name : or_nothing([&] { return folder_.list(""); })) {
+      const StorePtr file = or_nothing([&] { return folder_.open(name); });
+      if (file && !claimed_.contains({name, file->size()})) {
+        files[file->size()].push_back(file);
+      }
+    }
+    return files;
+  }
+
+  Context context_;
+  const Folder& folder_;
+  Claimed claimed_;
+  std::mutex mutex_;
+  std::optional<BySize> by_size_;
+  std::map<std::pair<std::uint64_t, DigestAlgorithm>, std::size_t> hashed_;  // how many so far
+  std::map<std::string, StorePtr> by_digest_;
+};
+
+void check_shard_file(const Shard& shard, const Store& file) {
+  if (file.size() != shard.size) {
+    reject("ShardIdentity",
+           "it has {} bytes, and the root needs {} in shard '{}': it is cut short or belongs to "
+           "another model; get it again",
+           file.size(), shard.size, shard.name);
+  }
+  try {
+    read_footer(file);
+  } catch (const Error& error) {
+    if (error.rule().empty()) {
+      throw;
+    }
+    reject("ShardIdentity", "it cannot be shard '{}': {}", shard.name, error.cause());
+  }
+}
+
+}  // namespace
+
+std::string file_digest(const Context& context, const Store& file, DigestAlgorithm algorithm) {
+  const std::unique_ptr<Hasher> hasher = Hasher::make(algorithm);
+  std::vector<std::byte> piece;
+  for (std::uint64_t done = 0; done < file.size(); done += piece.size()) {
+    check_cancelled(context);
+    piece.resize(std::min(hashed_at_once, file.size() - done));
+    file.read(done, piece);
+    hasher->update(piece);
+  }
+  return hasher->finish();
+}
+
+Shard identify_shard(std::string name, const Store& file, DigestAlgorithm algorithm) {
+  in_file(file.path(), [&] { read_footer(file); });
+  return {std::move(name), file.size(), file_digest({}, file, algorithm)};
+}
+
+std::string positional_name(std::string_view root, std::string_view shard) {
+  const std::size_t dot = root.rfind('.');
+  return fmt::format("{}-{}.zt", dot == 0 ? root : root.substr(0, dot), shard);
+}
+
+ShardResolver positional_resolver(std::string_view root) {
+  return [path = split_path(root)](const Shard& shard) {
+    check_shard_name(shard.name);
+    return Store::open(path.folder + positional_name(path.name, shard.name));
+  };
+}
+
+ShardResolver content_addressed_resolver(std::string_view folder) {
+  return [root = local_folder(folder)](const Shard& shard) {
+    check_digest_spelling(shard.digest);
+    std::string name = "blobs/" + shard.digest;
+    name[name.find(':')] = '/';
+    return root->open(name);
+  };
+}
+
+ShardResolver identity_resolver(std::string_view folder) {
+  const std::shared_ptr<const Folder> root = local_folder(folder);
+  return [root, index = std::make_shared<IdentityIndex>(Context(), *root)](const Shard& shard) {
+    StorePtr file = index->find(shard);
+    if (!file) {
+      fail(ErrorKind::NotFound, "no file in '{}' has {} bytes and the digest {}", root->path_of(""),
+           shard.size, shard.digest);
+    }
+    return file;
+  };
+}
+
+ShardResolver neighbour_resolver(const Context& context, const Folder& folder,
+                                 std::string_view root, std::span<const Shard> table) {
+  // Shards are often of one size, and finding one missing must not take reading all the others.
+  Claimed claimed;
+  for (const Shard& shard : table) {
+    claimed.emplace(positional_name(root, shard.name), shard.size);
+  }
+  const auto index = std::make_shared<IdentityIndex>(context, folder, std::move(claimed));
+  return [&folder, root, index](const Shard& shard) {
+    const std::string name = positional_name(root, shard.name);
+    StorePtr named = folder.find(name);
+    if (named && named->size() == shard.size) {
+      return named;
+    }
+    if (StorePtr same = index->find(shard)) {
+      return same;
+    }
+    if (!named) {
+      fail(ErrorKind::NotFound, "{}", folder.path_of(name));
+    }
+    return named;
+  };
+}
+
+std::vector<StorePtr> open_shards(std::span<const Shard> shards, const ShardResolver& resolver) {
+  std::vector<StorePtr> files;
+  std::vector<std::string> missing;
+  for (const Shard& shard : shards) {
+    StorePtr file;
+    std::string reason = "the resolver gave no file";
+    try {
+      file = resolver(shard);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::NotFound) {
+        throw;
+      }
+      reason = error.what();
+    }
+    if (file) {
+      in_file(file->path(), [&] { check_shard_file(shard, *file); });
+      files.push_back(std::move(file));
+    } else {
+      missing.push_back(fmt::format("'{}' ({})", shard.name, reason));
+    }
+  }
+  if (!missing.empty()) {
+    fail(ErrorKind::NotFound, "shards are missing: {}; put them beside the root", join(missing));
+  }
+  return files;
+}
+
+}  // namespace zt
