@@ -25,6 +25,16 @@ struct PartInfo {
   std::shared_ptr<const Reader> reader{};
 };
 
+struct TensorInfo;
+class Error;
+
+// `count` elements of a tensor from `first`, in row-major order.
+struct TensorInput {
+  std::shared_ptr<const TensorInfo> tensor{};
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+};
+
 struct TensorInfo {
   std::string name{};
   std::vector<std::uint64_t> shape{};  // outermost dimension first
@@ -36,9 +46,11 @@ struct TensorInfo {
   bool native_reversed = false;  // that format writes dimensions innermost first
   // Why the bytes cannot be had, or empty. Such a tensor stops only the work that would read it.
   std::string unreadable{};
-  // The tensor that this one is computed from, whose digests and data rules are checked with it.
-  std::shared_ptr<const TensorInfo> derived_from{};
+  // What it is made from, whose digests and data rules are checked with it. The first is read in step
+  // with it.
+  std::vector<TensorInput> inputs{};
   Value origin{};  // opaque: this tensor's share of the origin record
+  std::shared_ptr<const Error> refusal{};  // for an unreadable one, if there is more to say than why
 };
 
 // Named bytes that are no tensor, such as config.json.
@@ -90,7 +102,7 @@ struct Catalog {
   Value origin{};      // opaque: the origin record, less each tensor's share
   std::vector<OtherFile> other_files{};
   // Opaque: the files that reading it uses, which no output may replace.
-  std::vector<std::shared_ptr<const InputFiles>> inputs{};
+  std::vector<std::shared_ptr<const InputFiles>> input_files{};
 };
 
 }  // namespace zt

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "zt/export.hpp"
 
@@ -26,6 +27,13 @@ enum class ErrorKind : std::uint8_t {
 
 ZT_API std::string_view to_string(ErrorKind kind);
 
+// An option that would lift a refusal. It has the name of a field of this library's options or of a
+// flag of the command, with '_', and each front end spells it in its own way.
+struct Remedy {
+  std::string option{};  // "force", "allow_loss", "input_options"
+  std::string value{};   // empty for a switch; in capitals where the user must choose
+};
+
 class ZT_API Error : public std::exception {
  public:
   // `cause` says what is wrong and what to do about it, without the path or the tensor.
@@ -35,6 +43,9 @@ class ZT_API Error : public std::exception {
   Error in_file(std::string_view path) const;
   Error in_tensor(std::string_view tensor) const;
   Error at_offset(std::uint64_t offset) const;
+  // Copies with one more remedy, and with another cause.
+  Error with_remedy(std::string option, std::string value = {}) const;
+  Error with_cause(std::string cause) const;
 
   ErrorKind kind() const;
   const std::string& cause() const;
@@ -45,7 +56,14 @@ class ZT_API Error : public std::exception {
   const std::string& tensor() const;
   std::optional<std::uint64_t> offset() const;
 
-  // "PATH: tensor 'NAME': CAUSE". Names come from files: pass it through printable() to show it.
+  // The likeliest first. option() and value() are that one's, or empty.
+  const std::vector<Remedy>& remedies() const;
+  const std::string& option() const;
+  const std::string& value() const;
+
+  // "PATH: tensor 'NAME': CAUSE".
+  std::string_view description() const;
+  // That and the remedies. Names come from files: pass it through printable() to show it.
   const char* what() const noexcept override;
 
  private:

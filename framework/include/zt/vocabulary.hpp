@@ -3,24 +3,13 @@
 
 #include "zt/catalog.hpp"
 
-struct zt_layout;
-struct zt_logical_type;
-struct zt_encoding;
-
 namespace zt {
 
-// A value: adding to a copy leaves the original as it was.
+// Immutable and cheap to copy. A program adds profiles as a plugin: see PluginOptions::linked.
 class ZT_API Vocabulary {
  public:
   // The registry's profiles, with their rules. Plugins::vocabulary() adds the plugins'.
   Vocabulary();
-
-  // A profile that is only a descriptor, in the text format of vocab-registry/profile.proto.
-  void add(std::string_view descriptor);
-  // Profiles with code, as in zt/abi/profile.h. What they point to must outlive every copy.
-  void add(const zt_layout& layout);
-  void add(const zt_logical_type& type);
-  void add(const zt_encoding& encoding);
 
   std::vector<std::string> ids() const;
   // The map that zt_job_api.describe_profile documents; null for a profile that is not here.

@@ -98,7 +98,7 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
   // Slabs are summed apart and then in order, so that the result does not depend on the threads.
   std::vector<Sums> sums(slabs.count());
   std::atomic<std::uint64_t> next = 0;
-  const bool alone = values_a->sequential() || values_b->sequential() || sums.size() == 1;
+  const bool alone = reads_in_order(a) || reads_in_order(b) || sums.size() == 1;
   run_workers(alone ? 1 : affordable_workers(context_a, held), [&](unsigned /*worker*/) {
     std::vector<double> ours;
     std::vector<double> theirs;
@@ -111,8 +111,8 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
       sums[slab] = measure(ours, theirs);
     }
   });
-  values_a->finish();
-  values_b->finish();
+  finish_reading(a);
+  finish_reading(b);
   Sums total;
   for (const Sums& slab : sums) {
     total.add(slab);

@@ -17,7 +17,7 @@ namespace {
 void check_digests(const Context& context, const TensorInfo& tensor) {
   std::vector<StreamItem> items;
   for (const PartInfo& part : tensor.parts) {
-    if (!part.digest.empty() || tensor.derived_from) {
+    if (!part.digest.empty() || !tensor.inputs.empty()) {
       items.push_back({&tensor, &part});
     }
   }
@@ -53,7 +53,7 @@ void stream_values(const Source& source, std::string_view tensor,
   check_digests(context, info);
   const ValueSlabs slabs(info);
   const std::uint64_t held = reading_bytes(info) + (ValueSlabs::slab * sizeof(float));
-  std::vector<std::vector<float>> window(values->sequential() ? 1
+  std::vector<std::vector<float>> window(reads_in_order(info) ? 1
                                                               : affordable_workers(context, held));
   for (std::uint64_t first = 0; first < slabs.count(); first += window.size()) {
     const std::size_t count = std::min<std::uint64_t>(window.size(), slabs.count() - first);
@@ -66,7 +66,7 @@ void stream_values(const Source& source, std::string_view tensor,
     }
     check_cancelled(context);
   }
-  values->finish();
+  finish_reading(info);
 }
 
 }  // namespace zt

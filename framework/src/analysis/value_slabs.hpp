@@ -5,17 +5,9 @@
 
 #include "base/checked.hpp"
 #include "zt/catalog.hpp"
+#include "base/part.hpp"
 
 namespace zt {
-
-// For a shape that a Source has checked, or the end of one.
-inline std::uint64_t elements_of(const TensorInfo& tensor) {
-  std::uint64_t elements = 1;
-  for (const std::uint64_t extent : tensor.shape) {
-    elements *= extent;
-  }
-  return elements;
-}
 
 class ValueSlabs {
  public:

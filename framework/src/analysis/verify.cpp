@@ -100,7 +100,7 @@ class Survey {
   // a logical type may depend on the tensor.
   bool repeats_a_check(const TensorInfo& tensor, const PartInfo& part) {
     const auto& [store, offset, length] = part.location;
-    if (!store || tensor.derived_from || value_rule(vocabulary_, tensor, part).check) {
+    if (!store || !tensor.inputs.empty() || value_rule(vocabulary_, tensor, part).check) {
       return false;
     }
     return !checks_.emplace(store.get(), offset, length, part.length, part.encoding, part.digest)

@@ -46,8 +46,7 @@ void check_cancelled(const Context& context) {
 
 void require_allowed(const Context& context, const Loss& loss) {
   if (loss.needs_consent && !is_allowed(context, loss.kind)) {
-    fail(ErrorKind::Unsupported, "this would lose {}; to accept that, pass --allow-loss {}",
-         loss.what, loss.kind);
+    fail({"allow_loss", loss.kind}, ErrorKind::Unsupported, "this would lose {}", loss.what);
   }
 }
 

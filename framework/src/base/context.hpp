@@ -15,7 +15,7 @@ void check_cancelled(const Context& context);
 inline bool is_allowed(const Context& context, std::string_view loss_kind) {
   return std::ranges::count(context.allowed_losses, loss_kind) != 0;
 }
-// Unsupported, naming the flag, unless the loss needs no consent or has it.
+// Unsupported, naming the option, unless the loss needs no consent or has it.
 void require_allowed(const Context& context, const Loss& loss);
 
 // The threads that a parallel call would use: 1 inside another.

@@ -50,11 +50,7 @@ class Sha256Hasher final : public Hasher {
   std::string finish() override {
     std::array<unsigned char, 32> hash{};
     check(EVP_DigestFinal_ex(state_.get(), hash.data(), nullptr));
-    std::string text = "sha256:";
-    for (const unsigned char byte : hash) {
-      text += fmt::format("{:02x}", byte);
-    }
-    return text;
+    return fmt::format("sha256:{:02x}", fmt::join(hash, ""));
   }
 
  private:

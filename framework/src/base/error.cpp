@@ -6,6 +6,8 @@
 
 namespace zt {
 
+const Remedy no_remedy;
+
 struct Error::Impl {
   ErrorKind kind;
   std::string cause{};
@@ -13,7 +15,9 @@ struct Error::Impl {
   std::string path{};
   std::string tensor{};
   std::optional<std::uint64_t> offset{};
+  std::vector<Remedy> remedies{};
   std::string message{};
+  std::size_t description_length = 0;
 };
 
 std::string_view to_string(ErrorKind kind) {
@@ -35,6 +39,11 @@ Error::Error(Impl impl) {
   impl.message += whole(impl.cause);
   if (impl.offset) {
     impl.message += fmt::format(" (at byte {})", *impl.offset);
+  }
+  impl.description_length = impl.message.size();
+  for (const Remedy& remedy : impl.remedies) {
+    impl.message += fmt::format("{} {}{}{}", &remedy == impl.remedies.data() ? "; set the option" : ", or",
+                                remedy.option, remedy.value.empty() ? "" : " to ", whole(remedy.value));
   }
   impl_ = std::make_shared<const Impl>(std::move(impl));
 }
@@ -64,12 +73,28 @@ Error Error::at_offset(std::uint64_t offset) const {
   return Error(std::move(copy));
 }
 
+Error Error::with_remedy(std::string option, std::string value) const {
+  Impl copy = *impl_;
+  copy.remedies.push_back({std::move(option), std::move(value)});
+  return Error(std::move(copy));
+}
+
+Error Error::with_cause(std::string cause) const {
+  Impl copy = *impl_;
+  copy.cause = std::move(cause);
+  return Error(std::move(copy));
+}
+
 ErrorKind Error::kind() const { return impl_->kind; }
 const std::string& Error::cause() const { return impl_->cause; }
 const std::string& Error::rule() const { return impl_->rule; }
 const std::string& Error::path() const { return impl_->path; }
 const std::string& Error::tensor() const { return impl_->tensor; }
 std::optional<std::uint64_t> Error::offset() const { return impl_->offset; }
+const std::vector<Remedy>& Error::remedies() const { return impl_->remedies; }
+const std::string& Error::option() const { return (remedies().empty() ? no_remedy : remedies()[0]).option; }
+const std::string& Error::value() const { return (remedies().empty() ? no_remedy : remedies()[0]).value; }
+std::string_view Error::description() const { return {what(), impl_->description_length}; }
 const char* Error::what() const noexcept { return impl_->message.c_str(); }
 
 void fail_system(int code, std::string_view action, std::string_view path) {

@@ -12,6 +12,11 @@ template <class... Args>
   throw Error(kind, fmt::format(cause, std::forward<Args>(args)...));
 }
 
+template <class... Args>
+[[noreturn]] void fail(const Remedy& remedy, ErrorKind kind, fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(kind, fmt::format(cause, std::forward<Args>(args)...)).with_remedy(remedy.option, remedy.value);
+}
+
 // Refuses an input under a named rule of the .zt specification.
 template <class... Args>
 [[noreturn]] void reject(std::string_view rule, fmt::format_string<Args...> cause, Args&&... args) {
@@ -23,6 +28,11 @@ template <class... Args>
 template <class... Args>
 [[noreturn]] void misuse(fmt::format_string<Args...> cause, Args&&... args) {
   throw Error(ErrorKind::InvalidInput, fmt::format(cause, std::forward<Args>(args)...), "Usage");
+}
+
+template <class... Args>
+[[noreturn]] void misuse(const Remedy& remedy, fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(ErrorKind::InvalidInput, fmt::format(cause, std::forward<Args>(args)...), "Usage").with_remedy(remedy.option, remedy.value);
 }
 
 // For a system call that failed with `code`, an errno: "PATH: cannot ACTION: REASON".

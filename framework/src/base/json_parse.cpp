@@ -17,9 +17,9 @@
 
 #include "base/fail.hpp"
 #include "base/json.hpp"
-#include "base/json_limits.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
+#include "base/limits.hpp"
 
 namespace zt {
 namespace {
@@ -101,8 +101,62 @@ Value to_map(std::vector<Value::Entry> entries) {
   return ValueStorage::take_map(entries, map) == nullptr ? map : without_repeats(entries);
 }
 
-// Receives RapidJSON's events.
-class Builder {
+// Holds JSON to the limits before any of it is built, which takes ten times its size.
+class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonLimitChecker> {
+ public:
+  JsonLimitChecker(const Limits& limits, JsonTags tags) : limits_(limits), tags_(tags) {}
+
+  bool Default() {
+    if (!open_.empty() && !open_.back().is_object && ++open_.back().count > limits_.array_items) {
+      check_limit(limits_, Limit::ArrayItems, open_.back().count, "the length of a JSON array");
+    }
+    return true;
+  }
+  bool RawNumber(const char* /*text*/, rapidjson::SizeType /*length*/, bool /*copy*/) { return Default(); }
+  bool String(const char* /*text*/, rapidjson::SizeType length, bool /*copy*/) {
+    check_limit(limits_, Limit::StringBytes, length, "the length of a JSON string");
+    return Default();
+  }
+  // An object may as well list tensors as metadata; the host counts each apart later. A table of
+  // tensors may have one entry of another kind, whose name starts with "__".
+  bool Key(const char* text, rapidjson::SizeType length, bool copy) {
+    const bool spare = open_.size() == 1 && std::string_view(text, length).starts_with("__") && !std::exchange(spared_, true);
+    if (const auto most = std::max(limits_.tensors, limits_.keys); !spare && ++open_.back().count > most) {
+      throw Error(ErrorKind::LimitExceeded, fmt::format("the count of keys in a JSON object is past the limit of {}", most))
+          .with_remedy("limit", "tensors=N").with_remedy("limit", "keys=N");
+    }
+    return String(text, length, copy);
+  }
+  bool StartObject() { return start(true); }
+  bool StartArray() { return start(false); }
+  bool EndObject(rapidjson::SizeType /*count*/) {
+    open_.pop_back();
+    return true;
+  }
+  bool EndArray(rapidjson::SizeType count) { return EndObject(count); }
+
+ private:
+  struct Container {
+    bool is_object = false;
+    std::uint64_t count = 0;
+  };
+
+  // A format may put three levels around an attribute, and a tagged map takes three for one.
+  bool start(bool is_object) {
+    const std::size_t levels = open_.size() - std::min<std::size_t>(open_.size(), 3);
+    check_limit(limits_, Limit::Depth, tags_ == JsonTags::None ? levels : levels / 3, "the depth of JSON");
+    Default();
+    open_.push_back({is_object});
+    return true;
+  }
+
+  const Limits& limits_;
+  JsonTags tags_;
+  std::vector<Container> open_;
+  bool spared_ = false;
+};
+
+class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
   explicit Builder(JsonTags tags) : tags_(tags) {}
 
@@ -132,13 +186,6 @@ class Builder {
     }
     return end(to_map(std::move(entries)));
   }
-
-  // Never called, since numbers come as text.
-  static bool Int(int /*number*/) { return false; }
-  static bool Uint(unsigned /*number*/) { return false; }
-  static bool Int64(std::int64_t /*number*/) { return false; }
-  static bool Uint64(std::uint64_t /*number*/) { return false; }
-  static bool Double(double /*number*/) { return false; }
 
   const Value& result() const { return result_; }
 
@@ -183,7 +230,7 @@ Value parse_json(std::string_view text, const Limits& limits, JsonTags tags) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail(ErrorKind::Malformed, "the JSON is in UTF-16; save it as UTF-8");
   }
-  check_json_limits(text, limits, tags);
+  check_limit(limits, Limit::MetadataBytes, text.size(), "the size of the JSON");
   if (!is_utf8(text)) {
     fail(ErrorKind::Malformed, "the JSON is not valid UTF-8");
   }
@@ -191,6 +238,9 @@ Value parse_json(std::string_view text, const Limits& limits, JsonTags tags) {
   constexpr unsigned flags = rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag |
                              rapidjson::kParseNumbersAsStringsFlag;
   rapidjson::MemoryStream stream(text.data() + start, text.size() - start);
+  rapidjson::MemoryStream checked = stream;
+  JsonLimitChecker checker(limits, tags);
+  rapidjson::Reader().Parse<flags>(checked, checker);
   Builder builder(tags);
   const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<flags>(stream, builder);
   if (parsed.IsError()) {

@@ -20,7 +20,7 @@ enum class Limit : std::uint8_t {
 };
 
 std::uint64_t limit_of(const Limits& limits, Limit limit);
-// LimitExceeded, naming the flag that raises the limit. `what` names the thing that was counted.
+// LimitExceeded, with the remedy that raises the limit. `what` names the thing that was counted.
 void check_limit(const Limits& limits, Limit limit, std::uint64_t amount, std::string_view what);
 
 }  // namespace zt

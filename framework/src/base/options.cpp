@@ -51,11 +51,7 @@ void check_declared(std::span<const OptionInfo> declared, const Options& given,
     if (std::ranges::count(names, name) == 0) {
       misuse("{} has no option '{}'; it has {}", owner, name, names.empty() ? "none" : join(names));
     }
-    if (std::ranges::count(given, name, &Options::value_type::first) > 1) {
-      misuse("the option '{}' of {} is given twice{}", name, owner,
-             name == "ref" ? "; it goes to every input, so name each one as REPO@REF" : "");
     }
-  }
 }
 
 }  // namespace
@@ -65,16 +61,25 @@ Value resolve_options(std::span<const OptionInfo> declared, const Options& given
   check_declared(declared, given, owner);
   std::vector<Value::Entry> entries;
   for (const OptionInfo& option : declared) {
-    std::optional<std::string> text = option.default_value;
-    for (const auto& [name, value] : given) {
-      text = name == option.name ? value : text;
-    }
+    std::vector<Value> values;
     try {
-      if (text) {
-        entries.emplace_back(option.name, parse_option(option, *text));
+      for (const auto& [name, text] : given) {
+        if (name == option.name) {
+          values.push_back(parse_option(option, text));
+        }
+      }
+      if (values.empty() && option.default_value) {
+        values.push_back(parse_option(option, *option.default_value));
       }
     } catch (const Error& error) {
       misuse("the option '{}' of {}: {}", option.name, owner, error.cause());
+    }
+    if (values.size() > 1 && !option.repeats) {
+      misuse("the option '{}' of {} is given twice{}", option.name, owner,
+             option.name == "ref" ? "; it goes to every input, so name each one as REPO@REF" : "");
+    }
+    if (!values.empty()) {
+      entries.emplace_back(option.name, option.repeats ? Value::array(values) : values[0]);
     }
   }
   return Value::map(std::move(entries));

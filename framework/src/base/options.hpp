@@ -12,10 +12,11 @@ struct OptionInfo {
   std::optional<std::string> default_value{};
   std::string help{};
   std::vector<std::string> choices{};
+  bool repeats = false;
 };
 
 // The map that zt_job_api.options documents. A bad value, or a name that is not declared, is
-// misuse. `owner` is for the message: "the gguf sink".
+// misuse. `owner` is for the message: "the zt writer".
 Value resolve_options(std::span<const OptionInfo> declared, const Options& given,
                       std::string_view owner);
 

@@ -14,7 +14,7 @@ const PartInfo* find_part(const TensorInfo& tensor, std::string_view name) {
 
 void require_readable(const TensorInfo& tensor) {
   if (!tensor.unreadable.empty()) {
-    throw Error(ErrorKind::Unsupported, tensor.unreadable).in_tensor(tensor.name);
+    throw (tensor.refusal ? *tensor.refusal : Error(ErrorKind::Unsupported, tensor.unreadable)).in_tensor(tensor.name).with_remedy("exclude", "GLOB");
   }
 }
 

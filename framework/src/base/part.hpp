@@ -3,6 +3,8 @@
 
 #include "zt/catalog.hpp"
 #include "zt/error.hpp"
+#include "zt/sdk/checked.hpp"
+#include <algorithm>
 
 namespace zt {
 
@@ -16,6 +18,31 @@ void require_readable(const TensorInfo& tensor);
 // name the tensor, and the file of a located part.
 void read_part(const TensorInfo& tensor, const PartInfo& part, std::uint64_t offset,
                MutableByteSpan out);
+
+// Of a shape that was validated.
+inline std::uint64_t elements_of(const TensorInfo& tensor) { return sdk::element_count(tensor.shape).value_or(0); }
+
+// The one walk over all that a tensor is made from, the nearest first. `visit` gets each input, and
+// says whether to go on to that one's own.
+template <class Visit>
+void for_each_input(const TensorInfo& tensor, const Visit& visit) {
+  for (const TensorInput& input : tensor.inputs) {
+    if (visit(input)) {
+      for_each_input(*input.tensor, visit);
+    }
+  }
+}
+
+// Calls visit(tensor, part) for the tensor's parts, and for those of all that it is made from.
+template <class Visit>
+void for_each_part_read(const TensorInfo& tensor, const Visit& visit) {
+  const auto visit_parts = [&](const TensorInfo& owner) {
+    std::ranges::for_each(owner.parts, [&](const PartInfo& part) { visit(owner, part); });
+    return true;
+  };
+  visit_parts(tensor);
+  for_each_input(tensor, [&](const TensorInput& input) { return visit_parts(*input.tensor); });
+}
 
 // Runs `body`, and adds the tensor and its part's file to an error that lacks them.
 template <class Body>

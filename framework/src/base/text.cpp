@@ -6,16 +6,14 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
+#include <openssl/evp.h>
+#include <climits>
 
 #include "base/controls.hpp"
 #include "zt/error.hpp"
 
 namespace zt {
 namespace {
-
-constexpr std::string_view base64_digits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 bool is_ascii(std::string_view text) {
   unsigned char seen = 0;
@@ -42,33 +40,8 @@ CodePoint first_code_point(std::string_view text) {
                     : CodePoint{};
 }
 
-// A tokenizer brings 100,000 short strings, nearly all of one-byte and two-byte characters.
 bool is_utf8(std::string_view text) {
-  constexpr std::uint64_t high_bits = 0x8080808080808080;
-  const utf8proc_uint8_t* bytes = units(text);
-  std::size_t at = 0;
-  while (at < text.size()) {
-    if (std::uint64_t word = 0; text.size() - at >= sizeof word) {
-      std::memcpy(&word, bytes + at, sizeof word);
-      if ((word & high_bits) == 0) {
-        at += sizeof word;
-        continue;
-      }
-    }
-    while (at < text.size() && bytes[at] < 0x80) {
-      ++at;
-    }
-    if (at + 1 < text.size() && bytes[at] >= 0xc2 && bytes[at] <= 0xdf && bytes[at + 1] >> 6 == 2) {
-      at += 2;
-    } else if (at < text.size()) {
-      const std::size_t length = first_code_point(text.substr(at)).length;
-      if (length == 0) {
-        return false;
-      }
-      at += length;
-    }
-  }
-  return true;
+  return is_ascii(text) || utf8proc_decompose(units(text), std::ssize(text), nullptr, 0, {}) >= 0;
 }
 
 bool is_nfc(std::string_view text) {
@@ -125,44 +98,24 @@ std::string join(std::span<const std::string> items, std::size_t most) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string text;
-  text.reserve((bytes.size() + 2) / 3 * 4);
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
-    std::uint32_t group = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      group |= std::uint32_t{static_cast<unsigned char>(bytes[at + i])} << (16 - (8 * i));
-    }
-    for (std::size_t i = 0; i < 4; ++i) {
-      text += i <= count ? base64_digits[(group >> (18 - (6 * i))) & 63] : '=';
-    }
+  constexpr std::size_t step = 3U << 20;  // OpenSSL counts in an int
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  for (std::size_t at = 0; at < bytes.size(); at += step) {
+    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&text[at / 3 * 4]), units(bytes) + at,
+                    static_cast<int>(std::min(step, bytes.size() - at)));
   }
   return text;
 }
 
+// OpenSSL decodes padding as zeros, and allows it anywhere.
 std::optional<std::string> from_base64(std::string_view text) {
-  if (text.size() % 4 != 0) {
+  const std::size_t padding = text.size() - std::min(text.find('='), text.size());
+  std::string bytes(text.size() / 4 * 3, '\0');
+  if (text.size() % 4 != 0 || text.size() > INT_MAX || padding > 2 || (padding != 0 && text.back() != '=') ||
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), units(text), static_cast<int>(text.size())) != std::ssize(bytes)) {
     return std::nullopt;
   }
-  for (int i = 0; i < 2 && text.ends_with('='); ++i) {
-    text.remove_suffix(1);
-  }
-  std::string bytes;
-  std::uint32_t group = 0;
-  unsigned bits = 0;
-  for (const char c : text) {
-    const std::size_t digit = base64_digits.find(c);
-    if (digit == std::string_view::npos) {
-      return std::nullopt;
-    }
-    group = (group << 6) | static_cast<std::uint32_t>(digit);
-    bits += 6;
-    if (bits >= 8) {
-      bits -= 8;
-      bytes += static_cast<char>(group >> bits);
-    }
-  }
-  return bytes;
+  return bytes.erase(bytes.size() - padding);
 }
 
 }  // namespace zt

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "zt/value.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt {
 
-inline ByteSpan as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
-inline std::string_view as_text(ByteSpan bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
+using sdk::as_bytes;
+using sdk::as_text;
 
 struct CodePoint {
   char32_t value = 0;

@@ -10,10 +10,13 @@ zt_error* make_error(const zt_error_info* theirs) noexcept {
   return guard([&] {
     const zt_error_info info = read_struct(theirs);
     const bool known = info.kind >= ZT_ERROR_MALFORMED && info.kind <= ZT_ERROR_PLUGIN;
-    const Error error = Error(known ? static_cast<ErrorKind>(info.kind) : ErrorKind::Plugin,
+    Error error = Error(known ? static_cast<ErrorKind>(info.kind) : ErrorKind::Plugin,
                               std::string(view(info.cause)), std::string(view(info.rule)))
                             .in_file(view(info.path))
                             .in_tensor(view(info.tensor));
+    if (info.option.size != 0) {
+      error = error.with_remedy(std::string(view(info.option)), std::string(view(info.value)));
+    }
     throw info.has_offset ? error.at_offset(info.offset) : Error(error);
   });
 }
@@ -26,6 +29,8 @@ void view_error(const zt_error* handle, zt_error_info* out) noexcept {
   info.rule = str(error.rule());
   info.path = str(error.path());
   info.tensor = str(error.tensor());
+  info.option = str(error.option());
+  info.value = str(error.value());
   info.has_offset = error.offset().has_value();
   info.offset = error.offset().value_or(0);
   write_struct(out, info);

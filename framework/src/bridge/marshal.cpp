@@ -10,31 +10,23 @@ namespace {
 class PluginReader final : public Reader {
  public:
   PluginReader(const zt_reader* reader, std::shared_ptr<const void> keep)
-      : slots_(read_struct(reader)), keep_(std::move(keep)) {}
-  PluginReader(const PluginReader&) = delete;
-  PluginReader& operator=(const PluginReader&) = delete;
-  ~PluginReader() override {
-    if (slots_.release != nullptr) {
-      slots_.release(slots_.self);
-    }
-  }
+      : slots_(own(reader, std::move(keep))) {}
 
   void read(std::uint64_t offset, MutableByteSpan out) const override {
-    if (slots_.read == nullptr) {
+    if (slots_->read == nullptr) {
       fail(ErrorKind::Plugin, "the plugin gave a reader without a read function");
     }
     std::unique_lock lock(mutex_, std::defer_lock);
-    if (slots_.sequential) {
+    if (slots_->sequential) {
       lock.lock();
     }
-    check(slots_.read(slots_.self, offset, out.data(), out.size()));
+    check(slots_->read(slots_->self, offset, out.data(), out.size()));
   }
-  std::uint64_t granule() const override { return slots_.granule; }
-  bool sequential() const override { return slots_.sequential; }
+  std::uint64_t granule() const override { return slots_->granule; }
+  bool sequential() const override { return slots_->sequential; }
 
  private:
-  zt_reader slots_;
-  std::shared_ptr<const void> keep_;
+  std::shared_ptr<const zt_reader> slots_;
   mutable std::mutex mutex_;
 };
 
@@ -99,6 +91,7 @@ std::vector<OptionInfo> import_options(const zt_option* const* options) {
     }
     info.help = option.help != nullptr ? option.help : "";
     const auto choices = list_of(option.choices);
+    info.repeats = option.repeats;
     info.choices.assign(choices.begin(), choices.end());
   }
   return result;
@@ -163,6 +156,7 @@ ExportedTensor::ExportedTensor(const TensorInfo& tensor, Value origin)
   tensor_.part_count = pointers_.size();
   tensor_.native_type = str(tensor.native_type);
   tensor_.native_reversed = tensor.native_reversed;
+  tensor_.unreadable = str(tensor.unreadable);
   tensor_.origin = origin_.value.is_null() ? nullptr : &origin_;
 }
 

@@ -8,7 +8,7 @@
 
 #include "base/options.hpp"
 #include "store/folder.hpp"
-#include "zt/abi/plugin.h"
+#include "zt/sdk/host.hpp"
 #include "zt/error.hpp"
 
 struct zt_error {
@@ -33,8 +33,10 @@ struct zt_file {
 
 namespace zt::bridge {
 
-inline zt_str str(std::string_view text) { return {text.data(), text.size()}; }
-inline std::string_view view(zt_str text) { return {text.data, text.size}; }
+using sdk::detail::sized;
+using sdk::detail::str;
+using sdk::detail::view;
+
 inline Value value_of(const zt_value* handle) {
   return handle != nullptr ? handle->value : Value();
 }
@@ -42,13 +44,6 @@ inline Value value_of(const zt_value* handle) {
 // A handle for a plugin to own, and the value of one that a plugin gave up.
 zt_value* give(Value value);
 Value take(zt_value* handle);
-
-template <class Struct>
-Struct sized() {
-  Struct result{};
-  result.size = sizeof(Struct);
-  return result;
-}
 
 // A plugin's struct at our size: fields that it lacks are zero, and those that we lack are cut.
 template <class Struct>
@@ -64,6 +59,17 @@ template <class Struct>
 void write_struct(Struct* theirs, Struct ours) {
   ours.size = theirs->size;
   std::memcpy(theirs, &ours, std::min(theirs->size, sizeof(Struct)));
+}
+
+// A plugin's struct that has a `release` slot, which is called when the last owner goes.
+template <class Slots>
+std::shared_ptr<const Slots> own(const Slots* theirs, std::shared_ptr<const void> keep = {}) {
+  return {std::make_unique<Slots>(read_struct(theirs)).release(), [keep = std::move(keep)](const Slots* slots) {
+            const std::unique_ptr<const Slots> owner(slots);
+            if (slots->release != nullptr) {
+              slots->release(slots->self);
+            }
+          }};
 }
 
 // A list that ends with null.

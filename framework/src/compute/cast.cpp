@@ -9,17 +9,16 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "compute/computed_part.hpp"
 #include "compute/float_kernels.hpp"
-#include "compute/range_check.hpp"
 #include "profiles/rules.hpp"
-#include "compute/scratch.hpp"
 #include "profiles/verdict.hpp"
+#include "compute/computation.hpp"
 
 namespace zt {
 namespace {
 
-constexpr std::uint64_t block = RangeCheck::least_block;
+// It fills whole bytes of any type.
+constexpr std::uint64_t slab = 8;
 
 bool is_plain(const ElementType& type, DType dtype) {
   return type.dtype == dtype && type.type.empty();
@@ -69,93 +68,66 @@ TypeRange range_of(const ElementType& type) {
 }
 
 // Casts by way of f32, which holds every narrower float exactly.
-class CastPart : public ComputedPart, public RangeCheck {
+class Cast final : public Computation {
  public:
-  CastPart(const Context& context, const OwnedValues& source, std::uint64_t count,
-           const ElementType& target)
-      : ComputedPart(source, block, block * target.bits / 8, length_of(count, target)),
-        RangeCheck(context, source.tensor->name, target.name(), ceil_div(count, block)),
-        count_(count),
-        target_(target),
-        range_(range_of(target)) {}
+  Cast(const Context& context, const std::shared_ptr<const TensorInfo>& source, std::unique_ptr<ValueReader> values,
+       std::uint64_t count, const ElementType& target)
+      : Computation({{source, 0, elements_of(*source)}}, count, slab, {target.bits}),
+        values_(std::move(values)), target_(target), range_(range_of(target)) {
+    check_range(context, source->name, target.name());
+  }
 
  private:
-  void count_all() const final {
-    const std::uint64_t step = ceil_div(values().batch(), block) * block;
-    for (std::uint64_t first = 0; first < count_; first += step) {
-      check_cancelled(context());
-      compute(first, Scratch(length_of(std::min(step, count_ - first), target_)).bytes());
-    }
-  }
-
-  void compute(std::uint64_t first, MutableByteSpan out) const final {
-    const std::size_t count =
-        std::min<std::uint64_t>(out.size() * 8 / target_.bits, count_ - first);
-    if (reinterpret_cast<std::uintptr_t>(out.data()) % width(target_.dtype) == 0) {
-      convert(first, count, out);
-    } else {
-      const Scratch aligned(out.size());
-      convert(first, count, aligned.bytes());
-      std::ranges::copy(aligned.bytes(), out.begin());
-    }
-  }
-
-  // `out` is aligned for the target.
-  virtual void convert(std::uint64_t first, std::size_t count, MutableByteSpan out) const {
+  void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
+    auto* out = static_cast<std::byte*>(parts[0]);
     if (is_plain(target_, DType::F32)) {
-      values().read(first, {reinterpret_cast<float*>(out.data()), count});
+      values_->read(first, {static_cast<float*>(parts[0]), count});
       return;
     }
     const Scratch scratch(count * sizeof(float));
-    const std::span<float> numbers = scratch.floats();
-    values().read(first, numbers);
+    values_->read(first, scratch.floats());
     if (target_.bits % 8 != 0) {
-      std::ranges::fill(out, std::byte{0});  // a vendor's code may leave spare bits alone
+      std::fill_n(out, length_of(count, target_), std::byte{0});  // a vendor's code may leave spare bits alone
     }
-    target_.from_f32(numbers.data(), count, out.data());
-    for (std::size_t at = 0; at < count; at += block) {
-      const auto some = numbers.subspan(at, std::min<std::size_t>(block, count - at));
-      RangeCheck::count((first + at) / block, count_losses(some, &out[at * target_.bits / 8]));
-    }
+    target_.from_f32(scratch.floats().data(), count, out);
+    count_losses(first, count, [&](std::size_t at, std::size_t size) -> RangeCounts {
+      const std::span<const float> numbers = scratch.floats().subspan(at, size);
+      const Magnitudes found = float_kernels().magnitudes(numbers.data(), size, range_.least);
+      if (found.largest <= range_.largest || !target_.to_f32) {
+        return {found.nonzero, found.tiny, 0};
+      }
+      const Scratch decoded(numbers.size_bytes());
+      target_.to_f32(out + (at * target_.bits / 8), size, decoded.floats().data());
+      return count_range_loss(numbers, decoded.floats());
+    });
   }
 
-  RangeCounts count_losses(std::span<const float> numbers, const std::byte* encoded) const {
-    const Magnitudes found =
-        float_kernels().magnitudes(numbers.data(), numbers.size(), range_.least);
-    if (found.largest <= range_.largest || !target_.to_f32) {
-      return {found.nonzero, found.tiny, 0};
-    }
-    const Scratch decoded(numbers.size_bytes());
-    target_.to_f32(encoded, numbers.size(), decoded.floats().data());
-    return count_range_loss(numbers, decoded.floats());
-  }
-
-  std::uint64_t count_;
+  std::unique_ptr<ValueReader> values_;
   ElementType target_;
   TypeRange range_;
 };
 
-// From f64 to f32, where the overflow comes before there is an f32 to look at.
-class NarrowedPart final : public CastPart {
+// From f64 to f32, where the loss comes before there is an f32 to look at.
+class DoubleCast final : public Computation {
  public:
-  NarrowedPart(const Context& context, const OwnedValues& source, const PartInfo& part,
-               const ElementType& target)
-      : CastPart(context, source, part.length / sizeof(double), target), part_(part) {}
-
- private:
-  void convert(std::uint64_t first, std::size_t count, MutableByteSpan out) const override {
-    const Scratch stored(count * sizeof(double));
-    read_part(values().tensor(), part_, first * sizeof(double), stored.bytes());
-    const std::span doubles(reinterpret_cast<const double*>(stored.bytes().data()), count);
-    const std::span floats(reinterpret_cast<float*>(out.data()), count);
-    std::ranges::transform(doubles, floats.begin(), [](double x) { return static_cast<float>(x); });
-    for (std::size_t at = 0; at < count; at += block) {
-      const std::size_t some = std::min<std::size_t>(block, count - at);
-      RangeCheck::count((first + at) / block,
-                        count_range_loss(doubles.subspan(at, some), floats.subspan(at, some)));
-    }
+  DoubleCast(const Context& context, const std::shared_ptr<const TensorInfo>& source, const PartInfo& part)
+      : Computation({{source, 0, elements_of(*source)}}, part.length / sizeof(double), 1, {sizeof(float)}), source_(*source), part_(part) {
+    check_range(context, source->name, "f32");
   }
 
+ private:
+  void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
+    const Scratch stored(count * sizeof(double));
+    read_part(source_, part_, first * sizeof(double), stored.bytes());
+    const std::span doubles(reinterpret_cast<const double*>(stored.bytes().data()), count);
+    const std::span floats(static_cast<float*>(parts[0]), count);
+    std::ranges::transform(doubles, floats.begin(), [](double x) { return static_cast<float>(x); });
+    count_losses(first, count, [&](std::size_t at, std::size_t size) {
+      return count_range_loss(doubles.subspan(at, size), floats.subspan(at, size));
+    });
+  }
+
+  const TensorInfo& source_;
   const PartInfo& part_;
 };
 
@@ -172,20 +144,26 @@ const PartSpec* value_spec(const Vocabulary& vocabulary, const TensorInfo& tenso
   return found != parts.end() ? &*found : nullptr;
 }
 
-PartInfo served(std::string name, std::uint64_t count, const ElementType& type,
-                std::shared_ptr<const Reader> reader) {
-  return {.name = std::move(name),
-          .dtype = type.dtype,
-          .type = type.type,
-          .length = length_of(count, type),
-          .reader = std::move(reader)};
+// A dense tensor of the source's shape, whose one part has `count` elements.
+TensorInfo served(const TensorInfo& source, std::uint64_t count, const ElementType& type, const std::shared_ptr<const Computation>& computation) {
+  TensorInfo result{.name = source.name, .shape = source.shape, .parts = {{.dtype = type.dtype, .type = type.type, .length = length_of(count, type)}}};
+  Computation::serve(computation, result);
+  return result;
 }
 
 }  // namespace
 
-ElementType choose_float_type(const Context& context, std::string_view name) {
+std::string float_type_name(std::string_view name) {
+  std::string lower = to_lower(name);
+  const std::size_t at = lower.starts_with('b') ? 1 : 0;
+  const std::size_t word = lower.find("float") == at ? 5 : lower.find("fp") == at ? 2 : 1;
+  return word > 1 && std::isdigit(static_cast<unsigned char>(lower[at + word])) != 0 ? lower.erase(at + 1, word - 1) : lower;
+}
+
+ElementType choose_float_type(const Context& context, std::string_view given) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  const std::optional<DType> dtype = parse_dtype(to_lower(name));
+  const std::string name = names_profile(vocabulary, ProfileKind::Type, given) ? std::string(given) : float_type_name(given);
+  const std::optional<DType> dtype = parse_dtype(name);
   const Profile* type = dtype ? nullptr : &choose_profile(vocabulary, ProfileKind::Type, name);
   ElementType element = dtype ? element_type(vocabulary, *dtype)
                               : element_type(vocabulary, type->type().dtype, type->id());
@@ -208,35 +186,25 @@ const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tenso
   return floats ? part : nullptr;
 }
 
-TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
-                const ElementType& target) {
+TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source, const ElementType& target) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  const PartSpec& spec = *value_spec(vocabulary, *source);
-  const PartInfo& part = *find_part(*source, spec.name);
-  const std::uint64_t count = value_count(*source, spec).value_or(0);
+  const PartSpec* spec = value_spec(vocabulary, *source);
+  if (spec == nullptr) {
+    const std::uint64_t count = elements_of(*source);
+    return served(*source, count, target, std::make_shared<Cast>(context, source, open_values(context, *source), count, target));
+  }
+  const PartInfo& part = *find_part(*source, spec->name);
+  const std::uint64_t count = value_count(*source, *spec).value_or(0);
   ElementType type = element_type(vocabulary, part.dtype, part.type);
   const bool doubles = is_plain(type, DType::F64);
-  if (doubles) {
-    type.to_f32 = f64_to_f32_odd;
-  }
-  const OwnedValues values{source, open_elements(context, *source, part, std::move(type))};
+  type.to_f32 = doubles ? f64_to_f32_odd : type.to_f32;
+  const TensorInfo values = doubles && is_plain(target, DType::F32)
+      ? served(*source, count, target, std::make_shared<DoubleCast>(context, source, part))
+      : served(*source, count, target, std::make_shared<Cast>(context, source, open_elements(context, *source, part, type), count, target));
   TensorInfo result = *source;
-  result.parts[&part - source->parts.data()] =
-      served(part.name, count, target,
-             doubles && is_plain(target, DType::F32)
-                 ? std::make_shared<NarrowedPart>(context, values, part, target)
-                 : std::make_shared<CastPart>(context, values, count, target));
+  result.inputs = values.inputs;
+  (result.parts[&part - source->parts.data()] = values.parts[0]).name = part.name;
   return result;
-}
-
-TensorInfo dequantized(const Context& context, const std::shared_ptr<const TensorInfo>& source,
-                       const ElementType& target) {
-  const OwnedValues values{source, open_values(context, *source)};
-  const std::uint64_t count = element_count(source->shape).value_or(0);
-  const auto reader = std::make_shared<CastPart>(context, values, count, target);
-  return {.name = source->name,
-          .shape = source->shape,
-          .parts = {served("data", count, target, reader)}};
 }
 
 }  // namespace zt

@@ -6,6 +6,9 @@
 
 namespace zt {
 
+// In lower case, and with "f16" for "fp16" and "float16".
+std::string float_type_name(std::string_view name);
+
 // The float type that a user names: a storage type, or a logical type that f32 converts to.
 ElementType choose_float_type(const Context& context, std::string_view name);
 
@@ -15,13 +18,8 @@ bool is_quantized(const Vocabulary& vocabulary, const TensorInfo& tensor);
 // The part of a dense or sparse tensor that holds its values, if they are floats; else null.
 const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tensor);
 
-// These read nothing until their result is read. Once all of it has been, they warn if finite
-// values overflowed.
-// `source` with its float part in another type.
-TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
-                const ElementType& target);
-// A quantized tensor's values as a dense one, with no attributes.
-TensorInfo dequantized(const Context& context, const std::shared_ptr<const TensorInfo>& source,
-                       const ElementType& target);
+// `source` with its float part in another type; or, if it is quantized, its values as a dense
+// tensor with no attributes. Nothing is read until the result is.
+TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source, const ElementType& target);
 
 }  // namespace zt

@@ -15,7 +15,7 @@ struct ElementType {
   std::string dtype_name{};
   std::string type{};  // the logical type's id, or empty
   std::uint64_t bits = 0;
-  bool floating = false;  // --cast and --quantize apply to it
+  bool floating = false;  // it can be cast and quantized
   // Each is empty where there is no such conversion.
   std::function<void(const std::byte*, std::size_t count, float*)> to_f32{};
   std::function<void(const float*, std::size_t count, std::byte*)> from_f32{};

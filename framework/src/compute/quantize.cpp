@@ -8,10 +8,9 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "compute/computed_part.hpp"
 #include "compute/float_kernels.hpp"
-#include "compute/range_check.hpp"
-#include "compute/scratch.hpp"
+#include "compute/computation.hpp"
+#include "base/part.hpp"
 
 namespace zt {
 namespace {
@@ -38,190 +37,121 @@ class Excerpt final : public Reader {
   ByteSpan bytes_;
 };
 
-// What the parts of one quantized tensor share.
-class Quantization {
+class Quantization final : public Computation {
  public:
-  Quantization(const Context& context, OwnedValues source, TensorInfo result, QuantizePlan plan)
-      : context_(context),
-        source_(std::move(source)),
-        result_(std::move(result)),
-        plan_(std::move(plan)) {}
-
-  const OwnedValues& source() const { return source_; }
-  const QuantizePlan& plan() const { return plan_; }
-  std::uint64_t count() const { return element_count(result_.shape).value_or(0); }
-  // The slabs of one block of the range check.
-  std::uint64_t slabs_per_block() const { return ceil_div(RangeCheck::least_block, plan_.slab); }
-
-  Scratch read(std::uint64_t first, std::size_t count) const {
-    check_cancelled(context_);
-    Scratch values(count * sizeof(float));
-    source_.reader->read(first, values.floats());
-    return values;
+  Quantization(const Context& context, const std::shared_ptr<const TensorInfo>& source, TensorInfo result, QuantizePlan plan)
+      : Computation({{source, 0, elements_of(result)}}, elements_of(result), plan.slab, plan.slab_bytes),
+        context_(context), values_(open_values(context, *source)), result_(std::move(result)), plan_(std::move(plan)) {
+    check_range(context, result_.name, result_.layout);
   }
 
-  // Fills `out` with whole slabs of one part, and gives the other parts' bytes. A reader of one
-  // part drops those: keeping them for their own readers would take memory without bound.
-  std::vector<Scratch> quantize(std::uint64_t first, std::span<const float> values,
-                                std::size_t part = SIZE_MAX, std::byte* out = nullptr) const {
+  // For a part that belongs to the whole tensor.
+  Scratch summarize(std::size_t part) const {
     scan();
-    std::vector<Scratch> others;
-    std::vector<void*> parts;
-    parts.reserve(plan_.parts.size());
-    for (const std::uint64_t bytes : plan_.slab_bytes) {
-      parts.push_back(parts.size() == part
-                          ? out
-                          : others.emplace_back(values.size() / plan_.slab * bytes).bytes().data());
-    }
-    plan_.quantize(first, values, parts.data());
-    return others;
-  }
-
-  Magnitudes require_finite(std::uint64_t first, std::span<const float> values) const {
-    const Magnitudes found = float_kernels().magnitudes(values.data(), values.size(), 0);
-    if (!std::isfinite(found.largest)) {
-      const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-      throw Error(
-          ErrorKind::InvalidInput,
-          fmt::format("element {} is {}, which cannot be quantized; mend the weights, or "
-                      "leave the tensor out of --quantize",
-                      first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
-          .in_tensor(result_.name);
-    }
-    return found;
-  }
-
-  // Refuses values that are not finite.
-  RangeCounts count_losses(std::uint64_t first, std::span<const float> values) const {
-    const Magnitudes found = require_finite(first, values);
-    if (found.largest == 0 ||
-        (found.largest >= least_ordinary && found.largest <= largest_ordinary) ||
-        !decodes_excerpts()) {
-      return {found.nonzero};
-    }
-    std::vector<Scratch> bytes = quantize(first, values);
-    TensorInfo stored = result_;
-    for (std::size_t i = 0; i < stored.parts.size(); ++i) {
-      const bool whole = plan_.slab_bytes[i] == 0;
-      if (whole) {
-        summarize(i, bytes.emplace_back(stored.parts[i].length).bytes());
-      }
-      stored.parts[i].reader = std::make_shared<Excerpt>(first / plan_.slab * plan_.slab_bytes[i],
-                                                         (whole ? bytes.back() : bytes[i]).bytes());
-    }
-    const Scratch decoded(values.size_bytes());
-    open_values(context_, stored)->read(first, decoded.floats());
-    return count_range_loss(values, decoded.floats());
-  }
-
-  void summarize(std::size_t part, MutableByteSpan out) const {
-    scan();
-    plan_.summarize(part, out.data());
+    Scratch bytes(plan_.parts[part].length);
+    plan_.summarize(part, bytes.bytes().data());
+    return bytes;
   }
 
  private:
+  void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
+    quantize(first, read_and_count(first, count).floats(), parts);
+  }
+  void inspect(std::uint64_t first, std::size_t count) const override { read_and_count(first, count); }
+
+  void quantize(std::uint64_t first, std::span<const float> values, void* const* parts) const {
+    scan();
+    const std::uint64_t row = result_.shape.empty() ? 1 : result_.shape.back();
+    std::vector<float> importance(plan_.importance.empty() ? 0 : values.size());
+    for (std::size_t at = 0, run = 0; at < importance.size(); at += run) {
+      const std::uint64_t column = (first + at) % row;
+      const std::uint64_t share = (first + at) / (count() / (plan_.importance.size() / row));
+      run = std::min(row - column, values.size() - at);
+      std::copy_n(&plan_.importance[(share * row) + column], run, &importance[at]);
+    }
+    plan_.quantize(first, values, importance.empty() ? nullptr : importance.data(), parts);
+  }
+
+  Scratch read_and_count(std::uint64_t first, std::size_t count) const {
+    Scratch values(count * sizeof(float));
+    values_->read(first, values.floats());
+    count_losses(first, count, [&](std::size_t at, std::size_t size) {
+      const std::span<const float> some = values.floats().subspan(at, size);
+      const Magnitudes found = require_finite(first + at, some);
+      const bool ordinary = found.largest == 0 || (found.largest >= least_ordinary && found.largest <= largest_ordinary);
+      return ordinary || !decodes_excerpts() ? RangeCounts{found.nonzero} : count_range_loss(some, round_trip(first + at, some).floats());
+    });
+    return values;
+  }
+
   // Data rules would read the whole tensor.
   bool decodes_excerpts() const {
-    const Profile& layout =
-        require_profile(vocabulary_of(context_), ProfileKind::Layout, result_.layout);
+    const Profile& layout = require_profile(vocabulary_of(context_), ProfileKind::Layout, result_.layout);
     return layout.with(&ProfileCode::layout, &zt_layout::check_data) == nullptr &&
-           layout.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
-                       &zt_layout::dequantize) != nullptr;
+           layout.with(&ProfileCode::layout, &zt_layout::dequantize_blocks, &zt_layout::dequantize) != nullptr;
+  }
+
+  Scratch round_trip(std::uint64_t first, std::span<const float> values) const {
+    TensorInfo stored = result_;
+    std::vector<Scratch> bytes;
+    std::vector<void*> parts;
+    for (const std::uint64_t each : plan_.slab_bytes) {
+      const std::size_t part = parts.size();
+      parts.push_back(bytes.emplace_back(each == 0 ? summarize(part) : Scratch(values.size() / plan_.slab * each)).bytes().data());
+      stored.parts[part].reader = std::make_shared<Excerpt>(first / plan_.slab * each, bytes.back().bytes());
+    }
+    quantize(first, values, parts.data());
+    Scratch decoded(values.size_bytes());
+    open_values(context_, stored)->read(first, decoded.floats());
+    return decoded;
   }
 
   void scan() const {
-    if (!plan_.scan) {
-      return;
-    }
     scanning_.run([this] {
-      const std::uint64_t step = ceil_div(source_.reader->batch(), plan_.slab) * plan_.slab;
-      for (std::uint64_t first = 0; first < count(); first += step) {
-        const Scratch values = read(first, std::min(step, count() - first));
+      const std::uint64_t step = ceil_div(batch_length, plan_.slab) * plan_.slab;
+      for (std::uint64_t first = 0; plan_.scan && first < count(); first += step) {
+        check_cancelled(context_);
+        const Scratch values(std::min(step, count() - first) * sizeof(float));
+        values_->read(first, values.floats());
         require_finite(first, values.floats());
         plan_.scan(values.floats());
       }
     });
   }
 
+  Magnitudes require_finite(std::uint64_t first, std::span<const float> values) const {
+    const Magnitudes found = float_kernels().magnitudes(values.data(), values.size(), 0);
+    if (!std::isfinite(found.largest)) {
+      const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
+      throw Error(ErrorKind::InvalidInput,
+                  fmt::format("element {} is {}, which cannot be quantized; mend the weights, or give the tensor a float type",
+                              first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
+          .in_tensor(result_.name);
+    }
+    return found;
+  }
+
   Context context_;
-  OwnedValues source_;
+  std::unique_ptr<ValueReader> values_;
   TensorInfo result_;  // without its bytes
   QuantizePlan plan_;
   Once scanning_;
 };
 
-class SlabPart : public ComputedPart {
- public:
-  SlabPart(const std::shared_ptr<const Quantization>& shared, std::size_t part)
-      : ComputedPart(shared->source(), shared->slabs_per_block() * shared->plan().slab,
-                     shared->slabs_per_block() * shared->plan().slab_bytes[part],
-                     shared->plan().parts[part].length),
-        shared_(shared),
-        part_(part) {}
-
- protected:
-  const Quantization& shared() const { return *shared_; }
-
- private:
-  void compute(std::uint64_t first, MutableByteSpan out) const final {
-    const QuantizePlan& plan = shared_->plan();
-    const Scratch values = shared_->read(first, out.size() / plan.slab_bytes[part_] * plan.slab);
-    check(first, values.floats());
-    shared_->quantize(first, values.floats(), part_, out.data());
-  }
-
-  virtual void check(std::uint64_t first, std::span<const float> values) const {
-    shared_->require_finite(first, values);
-  }
-
-  std::shared_ptr<const Quantization> shared_;
-  std::size_t part_;
-};
-
-// One part of a tensor counts the losses of all.
-class CheckedSlabPart final : public SlabPart, public RangeCheck {
- public:
-  CheckedSlabPart(const Context& context, const TensorInfo& result,
-                  const std::shared_ptr<const Quantization>& shared, std::size_t part)
-      : SlabPart(shared, part),
-        RangeCheck(context, result.name, result.layout,
-                   ceil_div(shared->count(), shared->slabs_per_block() * shared->plan().slab)),
-        block_(shared->slabs_per_block() * shared->plan().slab) {}
-
- private:
-  void check(std::uint64_t first, std::span<const float> numbers) const override {
-    for (std::size_t at = 0; at < numbers.size(); at += block_) {
-      const auto some = numbers.subspan(at, std::min<std::size_t>(block_, numbers.size() - at));
-      count((first + at) / block_, shared().count_losses(first + at, some));
-    }
-  }
-
-  void count_all() const override {
-    const std::uint64_t step = ceil_div(values().batch(), block_) * block_;
-    for (std::uint64_t first = 0; first < shared().count(); first += step) {
-      check(first, shared().read(first, std::min(step, shared().count() - first)).floats());
-    }
-  }
-
-  std::uint64_t block_;
-};
-
 class SummaryPart final : public Reader {
  public:
-  SummaryPart(std::shared_ptr<const Quantization> shared, std::size_t part)
-      : shared_(std::move(shared)), part_(part) {}
+  SummaryPart(std::shared_ptr<const Quantization> shared, std::size_t part, std::uint64_t length)
+      : shared_(std::move(shared)), part_(part), length_(length) {}
 
   void read(std::uint64_t offset, MutableByteSpan out) const override {
-    const Scratch whole(granule());
-    shared_->summarize(part_, whole.bytes());
-    std::ranges::copy(whole.bytes().subspan(offset, out.size()), out.begin());
+    std::ranges::copy(shared_->summarize(part_).bytes().subspan(offset, out.size()), out.begin());
   }
-  std::uint64_t granule() const override { return shared_->plan().parts[part_].length; }
-  void finish() const override { shared_->source().reader->finish(); }
+  std::uint64_t granule() const override { return length_; }
 
  private:
   std::shared_ptr<const Quantization> shared_;
   std::size_t part_;
+  std::uint64_t length_;
 };
 
 void check_memory(const Limits& limits, const QuantizePlan& plan) {
@@ -237,22 +167,21 @@ void check_memory(const Limits& limits, const QuantizePlan& plan) {
 TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorInfo>& source,
                      std::string_view layout, QuantizePlan plan) {
   check_memory(context.limits, plan);
+  const std::uint64_t row = source->shape.empty() ? 1 : source->shape.back();
+  if (const std::size_t weights = plan.importance.size(); weights != 0 && (row == 0 || weights % row != 0 || elements_of(*source) % weights != 0)) {
+    fail(ErrorKind::InvalidInput, "{} importance weights do not fit its rows of {}", weights, row);
+  }
   TensorInfo result{.name = source->name,
                     .shape = source->shape,
                     .layout = std::string(layout),
                     .attributes = plan.attributes,
                     .parts = plan.parts};
   vocabulary_of(context).check(result);
-  const auto shared = std::make_shared<const Quantization>(
-      context, OwnedValues{source, open_values(context, *source)}, result, std::move(plan));
-  bool checked = false;
+  const auto shared = std::make_shared<const Quantization>(context, source, result, std::move(plan));
+  Computation::serve(shared, result);
   for (std::size_t i = 0; i < result.parts.size(); ++i) {
-    if (shared->plan().slab_bytes[i] == 0) {
-      result.parts[i].reader = std::make_shared<SummaryPart>(shared, i);
-    } else if (std::exchange(checked, true)) {
-      result.parts[i].reader = std::make_shared<SlabPart>(shared, i);
-    } else {
-      result.parts[i].reader = std::make_shared<CheckedSlabPart>(context, result, shared, i);
+    if (!result.parts[i].reader) {
+      result.parts[i].reader = std::make_shared<SummaryPart>(shared, i, result.parts[i].length);
     }
   }
   return result;

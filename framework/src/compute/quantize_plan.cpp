@@ -16,22 +16,6 @@ bool is_only_blocks(const LayoutSpec& layout) {
       layout.parts, [](const PartSpec& part) { return part.length == PartSpec::Length::Block; });
 }
 
-std::shared_ptr<const zt_quantizer> own(const zt_quantizer* theirs) {
-  struct Owner {
-    explicit Owner(const zt_quantizer* given) : slots(bridge::read_struct(given)) {}
-    Owner(const Owner&) = delete;
-    Owner& operator=(const Owner&) = delete;
-    ~Owner() {
-      if (slots.release != nullptr) {
-        slots.release(slots.self);
-      }
-    }
-    zt_quantizer slots;
-  };
-  const auto owner = std::make_shared<const Owner>(theirs);
-  return {owner, &owner->slots};
-}
-
 QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
   const TensorInfo result = bridge::import_tensor(code->tensor, code);
   QuantizePlan plan{.attributes = result.attributes,
@@ -51,8 +35,10 @@ QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
       bridge::check(code->summarize(code->self, part, out));
     };
   }
-  plan.quantize = [code](std::uint64_t first, std::span<const float> values, void* const* parts) {
-    bridge::check(code->quantize(code->self, first, values.data(), values.size(), parts));
+  plan.quantize = [code](std::uint64_t first, std::span<const float> values, const float* importance, void* const* parts) {
+    bridge::check(importance != nullptr && code->quantize_weighted != nullptr
+                      ? code->quantize_weighted(code->self, first, values.data(), importance, values.size(), parts)
+                      : code->quantize(code->self, first, values.data(), values.size(), parts));
   };
   return plan;
 }
@@ -119,9 +105,11 @@ QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
                           .length = blocks * spec.bytes});
     plan.slab_bytes.push_back(spec.bytes);
   }
-  plan.quantize = [code = code_, block](std::uint64_t /*first*/, std::span<const float> values,
-                                        void* const* parts) {
-    bridge::check(code.quantize_blocks(code.self, values.data(), values.size() / block, parts));
+  plan.quantize = [code = code_, block](std::uint64_t /*first*/, std::span<const float> values, const float* importance, void* const* parts) {
+    const std::size_t count = values.size() / block;
+    bridge::check(importance != nullptr && code.quantize_blocks_weighted != nullptr
+                      ? code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts)
+                      : code.quantize_blocks(code.self, values.data(), count, parts));
   };
   return plan;
 }
@@ -131,7 +119,7 @@ QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
   const zt_value options{options_};
   const zt_quantizer* given = nullptr;
   bridge::check(code_.plan(code_.self, bridge::ExportedTensor(bare).get(), &options, &given));
-  const auto code = given != nullptr ? own(given) : nullptr;
+  const auto code = given != nullptr ? bridge::own(given) : nullptr;
   if (!code || code->tensor == nullptr || code->slab_bytes == nullptr ||
       code->quantize == nullptr) {
     fail(ErrorKind::Plugin, "the plan of {} needs a tensor, slab_bytes and `quantize`", id());

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <mutex>
+#include <atomic>
 
 #include "zt/context.hpp"
 
@@ -26,44 +27,32 @@ RangeCounts count_range_loss(std::span<const Number> before, std::span<const flo
   return counts;
 }
 
-// A part whose type may be too narrow for its values. It counts each block of them once, however
-// often and in whatever order it is read, from any thread.
+// Counts each block of one tensor once, however often and in whatever order it is read, from any
+// thread.
 class RangeCheck {
  public:
-  // Elements are counted in blocks of at least this many. It fills whole bytes of any type.
-  static constexpr std::uint64_t least_block = 4096;
-
   RangeCheck(Context context, std::string tensor, std::string type, std::uint64_t blocks)
-      : context_(std::move(context)),
-        tensor_(std::move(tensor)),
-        type_(std::move(type)),
-        unseen_(blocks) {}
-  virtual ~RangeCheck() = default;
+      : context_(std::move(context)), tensor_(std::move(tensor)), type_(std::move(type)), unseen_(blocks) {}
 
-  // Of the blocks so far. With `inspect` it first reads all that it needs, and refuses nothing.
-  std::optional<Loss> loss(bool inspect) const;
-
- protected:
   // Refuses a loss that is not allowed as soon as it is certain. Warns of one that is.
   void count(std::uint64_t block, const RangeCounts& counts) const;
-  const Context& context() const { return context_; }
+  // It does neither while the result is held.
+  std::shared_ptr<void> tolerate() const {
+    ++tolerating_;
+    return {nullptr, [this](void*) { --tolerating_; }};
+  }
+  // Of the blocks so far.
+  std::optional<Loss> loss() const;
 
  private:
-  // Passes every block to count().
-  virtual void count_all() const = 0;
-  std::optional<Loss> describe() const;
-
   Context context_;
   std::string tensor_;
   std::string type_;
-  mutable std::mutex mutex_;
+  mutable std::recursive_mutex mutex_;
   mutable std::vector<bool> seen_;  // grows with the blocks, and is freed after the last
   mutable std::uint64_t unseen_;
   mutable RangeCounts total_;
-  mutable bool inspecting_ = false;
+  mutable std::atomic<unsigned> tolerating_ = 0;
 };
-
-// Those of the catalog's computed tensors, as RangeCheck::loss gives them.
-std::vector<Loss> range_losses(const Context& context, const Catalog& catalog, bool inspect);
 
 }  // namespace zt

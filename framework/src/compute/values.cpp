@@ -1,6 +1,5 @@
 #include "compute/values.hpp"
 
-#include <cmath>
 #include <numeric>
 
 #include "base/context.hpp"
@@ -27,7 +26,7 @@ class BlockValues : public ValueReader {
            first, count_);
     }
     in_tensor(tensor().name, [&] {
-      cut_into_blocks(Grid{count_, block_, batch()}, first, out,
+      cut_into_blocks(Grid{count_, block_, batch_length}, first, out,
                       [&](std::uint64_t at, std::span<float> whole) { decode(at, whole); });
     });
   }
@@ -145,24 +144,13 @@ std::unique_ptr<ValueReader> open_dequantized(const Vocabulary& vocabulary,
 
 }  // namespace
 
-std::uint64_t ValueReader::granule() const {
-  const auto longest = std::ranges::max_element(tensor_.parts, {}, &PartInfo::length);
-  if (longest == tensor_.parts.end() || !longest->reader || longest->length == 0) {
-    return 0;
-  }
-  const double per_byte = static_cast<double>(element_count(tensor_.shape).value_or(0)) /
-                          static_cast<double>(longest->length);
-  const double elements = static_cast<double>(longest->reader->granule()) * per_byte;
-  return static_cast<std::uint64_t>(std::min(std::round(elements), double{UINT32_MAX}));
-}
-
-bool ValueReader::sequential() const {
+bool reads_in_order(const TensorInfo& tensor) {
   return std::ranges::any_of(
-      tensor_.parts, [](const PartInfo& part) { return part.reader && part.reader->sequential(); });
+      tensor.parts, [](const PartInfo& part) { return part.reader && part.reader->sequential(); });
 }
 
-void ValueReader::finish() const {
-  for (const PartInfo& part : tensor_.parts) {
+void finish_reading(const TensorInfo& tensor) {
+  for (const PartInfo& part : tensor.parts) {
     if (part.reader) {
       part.reader->finish();
     }

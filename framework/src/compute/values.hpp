@@ -6,6 +6,13 @@
 
 namespace zt {
 
+// How many values to read at once: few enough to stay in cache.
+inline constexpr std::uint64_t batch_length = 64U << 10;
+
+// As Reader::sequential and Reader::finish, for all parts.
+bool reads_in_order(const TensorInfo& tensor);
+void finish_reading(const TensorInfo& tensor);
+
 class ValueReader {
  public:
   explicit ValueReader(const TensorInfo& tensor) : tensor_(tensor) {}
@@ -14,18 +21,11 @@ class ValueReader {
   // Any range of elements, in row-major order, from any thread, in bounded memory.
   virtual void read(std::uint64_t first, std::span<float> out) const = 0;
 
-  // As Reader's, but in elements.
-  std::uint64_t granule() const;
-  bool sequential() const;
-  void finish() const;
-  // How many elements to read at once: few enough to stay in cache.
-  std::uint64_t batch() const { return batch_; }
-
   const TensorInfo& tensor() const { return tensor_; }
 
  private:
   const TensorInfo& tensor_;
-  std::uint64_t batch_ = 64U << 10;
+  
 };
 
 // For a dense tensor of real numbers, or one whose layout has code to dequantize it. Otherwise

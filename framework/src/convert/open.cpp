@@ -75,7 +75,7 @@ class CatalogBuilder final : public zt_catalog {
   void add_loss(Loss loss) override { catalog_.losses.push_back(std::move(loss)); }
 
   Catalog finish() && {
-    catalog_.inputs = {call_->inputs};
+    catalog_.input_files = {call_->inputs};
     if (catalog_.files.empty() && call_->source.file) {
       catalog_.files.push_back(call_->source.file);
     }
@@ -171,7 +171,7 @@ Source open_input(const Context& context, const Input& input, OpenOptions option
   for (const Attachment& attachment : catalog.attachments) {
     inputs->add(*attachment.location.store);
   }
-  catalog.inputs.push_back(inputs);
+  catalog.input_files.push_back(inputs);
   const Context reading =
       has_chunked_part(catalog) ? with_threads_for(input.path, context) : context;
   return SourceState::make(std::move(catalog), reading, options.map, provenance,

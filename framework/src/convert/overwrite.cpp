@@ -99,7 +99,7 @@ class OverwriteCheck {
 
   bool is_input(const FileId& id, const std::string& name) const {
     return inputs_.contains(id) ||
-           std::ranges::any_of(output_.source.inputs, [&](const auto& files) {
+           std::ranges::any_of(output_.source.input_files, [&](const auto& files) {
              return files->contains(id, folder_.path_of(name));
            });
   }
@@ -252,7 +252,7 @@ std::vector<std::string> check_overwrite(const Context& context, const PlannedOu
 
 void check_repository(const Catalog& source, const Place& place) {
   const std::string path = place.folder->path_of("");
-  if (std::ranges::any_of(source.inputs, [&](const auto& files) {
+  if (std::ranges::any_of(source.input_files, [&](const auto& files) {
         return files->is_repository() && files->contains({0, 0, path}, path);
       })) {
     refuse_input();

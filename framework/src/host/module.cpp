@@ -83,7 +83,7 @@ zt_plugin Module::load() const {
 std::string make_summary_file(const std::string& path) {
   const std::string build = build_id(*Store::open(path));
   if (build.empty()) {
-    fail(ErrorKind::Plugin, "it has no build id; link it with -Wl,--build-id");
+    fail(ErrorKind::Plugin, "it has no build id; have the linker add one");
   }
   const Value file =
       Value::map({{"for", stamp(build)}, {"plugin", summarize(enter(load_entry(path)))}});

@@ -29,7 +29,7 @@ TensorInfo part_as_tensor(const Vocabulary& vocabulary, std::string_view format,
   return {.name = name,
           .shape = {part.length * 8 / bits},
           .parts = {std::move(part)},
-          .derived_from = tensor.derived_from};
+          .inputs = tensor.inputs};
 }
 
 Value describe_split(const TensorInfo& tensor) {
@@ -108,8 +108,7 @@ Value split_parts(const Context& context, std::string_view format,
   std::unordered_set<std::string_view> names;
   for (const TensorInfo& tensor : result) {
     if (!names.insert(tensor.name).second) {
-      fail(ErrorKind::Unsupported,
-           "{} keeps a part as the tensor '{}', but that name is taken; use --rename", format,
+      fail({"rename", "REGEX=TEXT"}, ErrorKind::Unsupported, "{} keeps a part as the tensor '{}', but that name is taken", format,
            tensor.name);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/context.hpp"
+#include "base/part.hpp"
 
 namespace zt {
 namespace {
@@ -17,19 +18,25 @@ constexpr std::uint64_t batch_bytes = 1U << 20;
 
 }  // namespace
 
-std::uint64_t reading_bytes(const TensorInfo& tensor, const PartInfo& part) {
-  if (tensor.derived_from) {
-    return reading_bytes(*tensor.derived_from);
-  }
-  return part.reader ? 2 * std::min({part.reader->granule(), part.length, largest_granule}) : 0;
-}
-
+// Inputs that are shorter than the tensor, as those of a stack are, are read in turn.
 std::uint64_t reading_bytes(const TensorInfo& tensor) {
-  std::uint64_t bytes = batch_bytes;
-  for (const PartInfo& part : tensor.parts) {
-    bytes += reading_bytes(tensor, part);
-  }
-  return bytes;
+  const auto held_for = [](const TensorInfo& read) {
+    std::uint64_t bytes = 0;
+    for (const PartInfo& part : read.parts) {
+      bytes += part.reader && read.inputs.empty() ? 2 * std::min({part.reader->granule(), part.length, largest_granule}) : 0;
+    }
+    return bytes;
+  };
+  std::uint64_t together = batch_bytes + held_for(tensor);
+  std::uint64_t in_turn = 0;
+  for_each_input(tensor, [&](const TensorInput& input) {
+    const std::uint64_t bytes = held_for(*input.tensor) + (input.tensor->inputs.empty() ? 0 : batch_bytes);
+    const bool in_step = input.count >= elements_of(tensor);
+    together += in_step ? bytes : 0;
+    in_turn = std::max(in_turn, in_step ? 0 : bytes);
+    return true;
+  });
+  return together + in_turn;
 }
 
 unsigned affordable_workers(const Context& context, std::uint64_t bytes_each) {

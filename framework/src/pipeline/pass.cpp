@@ -48,10 +48,10 @@ std::uint64_t Pass::bytes_at_once(const StreamItem& item) {
   const PartInfo& part = *item.part;
   const std::uint64_t granule = granule_of(part);
   const std::uint64_t piece = item.piece != 0 ? item.piece : std::max(usual_piece, granule);
-  const bool whole = !item.tensor->derived_from && granule > 1 && (item.piece % granule == 0);
+  const bool whole = item.tensor->inputs.empty() && granule > 1 && (item.piece % granule == 0);
   // A piece is held as it was stored, as it is, and as it will be stored.
   return (3 * std::min({piece, part.length, std::uint64_t{UINT32_MAX}})) +
-         (whole ? 0 : reading_bytes(*item.tensor, part));
+         (whole || !part.reader ? 0 : reading_bytes(*item.tensor));
 }
 
 void Pass::cut(const Context& context, std::uint64_t wanted) {

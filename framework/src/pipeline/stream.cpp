@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <thread>
 #include <unordered_set>
+#include <map>
 
 #include "base/context.hpp"
 #include "pipeline/budget.hpp"
 #include "pipeline/pass.hpp"
 #include "pipeline/progress.hpp"
 #include "store/read_ahead.hpp"
+#include "base/part.hpp"
 
 namespace zt {
 namespace {
@@ -69,7 +71,15 @@ class Streamer {
         items_(items),
         plan_(plan),
         progress_(context, plan.task, total),
-        digests_(plan.digests ? items.size() : 0) {}
+        digests_(plan.digests ? items.size() : 0) {
+    std::map<std::pair<const TensorInfo*, std::uint64_t>, std::size_t> leaders;
+    for (const StreamItem& item : items) {
+      const std::size_t index = order_.size();
+      const TensorInput* input = plan.deliver || item.tensor->inputs.empty() ? nullptr : item.tensor->inputs.data();
+      order_.emplace_back(input != nullptr ? leaders.try_emplace({input->tensor.get(), input->first}, index).first->second : index, index);
+    }
+    std::ranges::sort(order_);
+  }
 
   std::vector<std::string> run(unsigned workers) && {
     claims_.resize(workers);
@@ -94,24 +104,37 @@ class Streamer {
     }
   }
 
-  // A sequential part goes to one worker whole, so that others can start on the next part.
+  // Of the parts that are open together, the one whose next piece ends first goes on. A sequential
+  // part goes to one worker whole, so that others can start on the next part.
   bool claim(Claim& out) {
     const std::scoped_lock lock(mutex_);
-    if (stopped_ || next_.item == items_.size()) {
+    if (open_.empty()) {
+      open_next();
+    }
+    if (stopped_ || open_.empty()) {
       return false;
     }
-    if (!next_.running) {
-      next_.running = std::make_shared<Running>(context_, items_[next_.item], plan_);
-    }
-    const Pass& pass = next_.running->pass;
-    next_.count = pass.sequential() && !plan_.deliver ? pass.piece_count() : 1;
-    out = next_;
-    next_.ticket += next_.count;
-    next_.first += next_.count;
-    if (next_.first == pass.piece_count()) {
-      next_ = {.running = nullptr, .item = next_.item + 1, .ticket = next_.ticket};
+    const auto next = std::ranges::min_element(open_, {}, [&](const Claim& claim) {
+      const auto length = static_cast<double>(items_[claim.item].part->length + 1);
+      return static_cast<double>((claim.first + 1) * claim.running->pass.piece_length()) / length;
+    });
+    const Pass& pass = next->running->pass;
+    next->count = pass.sequential() && !plan_.deliver ? pass.piece_count() : 1;
+    next->ticket = std::exchange(ticket_, ticket_ + next->count);
+    out = *next;
+    next->first += next->count;
+    if (next->first == pass.piece_count()) {
+      open_.erase(next);
     }
     return true;
+  }
+
+  // Parts that are computed from the same values advance together, so that one read feeds all.
+  void open_next() {
+    while (opened_ < order_.size() && (open_.empty() || order_[opened_].first == order_[opened_ - 1].first)) {
+      const std::size_t item = order_[opened_++].second;
+      open_.push_back({std::make_shared<Running>(context_, items_[item], plan_), item});
+    }
   }
 
   bool process(const Claim& claim, std::uint64_t step, unsigned worker,
@@ -181,21 +204,29 @@ class Streamer {
   std::vector<std::string> digests_;
   Turnstile delivery_;
   std::atomic<bool> stopped_ = false;
-  std::mutex mutex_;  // for the two below
-  Claim next_;
+  std::mutex mutex_;  // for those below
+  std::vector<std::pair<std::size_t, std::size_t>> order_;  // the first of an item's group, and the item
+  std::size_t opened_ = 0;
+  std::vector<Claim> open_;
+  std::uint64_t ticket_ = 0;
   std::vector<Claim> claims_;  // each worker's
 };
 
-// Visits the located parts that reading a part will ask for, as far as they are known.
+// Visits the located parts that reading a part will ask for, as far as they are known, each
+// with the start and the length of what is read, as shares of its bytes.
 template <class Visit>
 void for_each_source(const TensorInfo& tensor, const PartInfo& part, const Visit& visit) {
   if (part.location.store) {
-    visit(part);
-  } else if (const TensorInfo* input = tensor.derived_from.get()) {
-    for (const PartInfo& source : input->parts) {
-      for_each_source(*input, source, visit);
-    }
+    visit(part, 0.0, 1.0);
+    return;
   }
+  for_each_input(tensor, [&](const TensorInput& input) {
+    const auto all = static_cast<double>(std::max<std::uint64_t>(elements_of(*input.tensor), 1));
+    for (const PartInfo& source : input.tensor->parts) {
+      visit(source, static_cast<double>(input.first) / all, static_cast<double>(input.count) / all);
+    }
+    return input.tensor->parts.empty() || !input.tensor->parts[0].location.store;
+  });
 }
 
 // To tell its granule, an encoded part reads its trailer.
@@ -203,7 +234,7 @@ std::uint64_t bytes_per_worker(std::span<const StreamItem> items) {
   constexpr std::uint64_t usual_trailer = 4096;
   ReadAhead ahead;
   for (const StreamItem& item : items) {
-    for_each_source(*item.tensor, *item.part, [&](const PartInfo& part) {
+    for_each_source(*item.tensor, *item.part, [&](const PartInfo& part, double /*start*/, double /*share*/) {
       const auto& [store, offset, length] = part.location;
       const std::uint64_t trailer = part.encoding.empty() ? 0 : std::min(length, usual_trailer);
       ahead.add({store, offset + length - trailer, trailer}, trailer);
@@ -225,7 +256,11 @@ std::vector<std::string> run_stream(const Context& context, std::span<const Stre
   ReadAhead ahead;
   for (const StreamItem& item : items) {
     for_each_source(*item.tensor, *item.part,
-                    [&](const PartInfo& part) { ahead.add(part.location, part.location.length); });
+                    [&](const PartInfo& part, double start, double share) {
+      const auto& [store, offset, length] = part.location;
+      const auto bytes = [whole = static_cast<double>(length)](double of) { return static_cast<std::uint64_t>(of * whole); };
+      ahead.add({store, offset + bytes(start), bytes(share)}, length);
+    });
     total += item.part->length;
   }
   ahead.start();
@@ -240,15 +275,18 @@ void check_inputs(const Context& context, std::span<const StreamItem> items) {
   std::unordered_set<const TensorInfo*> seen;
   std::vector<StreamItem> inputs;
   for (const StreamItem& item : items) {
-    for (const TensorInfo* input = item.tensor->derived_from.get();
-         input != nullptr && seen.insert(input).second; input = input->derived_from.get()) {
-      check_layout_data(vocabulary, *input);
-      for (const PartInfo& part : input->parts) {
-        if (digest_algorithm(part.digest) || value_rule(vocabulary, *input, part).check) {
-          inputs.push_back({input, &part});
+    for_each_input(*item.tensor, [&](const TensorInput& input) {
+      if (!seen.insert(input.tensor.get()).second) {
+        return false;
+      }
+      check_layout_data(vocabulary, *input.tensor);
+      for (const PartInfo& part : input.tensor->parts) {
+        if (digest_algorithm(part.digest) || value_rule(vocabulary, *input.tensor, part).check) {
+          inputs.push_back({input.tensor.get(), &part});
         }
       }
-    }
+      return true;
+    });
   }
   if (!inputs.empty()) {
     run_stream(context, inputs, {.task = "checking"});

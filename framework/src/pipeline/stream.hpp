@@ -42,11 +42,11 @@ struct Placement {
   StreamItem item{};
   OutputFile* file = nullptr;  // null: the part is only checked and hashed
   std::uint64_t offset = 0;
+  std::string* digest = nullptr;  // gets the part's xxh3
 };
 
-// Writes each part at its place, and gives what stream() does. The placements of one file are in
-// the order of their offsets.
-std::vector<std::string> copy_parts(const Context& context, std::span<const Placement> placements,
-                                    bool digests);
+// Writes each part at its place. The placements of one file are in the order of their offsets. With
+// `shared`, a part that several placements have is read once for all.
+void copy_parts(const Context& context, std::span<const Placement> placements, bool shared);
 
 }  // namespace zt

@@ -1,4 +1,4 @@
-// The only file that sees Protobuf.
+// The only file of the library that sees Protobuf.
 #include "profiles/descriptor.hpp"
 
 #include <google/protobuf/io/tokenizer.h>
@@ -99,29 +99,10 @@ LayoutSpec read_layout(const registry::Layout& layout) {
           .max_rank = layout.has_max_rank() ? layout.max_rank() : SIZE_MAX};
 }
 
-KnownAnswer::Part read_vector_part(const registry::VectorPart& part) {
-  return {.name = part.name(),
-          .dtype = part.has_dtype() ? std::optional(read_dtype(part.dtype())) : std::nullopt,
-          .type = part.type(),
-          .hex = part.hex()};
-}
-
-KnownAnswer read_vector(const registry::Vector& vector) {
-  return {.name = vector.name(),
-          .shape = {vector.shape().begin(), vector.shape().end()},
-          .attributes_json = vector.attributes_json(),
-          .parts = convert_each(vector.parts(), read_vector_part),
-          .hex = vector.hex(),
-          .encoded_hex = vector.encoded_hex(),
-          .values = {vector.values().begin(), vector.values().end()},
-          .inputs = {vector.inputs().begin(), vector.inputs().end()},
-          .options = {vector.options().begin(), vector.options().end()},
-          .breaks = vector.breaks()};
-}
-
 Alias read_alias(const registry::Alias& alias) { return {alias.format(), alias.name()}; }
 
-Descriptor read_profile(const registry::Profile& profile) {
+Descriptor read_profile(std::shared_ptr<const registry::Profile> message) {
+  const registry::Profile& profile = *message;
   if (!profile.required_features().empty()) {
     fail(ErrorKind::Unsupported,
          "{} requires the feature '{}', which this version lacks; upgrade ztconvert", profile.id(),
@@ -130,7 +111,7 @@ Descriptor read_profile(const registry::Profile& profile) {
   Descriptor descriptor{.id = profile.id(),
                         .summary = profile.summary(),
                         .aliases = convert_each(profile.aliases(), read_alias),
-                        .vectors = convert_each(profile.vectors(), read_vector)};
+                        .message = std::move(message)};
   if (profile.has_layout()) {
     descriptor.layout = read_layout(profile.layout());
   } else if (profile.has_type()) {
@@ -165,8 +146,8 @@ Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
   parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(unknown == UnknownFields::Ignore);
   parser.SetRecursionLimit(deepest_message);
-  registry::Profile profile;
-  if (!parser.ParseFromString(lines, &profile) || !error.text.empty()) {
+  const auto profile = std::make_shared<registry::Profile>();
+  if (!parser.ParseFromString(lines, profile.get()) || !error.text.empty()) {
     fail(ErrorKind::Plugin, "the descriptor is not a profile in Protobuf's text format: {}",
          error.text);
   }
@@ -174,9 +155,9 @@ Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
 }
 
 std::vector<Descriptor> registry_descriptors() {
-  registry::Profile profile;
-  return convert_each(registry_entries, [&](std::string_view entry) {
-    if (!profile.ParseFromArray(entry.data(), static_cast<int>(entry.size()))) {
+  return convert_each(registry_entries, [](std::string_view entry) {
+    const auto profile = std::make_shared<registry::Profile>();
+    if (!profile->ParseFromArray(entry.data(), static_cast<int>(entry.size()))) {
       fail(ErrorKind::Plugin, "the built-in registry is damaged; rebuild libzt");
     }
     return read_profile(profile);

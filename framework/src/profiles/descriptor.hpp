@@ -5,6 +5,10 @@
 
 namespace zt {
 
+namespace registry {
+class Profile;
+}
+
 struct PartSpec {
   enum class Length : std::uint8_t { Free, Block, Tensor, Element, Index, Coordinate };
 
@@ -43,26 +47,6 @@ struct TypeSpec {
   bool integral = false;
 };
 
-struct KnownAnswer {
-  struct Part {
-    std::string name{};
-    std::optional<DType> dtype{};
-    std::string type{};
-    std::string hex{};
-  };
-
-  std::string name{};
-  std::vector<std::uint64_t> shape{};
-  std::string attributes_json{};
-  std::vector<Part> parts{};
-  std::string hex{};
-  std::string encoded_hex{};
-  std::vector<float> values{};
-  std::vector<float> inputs{};
-  std::vector<std::string> options{};
-  std::string breaks{};
-};
-
 // A format, and what it calls a profile.
 using Alias = std::pair<std::string, std::string>;
 
@@ -73,7 +57,7 @@ struct Descriptor {
   ProfileKind kind = ProfileKind::Layout;
   LayoutSpec layout{};
   TypeSpec type{};
-  std::vector<KnownAnswer> vectors{};
+  std::shared_ptr<const registry::Profile> message{};  // with the vectors, which only tests read
 };
 
 // A field that the schema lacks is a later version's, or misspelt.

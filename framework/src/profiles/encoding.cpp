@@ -99,74 +99,42 @@ class Decoder final : public Reader {
   mutable std::shared_ptr<const Reader> reader_;
 };
 
-class PluginEncoder final : public Encoder {
- public:
-  PluginEncoder(std::string id, const zt_encoder* slots)
-      : id_(std::move(id)), slots_(bridge::read_struct(slots)) {}
-  PluginEncoder(const PluginEncoder&) = delete;
-  PluginEncoder& operator=(const PluginEncoder&) = delete;
-  ~PluginEncoder() override {
-    if (slots_.release != nullptr) {
-      slots_.release(slots_.self);
-    }
-  }
+}  // namespace
 
-  bool usable() const {
-    return slots_.encode != nullptr && slots_.frame_length <= longest_frame &&
-           slots_.max_encoded_length <= 2 * longest_frame;
-  }
+std::shared_ptr<const Reader> open_decoder(const Context& context, const PartInfo& part) {
+  return std::make_shared<Decoder>(vocabulary_of(context), part);
+}
 
-  std::uint64_t frame_length() const override { return slots_.frame_length; }
-  std::uint64_t max_encoded_length() const override { return slots_.max_encoded_length; }
-
-  std::size_t encode(std::uint64_t frame, ByteSpan bytes, MutableByteSpan out) const override {
-    const zt_str input = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-    std::size_t written = 0;
-    bridge::check(slots_.encode(slots_.self, frame, input, out.data(), &written));
-    if (written > slots_.max_encoded_length) {
-      fail(ErrorKind::Plugin, "{} wrote a frame of {} bytes, past its max_encoded_length of {}",
-           id_, written, slots_.max_encoded_length);
-    }
-    return written;
-  }
-
-  std::string finish(std::span<const std::uint64_t> encoded_lengths) const override {
-    if (slots_.finish == nullptr) {
-      return {};
-    }
-    zt_value* handle = nullptr;
-    bridge::check(
-        slots_.finish(slots_.self, encoded_lengths.data(), encoded_lengths.size(), &handle));
-    return std::string(bridge::take(handle).as_text().value_or(""));
-  }
-
- private:
-  std::string id_;
-  zt_encoder slots_;
-};
-
-std::unique_ptr<Encoder> begin(const std::string& id, const zt_encoding& slots,
-                               const Value& options, const PartInfo& part) {
+Encoder::Encoder(const ChosenEncoding& encoding, const PartInfo& part) : id_(encoding.profile.id()) {
   auto exported = bridge::sized<zt_part>();
   exported.name = bridge::str(part.name);
   exported.dtype = static_cast<zt_dtype>(part.dtype);
   exported.type = part.type.empty() ? zt_str{} : bridge::str(part.type);
   exported.length = part.length;
-  const zt_value handle{options};
+  const zt_value options{encoding.options};
   const zt_encoder* given = nullptr;
-  bridge::check(slots.begin(slots.self, &exported, &handle, &given));
-  auto encoder = given != nullptr ? std::make_unique<PluginEncoder>(id, given) : nullptr;
-  if (!encoder || !encoder->usable()) {
-    fail(ErrorKind::Plugin, "the `begin` of {} must give an encoder with frames of at most 1 GiB",
-         id);
+  bridge::check(encoding.slots->begin(encoding.slots->self, &exported, &options, &given));
+  slots_ = given != nullptr ? bridge::own(given) : nullptr;
+  if (!slots_ || slots_->encode == nullptr || frame_length() > longest_frame || max_encoded_length() > 2 * longest_frame) {
+    fail(ErrorKind::Plugin, "the `begin` of {} must give an encoder with frames of at most 1 GiB", id_);
   }
-  return encoder;
 }
 
-}  // namespace
+std::size_t Encoder::encode(std::uint64_t frame, ByteSpan bytes, MutableByteSpan out) const {
+  std::size_t written = 0;
+  bridge::check(slots_->encode(slots_->self, frame, bridge::str(sdk::as_text(bytes)), out.data(), &written));
+  if (written > max_encoded_length()) {
+    fail(ErrorKind::Plugin, "{} wrote a frame of {} bytes, past its max_encoded_length of {}", id_, written, max_encoded_length());
+  }
+  return written;
+}
 
-std::shared_ptr<const Reader> open_decoder(const Context& context, const PartInfo& part) {
-  return std::make_shared<Decoder>(vocabulary_of(context), part);
+std::string Encoder::finish(std::span<const std::uint64_t> encoded_lengths) const {
+  zt_value* trailer = nullptr;
+  if (slots_->finish != nullptr) {
+    bridge::check(slots_->finish(slots_->self, encoded_lengths.data(), encoded_lengths.size(), &trailer));
+  }
+  return std::string(bridge::take(trailer).as_text().value_or(""));
 }
 
 ChosenEncoding choose_encoding(const Context& context, const ProfileChoice& choice) {
@@ -176,11 +144,7 @@ ChosenEncoding choose_encoding(const Context& context, const ProfileChoice& choi
   if (slots == nullptr) {
     fail_without_code(vocabulary, profile, "write");
   }
-  const Value options =
-      resolve_options(bridge::import_options(slots->options), choice.options, profile.id());
-  return {profile.id(), [profile, slots, options](const PartInfo& part) {
-            return begin(profile.id(), *slots, options, part);
-          }};
+  return {profile, slots, resolve_options(bridge::import_options(slots->options), choice.options, profile.id())};
 }
 
 }  // namespace zt

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "zt/transform.hpp"
+#include "profiles/profile.hpp"
 
 namespace zt {
 
@@ -9,22 +10,28 @@ namespace zt {
 // unknown encoding is then Unsupported, and bad bytes are Malformed under the rule "Encoding".
 std::shared_ptr<const Reader> open_decoder(const Context& context, const PartInfo& part);
 
+struct ChosenEncoding {
+  Profile profile;
+  const zt_encoding* slots = nullptr;
+  Value options;
+};
+
 // As zt_encoder.
 class Encoder {
  public:
-  virtual ~Encoder() = default;
-  virtual std::uint64_t frame_length() const = 0;
-  virtual std::uint64_t max_encoded_length() const = 0;
-  virtual std::size_t encode(std::uint64_t frame, ByteSpan bytes, MutableByteSpan out) const = 0;
-  virtual std::string finish(std::span<const std::uint64_t> encoded_lengths) const = 0;
+  Encoder(const ChosenEncoding& encoding, const PartInfo& part);
+
+  std::uint64_t frame_length() const { return slots_->frame_length; }
+  std::uint64_t max_encoded_length() const { return slots_->max_encoded_length; }
+  std::size_t encode(std::uint64_t frame, ByteSpan bytes, MutableByteSpan out) const;
+  std::string finish(std::span<const std::uint64_t> encoded_lengths) const;
+
+ private:
+  std::string id_;
+  std::shared_ptr<const zt_encoder> slots_;
 };
 
-struct ChosenEncoding {
-  std::string id;
-  std::function<std::unique_ptr<Encoder>(const PartInfo&)> begin;
-};
-
-// Resolves a short name and checks the options. Given a layout, it points to --quantize.
+// Resolves a short name and checks the options. 
 ChosenEncoding choose_encoding(const Context& context, const ProfileChoice& choice);
 
 }  // namespace zt

@@ -20,28 +20,13 @@ bool is_namespaced(std::string_view id) {
          std::ranges::all_of(id, [](char c) { return c > ' ' && c <= '~'; });
 }
 
-std::string_view name_of(const Claim& claim) {
-  return claim.file.empty() ? std::string_view("libzt") : claim.file;
-}
-
-// Whether `challenger` takes what `holder` has. The order in which they come makes no difference.
-bool displaces(const Claim& challenger, const Claim& holder, std::string_view what) {
-  if (challenger.overrides == holder.overrides) {
-    fail(ErrorKind::Plugin, "both {} and {} claim {}; remove one, or choose one with --plugin",
-         name_of(holder), name_of(challenger), what);
-  }
-  return challenger.overrides;
-}
-
-Claim claim_of(const ProfileOffer& offer) { return {offer.file, offer.overrides}; }
-
 void add_code(Profile& profile, const ProfileOffer& offer) {
   if (offer.kind != profile.descriptor->kind) {
     fail(ErrorKind::Plugin, "{} is described as the kind '{}', but its code is of the kind '{}'",
          profile.id(), to_string(profile.descriptor->kind), to_string(offer.kind));
   }
-  if (!profile.code.empty() && !profile.code.back()->offer().file.empty()) {
-    if (!displaces(claim_of(offer), claim_of(profile.code.back()->offer()), profile.id())) {
+  if (!profile.code.empty() && !profile.code.back()->offer().claim.file.empty()) {
+    if (!displaces(offer.claim, profile.code.back()->offer().claim, profile.id())) {
       return;
     }
     profile.code.pop_back();
@@ -59,8 +44,8 @@ std::string add_described(Impl& impl, const ProfileOffer& offer) {
     fail(ErrorKind::Plugin, "the id '{}' must have the form vendor.name/1", id);
   }
   const auto held = impl.profiles.find(id);
-  if (held == impl.profiles.end() || displaces(claim_of(offer), held->second.claim, id)) {
-    impl.describe(std::move(descriptor), claim_of(offer));
+  if (held == impl.profiles.end() || displaces(offer.claim, held->second.claim, id)) {
+    impl.describe(std::move(descriptor), offer.claim);
     if (offer.load) {
       add_code(impl.profiles.at(id), offer);
     }
@@ -75,7 +60,7 @@ std::string add_bare_code(Impl& impl, const ProfileOffer& offer) {
          offer.id);
   }
   // Code that was written for one descriptor is not safe under another that overrides it.
-  const bool replaced = held->second.claim.overrides && !offer.overrides;
+  const bool replaced = held->second.claim.overrides && !offer.claim.overrides;
   if (offer.load && !replaced) {
     add_code(held->second, offer);
   }
@@ -83,6 +68,14 @@ std::string add_bare_code(Impl& impl, const ProfileOffer& offer) {
 }
 
 }  // namespace
+
+bool displaces(const Claim& challenger, const Claim& holder, std::string_view what) {
+  if (challenger.overrides == holder.overrides) {
+    fail({"plugin", "FILE"}, ErrorKind::Plugin, "both {} and {} claim {}; remove one, or choose one",
+         holder.file.empty() ? "libzt" : holder.file, challenger.file, what);
+  }
+  return challenger.overrides;
+}
 
 void Vocabulary::Impl::describe(Descriptor descriptor, const Claim& claim) {
   const std::string id = descriptor.id;

@@ -17,11 +17,21 @@ struct ProfileCode {
   zt_encoding encoding{};
 };
 
+// Who gave a descriptor, an alias, code or anything else that a plugin offers.
+struct Claim {
+  std::string file{};      // empty for the library itself
+  bool overrides = false;  // the user chose it, so it may replace what another file gave
+};
+
+// The one rule for clashes: whether `challenger` takes `what` from `holder`. The order in which they
+// come makes no difference, and a tie is an error that names both files.
+bool displaces(const Claim& challenger, const Claim& holder, std::string_view what);
+
 struct ProfileOffer {
   std::string id{};          // may be empty if there is a descriptor
   std::string descriptor{};  // empty: the code is for a profile that is described already
-  std::string file{};        // for messages
-  bool overrides = false;    // it may replace what another file gave
+  Claim claim{};
+
   // Of the code, where there is any.
   ProfileKind kind = ProfileKind::Layout;
   bool has_metadata_rules = false;      // zt_layout.check: opening a file then needs the code

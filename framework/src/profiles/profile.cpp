@@ -12,15 +12,15 @@ namespace {
 struct KindWords {
   std::string_view name;
   std::string_view phrase;
-  std::string_view flag;
-  std::string_view advice = "`ztconvert plugins` lists them";
+  std::string_view option;
+  std::string_view advice = "the list of plugins has those that there are";
 };
 
 constexpr std::array<KindWords, 3> kind_words = {
-    {{"layout", "a layout", "--quantize"},
-     {"type", "a logical type", "--cast",
+    {{"layout", "a layout", "quantize"},
+     {"type", "a logical type", "cast",
       "choose f64, f32, f16, bf16 or an FP8 type such as f8_e4m3fn"},
-     {"encoding", "an encoding", "--encode"}}};
+     {"encoding", "an encoding", "encode"}}};
 
 const KindWords& words(ProfileKind kind) { return kind_words.at(static_cast<std::size_t>(kind)); }
 
@@ -78,20 +78,21 @@ const Profile& require_profile(const Vocabulary& vocabulary, ProfileKind kind,
                                std::string_view id) {
   const Profile* profile = find_profile(vocabulary, kind, id);
   if (profile == nullptr) {
-    fail(ErrorKind::Unsupported,
-         "the {} '{}' is unknown, so it cannot be decoded; load its plugin with --plugin, or leave "
-         "the tensor out with --exclude{}",
-         to_string(kind), id, note_of(vocabulary));
+    throw Error(ErrorKind::Unsupported, fmt::format("the {} '{}' is unknown, so it cannot be decoded{}", to_string(kind), id, note_of(vocabulary)))
+        .with_remedy("plugin", "FILE").with_remedy("exclude", "GLOB");
   }
   return *profile;
+}
+
+bool names_profile(const Vocabulary& vocabulary, ProfileKind kind, std::string_view name) {
+  return std::ranges::any_of(abbreviated_by(vocabulary, name), [&](const Profile* profile) { return profile->descriptor->kind == kind; });
 }
 
 const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
                               std::string_view name) {
   std::vector<const Profile*> found = abbreviated_by(vocabulary, name);
   if (found.empty()) {
-    misuse("{} knows no {} '{}'; {}, and --plugin loads another{}", words(kind).flag,
-           to_string(kind), name, words(kind).advice, note_of(vocabulary));
+    misuse({"plugin", "FILE"}, "there is no {} '{}' to {} to; {}{}", to_string(kind), name, words(kind).option, words(kind).advice, note_of(vocabulary));
   }
   prefer(found, [&](const Profile* profile) { return profile->id() == name; });
   prefer(found, [&](const Profile* profile) { return profile->descriptor->kind == kind; });
@@ -99,8 +100,7 @@ const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
   const Profile& first = *found.front();
   if (first.descriptor->kind != kind) {
     const KindWords& actual = words(first.descriptor->kind);
-    misuse("{} is {}, not {}; give it to {}", first.id(), actual.phrase, words(kind).phrase,
-           actual.flag);
+    misuse({std::string(actual.option), first.id()}, "{} is {}, not {}", first.id(), actual.phrase, words(kind).phrase);
   }
   if (found.size() > 1) {
     misuse("'{}' could mean {} or {}; give the whole id", name, first.id(), found[1]->id());

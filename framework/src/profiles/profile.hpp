@@ -8,12 +8,6 @@
 
 namespace zt {
 
-// Who gave a descriptor, an alias or code.
-struct Claim {
-  std::string file{};  // empty for the library itself
-  bool overrides = false;
-};
-
 // One offer's code, which is loaded when it is first needed.
 class LazyCode {
  public:
@@ -81,6 +75,8 @@ const Profile& require_profile(const Vocabulary& vocabulary, ProfileKind kind, s
 // For one that a user names, perhaps by a short form. Ours win; any other tie is a misuse.
 const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
                               std::string_view name);
+
+bool names_profile(const Vocabulary& vocabulary, ProfileKind kind, std::string_view name);
 
 // Unsupported: the profile is described, but nothing loaded can do `action` for it.
 [[noreturn]] void fail_without_code(const Vocabulary& vocabulary, const Profile& profile,

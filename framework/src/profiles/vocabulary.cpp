@@ -8,25 +8,17 @@
 namespace zt {
 namespace {
 
-// Stands for a file in messages about what a program added from its own code.
-constexpr std::string_view the_program = "this program";
-
 template <class Slots>
-ProfileOffer offer_code(const Slots& theirs, Slots ProfileCode::* member, ProfileKind kind,
-                        std::string_view file) {
+ProfileOffer offer_code(const Slots& theirs, Slots ProfileCode::* member, ProfileKind kind) {
   ProfileCode code;
   const Slots& slots = code.*member = bridge::read_struct(&theirs);
-  return {.id = slots.id != nullptr ? slots.id : "",
-          .descriptor = slots.descriptor != nullptr ? slots.descriptor : "",
-          .file = std::string(file),
+  return {.id = slots.id,
+          
+          
           .kind = kind,
           .has_metadata_rules = code.layout.check != nullptr,
           .has_data_rules = code.layout.check_data != nullptr || code.type.check != nullptr,
           .load = [code] { return code; }};
-}
-
-void add_offer(Vocabulary& vocabulary, const ProfileOffer& offer) {
-  add_offers(vocabulary, {&offer, 1});
 }
 
 std::shared_ptr<const Vocabulary::Impl> load_registry() {
@@ -37,10 +29,10 @@ std::shared_ptr<const Vocabulary::Impl> load_registry() {
   const zt_plugin& plugin = builtin::enter(bridge::host_services());
   std::vector<ProfileOffer> offers;
   for (const zt_layout* layout : bridge::list_of(plugin.layouts)) {
-    offers.push_back(offer_code(*layout, &ProfileCode::layout, ProfileKind::Layout, {}));
+    offers.push_back(offer_code(*layout, &ProfileCode::layout, ProfileKind::Layout));
   }
   for (const zt_logical_type* type : bridge::list_of(plugin.types)) {
-    offers.push_back(offer_code(*type, &ProfileCode::type, ProfileKind::Type, {}));
+    offers.push_back(offer_code(*type, &ProfileCode::type, ProfileKind::Type));
   }
   impl->add(offers);
   return impl;
@@ -71,23 +63,6 @@ Value describe_part(const PartSpec& part) {
 Vocabulary::Vocabulary() {
   static const std::shared_ptr<const Impl> registry = load_registry();
   impl_ = registry;
-}
-
-void Vocabulary::add(std::string_view descriptor) {
-  add_offer(*this, {.descriptor = std::string(descriptor), .file = std::string(the_program)});
-}
-
-void Vocabulary::add(const zt_layout& layout) {
-  add_offer(*this, offer_code(layout, &ProfileCode::layout, ProfileKind::Layout, the_program));
-}
-
-void Vocabulary::add(const zt_logical_type& type) {
-  add_offer(*this, offer_code(type, &ProfileCode::type, ProfileKind::Type, the_program));
-}
-
-void Vocabulary::add(const zt_encoding& encoding) {
-  add_offer(*this,
-            offer_code(encoding, &ProfileCode::encoding, ProfileKind::Encoding, the_program));
 }
 
 std::vector<std::string> Vocabulary::ids() const {

@@ -88,16 +88,16 @@ void limit_expansion(const Context& context, Catalog& catalog) {
   const std::uint64_t free = stored * free_ratio;
   check_limit(context.limits, Limit::ExpandedBytes, attached - std::min(attached, free),
               "what its attachments expand to");
-  const std::string cause = fmt::format(
-      "the checkpoint expands {} stored bytes to {}; if you trust it, pass --limit "
-      "expanded_bytes={}{}",
-      stored, total, total - free, repository ? ", or --allow-url if its chunks are virtual" : "");
+  Error error = Error(ErrorKind::LimitExceeded, fmt::format("the checkpoint expands {} stored bytes to {}, which is past the limit", stored, total))
+                    .with_remedy("limit", fmt::format("expanded_bytes={}", total - free));
+  const auto refusal = std::make_shared<const Error>(repository ? error.with_remedy("allow_url", "PREFIX") : error);
   std::uint64_t room = limit + free - attached;
   for (TensorInfo& tensor : catalog.tensors) {
     if (const std::uint64_t length = length_of(tensor); length <= room) {
       room -= length;
     } else {
-      tensor.unreadable = cause;
+      tensor.unreadable = error.cause();
+      tensor.refusal = refusal;
     }
   }
 }

@@ -161,7 +161,7 @@ void add_granule_cache(const Limits& limits, Catalog& catalog) {
   const auto cache = std::make_shared<GranuleCache>(limits, catalog.path);
   for (TensorInfo& tensor : catalog.tensors) {
     for (PartInfo& part : tensor.parts) {
-      if (part.reader && !tensor.derived_from &&
+      if (part.reader && tensor.inputs.empty() &&
           dynamic_cast<const CachedReader*>(part.reader.get()) == nullptr) {
         part.reader = std::make_shared<CachedReader>(cache, part);
       }

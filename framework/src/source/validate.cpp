@@ -51,7 +51,7 @@ void check_attribute(const Limits& limits, std::string_view key, const Value& va
   try {
     check_value(limits, value, 1);
   } catch (const Error& error) {
-    fail(error.kind(), "the attribute '{}': {}", key, error.cause());
+    throw error.with_cause(fmt::format("the attribute '{}': {}", key, error.cause()));
   }
 }
 

@@ -256,7 +256,7 @@ class LocalStaging final : public Staging {
   }
 
   [[noreturn]] static void fail_taken(const StagedFile& file) {
-    throw Error(ErrorKind::Conflict, "it exists already; pass --force to replace it")
+    throw Error(ErrorKind::Conflict, "it exists already").with_remedy("force")
         .in_file(file.path());
   }
 

@@ -26,7 +26,7 @@ class RemoteObject final : public Store {
       : path_(root.path_of(name)),
         url_(root.public_url_of(name)),
         job_(root.job()),
-        object_(open(root, name, head)) {
+        object_(bridge::own(open(root, name, head))) {
     require_of_store(object_->read != nullptr, "gave an object that cannot be read");
   }
 
@@ -55,7 +55,7 @@ class RemoteObject final : public Store {
   std::string path_;
   std::string url_;
   host::InterruptibleJob job_;
-  host::Owned<zt_object> object_;
+  std::shared_ptr<const zt_object> object_;
 };
 
 // An object's key can be anything, but a name here must be one step down.

@@ -50,25 +50,6 @@ class InterruptibleJob {
   std::atomic<bool> interrupted_ = false;
 };
 
-// Owns a plugin's zt_object or zt_upload.
-template <class Slots>
-class Owned {
- public:
-  explicit Owned(const Slots* theirs) : slots_(bridge::read_struct(theirs)) {}
-  ~Owned() {
-    if (slots_.release != nullptr) {
-      slots_.release(slots_.self);
-    }
-  }
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-
-  const Slots* operator->() const { return &slots_; }
-
- private:
-  Slots slots_;
-};
-
 // Plugin error unless `holds`.
 void require_of_store(bool holds, std::string_view fault);
 

@@ -73,7 +73,7 @@ class UploadedFile final : public OutputFile {
   UploadedFile(std::string path, const zt_upload* upload, std::uint64_t length, Courier& courier,
                UploadedFile*& current)
       : path_(std::move(path)),
-        upload_(upload),
+        upload_(bridge::own(upload)),
         least_(length),
         courier_(courier),
         current_(current) {
@@ -163,7 +163,7 @@ class UploadedFile final : public OutputFile {
   };
 
   std::string path_;
-  Owned<zt_upload> upload_;
+  std::shared_ptr<const zt_upload> upload_;
   std::uint64_t least_;
   Courier& courier_;
   UploadedFile*& current_;

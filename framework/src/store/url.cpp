@@ -1,23 +1,18 @@
 #include "store/url.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <uriparser/Uri.h>
+#include <ranges>
+#include <locale>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
 namespace zt {
-namespace {
-
-bool is_alphanumeric(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-}
-
-}  // namespace
 
 std::optional<std::string> scheme_of(std::string_view url) {
   const std::size_t end = url.find("://");
-  const auto allowed = [](char c) { return is_alphanumeric(c) || c == '+' || c == '-'; };
+  const auto allowed = [](char c) { return std::isalnum(c, std::locale::classic()) || c == '+' || c == '-'; };
   if (end == 0 || end == std::string_view::npos ||
       !std::ranges::all_of(url.substr(0, end), allowed)) {
     return std::nullopt;
@@ -27,30 +22,17 @@ std::optional<std::string> scheme_of(std::string_view url) {
 
 std::string percent_encode(std::string_view path) {
   std::string text;
-  for (const char c : path) {
-    if (is_alphanumeric(c) || std::string_view("/-._~").find(c) != std::string_view::npos) {
-      text += c;
-    } else {
-      text += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
+  for (const auto& segment : path | std::views::split('/')) {
+    std::string escaped(3 * segment.size(), '\0');
+    escaped.resize(uriEscapeExA(segment.data(), segment.data() + segment.size(), escaped.data(), URI_FALSE, URI_FALSE) - escaped.data());
+    text += (segment.data() == path.data() ? "" : "/") + escaped;
   }
   return text;
 }
 
 std::string percent_decode(std::string_view text) {
-  std::string bytes;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = 0;
-    const char* digits = text.data() + i + 1;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      bytes += static_cast<char>(byte);
-      i += 2;
-    } else {
-      bytes += text[i];
-    }
-  }
-  return bytes;
+  std::string bytes(text);
+  return bytes.erase(uriUnescapeInPlaceA(bytes.data()) - bytes.data());
 }
 
 UrlParts split_url(std::string_view url) {

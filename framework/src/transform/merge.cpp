@@ -63,7 +63,7 @@ class Merger {
     }
     merged_.other_files.insert(merged_.other_files.end(), catalog.other_files.begin(),
                                catalog.other_files.end());
-    merged_.inputs.insert(merged_.inputs.end(), catalog.inputs.begin(), catalog.inputs.end());
+    merged_.input_files.insert(merged_.input_files.end(), catalog.input_files.begin(), catalog.input_files.end());
     merged_.views |= catalog.views;
     const bool first = paths_.empty();
     merged_.format = first || merged_.format == catalog.format ? catalog.format : "mixed";

@@ -62,14 +62,14 @@ class Appender {
     if (!is_encoded(index)) {
       return 0;
     }
-    const std::uint64_t frame = encoding_->begin(*parts_[index].item.part)->frame_length();
+    const std::uint64_t frame = Encoder(*encoding_, *parts_[index].item.part).frame_length();
     return frame != 0 ? frame : stream_piece;
   }
 
   const Encoder& encoder(std::size_t index) {
     const std::scoped_lock lock(mutex_);
     if (!encoders_[index]) {
-      encoders_[index] = encoding_->begin(*parts_[index].item.part);
+      encoders_[index] = std::make_unique<Encoder>(*encoding_, *parts_[index].item.part);
     }
     return *encoders_[index];
   }
@@ -129,7 +129,7 @@ class Appender {
     frame_lengths_.push_back(frame.length);
     if (piece.last) {
       file.append(as_bytes(coder.finish(frame_lengths_)));
-      entry.encoding = encoding_->id;
+      entry.encoding = encoding_->profile.id();
       entry.decoded_length = piece.offset + piece.bytes.size();
       frame_lengths_.clear();
       encoders_[piece.item].reset();

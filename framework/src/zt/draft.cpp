@@ -111,7 +111,7 @@ std::unique_ptr<Draft> Draft::create(std::string_view path, const StagingOptions
   }
   // Publishing would find this too, but only after all the work.
   if (struct stat old{}; !options.replace && lstat(std::string(path).c_str(), &old) == 0) {
-    throw Error(ErrorKind::Conflict, "it exists already; set `force` to replace it").in_file(path);
+    throw Error(ErrorKind::Conflict, "it exists already").with_remedy("force").in_file(path);
   }
   return std::make_unique<NewDraft>(parts, options);
 }

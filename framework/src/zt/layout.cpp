@@ -18,13 +18,11 @@ constexpr std::uint64_t max_file_size = INT64_MAX;
 
 // Adds the edit that gets round a refusal, which a Writer's caller has no use for.
 template <class Check>
-void with_advice(std::string_view advice, const Check& check) {
+void with_advice(const Remedy& remedy, const Check& check) {
   try {
     check();
   } catch (const Error& error) {
-    const auto edit = error.tensor().empty() ? advice : "leave the tensor out with --exclude";
-    throw Error(error.kind(), fmt::format("{}; {}", error.cause(), edit), error.rule())
-        .in_tensor(error.tensor());
+    throw error.tensor().empty() ? error.with_remedy(remedy.option, remedy.value) : error.with_remedy("exclude", "GLOB");
   }
 }
 
@@ -51,7 +49,7 @@ BlobLayout::BlobLayout(const Context& context, const Model& model, std::uint64_t
 }
 
 void BlobLayout::describe(const Model& model) {
-  with_advice("leave it out with --unset", [&] { check_storable_attributes(model.attributes); });
+  with_advice({"unset", "KEY"}, [&] { check_storable_attributes(model.attributes); });
   if (model.attributes.size() > 0) {
     manifest_.attributes = model.attributes;
   }
@@ -64,7 +62,7 @@ void BlobLayout::describe(const Model& model) {
   manifest_.objects.reserve(tensors.size());
   for (const TensorInfo* tensor : tensors) {
     ManifestObject& object = manifest_.objects.emplace_back(object_of(*tensor));
-    with_advice("change it with --rename", [&] { check_storable(object); });
+    with_advice({"rename", "REGEX=TEXT"}, [&] { check_storable(object); });
     const std::vector<StreamItem> items = items_by_name(*tensor);
     for (std::size_t index = 0; index < items.size(); ++index) {
       slots_.push_back({.item = items[index], .entry = &object.parts[index]});

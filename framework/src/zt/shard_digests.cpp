@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "zt/shard_files.hpp"
+#include "base/part.hpp"
 
 namespace zt {
 namespace {
@@ -42,18 +43,6 @@ class ShardStore final : public Store {
   Shard shard_;
 };
 
-// Calls `visit` on the parts of each tensor, and of all that it is computed from.
-template <class Visit>
-void for_each_part_read(const Catalog& catalog, const Visit& visit) {
-  for (const TensorInfo& tensor : catalog.tensors) {
-    for (const TensorInfo* read = &tensor; read != nullptr; read = read->derived_from.get()) {
-      for (const PartInfo& part : read->parts) {
-        visit(*read, part);
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void check_shard_digests(const Context& context, std::span<const ShardFile> shards) {
@@ -82,7 +71,7 @@ void check_parts_without_digests(const Context& context, const Catalog& catalog)
   std::unordered_set<const Store*> seen;
   std::vector<ShardFile> shards;
   std::vector<std::string> unchecked;
-  for_each_part_read(catalog, [&](const TensorInfo& tensor, const PartInfo& part) {
+  const auto note = [&](const TensorInfo& tensor, const PartInfo& part) {
     if (digest_algorithm(part.digest)) {
       return;
     }
@@ -94,7 +83,10 @@ void check_parts_without_digests(const Context& context, const Catalog& catalog)
     } else if (file != nullptr || !part.digest.empty()) {
       unchecked.push_back("'" + tensor.name + "'");
     }
-  });
+  };
+  for (const TensorInfo& tensor : catalog.tensors) {
+    for_each_part_read(tensor, note);
+  }
   if (!unchecked.empty()) {
     warn(context, fmt::format("{}: could not check {}: the digest algorithm is unknown",
                               catalog.path, join(unchecked, most_names_shown)));

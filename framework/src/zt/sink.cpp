@@ -36,7 +36,7 @@ std::uint64_t alignment_option(const ConvertOptions& options) {
 // Whether a twin must be read although its blob is written from another part.
 bool has_checks_of_its_own(const BlobLayout::Slot& slot) {
   const PartInfo& part = *slot.item.part;
-  return slot.item.tensor->derived_from || !part.type.empty() ||
+  return !slot.item.tensor->inputs.empty() || !part.type.empty() ||
          (!part.digest.empty() && part.digest != slot.twin->item.part->digest);
 }
 
