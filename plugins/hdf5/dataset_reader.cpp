@@ -68,6 +68,7 @@ void DatasetReader::read(std::uint64_t offset, sdk::MutableBytes out) const {
   const common::ElementType& element = dataset_.element;
   const common::Extents& tile =
       dataset_.chunk_shape.empty() ? dataset_.shape : dataset_.chunk_shape;
+
   common::read_row_major(
       dataset_.shape, tile, element.width(), offset, out, [&](const common::Window& wanted) {
         if (dataset_.chunk_shape.empty()) {

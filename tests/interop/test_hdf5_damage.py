@@ -1,6 +1,6 @@
 """Whatever a damaged file does to libhdf5, the command ends with an error that names the file.
 
-ZT_DAMAGE_STRIDE=1 damages every byte of each sample, which takes about half an hour.
+ZT_DAMAGE_STRIDE=1 damages every byte of each sample, which is some 44,000 runs.
 """
 
 import contextlib
@@ -104,7 +104,7 @@ def test_a_chunk_larger_than_the_base_memory_is_read():
     with h5py.File("m.h5", "w") as file:
         shape = (300 << 20,)
         file.create_dataset("w", shape, "u1", chunks=shape, compression=1, fletcher32=True)[0] = 1
-    ok("verify", "m.h5")
+    ok("--no-sync", "m.h5", "out.zt")
 
 
 def parents_of_running():

@@ -90,7 +90,9 @@ def test_tall_chunks_give_their_values(inputs, name):
     ok("diff", inputs / name, inputs / "plain.safetensors")
 
 
-@pytest.mark.parametrize("words", ["--encode=zstd,level=12 out.zt", "-o codec=zstd -o level=12 out.icechunk"])
+@pytest.mark.parametrize(
+    "words", ["--encode=zstd,level=12 out.zt", "-o codec=zstd -o level=12 out.icechunk"]
+)
 def test_compressors_keep_to_the_budget(words):
     save_file({"w": np.arange(10 << 20, dtype=np.uint32) * 2654435761}, "m.safetensors")
     status, peak, _ = measure("--threads", 256, "--no-sync", "m.safetensors", *words.split())

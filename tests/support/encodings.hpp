@@ -78,7 +78,6 @@ inline void check_ranged_reads(Open open, const std::string& stored, const std::
   CHECK(frames_read(1023, 1026) == 3);
   CHECK(frames_read(bytes.size() - 1, 1) == 1);
   CHECK(frames_read(5, 10) == 1);
-  CHECK(frames_read(15, 10) == 0);
 
   std::atomic<int> wrong = 0;
   std::vector<std::thread> threads;

@@ -90,7 +90,7 @@ class Renamer {
       }
       (result ? *result : result.emplace()).append(copied, (*match)[0].first);
       for (const auto& [text, group] : segments_) {
-        *result += text + (group ? match->str(*group) : "");
+        *result += text + (group ? (*match)[*group].str() : "");
       }
       copied = (*match)[0].second;
     }

@@ -103,7 +103,8 @@ const Context& context() {
                  .string_bytes = 16U << 10,
                  .array_items = 4096,
                  .metadata_bytes = 256U << 10,
-                 .decoded_bytes = 1U << 20},
+                 .decoded_bytes = 1U << 20,
+                 .expanded_bytes = 1U << 20},
       .threads = 1,
       .allowed_losses = {"graph", "objects", "origin", "attachments", "attributes"}};
   return shared;
