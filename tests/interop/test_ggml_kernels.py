@@ -81,7 +81,7 @@ def test_a_real_model_decodes_as_in_ggml():
 
 
 @pytest.mark.parametrize(
-    "script", ["plugins/ggml/recover_codebooks.py", "tests/plugins/ggml/known_answers.py"]
+    "script", ["plugins/profiles/ggml/recover_codebooks.py", "tests/plugins/ggml/known_answers.py"]
 )
 def test_generated_headers_are_what_ggml_gives(script):
     header = (ROOT / script.replace("recover_", "")).with_suffix(".hpp")

@@ -57,6 +57,6 @@ Seeds gguf_seeds() {
 
 }  // namespace
 
-const Target gguf_target{"gguf", "plugins/gguf/", parse_gguf, gguf_seeds};
+const Target gguf_target{"gguf", "plugins/formats/gguf/", parse_gguf, gguf_seeds};
 
 }  // namespace zt::fuzz

@@ -42,7 +42,7 @@ Seeds npy_seeds() {
 
 }  // namespace
 
-const Target npy_target{"npy", "plugins/npz/ plugins/common/zip plugins/common/stored_array",
+const Target npy_target{"npy", "plugins/formats/npz/ plugins/common/zip plugins/common/stored_array",
                         parse_npy, npy_seeds};
 
 }  // namespace zt::fuzz

@@ -57,6 +57,6 @@ Seeds onnx_seeds() {
 
 }  // namespace
 
-const Target onnx_target{"onnx", "plugins/onnx/", parse_onnx, onnx_seeds};
+const Target onnx_target{"onnx", "plugins/formats/onnx/", parse_onnx, onnx_seeds};
 
 }  // namespace zt::fuzz

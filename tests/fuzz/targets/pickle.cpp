@@ -74,6 +74,6 @@ Seeds pickle_seeds() {
 
 }  // namespace
 
-const Target pickle_target{"pickle", "plugins/pytorch/", parse_pickle, pickle_seeds};
+const Target pickle_target{"pickle", "plugins/formats/pytorch/", parse_pickle, pickle_seeds};
 
 }  // namespace zt::fuzz

@@ -85,7 +85,7 @@ Seeds planes_seeds() {
 
 const Target planes_target{
     "planes",
-    "plugins/planes/stream plugins/planes/frame plugins/planes/huffman_decoder "
+    "plugins/profiles/planes/stream plugins/profiles/planes/frame plugins/profiles/planes/huffman_decoder "
     "plugins/common/frames/",
     parse_planes, planes_seeds};
 

@@ -158,13 +158,13 @@ Seeds metadata_seeds() {
 }  // namespace
 
 const Target zarr_metadata_target{"zarr_metadata",
-                                  "plugins/icechunk/zarr/metadata plugins/icechunk/zarr/data_type "
-                                  "plugins/icechunk/mapping/document",
+                                  "plugins/formats/icechunk/zarr/metadata plugins/formats/icechunk/zarr/data_type "
+                                  "plugins/formats/icechunk/mapping/document",
                                   parse_metadata, metadata_seeds};
 const Target zarr_shards_target{
     "zarr_shards",
-    "plugins/icechunk/zarr/chunk_decoder plugins/icechunk/zarr/byte_codecs "
-    "plugins/icechunk/zarr/array_reader plugins/icechunk/zarr/blob",
+    "plugins/formats/icechunk/zarr/chunk_decoder plugins/formats/icechunk/zarr/byte_codecs "
+    "plugins/formats/icechunk/zarr/array_reader plugins/formats/icechunk/zarr/blob",
     parse_shard, shard_seeds};
 
 }  // namespace zt::fuzz

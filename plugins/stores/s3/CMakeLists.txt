@@ -1,5 +1,5 @@
 if(NOT TARGET zt_web)
-  add_subdirectory(../common/web web)
+  add_subdirectory(../../common/web web)
 endif()
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 pkg_check_modules(expat REQUIRED IMPORTED_TARGET GLOBAL expat)

@@ -1,5 +1,5 @@
 if(NOT TARGET zt_frames)
-  add_subdirectory(../common/frames frames)
+  add_subdirectory(../../common/frames frames)
 endif()
 pkg_check_modules(planes_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 zt_bundled_plugin(planes zt_frames PkgConfig::planes_xxhash)

@@ -9,7 +9,8 @@ set_target_properties(zt_hdf5_objects PROPERTIES SOURCES "${plugin_sources}")
 
 pkg_search_module(hdf5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5)
 add_executable(zt_hdf5_helper ${helper_sources})
-target_include_directories(zt_hdf5_helper PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
+target_include_directories(zt_hdf5_helper PRIVATE
+  ${PROJECT_SOURCE_DIR}/plugins ${PROJECT_SOURCE_DIR}/plugins/formats)
 target_compile_definitions(zt_hdf5_helper PRIVATE H5_USE_110_API)
 target_link_libraries(zt_hdf5_helper PRIVATE zt::sdk PkgConfig::hdf5)
 

@@ -1,4 +1,4 @@
 if(NOT TARGET zt_web)
-  add_subdirectory(../common/web web)
+  add_subdirectory(../../common/web web)
 endif()
 zt_bundled_plugin(http zt_web)
