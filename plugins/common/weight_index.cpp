@@ -4,9 +4,9 @@
 #include <set>
 #include <unordered_map>
 
-#include "common/blame.hpp"
-#include "common/hints.hpp"
 #include "common/shards.hpp"
+#include "zt/sdk/file.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::common {
 namespace {
@@ -30,7 +30,7 @@ bool starts_as_json_object(const sdk::File& file) {
 }
 
 void parse_index(const sdk::Job& job, WeightIndex& index) {
-  in_file(index.file, [&] {
+  sdk::in_file(index.file, [&] {
     job.check_limit(ZT_LIMIT_METADATA_BYTES, index.file.length(), "the index");
     index.text = read_start(index.file, index.file.length());
     index.content = job.parse_json(index.text);
@@ -43,20 +43,21 @@ void parse_index(const sdk::Job& job, WeightIndex& index) {
 
 std::string shard_of(std::string_view tensor, const sdk::Value& entry) {
   if (!entry.is_text() || entry.as_text().empty()) {
-    fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index gives no file name for it");
+    sdk::fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index gives no file name for it");
   }
   const std::string_view name = entry.as_text();
   if (name.starts_with('/') || sdk::concat("/", name, "/").find("/../") != std::string::npos) {
-    fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index puts it in '", name,
-                "', which is outside the index's folder; move the shard there and mend the index");
+    sdk::fail_tensor(
+        tensor, ZT_ERROR_MALFORMED, "the index puts it in '", name,
+        "', which is outside the index's folder; move the shard there and mend the index");
   }
   return std::string(name.starts_with("./") ? name.substr(2) : name);
 }
 
 std::vector<std::string> shards_named_by(const WeightIndex& index) {
-  return in_file(index.file, [&] {
+  return sdk::in_file(index.file, [&] {
     std::set<std::string> names;
-    for (const auto& [tensor, entry] : entries_of(index.content[weight_map_key])) {
+    for (const auto& [tensor, entry] : sdk::entries_of(index.content[weight_map_key])) {
       names.insert(shard_of(tensor, entry));
     }
     return std::vector(names.begin(), names.end());
@@ -133,7 +134,7 @@ WeightSet set_of_file(const sdk::Job& job, const sdk::Input& input, const Weight
 
 WeightSet find_set(const sdk::Job& job, const sdk::Input& input, const WeightNaming& naming,
                    bool ignore_index) {
-  const std::string variant = text_or(job.option("variant"), "");
+  const std::string variant = sdk::text_or(job.option("variant"), "");
   if (!input.file) {
     WeightSet set =
         choose_weight_set(weight_sets_in(input.folder, variant, naming), variant, naming);
@@ -145,7 +146,7 @@ WeightSet find_set(const sdk::Job& job, const sdk::Input& input, const WeightNam
     sdk::fail(ZT_ERROR_INVALID_INPUT, "-i variant chooses among a folder's files; name the folder");
   }
   if (!starts_as_json_object(input.file) && !has_suffix(input.name, ".json")) {
-    const bool alone = text_or(job.option("shards"), "") == "one";
+    const bool alone = sdk::text_or(job.option("shards"), "") == "one";
     return alone ? WeightSet{.files = {input.name}} : set_of_file(job, input, naming, ignore_index);
   }
   if (ignore_index) {
@@ -172,7 +173,7 @@ void open_all(const sdk::Input& input, WeightFiles& weights) {
   }
   if (!missing.empty()) {
     sdk::fail(ZT_ERROR_NOT_FOUND, "the checkpoint lacks ", missing.size(), " of its ",
-              weights.names.size(), " weight files: ", quoted_list(missing),
+              weights.names.size(), " weight files: ", sdk::quoted_list(missing),
               "; download what is missing into the same folder",
               weights.index ? "" : ", or read one shard alone with -i shards=one");
   }
@@ -220,7 +221,7 @@ bool is_weight_index(const sdk::File& file, const WeightNaming& naming) {
 
 WeightFiles open_weight_files(const sdk::Job& job, const sdk::Input& input,
                               const WeightNaming& naming) {
-  const bool ignore_index = text_or(job.option("index"), "") == "ignore";
+  const bool ignore_index = sdk::text_or(job.option("index"), "") == "ignore";
   const WeightSet set = find_set(job, input, naming, ignore_index);
   WeightFiles weights{.index = {}, .names = set.members(), .files = {}};
   if (!set.index.empty()) {
@@ -253,24 +254,25 @@ void check_weight_map(const sdk::Job& job, const WeightFiles& weights,
   for (std::size_t file = 0; file < held.size(); ++file) {
     for (const std::string& tensor : held[file]) {
       if (const auto [first, is_new] = holders.try_emplace(tensor, file); !is_new) {
-        fail_tensor(tensor, ZT_ERROR_MALFORMED, "it is in both '", weights.names[first->second],
-                    "' and '", weights.names[file], "'; the shards are not from one checkpoint");
+        sdk::fail_tensor(tensor, ZT_ERROR_MALFORMED, "it is in both '",
+                         weights.names[first->second], "' and '", weights.names[file],
+                         "'; the shards are not from one checkpoint");
       }
       if (map.is_map() && !map.contains(tensor)) {
         omitted.push_back(tensor);
       }
     }
   }
-  for (const auto& [tensor, entry] : entries_of(map)) {
+  for (const auto& [tensor, entry] : sdk::entries_of(map)) {
     const std::string shard = shard_of(tensor, entry);
     if (const auto holder = holders.find(tensor);
         holder == holders.end() || weights.names[holder->second] != shard) {
-      fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index puts it in '", shard,
-                  "', which lacks it; ", ignore_advice);
+      sdk::fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index puts it in '", shard,
+                       "', which lacks it; ", ignore_advice);
     }
   }
   if (!omitted.empty()) {
-    job.warn(weights.index->file.path(), ": keeping ", quoted_list(omitted),
+    job.warn(weights.index->file.path(), ": keeping ", sdk::quoted_list(omitted),
              ", which the shards hold and the index omits");
   }
 }

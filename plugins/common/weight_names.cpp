@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "common/blame.hpp"
 #include "common/shards.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::common {
 namespace {
@@ -65,7 +65,7 @@ std::string leading_files(const std::vector<WeightSet>& sets) {
   for (const WeightSet& set : sets) {
     names.push_back(set.index.empty() ? set.files.front() : set.index);
   }
-  return quoted_list(names, 20);
+  return sdk::quoted_list(names, 20);
 }
 
 }  // namespace

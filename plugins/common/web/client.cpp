@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "common/blame.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::web {
 namespace {
@@ -52,7 +52,7 @@ Client::Client(const sdk::Job& job, std::string ca_bundle)
                                    : std::move(ca_bundle)},
       retries_(job.option("retries").as_signed()) {
   if (std::isnan(transport_.timeout.count()) || transport_.timeout.count() <= 0 || retries_ < 0) {
-    common::misuse("a store's timeout must be above 0, and its retries 0 or more");
+    sdk::misuse("a store's timeout must be above 0, and its retries 0 or more");
   }
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/blame.hpp"
 #include "gguf/byte_swap.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/file.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -26,7 +26,7 @@ struct Extent {
   }
   template <class... Pieces>
   [[noreturn]] void refuse(const Pieces&... pieces) const {
-    common::fail_tensor(entry->name, ZT_ERROR_MALFORMED, pieces...);
+    sdk::fail_tensor(entry->name, ZT_ERROR_MALFORMED, pieces...);
   }
 };
 
@@ -163,7 +163,7 @@ sdk::Tensor make_tensor(const Header& header, const Extent& extent) {
 }  // namespace
 
 DataSection locate_tensors(const sdk::Job& job, const Header& header, TensorTypes& types) {
-  return common::in_file(header.file, [&] {
+  return sdk::in_file(header.file, [&] {
     std::vector<Extent> extents;
     extents.reserve(header.table.size());
     for (const TableEntry& entry : header.table) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "common/blame.hpp"
-#include "common/hints.hpp"
 #include "common/shards.hpp"
+#include "zt/sdk/file.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -40,16 +40,16 @@ std::string only_model_in(const sdk::Folder& folder) {
     choices.push_back(model.second);
   }
   sdk::fail(ZT_ERROR_INVALID_INPUT, "the folder holds several models, ",
-            common::quoted_list(choices, 20), "; name one of them");
+            sdk::quoted_list(choices, 20), "; name one of them");
 }
 
 // 1 for a whole file, which may have the keys that a merge left behind.
 std::uint64_t split_count(const Header& header) {
-  return std::max<std::uint64_t>(common::number_or(header.keys[split_count_key], 1), 1);
+  return std::max<std::uint64_t>(sdk::number_or(header.keys[split_count_key], 1), 1);
 }
 
 void check_position(const Header& header, std::uint64_t number, std::uint64_t count) {
-  common::in_file(header.file, [&] {
+  sdk::in_file(header.file, [&] {
     if (split_count(header) == 1) {
       sdk::fail(ZT_ERROR_MALFORMED, "it is named as part ", number, " of ", count,
                 ", but is a whole model");
@@ -74,7 +74,7 @@ std::vector<sdk::File> open_parts(const sdk::Folder& folder, const ShardName& se
   }
   if (!missing.empty()) {
     sdk::fail(ZT_ERROR_NOT_FOUND, "this is a split of ", set.count, " parts, and lacks ",
-              common::quoted_list(missing), "; put all parts into one folder");
+              sdk::quoted_list(missing), "; put all parts into one folder");
   }
   return files;
 }

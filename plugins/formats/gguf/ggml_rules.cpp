@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/blame.hpp"
 #include "gguf/format.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -17,22 +17,22 @@ bool has_nul(std::string_view name) { return name.find('\0') != std::string_view
 
 void check_tensor(const sdk::Tensor& tensor) {
   if (tensor.name.size() > longest_name) {
-    common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "its name has ", tensor.name.size(),
-                        " bytes, and ggml loads at most ", longest_name,
-                        "; shorten it with --rename, or ", anyway);
+    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "its name has ", tensor.name.size(),
+                     " bytes, and ggml loads at most ", longest_name,
+                     "; shorten it with --rename, or ", anyway);
   }
   if (has_nul(tensor.name)) {
-    common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
-                        "its name has a NUL, where ggml would end it; change it with --rename, or ",
-                        anyway);
+    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
+                     "its name has a NUL, where ggml would end it; change it with --rename, or ",
+                     anyway);
   }
   if (std::ranges::any_of(tensor.shape, [](std::uint64_t size) { return size > INT64_MAX; })) {
-    common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
-                        "it has a dimension that ggml would take as negative; ", anyway);
+    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
+                     "it has a dimension that ggml would take as negative; ", anyway);
   }
   if (tensor.shape.size() > highest_rank) {
-    common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "it has ", tensor.shape.size(),
-                        " dimensions, and ggml loads at most ", highest_rank, "; ", anyway);
+    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "it has ", tensor.shape.size(),
+                     " dimensions, and ggml loads at most ", highest_rank, "; ", anyway);
   }
 }
 

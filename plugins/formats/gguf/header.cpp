@@ -3,9 +3,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "common/blame.hpp"
 #include "gguf/byte_swap.hpp"
 #include "zt/sdk/cursor.hpp"
+#include "zt/sdk/file.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -210,7 +210,7 @@ class Parser {
       }
       TableEntry& entry = header_.table.emplace_back();
       entry.name = string();
-      common::in_tensor(entry.name, [&] { read_entry(entry); });
+      sdk::in_tensor(entry.name, [&] { read_entry(entry); });
     }
   }
 
@@ -249,7 +249,7 @@ std::uint64_t alignment_of(const Value& keys) {
 }  // namespace
 
 Header parse_header(const sdk::Job& job, const sdk::File& file) {
-  return common::in_file(file, [&] {
+  return sdk::in_file(file, [&] {
     Header header = Parser(job, file).parse();
     header.alignment = alignment_of(header.keys);
     return header;

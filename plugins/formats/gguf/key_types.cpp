@@ -6,8 +6,8 @@
 #include <limits>
 #include <unordered_set>
 
-#include "common/hints.hpp"
 #include "gguf/known_keys.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -166,9 +166,9 @@ class Typist {
 
 Value::Entries typed_keys(const sdk::Job& job, const Value& attributes,
                           const std::vector<std::string>& nested) {
-  const std::string architecture = common::text_or(attributes[architecture_key], "");
+  const std::string architecture = sdk::text_or(attributes[architecture_key], "");
   const std::unordered_set<std::string> nested_keys(nested.begin(), nested.end());
-  Value::Entries keys = common::entries_of(attributes);
+  Value::Entries keys = sdk::entries_of(attributes);
   for (auto& [key, value] : keys) {
     const zt_kind known = known_kind(key, architecture);
     value = Typist(job, key, known, nested_keys.contains(key)).typed(value);

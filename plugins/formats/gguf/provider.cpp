@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "common/blame.hpp"
-#include "common/hints.hpp"
 #include "common/shards.hpp"
 #include "gguf/data_section.hpp"
 #include "gguf/file_set.hpp"
+#include "zt/sdk/hints.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -22,7 +22,7 @@ Value merged_keys(const std::vector<Header>& parts) {
   Value::Entries merged;
   std::unordered_map<std::string, Value> seen;
   for (const Header& part : parts) {
-    for (const auto& [key, value] : common::entries_of(part.keys)) {
+    for (const auto& [key, value] : sdk::entries_of(part.keys)) {
       const auto [first, is_new] = seen.try_emplace(key, value);
       if (is_split_key(key) || (!is_new && key == alignment_key)) {
         continue;
@@ -39,25 +39,25 @@ Value merged_keys(const std::vector<Header>& parts) {
 }
 
 Value part_hints(const Header& header, const DataSection& section, bool split) {
-  Value::Entries hints = {{hint::unpadded, common::hint_flag(section.unpadded)}};
+  Value::Entries hints = {{hint::unpadded, sdk::hint_flag(section.unpadded)}};
   if (split) {
     std::vector<std::string> keys;
-    for (const auto& entry : common::entries_of(header.keys)) {
+    for (const auto& entry : sdk::entries_of(header.keys)) {
       keys.push_back(entry.first);
     }
-    hints.emplace_back(hint::keys, common::hint_names(keys));
-    hints.emplace_back(hint::empty, common::hint_flag(header.table.empty()));
+    hints.emplace_back(hint::keys, sdk::hint_names(keys));
+    hints.emplace_back(hint::empty, sdk::hint_flag(header.table.empty()));
   }
-  return common::hint_map(hints);
+  return sdk::hint_map(hints);
 }
 
 Value origin_of(const FileSet& set, bool from_folder, const std::vector<Value>& parts) {
   const Header& first = set.parts.front();
   const bool named = (from_folder || parts.size() > 1) && set.name != default_name;
-  return common::hint_map(
+  return sdk::hint_map(
       {{hint::version, first.version == 2 ? Value::integer(2) : Value()},
        {hint::name, named ? Value::text(set.name) : Value()},
-       {hint::nested, first.nested.empty() ? Value() : common::hint_names(first.nested)},
+       {hint::nested, first.nested.empty() ? Value() : sdk::hint_names(first.nested)},
        {hint::parts, parts.front().is_null() ? Value() : Value::array(parts)}});
 }
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "common/hints.hpp"
 #include "gguf/encode.hpp"
 #include "gguf/ggml_rules.hpp"
 #include "gguf/key_types.hpp"
 #include "gguf/split.hpp"
 #include "gguf/tensor_types.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -49,7 +49,7 @@ void place_file(const sdk::Model& model, const std::vector<std::uint32_t>& type_
     next = fitting(sdk::round_up(used, alignment));
   }
 
-  const bool older = common::number_or(model.origin[hint::version], newest_version) == 2;
+  const bool older = sdk::number_or(model.origin[hint::version], newest_version) == 2;
   const std::string header = encode_header(older ? 2 : newest_version, planned.keys, table);
   const std::uint64_t start = planned.unpadded && table.empty()
                                   ? header.size()
@@ -70,7 +70,7 @@ void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outpu
     type_ids.push_back(types.id_of(tensor));
   }
   Value::Entries keys =
-      typed_keys(job, model.attributes, common::names_in(model.origin[hint::nested]));
+      typed_keys(job, model.attributes, sdk::names_in(model.origin[hint::nested]));
   if (output.alignment() != 0) {
     set_alignment(keys, output.alignment());
   }

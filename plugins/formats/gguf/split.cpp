@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "common/hints.hpp"
 #include "common/shards.hpp"
 #include "gguf/format.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -44,9 +44,9 @@ std::vector<Part> hinted_parts(const sdk::Model& model, const Value& hints, bool
   std::vector<Part> parts;
   for (std::size_t i = 0; i < cuts.size(); ++i) {
     const Value own = hints.item(i);
-    if (!cuts[i].empty() || common::is_set(own[hint::empty]) || i == 0) {
-      parts.push_back({std::move(cuts[i]), common::names_in(own[hint::keys]),
-                       common::is_set(own[hint::unpadded])});
+    if (!cuts[i].empty() || sdk::is_set(own[hint::empty]) || i == 0) {
+      parts.push_back(
+          {std::move(cuts[i]), sdk::names_in(own[hint::keys]), sdk::is_set(own[hint::unpadded])});
       if (realigned) {
         parts.back().keys.emplace_back(alignment_key);
       }
@@ -116,7 +116,7 @@ std::vector<PlannedFile> split_files(const sdk::Model& model, std::string_view n
 
 // The split keys that another tool's merge left behind stay, as long as they are harmless.
 void settle_leftovers(const sdk::Model& model, Value::Entries& keys) {
-  if (common::number_or(model.attributes[split_count_key], 0) > 1) {
+  if (sdk::number_or(model.attributes[split_count_key], 0) > 1) {
     drop_split_keys(keys);
   }
   for (auto& [key, value] : keys) {
@@ -131,7 +131,7 @@ void settle_leftovers(const sdk::Model& model, Value::Entries& keys) {
 std::uint64_t alignment_in(const Value::Entries& keys) {
   for (const auto& [key, value] : keys) {
     if (key == alignment_key) {
-      const std::uint64_t alignment = common::number_or(value, 0);
+      const std::uint64_t alignment = sdk::number_or(value, 0);
       if (!is_alignment(alignment)) {
         sdk::fail(ZT_ERROR_INVALID_INPUT, alignment_key, " must be a power of two that fits 32 ",
                   "bits; give one with --align, or remove the key with --unset");
@@ -146,8 +146,8 @@ std::vector<PlannedFile> plan_files(const sdk::Model& model, const sdk::Output& 
                                     Value::Entries keys) {
   const Value hints = model.origin[hint::parts];
   const bool to_folder = output.name().empty();
-  const std::string name = to_folder ? common::text_or(model.origin[hint::name], default_name)
-                                     : std::string(output.name());
+  const std::string name =
+      to_folder ? sdk::text_or(model.origin[hint::name], default_name) : std::string(output.name());
   std::vector<Part> parts = to_folder && output.max_shard_size() == 0 && hints.size() > 1
                                 ? hinted_parts(model, hints, output.alignment() != 0)
                                 : fresh_parts(model, output.max_shard_size(), alignment_in(keys));
@@ -155,7 +155,7 @@ std::vector<PlannedFile> plan_files(const sdk::Model& model, const sdk::Output& 
     return split_files(model, name, std::move(keys), std::move(parts));
   }
   settle_leftovers(model, keys);
-  const bool unpadded = hints.size() == 1 && common::is_set(hints.item(0)[hint::unpadded]);
+  const bool unpadded = hints.size() == 1 && sdk::is_set(hints.item(0)[hint::unpadded]);
   return {{name, std::move(keys), std::move(parts.front().tensors), unpadded}};
 }
 

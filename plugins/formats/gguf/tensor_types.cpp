@@ -4,8 +4,8 @@
 #include <charconv>
 #include <numeric>
 
-#include "common/hints.hpp"
 #include "common/refusals.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -37,7 +37,7 @@ std::string native_name(std::string_view id) {
 }
 
 zt_dtype dtype_in(const Value& description) {
-  return sdk::parse_dtype(common::text_or(description["dtype"], "")).value_or(ZT_DTYPE_U8);
+  return sdk::parse_dtype(sdk::text_or(description["dtype"], "")).value_or(ZT_DTYPE_U8);
 }
 
 TensorType plain_type(zt_dtype dtype) {
@@ -63,7 +63,7 @@ TensorType block_type(const Value& profile) {
                       .attributes = profile["attributes"],
                       .parts = {{.name = std::string(part["name"].as_text()),
                                  .dtype = dtype_in(part),
-                                 .type = common::text_or(part["type"], "")}},
+                                 .type = sdk::text_or(part["type"], "")}},
                       .native_type = native_name(id)},
           .block_elements = profile["block_elements"].as_unsigned(),
           .block_bytes = part["block_bytes"].as_unsigned()};
@@ -80,8 +80,8 @@ TensorType unknown_type(std::uint32_t id) {
 
 // A tensor in GGUF is one run of equal blocks.
 bool is_one_run_of_blocks(const Value& profile) {
-  return profile["parts"].size() == 1 && common::number_or(profile["block_elements"], 0) != 0 &&
-         common::number_or(profile["parts"].item(0)["block_bytes"], 0) != 0;
+  return profile["parts"].size() == 1 && sdk::number_or(profile["block_elements"], 0) != 0 &&
+         sdk::number_or(profile["parts"].item(0)["block_bytes"], 0) != 0;
 }
 
 TensorType look_up(const sdk::Job& job, std::uint32_t id) {
@@ -91,7 +91,7 @@ TensorType look_up(const sdk::Job& job, std::uint32_t id) {
     }
   }
   const Value profile = job.find_profile("gguf", std::to_string(id));
-  if (common::number_or(profile["bits"], 0) != 0) {
+  if (sdk::number_or(profile["bits"], 0) != 0) {
     return logical_type(profile);
   }
   return is_one_run_of_blocks(profile) ? block_type(profile) : unknown_type(id);
@@ -103,8 +103,8 @@ void TensorType::check_rows(std::string_view tensor, std::span<const std::uint64
                             zt_error_kind kind) const {
   const std::uint64_t row = shape.empty() ? 1 : shape.back();
   if (row % block_elements != 0) {
-    common::fail_tensor(tensor, kind, "its rows have ", row, " elements, and GGUF needs whole ",
-                        pattern.native_type, " blocks of ", block_elements);
+    sdk::fail_tensor(tensor, kind, "its rows have ", row, " elements, and GGUF needs whole ",
+                     pattern.native_type, " blocks of ", block_elements);
   }
 }
 
@@ -129,7 +129,7 @@ std::uint32_t TensorTypes::id_of(const sdk::Tensor& tensor) {
   }
   const auto [known, is_new] = ids_.try_emplace({tensor.layout, part.type});
   if (is_new) {
-    const std::string alias = common::text_or(common::alias_of(job_, tensor, "gguf"), "");
+    const std::string alias = sdk::text_or(common::alias_of(job_, tensor, "gguf"), "");
     const auto parsed = std::from_chars(alias.data(), alias.data() + alias.size(), known->second);
     if (parsed.ec != std::errc() || find(known->second).pattern.layout != tensor.layout) {
       common::refuse_type(tensor, "GGUF");

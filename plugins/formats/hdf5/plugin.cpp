@@ -4,10 +4,10 @@
 
 #include <unordered_set>
 
-#include "common/blame.hpp"
 #include "common/single_file.hpp"
 #include "hdf5/attributes.hpp"
 #include "hdf5/dataset.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::hdf5 {
 namespace {
@@ -27,7 +27,7 @@ class Walk {
     catalog_.describe({.attributes = sdk::Value::map(attributes_)});
     if (!left_out_.empty()) {
       catalog_.add_loss("objects", "the links and attributes that cannot be read: " +
-                                       common::quoted_list(left_out_, 20));
+                                       sdk::quoted_list(left_out_, 20));
     }
   }
 
@@ -39,7 +39,7 @@ class Walk {
       const std::string path = prefix + link.name;
       job_.check_limit(ZT_LIMIT_STRING_BYTES, path.size(), "a name");
       hold(path.size());
-      common::in_tensor(path, [&] { follow(link, path, depth); });
+      sdk::in_tensor(path, [&] { follow(link, path, depth); });
     }
   }
 

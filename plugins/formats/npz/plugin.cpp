@@ -1,10 +1,10 @@
 // NumPy's .npy, which is one array, and .npz, which is a zip archive of them.
 #include "zt/sdk/plugin.hpp"
 
-#include "common/blame.hpp"
 #include "common/single_file.hpp"
 #include "common/zip.hpp"
 #include "npz/header.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::npz {
 namespace {
@@ -61,7 +61,7 @@ sdk::Tensor tensor_of(const sdk::Job& job, const std::string& name, const Header
 // False if the bytes are no .npy file.
 bool add_array(const sdk::Job& job, const sdk::Catalog& catalog, const std::string& name,
                const common::StoredBytes& bytes) {
-  return common::in_tensor(name, [&] {
+  return sdk::in_tensor(name, [&] {
     const std::optional<Header> header = read_header(job, bytes);
     if (header) {
       catalog.add(tensor_of(job, name, *header, bytes.after(header->length)));
@@ -90,7 +90,7 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   }
   if (!others.empty()) {
     catalog.add_loss("objects", sdk::concat("the zip members that are no arrays (",
-                                            common::quoted_list(others, 20), ")"));
+                                            sdk::quoted_list(others, 20), ")"));
   }
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
-#include "common/blame.hpp"
 #include "common/stored_array.hpp"
 #include "onnx/typed_reader.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::onnx {
 namespace {
@@ -188,7 +188,7 @@ sdk::Tensor read_initializer(Wire& wire, Range message, ExternalData& external) 
     return tensor;
   }
   tensor.native_type = row->type.name;
-  common::in_tensor(proto.name, [&] {
+  sdk::in_tensor(proto.name, [&] {
     sdk::Part part = row->type.part(common::array_length(proto.dims, row->type));
     if (proto.segmented) {
       tensor.unreadable = "it is one segment of a larger tensor";

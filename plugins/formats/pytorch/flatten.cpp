@@ -2,9 +2,9 @@
 // measured, with each node visited once, and only then unfolded.
 #include "pytorch/flatten.hpp"
 
-#include "common/blame.hpp"
 #include "pytorch/object.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::pytorch {
 namespace {
@@ -120,7 +120,7 @@ class Flattener {
     } else if (object.sort == Sort::Tensor) {
       contents_.tensor_names.push_back(name);
       catalog_.add(
-          common::in_tensor(name, [&] { return make_tensor(job_, saved_, name, object.tensor); }));
+          sdk::in_tensor(name, [&] { return make_tensor(job_, saved_, name, object.tensor); }));
     }
     unfold_children(own, name + ".");
   }

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "common/blame.hpp"
 #include "common/single_file.hpp"
 #include "common/weight_index.hpp"
 #include "common/zip.hpp"
 #include "pytorch/flatten.hpp"
+#include "zt/sdk/file.hpp"
 
 namespace zt::pytorch {
 namespace {
@@ -58,7 +58,7 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   std::vector<std::string> unknown;
   Attributes attributes;
   for (std::size_t i = 0; i < weights.files.size(); ++i) {
-    common::in_file(weights.files[i], [&] {
+    sdk::in_file(weights.files[i], [&] {
       Contents contents = flatten(job, read_saved(job, weights.files[i]),
                                   common::stem_of(weights.names[i]), catalog);
       attributes.add(contents.attributes);

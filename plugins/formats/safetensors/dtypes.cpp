@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/hints.hpp"
 #include "common/refusals.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -25,7 +25,7 @@ ElementType look_up(const sdk::Job& job, std::string_view name) {
     }
   }
   const sdk::Value profile = job.find_profile("safetensors", name);
-  const std::optional<zt_dtype> dtype = sdk::parse_dtype(common::text_or(profile["dtype"], ""));
+  const std::optional<zt_dtype> dtype = sdk::parse_dtype(sdk::text_or(profile["dtype"], ""));
   if (!dtype) {
     return {};
   }
@@ -52,16 +52,16 @@ std::string DTypes::name_of(const sdk::Tensor& tensor) {
   }
   const auto [known, is_new] = names_.try_emplace(part.type);
   if (is_new) {
-    known->second = common::text_or(common::alias_of(job_, tensor, "safetensors"), "");
+    known->second = sdk::text_or(common::alias_of(job_, tensor, "safetensors"), "");
   }
   if (known->second.empty()) {
     common::refuse_type(tensor, "Safetensors");
   }
   const std::uint64_t count = sdk::element_count(tensor.shape).value_or(0);
   if (count % 8 * find(known->second).bits % 8 != 0) {
-    common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "its ", count, " elements of ",
-                        known->second, " end inside a byte, which Safetensors does not allow; ",
-                        "convert it with --cast f16 (or bf16, f32)");
+    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "its ", count, " elements of ",
+                     known->second, " end inside a byte, which Safetensors does not allow; ",
+                     "convert it with --cast f16 (or bf16, f32)");
   }
   return known->second;
 }

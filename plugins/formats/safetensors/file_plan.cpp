@@ -1,8 +1,8 @@
 #include "safetensors/file_plan.hpp"
 
-#include "common/hints.hpp"
 #include "common/weight_names.hpp"
 #include "safetensors/format.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -12,11 +12,11 @@ using sdk::Value;
 // What the source would be called as one file. Loaders go by the index's name, whatever the
 // shards'.
 std::string whole_name(const sdk::Model& model) {
-  const std::string index = common::text_or(model.origin[hint::index][hint::name], "");
+  const std::string index = sdk::text_or(model.origin[hint::index][hint::name], "");
   if (const auto stem = common::index_stem(index, extension)) {
     return sdk::concat(*stem, extension);
   }
-  std::string name = common::text_or(model.origin[hint::files].item(0)[hint::name], default_name);
+  std::string name = sdk::text_or(model.origin[hint::files].item(0)[hint::name], default_name);
   const std::optional<common::ShardName> shard = common::ShardName::parse(name);
   if (model.origin[hint::files].size() > 1 && !shard) {
     return std::string(default_name);
@@ -28,8 +28,7 @@ std::string whole_name(const sdk::Model& model) {
 // "model.safetensors.index.fp16.json".
 std::string index_name(const sdk::Model& model, const sdk::Output& output, std::string_view whole) {
   const std::string usual = sdk::concat(whole, index_suffix);
-  return output.name().empty() ? common::text_or(model.origin[hint::index][hint::name], usual)
-                               : usual;
+  return output.name().empty() ? sdk::text_or(model.origin[hint::index][hint::name], usual) : usual;
 }
 
 FilePlan fresh_plan(const sdk::Model& model, const sdk::Output& output) {
@@ -55,7 +54,7 @@ FilePlan restored_plan(const sdk::Model& model, const sdk::Output& output) {
   FilePlan plan{.restored = true};
   for (std::size_t i = 0; i < cuts.size(); ++i) {
     if (!cuts[i].empty() || (model.tensors.empty() && i == 0)) {
-      plan.names.push_back(common::text_or(files.item(i)[hint::name], default_name));
+      plan.names.push_back(sdk::text_or(files.item(i)[hint::name], default_name));
       plan.cuts.push_back(std::move(cuts[i]));
       plan.hints.push_back(files.item(i));
     }

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "common/blame.hpp"
-#include "common/hints.hpp"
 #include "safetensors/format.hpp"
 #include "safetensors/spelling.hpp"
 #include "zt/sdk/checked.hpp"
 #include "zt/sdk/cursor.hpp"
+#include "zt/sdk/file.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -54,7 +54,7 @@ Value::Entries parse_metadata(const sdk::Job& job, const sdk::File& file, const 
   if (!metadata.is_null() && !metadata.is_map()) {
     sdk::fail(ZT_ERROR_MALFORMED, metadata_key, " must be an object");
   }
-  Value::Entries entries = common::entries_of(metadata);
+  Value::Entries entries = sdk::entries_of(metadata);
   std::vector<std::string> loose;
   for (auto& [key, value] : entries) {
     if (!value.is_text()) {
@@ -63,7 +63,7 @@ Value::Entries parse_metadata(const sdk::Job& job, const sdk::File& file, const 
     }
   }
   if (!loose.empty()) {
-    job.warn(file.path(), ": metadata must be strings; reading ", common::quoted_list(loose, 20),
+    job.warn(file.path(), ": metadata must be strings; reading ", sdk::quoted_list(loose, 20),
              " as text");
   }
   return entries;
@@ -114,12 +114,12 @@ std::uint64_t check_tiling(const std::vector<Entry>& entries, std::span<const st
     const Entry& entry = entries[place];
     const std::uint64_t next = last != nullptr ? last->end : 0;
     if (entry.begin > next) {
-      common::fail_tensor(entry.name, ZT_ERROR_MALFORMED, "a gap of ", entry.begin - next,
-                          " bytes lies before it, and the tensors must tile the data");
+      sdk::fail_tensor(entry.name, ZT_ERROR_MALFORMED, "a gap of ", entry.begin - next,
+                       " bytes lies before it, and the tensors must tile the data");
     }
     if (entry.begin != entry.end) {
       if (entry.begin < next) {
-        common::fail_tensor(entry.name, ZT_ERROR_MALFORMED, "it overlaps '", last->name, "'");
+        sdk::fail_tensor(entry.name, ZT_ERROR_MALFORMED, "it overlaps '", last->name, "'");
       }
       last = &entry;
     }
@@ -174,9 +174,9 @@ Header parse(const sdk::Job& job, const sdk::File& file, DTypes& dtypes) {
                   "the header");
 
   std::vector<Entry> entries;
-  for (const auto& item : common::entries_of(content)) {
+  for (const auto& item : sdk::entries_of(content)) {
     if (item.first != metadata_key) {
-      common::in_tensor(item.first, [&] {
+      sdk::in_tensor(item.first, [&] {
         entries.push_back(parse_entry(job, item.first, item.second));
         check_size(entries.back(), dtypes.find(entries.back().dtype));
       });
@@ -212,7 +212,7 @@ bool looks_like_safetensors(const sdk::File& file) {
 }
 
 Header parse_header(const sdk::Job& job, const sdk::File& file, DTypes& dtypes) {
-  return common::in_file(file, [&] { return parse(job, file, dtypes); });
+  return sdk::in_file(file, [&] { return parse(job, file, dtypes); });
 }
 
 }  // namespace zt::safetensors

@@ -1,9 +1,9 @@
 #include "safetensors/index.hpp"
 
-#include "common/hints.hpp"
 #include "safetensors/format.hpp"
 #include "safetensors/json_style.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -23,7 +23,7 @@ Value named(const Totals& totals) {
 
 // Adds the key at the end if the map lacks it.
 Value replaced(const Value& map, std::string_view key, const Value& value) {
-  Value::Entries entries = common::entries_of(map);
+  Value::Entries entries = sdk::entries_of(map);
   for (auto& entry : entries) {
     entry.second = entry.first == key ? value : entry.second;
   }
@@ -36,7 +36,7 @@ Value replaced(const Value& map, std::string_view key, const Value& value) {
 // Writers count in their own ways: with headers, or with tied weights twice. Such a total stands
 // for as long as the true one has not changed; any other is counted anew.
 Value with_totals(Value content, const Totals& totals, const Value& earlier) {
-  for (const auto& [key, total] : common::entries_of(named(totals))) {
+  for (const auto& [key, total] : sdk::entries_of(named(totals))) {
     const Value metadata = content["metadata"];
     const bool stands = earlier[key].is_integer() && earlier[key].view().bits == total.view().bits;
     if (metadata.contains(key) && !stands) {
@@ -59,22 +59,22 @@ Value describe_index(const common::WeightIndex& index, const Totals& totals) {
     return Value::map(hints);
   }
   Value::Entries misstated;
-  for (const auto& [key, total] : common::entries_of(named(totals))) {
+  for (const auto& [key, total] : sdk::entries_of(named(totals))) {
     if (const Value stated = index.content["metadata"][key]; !stated.is_null() && stated != total) {
       misstated.emplace_back(key, total);
     }
   }
   const Value blank = replaced(index.content, "weight_map", {});
   hints.emplace_back(hint::content, Value::text(blank.to_json(ZT_JSON_TAGGED)));
-  hints.emplace_back(hint::totals, common::hint_map(misstated));
+  hints.emplace_back(hint::totals, sdk::hint_map(misstated));
   hints.emplace_back(hint::style, JsonStyle::of(index.text, usual_style()).to_hint(usual_style()));
-  return common::hint_map(hints);
+  return sdk::hint_map(hints);
 }
 
 std::string spell_index(const sdk::Job& job, const Value::Entries& weight_map, const Totals& totals,
                         const Value& hints) {
   const JsonStyle style = JsonStyle::from_hint(hints[hint::style], usual_style());
-  const Value blank = job.parse_json(common::text_or(hints[hint::content], usual_content));
+  const Value blank = job.parse_json(sdk::text_or(hints[hint::content], usual_content));
   const Value content = with_totals(blank, totals, hints[hint::totals]);
   return style.apply(style.spell(replaced(content, "weight_map", Value::map(weight_map))));
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/hints.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -93,25 +93,25 @@ JsonStyle JsonStyle::of(std::string_view text, const JsonStyle& usual) {
 JsonStyle JsonStyle::from_hint(const sdk::Value& hint, const JsonStyle& usual) {
   JsonStyle style = usual;
   for (const auto& [name, feature] : features) {
-    const std::string wanted = common::text_or(hint[name], usual.*feature);
+    const std::string wanted = sdk::text_or(hint[name], usual.*feature);
     if (wanted.size() <= longest_feature && core_of(wanted) == core_of(usual.*feature)) {
       style.*feature = wanted;
     }
   }
-  style.ascii = usual.ascii != common::is_set(hint["other_escapes"]);
-  style.marked = common::is_set(hint["marked"]);
+  style.ascii = usual.ascii != sdk::is_set(hint["other_escapes"]);
+  style.marked = sdk::is_set(hint["marked"]);
   return style;
 }
 
 sdk::Value JsonStyle::to_hint(const JsonStyle& usual) const {
-  sdk::Value::Entries hints = {{"other_escapes", common::hint_flag(ascii != usual.ascii)},
-                               {"marked", common::hint_flag(marked)}};
+  sdk::Value::Entries hints = {{"other_escapes", sdk::hint_flag(ascii != usual.ascii)},
+                               {"marked", sdk::hint_flag(marked)}};
   for (const auto& [name, feature] : features) {
     if (this->*feature != usual.*feature && (this->*feature).size() <= longest_feature) {
       hints.emplace_back(name, sdk::Value::text(this->*feature));
     }
   }
-  return common::hint_map(hints);
+  return sdk::hint_map(hints);
 }
 
 std::string JsonStyle::spell(const sdk::Value& value) const {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "common/blame.hpp"
-#include "common/hints.hpp"
 #include "safetensors/format.hpp"
 #include "safetensors/header.hpp"
 #include "safetensors/index.hpp"
 #include "safetensors/shard_metadata.hpp"
+#include "zt/sdk/hints.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -40,7 +40,7 @@ std::vector<Header> read_headers(const sdk::Job& job, const WeightFiles& weights
 // Where the index lists each tensor; empty if it is sorted, as it usually is.
 std::unordered_map<std::string, Value> index_places(const WeightFiles& weights) {
   const auto listed =
-      common::entries_of(weights.index ? weights.index->content["weight_map"] : Value());
+      sdk::entries_of(weights.index ? weights.index->content["weight_map"] : Value());
   std::unordered_map<std::string, Value> places;
   if (!std::is_sorted(listed.begin(), listed.end(),
                       [](const auto& a, const auto& b) { return a.first < b.first; })) {
@@ -86,7 +86,7 @@ MergedMetadata metadata_of(const sdk::Job& job, const std::vector<Header>& heade
   }
   MergedMetadata merged = merge_metadata(shards);
   if (!merged.disputed.empty()) {
-    job.warn("the shards' metadata differs in ", common::quoted_list(merged.disputed, 20),
+    job.warn("the shards' metadata differs in ", sdk::quoted_list(merged.disputed, 20),
              "; the model takes the first value, and the origin record keeps the others");
   }
   return merged;
@@ -102,7 +102,7 @@ Value file_hints(const sdk::Input& input, const WeightFiles& weights,
     if (weights.index || (!input.file && weights.names[i] != default_name)) {
       hints.emplace_back(hint::name, Value::text(weights.names[i]));
     }
-    files.push_back(common::hint_map(hints));
+    files.push_back(sdk::hint_map(hints));
   }
   return files.empty() || files.front().is_null() ? Value() : Value::array(files);
 }
@@ -123,7 +123,7 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
 
   sdk::Checkpoint checkpoint = weights.checkpoint();
   checkpoint.attributes = metadata.attributes;
-  checkpoint.origin = common::hint_map(
+  checkpoint.origin = sdk::hint_map(
       {{hint::files, file_hints(input, weights, headers, metadata)},
        {hint::index, weights.index ? describe_index(*weights.index, totals) : Value()}});
   // An entry, even an empty one, marks the way back as a homecoming, on which the sink keeps the

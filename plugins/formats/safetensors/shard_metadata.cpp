@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "common/hints.hpp"
 #include "safetensors/format.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -44,7 +44,7 @@ std::unordered_map<std::string, Value> own_values(const Value& attributes, const
   const Value all = hints[hint::own];
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Value own = all.item(i);
-    const std::string key = common::text_or(own.item(0), "");
+    const std::string key = sdk::text_or(own.item(0), "");
     if (attributes.contains(key) && attributes[key] == own.item(1) && own.item(2).is_text()) {
       values.emplace(key, own.item(2));
     }
@@ -73,7 +73,7 @@ MergedMetadata merge_metadata(const std::vector<Value::Entries>& shards) {
         disputed.insert(key);
       }
     }
-    hints.push_back({{hint::keys, common::hint_names(keys_of(shard))},
+    hints.push_back({{hint::keys, sdk::hint_names(keys_of(shard))},
                      {hint::own, own.empty() ? Value() : Value::array(own)}});
   }
   return {Value::map(merged), std::move(hints), {disputed.begin(), disputed.end()}};
@@ -86,7 +86,7 @@ std::vector<Value::Entries> spread_metadata(const Value& attributes,
   for (std::size_t i = 0; i < shards.size(); ++i) {
     const auto own = own_values(attributes, hints[i]);
     std::unordered_set<std::string> seen;
-    for (const std::string& key : common::names_in(hints[i][hint::keys])) {
+    for (const std::string& key : sdk::names_in(hints[i][hint::keys])) {
       if (attributes.contains(key) && seen.insert(key).second) {
         shards[i].emplace_back(key, own.contains(key) ? own.at(key) : attributes[key]);
         placed.insert(key);
@@ -94,7 +94,7 @@ std::vector<Value::Entries> spread_metadata(const Value& attributes,
     }
   }
   std::size_t room = repeated_bytes;
-  for (const auto& entry : common::entries_of(attributes)) {
+  for (const auto& entry : sdk::entries_of(attributes)) {
     const std::size_t takers = placed.contains(entry.first) ? 0
                                : is_repeated(entry, room)   ? shards.size()
                                                             : 1;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/blame.hpp"
-#include "common/hints.hpp"
 #include "safetensors/dtypes.hpp"
 #include "safetensors/file_plan.hpp"
 #include "safetensors/format.hpp"
@@ -12,6 +10,8 @@
 #include "safetensors/shard_metadata.hpp"
 #include "safetensors/spelling.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/hints.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -24,7 +24,7 @@ constexpr std::size_t index_place = 2;
 
 // Tensors without a hinted place come last.
 std::uint64_t place_of(const sdk::Tensor& tensor, std::size_t which) {
-  return common::number_or(tensor.origin.item(which), UINT64_MAX);
+  return sdk::number_or(tensor.origin.item(which), UINT64_MAX);
 }
 
 // A stable sort that computes each key once, and compares keys that lie side by side.
@@ -69,8 +69,8 @@ class Planner {
     DTypes dtypes(job_);
     for (const sdk::Tensor& tensor : model_.tensors) {
       if (tensor.name == metadata_key) {
-        common::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
-                            "Safetensors reserves that name; change it with --rename");
+        sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
+                         "Safetensors reserves that name; change it with --rename");
       }
       dtypes_.push_back(dtypes.name_of(tensor));
     }
@@ -79,8 +79,7 @@ class Planner {
   void check_shard_values() const {
     const auto keys = disputed_keys(model_.attributes, model_.origin[hint::files]);
     if (!plan_.restored && !keys.empty()) {
-      output_.lose("attributes",
-                   "the later shards' own values of " + common::quoted_list(keys, 20));
+      output_.lose("attributes", "the later shards' own values of " + sdk::quoted_list(keys, 20));
     }
   }
 

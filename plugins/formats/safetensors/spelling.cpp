@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/hints.hpp"
 #include "safetensors/format.hpp"
 #include "safetensors/json_style.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -31,10 +31,10 @@ void describe_padding(std::uint64_t text_size, std::uint64_t spaces, Value::Entr
 }
 
 std::uint64_t padding(std::uint64_t text_size, const Value& hints) {
-  const std::uint64_t alignment = common::number_or(hints[hint::alignment], header_alignment);
+  const std::uint64_t alignment = sdk::number_or(hints[hint::alignment], header_alignment);
   const std::uint64_t usual =
       spaces_to_align(text_size, std::clamp<std::uint64_t>(alignment, 1, most_padding));
-  return std::min(common::number_or(hints[hint::spaces], usual), most_padding);
+  return std::min(sdk::number_or(hints[hint::spaces], usual), most_padding);
 }
 
 void describe_metadata(const Value& content, Value::Entries& hints) {
@@ -58,18 +58,18 @@ void describe_metadata(const Value& content, Value::Entries& hints) {
 void describe_fields(const Value& content, Value::Entries& hints) {
   const bool metadata_first = content.size() != 0 && content.key(0).as_text() == metadata_key;
   std::vector<std::string> names;
-  for (const auto& field : common::entries_of(content.item(metadata_first ? 1 : 0))) {
+  for (const auto& field : sdk::entries_of(content.item(metadata_first ? 1 : 0))) {
     if (std::find(fields.begin(), fields.end(), field.first) != fields.end()) {
       names.push_back(field.first);
     }
   }
   if (!std::equal(names.begin(), names.end(), fields.begin())) {
-    hints.emplace_back(hint::fields, common::hint_names(names));
+    hints.emplace_back(hint::fields, sdk::hint_names(names));
   }
 }
 
 std::vector<std::string> field_order(const Value& hints) {
-  std::vector<std::string> names = common::names_in(hints[hint::fields]);
+  std::vector<std::string> names = sdk::names_in(hints[hint::fields]);
   if (!std::is_permutation(names.begin(), names.end(), fields.begin(), fields.end())) {
     names.assign(fields.begin(), fields.end());
   }
@@ -104,7 +104,7 @@ std::string spell_metadata(const Value::Entries& metadata, const JsonStyle& styl
   if (!metadata.empty()) {
     return style.spell(Value::map(metadata));
   }
-  const std::string stated = common::text_or(hints[hint::metadata], "");
+  const std::string stated = sdk::text_or(hints[hint::metadata], "");
   return stated == "{}" || stated == "null" ? stated : "";
 }
 
@@ -137,7 +137,7 @@ std::string spell_header(const Value::Entries& metadata, std::span<const HeaderE
   if (const std::string spelled = spell_metadata(metadata, style, hints); !spelled.empty()) {
     const Value place = hints[hint::metadata_at];
     const auto before = std::min<std::uint64_t>(
-        common::is_set(place) ? UINT64_MAX : common::number_or(place, 0), members.size());
+        sdk::is_set(place) ? UINT64_MAX : sdk::number_or(place, 0), members.size());
     members.insert(members.begin() + static_cast<std::ptrdiff_t>(before),
                    sdk::concat("\"", metadata_key, "\":", spelled));
   }

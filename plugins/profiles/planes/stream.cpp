@@ -6,10 +6,10 @@
 #include <xxhash.h>
 #endif
 
-#include "common/blame.hpp"
 #include "common/frames/frames.hpp"
 #include "planes/frame.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::planes {
 namespace {
@@ -152,8 +152,8 @@ frames::FrameIndex read_index(const sdk::Reader& stored, std::uint64_t stored_le
 std::unique_ptr<sdk::Encoder> make_encoder(zt_dtype dtype, std::uint64_t length,
                                            std::uint64_t frame_length) {
   if (!is_frame_length(frame_length)) {
-    common::misuse("a frame cannot hold ", frame_length,
-                   " bytes; set frame to a multiple of 1KiB, up to 16MiB");
+    sdk::misuse("a frame cannot hold ", frame_length,
+                " bytes; set frame to a multiple of 1KiB, up to 16MiB");
   }
   const bool floating = dtype >= ZT_DTYPE_F16 && dtype <= ZT_DTYPE_F64;
   const std::size_t width = dtype < sdk::dtypes.size() ? sdk::dtypes[dtype].width : 1;

@@ -1,9 +1,9 @@
 #include <zstd.h>
 
-#include "common/blame.hpp"
 #include "common/frames/zstd_frame.hpp"
 #include "zstd/seekable.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::zstd {
 namespace {
@@ -54,12 +54,12 @@ class Encoder final : public sdk::Encoder {
 std::unique_ptr<sdk::Encoder> make_encoder(std::uint64_t length, std::int64_t level,
                                            std::uint64_t frame_length) {
   if (level < ZSTD_minCLevel() || level > ZSTD_maxCLevel()) {
-    common::misuse("zstd has no level ", level, "; choose one from ", ZSTD_minCLevel(), " to ",
-                   ZSTD_maxCLevel());
+    sdk::misuse("zstd has no level ", level, "; choose one from ", ZSTD_minCLevel(), " to ",
+                ZSTD_maxCLevel());
   }
   if (frame_length < min_frame_length || frame_length > frames::max_frame_length) {
-    common::misuse("a frame cannot hold ", frame_length,
-                   " bytes; set frame to between 1KiB and 16MiB");
+    sdk::misuse("a frame cannot hold ", frame_length,
+                " bytes; set frame to between 1KiB and 16MiB");
   }
   if (sdk::ceil_div(length, frame_length) > max_frames) {
     sdk::fail(ZT_ERROR_INVALID_INPUT, "a seek table cannot list ", length, " bytes in frames of ",

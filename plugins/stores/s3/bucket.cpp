@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "common/blame.hpp"
 #include "common/web/url.hpp"
 #include "s3/document.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::s3 {
 namespace {
@@ -32,7 +32,7 @@ std::string setting(const sdk::Job& job, std::string_view option,
   }
   // A script's unset variable must not send the model to another server.
   if (value.as_text().empty()) {
-    common::misuse("the option s3.", option, " is empty; give it a value or leave it out");
+    sdk::misuse("the option s3.", option, " is empty; give it a value or leave it out");
   }
   return std::string(value.as_text());
 }
@@ -112,7 +112,7 @@ void Bucket::address(std::string_view name) {
   if (!endpoint.empty()) {
     const auto url = web::Url::parse(endpoint);
     if (!url) {
-      common::misuse("the S3 endpoint must be an http or https URL, such as http://localhost:9000");
+      sdk::misuse("the S3 endpoint must be an http or https URL, such as http://localhost:9000");
     }
     scheme_ = url->scheme;
     authority_ = url->authority;
@@ -120,7 +120,7 @@ void Bucket::address(std::string_view name) {
     return;
   }
   if (!is_label(region_)) {
-    common::misuse("'", region_, "' is no AWS region, such as eu-west-1");
+    sdk::misuse("'", region_, "' is no AWS region, such as eu-west-1");
   }
   scheme_ = "https";
   authority_ =

@@ -4,10 +4,10 @@
 #include <set>
 #include <unordered_set>
 
-#include "common/blame.hpp"
 #include "icechunk/mapping/document.hpp"
 #include "icechunk/mapping/root_merge.hpp"
 #include "icechunk/zarr/metadata.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::icechunk {
 namespace {
@@ -100,8 +100,7 @@ class NodeMerger {
 
   std::string describe_losses() const {
     const auto phrase = [](const std::vector<std::string>& paths, std::string_view which) {
-      return paths.empty() ? ""
-                           : sdk::concat("the branch's ", common::quoted_list(paths, 10), which);
+      return paths.empty() ? "" : sdk::concat("the branch's ", sdk::quoted_list(paths, 10), which);
     };
     return sdk::concat(phrase(foreign_, ", which ztconvert did not write"),
                        foreign_.empty() || displaced_.empty() ? "" : ", and ",

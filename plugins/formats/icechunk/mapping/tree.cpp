@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "common/blame.hpp"
 #include "icechunk/mapping/digest.hpp"
 #include "icechunk/mapping/document.hpp"
 #include "icechunk/mapping/names.hpp"
 #include "icechunk/repository/chunk_store.hpp"
 #include "zt/sdk/checked.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::icechunk {
 namespace {
@@ -98,7 +98,7 @@ class TreeBuilder {
     }
     std::sort(order.begin(), order.end());
     for (const auto& entry : order) {
-      common::in_tensor(entry.first, [&] { add_tensor(entry.second); });
+      sdk::in_tensor(entry.first, [&] { add_tensor(entry.second); });
     }
     // The input is still read in its own order.
     std::stable_sort(tree_.arrays.begin(), tree_.arrays.end(),

@@ -4,7 +4,7 @@
 #include <array>
 #include <chrono>
 
-#include "common/blame.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::icechunk {
 namespace {
@@ -41,7 +41,7 @@ std::optional<Repository> find_unless_empty(const Objects& objects) {
 void expect_valid(const CommitRequest& request) {
   if (request.branch.empty() || !is_utf8(request.branch) || !is_utf8(request.tag) ||
       !is_utf8(request.message)) {
-    common::misuse("the branch, tag and message must be UTF-8, and the branch not empty");
+    sdk::misuse("the branch, tag and message must be UTF-8, and the branch not empty");
   }
 }
 
