@@ -1,4 +1,4 @@
-// What a sink says about a tensor for which its format has no type.
+// How a sink refuses a tensor that its format cannot hold.
 #pragma once
 
 #include "zt/sdk/host.hpp"
@@ -14,21 +14,32 @@ inline sdk::Value alias_of(const sdk::Job& job, const sdk::Tensor& tensor,
   return job.describe_profile(id)["aliases"][format];
 }
 
+// Refuses a tensor, and names the option that would get past it.
+template <class... Pieces>
+[[noreturn]] void refuse_tensor(const sdk::Tensor& tensor, sdk::Remedy remedy,
+                                const Pieces&... pieces) {
+  sdk::Error error(ZT_ERROR_UNSUPPORTED, sdk::concat(pieces...));
+  error.tensor = tensor.name;
+  error.option = std::move(remedy.option);
+  error.value = std::move(remedy.value);
+  throw sdk::Error(std::move(error));
+}
+
 // `title` is the format's name in a sentence.
 [[noreturn]] inline void refuse_type(const sdk::Tensor& tensor, std::string_view title) {
   if (tensor.layout != "dense") {
-    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, title, " has no type for the layout ",
-                     tensor.layout,
-                     "; add --dequantize f16 (or bf16, f32) to write its values, or ",
-                     "write .zt to keep its bytes");
+    refuse_tensor(tensor, {"dequantize", "f16"}, title, " has no type for the layout ",
+                  tensor.layout,
+                  ": .zt keeps its bytes, and this format takes its values as f16, bf16 or f32");
   }
   const sdk::Part& part = tensor.parts.at(0);
   const bool castable =
       !part.type.empty() && part.type != "bool" && !part.type.starts_with("complex");
-  sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, title, " has no type for ",
-                   part.type.empty() ? sdk::dtypes.at(part.dtype).name : part.type, "; ",
-                   castable ? "convert it with --cast f16 (or bf16, f32), " : "",
-                   "leave it out with --exclude, or write .zt to keep it");
+  refuse_tensor(tensor, castable ? sdk::Remedy{"cast", "f16"} : sdk::Remedy{"exclude", "GLOB"},
+                title, " has no type for ",
+                part.type.empty() ? sdk::dtypes.at(part.dtype).name : part.type,
+                ": .zt keeps it, and here it must be ",
+                castable ? "cast to f16, bf16 or f32, or " : "", "left out");
 }
 
 }  // namespace zt::common

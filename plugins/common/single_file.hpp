@@ -5,7 +5,7 @@
 
 namespace zt::common {
 
-// Refuses a folder, which --from can bring to any provider.
+// Refuses a folder, which any provider gets when the caller names its format.
 inline const sdk::File& file_of(const sdk::Input& input) {
   if (!input.file) {
     sdk::fail(ZT_ERROR_INVALID_INPUT, "it is a folder, and this format is a file; name the file");

@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::string_view weight_map_key = "weight_map";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-constexpr std::string_view ignore_advice = "-i index=ignore takes the shards as they are";
 
 std::string read_start(const sdk::File& file, std::uint64_t length) {
   std::string text(std::min(length, file.length()), '\0');
@@ -143,7 +142,8 @@ WeightSet find_set(const sdk::Job& job, const sdk::Input& input, const WeightNam
     return stale ? WeightSet{.files = {set.whole}} : set;
   }
   if (!variant.empty()) {
-    sdk::fail(ZT_ERROR_INVALID_INPUT, "-i variant chooses among a folder's files; name the folder");
+    sdk::fail(ZT_ERROR_INVALID_INPUT,
+              "the input option variant chooses among a folder's files; name the folder");
   }
   if (!starts_as_json_object(input.file) && !has_suffix(input.name, ".json")) {
     const bool alone = sdk::text_or(job.option("shards"), "") == "one";
@@ -172,10 +172,12 @@ void open_all(const sdk::Input& input, WeightFiles& weights) {
     }
   }
   if (!missing.empty()) {
-    sdk::fail(ZT_ERROR_NOT_FOUND, "the checkpoint lacks ", missing.size(), " of its ",
-              weights.names.size(), " weight files: ", sdk::quoted_list(missing),
+    const sdk::Remedy one_shard{"input_options", "shards=one"};
+    sdk::fail(weights.index ? sdk::Remedy() : one_shard, ZT_ERROR_NOT_FOUND,
+              "the checkpoint lacks ", missing.size(), " of its ", weights.names.size(),
+              " weight files: ", sdk::quoted_list(missing),
               "; download what is missing into the same folder",
-              weights.index ? "" : ", or read one shard alone with -i shards=one");
+              weights.index ? "" : ", or read this shard alone");
   }
 }
 
@@ -267,8 +269,11 @@ void check_weight_map(const sdk::Job& job, const WeightFiles& weights,
     const std::string shard = shard_of(tensor, entry);
     if (const auto holder = holders.find(tensor);
         holder == holders.end() || weights.names[holder->second] != shard) {
-      sdk::fail_tensor(tensor, ZT_ERROR_MALFORMED, "the index puts it in '", shard,
-                       "', which lacks it; ", ignore_advice);
+      sdk::in_tensor(tensor, [&] {
+        sdk::fail(sdk::Remedy{"input_options", "index=ignore"}, ZT_ERROR_MALFORMED,
+                  "the index puts it in '", shard,
+                  "', which lacks it, so the shards can only be taken as they are");
+      });
     }
   }
   if (!omitted.empty()) {

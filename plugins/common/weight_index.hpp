@@ -10,8 +10,8 @@ namespace zt::common {
 struct WeightIndex {
   std::string name;
   sdk::File file;
-  std::string text;    // empty under -i index=ignore
-  sdk::Value content;  // null under -i index=ignore
+  std::string text;    // empty under index=ignore
+  sdk::Value content;  // null under index=ignore
 };
 
 struct WeightFiles {

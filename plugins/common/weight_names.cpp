@@ -154,8 +154,9 @@ WeightSet choose_weight_set(std::vector<WeightSet> sets, std::string_view varian
     prefer(sets, [&](const WeightSet& set) { return set.stem == sdk::concat(usual, suffix); });
   }
   if (sets.size() > 1) {
-    sdk::fail(ZT_ERROR_INVALID_INPUT, "the folder holds several models, ", leading_files(sets),
-              "; name one file, name several to merge them, or choose with -i variant=NAME");
+    sdk::fail(sdk::Remedy{"input_options", "variant=NAME"}, ZT_ERROR_INVALID_INPUT,
+              "the folder holds several models, ", leading_files(sets),
+              "; name one file, name several to merge them, or choose a variant");
   }
   return std::move(sets.front());
 }

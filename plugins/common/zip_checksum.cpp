@@ -120,7 +120,11 @@ void fail_corrupt_member(const sdk::File& file, std::string_view name, std::stri
   sdk::Error error(
       ZT_ERROR_MALFORMED,
       sdk::concat("the zip member '", name, "' is corrupt (", how, "); download the file again",
-                  how == wrong_crc ? ", or take it as it is with -i crc=ignore" : ""));
+                  how == wrong_crc ? ", or take it as it is" : ""));
+  if (how == wrong_crc) {
+    error.option = "input_options";
+    error.value = "crc=ignore";
+  }
   error.path = file.path();
   throw sdk::Error(std::move(error));
 }

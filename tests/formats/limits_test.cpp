@@ -38,7 +38,7 @@ Value nested(std::size_t depth, bool maps) {
 void check_refused(Format& format, const std::string& path, const std::string& limit) {
   const Error error = refusal([&] { Source::open(path, {}, format.context); });
   CHECK(error.kind() == ErrorKind::LimitExceeded);
-  CHECK(error.what() == mentions("--limit " + limit + "="));
+  CHECK(error.what() == mentions("option limit to " + limit + "="));
   CHECK(error.what() == mentions(format.path("m")));
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("no limit lifts a format's own cap") {
     const Source source(model, bench.context);
     const Error error = refusal([&] { bench.save(source, "m.zt"); });
     CHECK(error.kind() == ErrorKind::Unsupported);
-    CHECK_FALSE(error.what() == mentions("--limit"));
+    CHECK_FALSE(error.what() == mentions("option limit"));
   }
 }
 

@@ -95,7 +95,7 @@ TEST_CASE("shards hold the same model, where a format has them") {
     try {
       root = format.store(source, "m", {.max_shard_size = 100});
     } catch (const Error& error) {
-      CHECK(error.what() == mentions("--max-shard-size"));
+      CHECK(error.what() == mentions("max_shard_size"));
       return;
     }
     const Source back = Source::open(root);

@@ -48,8 +48,8 @@ class Encoder {
   void array(std::string_view name, const sdk::Value& value) {
     const zt_value_view view = value.view();
     if (view.kind != ZT_KIND_ARRAY) {
-      sdk::fail(ZT_ERROR_UNSUPPORTED, "the items of '", name,
-                "' differ in type, which GGUF cannot hold; remove it with --unset");
+      sdk::fail(sdk::Remedy{"unset", std::string(name)}, ZT_ERROR_UNSUPPORTED, "the items of '",
+                name, "' differ in type, which GGUF cannot hold");
     }
     const zt_kind kind = view.item_kind == ZT_KIND_NULL ? zt_kind{ZT_KIND_ARRAY} : view.item_kind;
     u32(value_type_id(kind));

@@ -62,7 +62,7 @@ inline std::uint32_t value_type_id(zt_kind kind) {
       return id;
     }
   }
-  sdk::fail(ZT_ERROR_UNSUPPORTED, "GGUF has no type for a value; remove it with --unset");
+  sdk::fail(sdk::Remedy{"unset", "KEY"}, ZT_ERROR_UNSUPPORTED, "GGUF has no type for a value");
 }
 
 inline const ValueType& value_type(zt_kind kind) { return value_types[value_type_id(kind)]; }

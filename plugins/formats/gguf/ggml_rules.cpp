@@ -2,37 +2,38 @@
 
 #include <algorithm>
 
+#include "common/refusals.hpp"
 #include "gguf/format.hpp"
-#include "zt/sdk/host.hpp"
 
 namespace zt::gguf {
 namespace {
 
 constexpr std::size_t longest_name = 63;
 constexpr std::size_t highest_rank = 4;
-constexpr std::string_view anyway = "write the file all the same with -o strict=false";
+constexpr std::string_view anyway = "write the file all the same";
+
+sdk::Remedy not_strict() { return {"output_options", "strict=false"}; }
 
 // ggml looks names up as C strings.
 bool has_nul(std::string_view name) { return name.find('\0') != std::string_view::npos; }
 
 void check_tensor(const sdk::Tensor& tensor) {
   if (tensor.name.size() > longest_name) {
-    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "its name has ", tensor.name.size(),
-                     " bytes, and ggml loads at most ", longest_name,
-                     "; shorten it with --rename, or ", anyway);
+    common::refuse_tensor(tensor, not_strict(), "its name has ", tensor.name.size(),
+                          " bytes, and ggml loads at most ", longest_name, "; rename it, or ",
+                          anyway);
   }
   if (has_nul(tensor.name)) {
-    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
-                     "its name has a NUL, where ggml would end it; change it with --rename, or ",
-                     anyway);
+    common::refuse_tensor(tensor, not_strict(),
+                          "its name has a NUL, where ggml would end it; rename it, or ", anyway);
   }
   if (std::ranges::any_of(tensor.shape, [](std::uint64_t size) { return size > INT64_MAX; })) {
-    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
-                     "it has a dimension that ggml would take as negative; ", anyway);
+    common::refuse_tensor(tensor, not_strict(),
+                          "it has a dimension that ggml would take as negative");
   }
   if (tensor.shape.size() > highest_rank) {
-    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "it has ", tensor.shape.size(),
-                     " dimensions, and ggml loads at most ", highest_rank, "; ", anyway);
+    common::refuse_tensor(tensor, not_strict(), "it has ", tensor.shape.size(),
+                          " dimensions, and ggml loads at most ", highest_rank);
   }
 }
 
@@ -66,8 +67,8 @@ void check_ggml_loads(std::span<const sdk::Tensor> tensors, const sdk::Value::En
   std::for_each(tensors.begin(), tensors.end(), check_tensor);
   for (const auto& [key, value] : keys) {
     if (const std::string_view problem = objection(key, value); !problem.empty()) {
-      sdk::fail(ZT_ERROR_UNSUPPORTED, "the key '", key, "' ", problem,
-                ", which ggml does not load; remove it with --unset, or ", anyway);
+      sdk::fail(not_strict(), ZT_ERROR_UNSUPPORTED, "the key '", key, "' ", problem,
+                ", which ggml does not load; unset it, or ", anyway);
     }
   }
 }

@@ -5,7 +5,7 @@
 
 namespace zt::gguf {
 
-// Refuses what ggml would not load, naming -o strict=false.
+// Refuses what ggml would not load, with the option strict=false as the remedy.
 void check_ggml_loads(std::span<const sdk::Tensor> tensors, const sdk::Value::Entries& keys);
 
 // Warns if a model from another format lacks the names or keys that llama.cpp looks for.

@@ -152,8 +152,9 @@ class Typist {
         return rounded;
       }
     }
-    sdk::fail(ZT_ERROR_UNSUPPORTED, "no GGUF type holds the value of '", key_,
-              "'; change it with --set, or remove it with --unset");
+    sdk::fail(sdk::Remedy{"unset", std::string(key_)}, ZT_ERROR_UNSUPPORTED,
+              "no GGUF type holds the value of '", key_,
+              "', so it must be set to another or removed");
   }
 
   sdk::Job job_;

@@ -24,7 +24,8 @@ std::uint64_t fitting(sdk::Checked size) {
 
 void set_alignment(Value::Entries& keys, std::uint64_t alignment) {
   if (alignment > UINT32_MAX || !std::has_single_bit(alignment)) {
-    sdk::fail(ZT_ERROR_INVALID_INPUT, "--align must be a power of two that fits 32 bits");
+    sdk::fail(sdk::Remedy{"align", "N"}, ZT_ERROR_INVALID_INPUT,
+              "the alignment must be a power of two that fits 32 bits");
   }
   const Value value = Value::integer(alignment, ZT_KIND_U32);
   const auto stated = std::find_if(keys.begin(), keys.end(),

@@ -95,8 +95,9 @@ Value::Entries look_up(const std::vector<std::string>& names, const Value& keys,
 std::vector<PlannedFile> split_files(const sdk::Model& model, std::string_view name,
                                      Value::Entries keys, std::vector<Part> parts) {
   if (parts.size() > UINT16_MAX) {
-    sdk::fail(ZT_ERROR_INVALID_INPUT, "that makes ", parts.size(),
-              " parts, and a split has at most ", UINT16_MAX, "; raise --max-shard-size");
+    sdk::fail(sdk::Remedy{"max_shard_size", "SIZE"}, ZT_ERROR_INVALID_INPUT, "that makes ",
+              parts.size(), " parts, and a split has at most ", UINT16_MAX,
+              ", so they must be larger");
   }
   drop_split_keys(keys);
   complete_keys(parts, keys);
@@ -133,8 +134,9 @@ std::uint64_t alignment_in(const Value::Entries& keys) {
     if (key == alignment_key) {
       const std::uint64_t alignment = sdk::number_or(value, 0);
       if (!is_alignment(alignment)) {
-        sdk::fail(ZT_ERROR_INVALID_INPUT, alignment_key, " must be a power of two that fits 32 ",
-                  "bits; give one with --align, or remove the key with --unset");
+        sdk::fail(sdk::Remedy{"align", "N"}, ZT_ERROR_INVALID_INPUT, alignment_key,
+                  " must be a power of two that fits 32 ",
+                  "bits, so it must be removed or replaced");
       }
       return alignment;
     }

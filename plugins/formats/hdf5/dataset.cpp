@@ -58,7 +58,7 @@ std::string judge_unwritten(const sdk::Job& job, const DatasetInfo& info, const 
   return unwritten <= most
              ? ""
              : sdk::concat(unwritten,
-                           " of its bytes were never written; --limit decoded_bytes=", unwritten,
+                           " of its bytes were never written; the limit decoded_bytes=", unwritten,
                            " makes them up from its fill value");
 }
 

@@ -94,6 +94,10 @@ void HelperClient::converse(MessageKind kind, std::string_view body, const Reply
     helper_->receive(std::as_writable_bytes(std::span(cause)));
     sdk::fail(ZT_ERROR_MALFORMED, cause);
   }
+  if (header.kind == MessageKind::OutOfMemory) {
+    sdk::fail(sdk::Remedy{"limit", "metadata_bytes=N"}, ZT_ERROR_MALFORMED,
+              "libhdf5 ran out of memory on it: the file is damaged, or needs a higher limit");
+  }
   if (header.kind != MessageKind::Reply) {
     fail_invalid_reply();
   }

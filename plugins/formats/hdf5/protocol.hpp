@@ -26,7 +26,8 @@ enum class MessageKind : std::uint64_t {
   ReadBox,
   ReadFile,
   Reply,
-  Failure  // its body is the cause, as bare text
+  Failure,     // its body is the cause, as bare text
+  OutOfMemory  // a failure with no body
 };
 
 struct MessageHeader {

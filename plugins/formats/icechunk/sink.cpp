@@ -13,16 +13,18 @@ TreeOptions tree_options(const sdk::Job& job) {
                       .extension_types = job.option("extension-types").as_bool(),
                       .is_virtual = job.option("virtual").as_bool()};
   if (options.chunk_size == 0 || options.chunk_size > 1U << 30) {
-    sdk::misuse("-o chunk-size must be from 1 to 1GiB");
+    sdk::misuse("the output option chunk-size must be from 1 to 1GiB");
   }
   if (const zarr::ByteCodec* codec = options.compressor) {
     const std::int64_t level = job.option("level").as_signed();
     if (level < codec->lowest_level || level > codec->highest_level) {
-      sdk::misuse("-o level must be from ", codec->lowest_level, " to ", codec->highest_level,
-                  " for ", codec->name);
+      sdk::misuse("the output option level must be from ", codec->lowest_level, " to ",
+                  codec->highest_level, " for ", codec->name);
     }
     if (options.is_virtual) {
-      sdk::misuse("-o virtual=true copies no bytes, so it cannot compress them with -o codec");
+      sdk::misuse(
+          "the output option virtual=true copies no bytes, so the option codec cannot compress "
+          "them");
     }
     options.level = static_cast<int>(level);
   }

@@ -59,9 +59,8 @@ std::string DTypes::name_of(const sdk::Tensor& tensor) {
   }
   const std::uint64_t count = sdk::element_count(tensor.shape).value_or(0);
   if (count % 8 * find(known->second).bits % 8 != 0) {
-    sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED, "its ", count, " elements of ",
-                     known->second, " end inside a byte, which Safetensors does not allow; ",
-                     "convert it with --cast f16 (or bf16, f32)");
+    common::refuse_tensor(tensor, {"cast", "f16"}, "its ", count, " elements of ", known->second,
+                          " end inside a byte, which Safetensors does not allow");
   }
   return known->second;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/refusals.hpp"
 #include "safetensors/dtypes.hpp"
 #include "safetensors/file_plan.hpp"
 #include "safetensors/format.hpp"
@@ -11,7 +12,6 @@
 #include "safetensors/spelling.hpp"
 #include "zt/sdk/checked.hpp"
 #include "zt/sdk/hints.hpp"
-#include "zt/sdk/host.hpp"
 
 namespace zt::safetensors {
 namespace {
@@ -69,8 +69,8 @@ class Planner {
     DTypes dtypes(job_);
     for (const sdk::Tensor& tensor : model_.tensors) {
       if (tensor.name == metadata_key) {
-        sdk::fail_tensor(tensor.name, ZT_ERROR_UNSUPPORTED,
-                         "Safetensors reserves that name; change it with --rename");
+        common::refuse_tensor(tensor, {"rename", "__metadata__=NAME"},
+                              "Safetensors reserves that name");
       }
       dtypes_.push_back(dtypes.name_of(tensor));
     }
@@ -133,9 +133,10 @@ class Planner {
     }
     std::string header = spell_header(metadata, entries, plan_.hints[file]);
     if (header.size() - length_bytes > largest_header) {
-      sdk::fail(ZT_ERROR_UNSUPPORTED, "the header would have ", header.size() - length_bytes,
+      sdk::fail(sdk::Remedy{"max_shard_size", "SIZE"}, ZT_ERROR_UNSUPPORTED,
+                "the header would have ", header.size() - length_bytes,
                 " bytes, and Safetensors allows ", largest_header,
-                "; write to a folder, cut it with --max-shard-size, or --unset large attributes");
+                "; write to a folder, unset large attributes, or cut it into shards");
     }
     return header;
   }

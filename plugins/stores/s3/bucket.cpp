@@ -188,7 +188,7 @@ void Bucket::fail(const Response& response) const {
   if (response.status == 501) {
     web::fail_with(response,
                    "the server may lack conditional writes, which a repository needs, and a file "
-                   "without --force");
+                   "unless the option force is set");
   }
   if (response.status == 403) {
     web::fail_with(response, credentials_.key_id.empty()

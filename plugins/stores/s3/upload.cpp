@@ -49,7 +49,8 @@ class ObjectUpload final : public sdk::Upload {
 
   void send(std::uint64_t index, sdk::Bytes bytes) override {
     if (index >= most_parts) {
-      sdk::fail(ZT_ERROR_UNSUPPORTED, "it is too large for one S3 object; pass --max-shard-size");
+      sdk::fail(sdk::Remedy{"max_shard_size", "SIZE"}, ZT_ERROR_UNSUPPORTED,
+                "it is too large for one S3 object");
     }
     const Response response =
         bucket_.require({bucket_.key(),
@@ -71,7 +72,8 @@ class ObjectUpload final : public sdk::Upload {
     if (response.ok() || is_ours()) {
       id_.clear();
     } else if (response.status == 412 || has_code(response, "PreconditionFailed")) {
-      sdk::fail(ZT_ERROR_CONFLICT, "another writer made it meanwhile; pass --force to replace it");
+      sdk::fail(sdk::Remedy{"force"}, ZT_ERROR_CONFLICT,
+                "another writer made it meanwhile, so it would have to be replaced");
     } else {
       bucket_.fail(response);
     }

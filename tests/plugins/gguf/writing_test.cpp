@@ -51,7 +51,8 @@ TEST_CASE_FIXTURE(Workbench, "what ggml does not load is written only on request
         Gguf().key("nest", value_type::Array, plain.array(value_type::Array, 3, inner)),
         Gguf().key("nest", value_type::Array, plain.array(value_type::Array, 0, ""))}) {
     const Source source = through_zt(open_bytes("m.gguf", file.bytes()));
-    CHECK(refusal([&] { save(source, "back.gguf"); }).what() == mentions("-o strict=false"));
+    CHECK(refusal([&] { save(source, "back.gguf"); }).what() ==
+          mentions("output_options to strict=false"));
     save(source, "back.gguf", {.options = {{"strict", "false"}}});
     CHECK(read("back.gguf") == file.bytes());
   }
@@ -62,7 +63,8 @@ TEST_CASE_FIXTURE(Workbench, "nor is what ggml would misread: a NUL in a name, a
   for (const Gguf& file : {Gguf().floats("w\0x"s, 1), Gguf().text("general.alignment\0x"s, "v"),
                            Gguf().tensor("w", {0, 1ULL << 63}, 0, "")}) {
     const Source source = open_bytes("m.gguf", file.bytes());
-    CHECK(refusal([&] { save(source, "back.gguf"); }).what() == mentions("-o strict=false"));
+    CHECK(refusal([&] { save(source, "back.gguf"); }).what() ==
+          mentions("output_options to strict=false"));
     save(source, "back.gguf", {.options = {{"strict", "false"}}});
     CHECK(read("back.gguf") == file.bytes());
   }
@@ -112,13 +114,13 @@ TEST_CASE_FIXTURE(Workbench, "a warning says why llama.cpp will not run the resu
   CHECK(warnings.c_str() == mentions("llama.cpp will not run"));
 }
 
-TEST_CASE_FIXTURE(Workbench, "a type that ggml lacks is refused, naming --cast where that helps") {
+TEST_CASE_FIXTURE(Workbench, "a type that ggml lacks is refused, naming a cast where that helps") {
   const auto message = [&](const std::string& type) {
     const Source source({.tensors = {dense("w", {1}, DType::U8, "\1", type)}}, context);
     return std::string(refusal([&] { save(source, "m.gguf"); }).what());
   };
-  CHECK(message("f8_e4m3fn").c_str() == mentions("--cast"));
-  CHECK(message("bool").find("--cast") == std::string::npos);
+  CHECK(message("f8_e4m3fn").c_str() == mentions("option cast to f16"));
+  CHECK(message("bool").find("option cast") == std::string::npos);
   CHECK(message("").c_str() == mentions("no type for u8"));
 }
 

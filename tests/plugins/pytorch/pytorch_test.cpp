@@ -49,7 +49,7 @@ TEST_CASE("expanded tensors are limited together, and are still listed") {
   const std::string large = tensor(0, 600U << 20, 0);
   const Source source = bench.open_bytes("m.pt", saved(large, large));
   CHECK(source.catalog().tensors.at(0).unreadable.empty());
-  CHECK(source.catalog().tensors.at(1).unreadable == mentions("--limit expanded_bytes="));
+  CHECK(source.catalog().tensors.at(1).unreadable == mentions("expanded_bytes"));
   CHECK(refusal([&] { bench.save(source, "m.zt"); }).what() == mentions("expanded_bytes="));
 }
 

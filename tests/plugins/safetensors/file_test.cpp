@@ -112,11 +112,12 @@ TEST_CASE_FIXTURE(Workbench, "what Safetensors cannot hold is refused with the w
   };
   TensorInfo quantized = dense("q", {32}, DType::U8, noise(34));
   quantized.layout = "acme.unknown/1";
-  CHECK(refused(quantized).what() == mentions("--dequantize"));
-  CHECK(refused(dense("w", {1}, DType::U8, "\1", "f4_e2m1")).what() == mentions("--cast"));
+  CHECK(refused(quantized).what() == mentions("option dequantize to f16"));
+  CHECK(refused(dense("w", {1}, DType::U8, "\1", "f4_e2m1")).what() ==
+        mentions("option cast to f16"));
   CHECK(refused(dense("w", {1}, DType::F64, noise(16), "complex128")).what() ==
         mentions("complex128"));
-  CHECK(refused(dense("__metadata__", {1}, DType::U8, "x")).what() == mentions("--rename"));
+  CHECK(refused(dense("__metadata__", {1}, DType::U8, "x")).what() == mentions("option rename"));
 }
 
 }  // namespace

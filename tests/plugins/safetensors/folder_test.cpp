@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(Sharded, "the index follows an edit") {
 TEST_CASE_FIXTURE(Sharded, "merging shards whose metadata differs is a loss") {
   put(second, letters("ac", R"({"format":"np"})"));
   CHECK(refusal([&] { save(open("m"), "out.safetensors"); }).what() ==
-        mentions("--allow-loss attributes"));
+        mentions("allow_loss to attributes"));
 }
 
 TEST_CASE_FIXTURE(Sharded, "every missing shard is named, with or without an index") {
@@ -168,7 +168,7 @@ TEST_CASE_FIXTURE(Workbench, "numbered shards may count from zero, with any numb
 TEST_CASE_FIXTURE(Sharded, "a stale or broken index can be ignored") {
   put(second, letters("ad"));
   CHECK(refusal_of("m").tensor() == "c");
-  CHECK(refusal_of("m").what() == mentions("-i index=ignore"));
+  CHECK(refusal_of("m").what() == mentions("input_options to index=ignore"));
   CHECK(names_of(open("m", {{"index", "ignore"}})) == "b a d ");
   put(index_name, "{\"weight_map\": {");
   CHECK(refusal_of("m").what() == mentions(index_name));
@@ -220,7 +220,7 @@ TEST_CASE_FIXTURE(Workbench, "variants are never mixed") {
   CHECK(refusal_of("m", {{"variant", "int8"}}).what() == mentions("model.bf16.safetensors"));
 
   std::remove(path("m/model.safetensors").c_str());
-  CHECK(refusal_of("m").what() == mentions("-i variant="));
+  CHECK(refusal_of("m").what() == mentions("input_options to variant="));
 }
 
 TEST_CASE_FIXTURE(Workbench, "unrelated files in one folder are not taken for one model") {

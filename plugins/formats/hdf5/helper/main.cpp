@@ -92,8 +92,8 @@ std::string reply_to(const Message& request, InputFile& file, ResourceLimits& li
   }
 }
 
-[[noreturn]] void report_failure(std::string_view cause) {
-  send_message(MessageKind::Failure, cause);
+[[noreturn]] void report_failure(MessageKind kind, std::string_view cause = {}) {
+  send_message(kind, cause);
   std::_Exit(EXIT_FAILURE);
 }
 
@@ -112,10 +112,8 @@ int main(int argc, char** argv) {
   try {
     serve();
   } catch (const zt::sdk::Error& error) {
-    report_failure(error.cause);
+    report_failure(zt::hdf5::MessageKind::Failure, error.cause);
   } catch (const std::exception&) {
-    report_failure(
-        "libhdf5 ran out of memory on it: the file is damaged, or needs a higher "
-        "--limit metadata_bytes");
+    report_failure(zt::hdf5::MessageKind::OutOfMemory);
   }
 }

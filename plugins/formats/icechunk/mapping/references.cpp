@@ -12,9 +12,10 @@ void expect_referable(const sdk::Model& model) {
   for (const sdk::Tensor& tensor : model.tensors) {
     for (const sdk::Part& part : tensor.parts) {
       if (part.length != 0 && (!part.file || !part.encoding.empty() || part.file.url().empty())) {
-        sdk::fail_tensor(tensor.name, ZT_ERROR_INVALID_INPUT,
-                         "-o virtual=true needs bytes that lie in a file as they are, and these "
-                         "are computed, compressed or scattered; write without it");
+        sdk::fail_tensor(
+            tensor.name, ZT_ERROR_INVALID_INPUT,
+            "the output option virtual=true needs bytes that lie in a file as they are, "
+            "and these are computed, compressed or scattered; write without it");
       }
     }
   }

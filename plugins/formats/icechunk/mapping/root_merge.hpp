@@ -1,4 +1,4 @@
-// The root's attributes under -o keep=true. Two of them are the host's, and hold entries by name:
+// The root's attributes under keep=true. Two of them are the host's, and hold entries by name:
 // the attachments and the origin record. docs/origin.md specifies both.
 #pragma once
 

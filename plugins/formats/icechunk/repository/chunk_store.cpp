@@ -13,9 +13,9 @@ std::string_view bare_etag(std::string_view etag) {
 
 void expect_unchanged(const sdk::File& file, const VirtualChunk& chunk) {
   const auto refuse = [&](const auto&... difference) {
-    sdk::fail(ZT_ERROR_MALFORMED, chunk.url,
+    sdk::fail(sdk::Remedy{"input_options", "check-virtual=false"}, ZT_ERROR_MALFORMED, chunk.url,
               " has changed since the repository referred to it: ", difference...,
-              ". If its bytes are the same, add -i check-virtual=false");
+              ". If its bytes are the same, the check can be skipped");
   };
   if (!chunk.etag.empty() && bare_etag(chunk.etag) != bare_etag(file.etag())) {
     refuse("its etag was '", bare_etag(chunk.etag), "' and is '", bare_etag(file.etag()), "'");
