@@ -31,6 +31,17 @@ include(GNUInstallDirs)
 include(cmake/ZtAddPlugin.cmake)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+# Distributions differ in whether xxHash was built with its run-time choice of vector kernels.
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+add_library(zt_xxhash INTERFACE)
+target_link_libraries(zt_xxhash INTERFACE PkgConfig::xxhash)
+include(CheckLibraryExists)
+check_library_exists("${xxhash_LINK_LIBRARIES}" XXH3_64bits_update_dispatch "" ZT_XXHASH_DISPATCH)
+find_path(ZT_XXHASH_DISPATCH_INCLUDE_DIR xxh_x86dispatch.h HINTS ${xxhash_INCLUDE_DIRS})
+if(ZT_XXHASH_DISPATCH AND ZT_XXHASH_DISPATCH_INCLUDE_DIR)
+  target_compile_definitions(zt_xxhash INTERFACE ZT_XXHASH_DISPATCH)
+endif()
+
 add_subdirectory(framework)
 add_subdirectory(plugins)
 add_subdirectory(tools)

@@ -3,7 +3,6 @@ find_package(fmt REQUIRED)
 find_package(Boost CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_path(ZT_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # All that a plugin may see: a tree with abi/ and sdk/, and none of the library's headers.
@@ -27,7 +26,7 @@ add_library(zt_objects OBJECT ${sources})
 target_include_directories(zt_objects PUBLIC include src)
 target_include_directories(zt_objects SYSTEM PRIVATE ${ZT_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(zt_objects PUBLIC
-  Threads::Threads fmt::fmt OpenSSL::Crypto PkgConfig::xxhash PkgConfig::utf8proc ${CMAKE_DL_LIBS})
+  Threads::Threads fmt::fmt OpenSSL::Crypto zt_xxhash PkgConfig::utf8proc ${CMAKE_DL_LIBS})
 
 # Boost.Regex is header-only from 1.76. Before that, its static library is not position-independent.
 target_link_libraries(zt_objects PRIVATE Boost::headers)
@@ -35,14 +34,6 @@ if(Boost_VERSION VERSION_LESS 1.76)
   set(Boost_USE_STATIC_LIBS OFF)
   find_package(Boost CONFIG REQUIRED COMPONENTS regex)
   target_link_libraries(zt_objects PUBLIC Boost::regex)
-endif()
-
-# Distributions differ in whether xxHash was built with its run-time choice of vector kernels.
-include(CheckLibraryExists)
-check_library_exists("${xxhash_LINK_LIBRARIES}" XXH3_64bits_update_dispatch "" ZT_XXHASH_DISPATCH)
-find_path(ZT_XXHASH_DISPATCH_INCLUDE_DIR xxh_x86dispatch.h HINTS ${xxhash_INCLUDE_DIRS})
-if(ZT_XXHASH_DISPATCH AND ZT_XXHASH_DISPATCH_INCLUDE_DIR)
-  set_property(SOURCE src/base/digest.cpp PROPERTY COMPILE_DEFINITIONS ZT_XXHASH_DISPATCH)
 endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/vocab-registry ${PROJECT_BINARY_DIR}/vocab-registry)

@@ -1,8 +1,7 @@
 if(NOT TARGET zt_frames)
   add_subdirectory(../../common/frames frames)
 endif()
-pkg_check_modules(planes_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-zt_bundled_plugin(planes zt_frames PkgConfig::planes_xxhash)
+zt_bundled_plugin(planes zt_frames zt_xxhash)
 
 # Unoptimized, the loops are too slow even for tests. The second flag links no OpenMP runtime.
 target_compile_options(zt_planes_objects PRIVATE -O2 -fopenmp-simd

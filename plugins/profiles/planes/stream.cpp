@@ -1,6 +1,6 @@
 #include "planes/stream.hpp"
 
-#if __has_include(<xxh_x86dispatch.h>) && defined(__x86_64__)
+#ifdef ZT_XXHASH_DISPATCH
 #include <xxh_x86dispatch.h>
 #else
 #include <xxhash.h>
