@@ -21,6 +21,9 @@ endfunction()
 
 add_compile_definitions(ZT_VERSION="${PROJECT_VERSION}")
 
+# Shared, since Debian's static Abseil is not position-independent.
+find_package(absl CONFIG REQUIRED)
+
 add_subdirectory(common)
 foreach(kind formats stores profiles runtimes transforms)
   file(GLOB lists CONFIGURE_DEPENDS ${kind}/*/CMakeLists.txt)

@@ -1,5 +1,7 @@
 #include "common/shards.hpp"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include "zt/sdk/checked.hpp"
@@ -50,11 +52,7 @@ std::string ShardName::spell(std::uint64_t which) const {
 }
 
 bool has_suffix(std::string_view name, std::string_view suffix) {
-  const auto same = [](char wanted, char found) {
-    return wanted == (found >= 'A' && found <= 'Z' ? found - 'A' + 'a' : found);
-  };
-  return name.size() >= suffix.size() &&
-         std::equal(suffix.rbegin(), suffix.rend(), name.rbegin(), same);
+  return absl::EndsWithIgnoreCase({name.data(), name.size()}, {suffix.data(), suffix.size()});
 }
 
 std::vector<std::string> shard_names(std::string_view name, std::size_t count) {

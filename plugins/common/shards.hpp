@@ -19,7 +19,7 @@ struct ShardName {
   std::string spell(std::uint64_t which) const;
 };
 
-// Whether `name` ends with `suffix`, which is in lower case, in either case.
+// Whether `name` ends with `suffix`, in either case.
 bool has_suffix(std::string_view name, std::string_view suffix);
 
 // The names of `count` files that replace the file `name`: itself, if there is only one.

@@ -2,4 +2,4 @@
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET GLOBAL libcurl>=7.70)
 add_library(zt_web STATIC client.cpp exchange.cpp ranged_object.cpp response.cpp url.cpp)
 target_include_directories(zt_web PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
-target_link_libraries(zt_web PUBLIC zt::sdk PkgConfig::curl)
+target_link_libraries(zt_web PUBLIC zt::sdk PkgConfig::curl PRIVATE absl::strings)

@@ -1,5 +1,7 @@
 #include "common/web/exchange.hpp"
 
+#include <absl/strings/ascii.h>
+
 #include <curl/curl.h>
 
 #include <algorithm>
@@ -212,9 +214,7 @@ class Transfer {
       response_.headers.clear();
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       std::string name(line.substr(0, colon));
-      std::ranges::transform(name, name.begin(), [](char c) {
-        return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-      });
+      absl::AsciiStrToLower(&name);
       response_.headers[name] = trim(line.substr(colon + 1));
     }
     return response_.headers.size() <= most_headers;

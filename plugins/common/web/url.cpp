@@ -1,25 +1,30 @@
 #include "common/web/url.hpp"
 
+#include <absl/strings/match.h>
+
 #include <arpa/inet.h>
 #include <curl/curl.h>
-#include <strings.h>
 
-#include <charconv>
+#include <algorithm>
 #include <memory>
 
 namespace zt::web {
 namespace {
 
+using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
+
 std::string part_of(CURLU* url, CURLUPart part, unsigned flags = 0) {
   char* text = nullptr;
   curl_url_get(url, part, &text, flags);
-  const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
+  const CurlText owner(text, curl_free);
   return text != nullptr ? text : "";
 }
 
-bool is_unreserved(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-         std::string_view("-._~").find(c) != std::string_view::npos;
+CurlText allocated(char* text) {
+  if (text == nullptr) {
+    throw std::bad_alloc();
+  }
+  return {text, curl_free};
 }
 
 }  // namespace
@@ -43,35 +48,33 @@ std::optional<Url> Url::parse(const std::string& reference, const std::string& b
 
 bool Url::is_loopback() const {
   in_addr address{};
-  return strcasecmp(host.c_str(), "localhost") == 0 || host == "[::1]" ||
+  return absl::EqualsIgnoreCase(host, "localhost") || host == "[::1]" ||
          (inet_pton(AF_INET, host.c_str(), &address) == 1 &&
           ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
 std::string escape(std::string_view text, std::string_view kept) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
   std::string escaped;
-  for (const char c : text) {
-    if (is_unreserved(c) || kept.find(c) != std::string_view::npos) {
-      escaped += c;
+  while (!text.empty()) {
+    const std::size_t run = std::min(text.find_first_of(kept), text.size());
+    if (run == 0) {
+      escaped += text.front();
     } else {
-      const auto byte = static_cast<unsigned char>(c);
-      escaped += {'%', digits[byte / 16], digits[byte % 16]};
+      escaped += allocated(curl_easy_escape(nullptr, text.data(), static_cast<int>(run))).get();
     }
+    text.remove_prefix(std::max<std::size_t>(run, 1));
   }
   return escaped;
 }
 
 std::string unescape(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    unsigned char byte = 0;
-    const bool escaped = text.size() >= 3 && text[0] == '%' &&
-                         std::from_chars(&text[1], &text[2] + 1, byte, 16).ptr == &text[2] + 1;
-    plain += escaped ? static_cast<char>(byte) : text[0];
-    text.remove_prefix(escaped ? 3 : 1);
+  if (text.empty()) {
+    return {};  // libcurl takes a length of 0 for a C string
   }
-  return plain;
+  int length = 0;
+  const CurlText plain =
+      allocated(curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &length));
+  return {plain.get(), static_cast<std::size_t>(length)};
 }
 
 }  // namespace zt::web

@@ -1,1 +1,1 @@
-zt_bundled_plugin(gguf zt_common_shards)
+zt_bundled_plugin(gguf zt_common_shards absl::strings)

@@ -1,11 +1,13 @@
 #include "gguf/known_keys.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 namespace zt::gguf {
 namespace {
 
-// Patterns are separated by spaces. One may start with '*', which stands for any text.
+// The patterns are globs, separated by spaces.
 struct KeyGroup {
   std::string_view prefix;  // empty for the architecture's name and a dot
   zt_kind kind;
@@ -64,10 +66,10 @@ constexpr auto key_groups = std::to_array<KeyGroup>({
     {"", ZT_KIND_TEXT, "rope.scaling.type tensor_data_layout classifier.output_labels"},
 });
 
-bool matches_any(std::string_view patterns, std::string_view name) {
+bool matches_any(std::string_view patterns, const char* name) {
   while (!patterns.empty()) {
-    const std::string_view pattern = patterns.substr(0, patterns.find(' '));
-    if (pattern.starts_with('*') ? name.ends_with(pattern.substr(1)) : name == pattern) {
+    const std::string pattern(patterns.substr(0, patterns.find(' ')));
+    if (fnmatch(pattern.c_str(), name, 0) == 0) {
       return true;
     }
     patterns.remove_prefix(std::min(pattern.size() + 1, patterns.size()));
@@ -78,10 +80,14 @@ bool matches_any(std::string_view patterns, std::string_view name) {
 }  // namespace
 
 zt_kind known_kind(std::string_view key, std::string_view architecture) {
+  if (key.find('\0') != std::string_view::npos) {
+    return ZT_KIND_NULL;  // fnmatch would stop there
+  }
+  const std::string terminated(key);
   const std::string own = sdk::concat(architecture, ".");
   for (const KeyGroup& group : key_groups) {
     const std::string_view prefix = group.prefix.empty() ? own : group.prefix;
-    if (key.starts_with(prefix) && matches_any(group.patterns, key.substr(prefix.size()))) {
+    if (key.starts_with(prefix) && matches_any(group.patterns, &terminated[prefix.size()])) {
       return group.kind;
     }
   }

@@ -1,5 +1,7 @@
 #include "gguf/tensor_types.hpp"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <charconv>
 #include <numeric>
@@ -29,11 +31,7 @@ constexpr std::array<PlainType, 8> plain_types = {{{0, ZT_DTYPE_F32},
 // "Q4_K" for "gguf.q4_k/1", and "F32" for "f32".
 std::string native_name(std::string_view id) {
   id = id.substr(0, id.find('/'));
-  std::string name(id.substr(id.rfind('.') + 1));
-  for (char& letter : name) {
-    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  }
-  return name;
+  return absl::AsciiStrToUpper(std::string(id.substr(id.rfind('.') + 1)));
 }
 
 zt_dtype dtype_in(const Value& description) {

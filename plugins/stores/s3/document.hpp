@@ -1,6 +1,7 @@
 // The XML that S3 answers with.
 #pragma once
 
+#include <pugixml.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,13 +20,7 @@ class Document {
   bool has(std::string_view path) const { return !all(path).empty(); }
 
  private:
-  struct Element {
-    std::string path;
-    std::string text;
-  };
-  struct Builder;
-
-  std::vector<Element> elements_;
+  pugi::xml_document tree_;
 };
 
 }  // namespace zt::s3

@@ -1,5 +1,7 @@
 #include "s3/signature.hpp"
 
+#include <absl/strings/escaping.h>
+
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
@@ -12,12 +14,7 @@ constexpr std::string_view algorithm = "AWS4-HMAC-SHA256";
 using Digest = std::array<unsigned char, 32>;
 
 std::string hex(const Digest& digest) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned char byte : digest) {
-    text += {digits[byte / 16], digits[byte % 16]};
-  }
-  return text;
+  return absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 void require_digest(bool computed) {

@@ -1,5 +1,7 @@
 #include "icechunk/format/object_id.hpp"
 
+#include <absl/strings/ascii.h>
+
 #include <unistd.h>
 
 #include <cerrno>
@@ -36,8 +38,7 @@ bool from_base32(std::string_view text, std::span<std::uint8_t> bytes) {
   unsigned bits = 0;
   auto out = bytes.begin();
   for (const char letter : text) {
-    const bool lower = letter >= 'a' && letter <= 'z';
-    const std::size_t digit = digits.find(lower ? static_cast<char>(letter - 'a' + 'A') : letter);
+    const std::size_t digit = digits.find(absl::ascii_toupper(letter));
     if (digit == std::string_view::npos) {
       return false;
     }

@@ -1,7 +1,8 @@
 #include "icechunk/format/path.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <bit>
 
 #include "zt/sdk/host.hpp"
 
@@ -17,27 +18,10 @@ bool is_normal(const std::string& text) {
 }  // namespace
 
 std::size_t utf8_length(std::string_view text) {
-  if (text.empty()) {
-    return 0;
-  }
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) {
-    return 1;
-  }
-  if (length == 1 || length > 4 || length > text.size()) {
-    return 0;
-  }
-  char32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) {
-      return 0;
-    }
-    code = (code << 6) | (next & 0x3f);
-  }
-  const std::size_t shortest = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-  const bool is_surrogate = code >= 0xd800 && code < 0xe000;
-  return length == shortest && !is_surrogate && code <= 0x10ffff ? length : 0;
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  return std::max<utf8proc_ssize_t>(length, 0);
 }
 
 bool is_utf8(std::string_view text) {
