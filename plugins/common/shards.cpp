@@ -51,6 +51,17 @@ std::string ShardName::spell(std::uint64_t which) const {
                      tail);
 }
 
+sdk::Value parse_shard_name(std::string_view name) {
+  const std::optional<ShardName> shard = ShardName::parse(name);
+  if (!shard) {
+    return {};
+  }
+  const std::string set =
+      sdk::concat(shard->head, separator, padded(shard->count, shard->count_digits), shard->tail);
+  return sdk::Value::map(
+      {{"output", sdk::Value::text(shard->head + shard->tail)}, {"set", sdk::Value::text(set)}});
+}
+
 bool has_suffix(std::string_view name, std::string_view suffix) {
   return absl::EndsWithIgnoreCase({name.data(), name.size()}, {suffix.data(), suffix.size()});
 }

@@ -19,6 +19,9 @@ struct ShardName {
   std::string spell(std::uint64_t which) const;
 };
 
+// For Sink::parse_name: the map {output, set} if `name` is a numbered shard's, and else null.
+sdk::Value parse_shard_name(std::string_view name);
+
 // Whether `name` ends with `suffix`, in either case.
 bool has_suffix(std::string_view name, std::string_view suffix);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/shards.hpp"
 #include "gguf/encode.hpp"
 #include "gguf/ggml_rules.hpp"
 #include "gguf/key_types.hpp"
@@ -98,7 +99,8 @@ sdk::Sink sink() {
                    ZT_HOLDS_KEY_ORDER | ZT_HOLDS_TENSOR_ORDER,
           .shards = true,
           .aligns = true,
-          .plan = plan};
+          .plan = plan,
+          .parse_name = common::parse_shard_name};
 }
 
 }  // namespace zt::gguf

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "common/refusals.hpp"
+#include "common/shards.hpp"
+#include "common/weight_names.hpp"
 #include "safetensors/dtypes.hpp"
 #include "safetensors/file_plan.hpp"
 #include "safetensors/format.hpp"
@@ -172,6 +174,17 @@ void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outpu
   Planner(job, model, output).run();
 }
 
+// An output may have any extension, and its index repeats it.
+sdk::Value parse_name(std::string_view name) {
+  const std::string_view whole = name.substr(0, name.rfind(".index."));
+  const std::string_view suffix = whole.substr(std::min(whole.rfind('.'), whole.size()));
+  const std::optional<std::string> stem = common::index_stem(name, suffix);
+  if (!stem || whole == name) {
+    return common::parse_shard_name(name);
+  }
+  return sdk::Value::map({{"output", sdk::Value::text(sdk::concat(*stem, suffix))}});
+}
+
 }  // namespace
 
 sdk::Sink sink() {
@@ -180,7 +193,8 @@ sdk::Sink sink() {
           .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_KEY_ORDER,
           .shards = true,
           .default_attributes = R"({"format":"pt"})",
-          .plan = plan};
+          .plan = plan,
+          .parse_name = parse_name};
 }
 
 }  // namespace zt::safetensors
