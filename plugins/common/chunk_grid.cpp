@@ -20,7 +20,7 @@ void read_elements(ExtentsView shape, std::uint64_t width, std::uint64_t first,
 }
 
 // The outermost dimension along which a chunk holds several elements, or the rank if none.
-std::size_t first_thick_dimension(ExtentsView shape, ExtentsView chunk_shape) {
+std::size_t first_multi_element_dimension(ExtentsView shape, ExtentsView chunk_shape) {
   std::size_t d = 0;
   while (d < shape.size() && std::min(shape[d], chunk_shape[d]) <= 1) {
     ++d;
@@ -138,7 +138,7 @@ void read_row_major(ExtentsView shape, ExtentsView tile_shape, std::uint64_t wid
                     std::uint64_t offset, std::span<std::byte> out, const Read& read) {
   Extents layer_shape(tile_shape.size());
   std::ranges::transform(shape, tile_shape, layer_shape.begin(), std::ranges::min);
-  const std::size_t d = first_thick_dimension(shape, tile_shape);
+  const std::size_t d = first_multi_element_dimension(shape, tile_shape);
   if (std::min<std::uint64_t>(out.size(), chunk_granule(shape, tile_shape, width)) <=
           largest_tile ||
       *sdk::element_count(layer_shape) * width > largest_tile ||
@@ -190,13 +190,13 @@ Extents chunk_counts(ExtentsView shape, ExtentsView chunk_shape) {
 }
 
 bool chunks_are_runs(ExtentsView shape, ExtentsView chunk_shape) {
-  const std::size_t inner = first_thick_dimension(shape, chunk_shape) + 1;
+  const std::size_t inner = first_multi_element_dimension(shape, chunk_shape) + 1;
   return inner >= shape.size() ||
          std::ranges::equal(shape.subspan(inner), chunk_shape.subspan(inner));
 }
 
 std::uint64_t chunk_granule(ExtentsView shape, ExtentsView chunk_shape, std::uint64_t width) {
-  const std::size_t d = first_thick_dimension(shape, chunk_shape);
+  const std::size_t d = first_multi_element_dimension(shape, chunk_shape);
   if (d == shape.size()) {
     return width;
   }

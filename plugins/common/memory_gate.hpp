@@ -28,13 +28,13 @@ class MemoryGate {
  private:
   static constexpr std::uint64_t budget = 40U << 20;
 
-  struct Room {
+  struct SharedBudget {
     std::mutex mutex;
     std::condition_variable freed;
     std::uint64_t left = budget;
   };
-  static Room& room() {
-    static Room shared;
+  static SharedBudget& room() {
+    static SharedBudget shared;
     return shared;
   }
 

@@ -46,7 +46,7 @@ std::optional<ShardName> ShardName::parse(std::string_view name) {
                    .count_digits = count.size()};
 }
 
-std::string ShardName::spell(std::uint64_t which) const {
+std::string ShardName::file_name(std::uint64_t which) const {
   return sdk::concat(head, "-", padded(which, digits), separator, padded(count, count_digits),
                      tail);
 }
@@ -76,7 +76,7 @@ std::vector<std::string> shard_names(std::string_view name, std::size_t count) {
                       .tail = std::string(name.substr(dot))};
   std::vector<std::string> names(count);
   for (std::size_t i = 0; i < count; ++i) {
-    names[i] = set.spell(i + 1);
+    names[i] = set.file_name(i + 1);
   }
   return names;
 }

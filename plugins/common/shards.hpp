@@ -16,7 +16,7 @@ struct ShardName {
 
   static std::optional<ShardName> parse(std::string_view name);
   // The name of the set's file with that number.
-  std::string spell(std::uint64_t which) const;
+  std::string file_name(std::uint64_t which) const;
 };
 
 // For Sink::parse_name: the map {output, set} if `name` is a numbered shard's, and else null.

@@ -60,7 +60,7 @@ struct StoredBytes {
   StoredBytes after(std::uint64_t count) const;
 };
 
-// The number that up to eight bytes spell.
+// The number that up to eight bytes encode.
 constexpr std::uint64_t little_endian(std::string_view bytes) {
   std::uint64_t number = 0;
   for (std::size_t at = bytes.size(); at-- > 0;) {

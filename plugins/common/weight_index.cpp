@@ -122,8 +122,9 @@ WeightSet set_of_file(const sdk::Job& job, const sdk::Input& input, const Weight
   }
   WeightSet set{.files = {input.name}, .numbered = numbered};
   // Some sets count from 0, and then may end on either number.
-  for (const std::string& name : numbered ? std::vector{shard->spell(0), shard->spell(shard->count)}
-                                          : std::vector<std::string>()) {
+  for (const std::string& name :
+       numbered ? std::vector{shard->file_name(0), shard->file_name(shard->count)}
+                : std::vector<std::string>()) {
     if (name != input.name && std::ranges::binary_search(names, name)) {
       set.files.push_back(name);
     }

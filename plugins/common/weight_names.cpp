@@ -96,7 +96,7 @@ std::vector<std::string> WeightSet::members() const {
   const ShardName set = *ShardName::parse(by_number.begin()->second);
   const std::uint64_t end = by_number.contains(0) ? set.count : set.count + 1;
   for (std::uint64_t number = 1; number < end; ++number) {
-    by_number.try_emplace(number, set.spell(number));
+    by_number.try_emplace(number, set.file_name(number));
   }
   std::vector<std::string> names;
   names.reserve(by_number.size());

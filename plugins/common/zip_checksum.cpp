@@ -49,7 +49,7 @@ class MemberChecksum final : public Checksum {
   }
 
   void verify() const override {
-    const std::scoped_lock turn(verifying_);
+    const std::scoped_lock one_verifier(verifying_);
     std::vector<std::byte> block;
     std::unique_lock lock(mutex_);
     while (const std::optional<Span> gap = first_gap(whole_)) {

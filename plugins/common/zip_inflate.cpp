@@ -18,8 +18,8 @@ constexpr std::uint64_t block_length = 256U << 10;
 
 // A decoder in the middle of a member. Between reads its state points at nothing, and can be
 // copied.
-struct Place {
-  explicit Place(const Stream* owner) : member(owner) { isal_inflate_init(&state); }
+struct InflateCheckpoint {
+  explicit InflateCheckpoint(const Stream* owner) : member(owner) { isal_inflate_init(&state); }
 
   const Stream* member;
   std::uint64_t consumed = 0;
@@ -30,57 +30,58 @@ struct Place {
 
 }  // namespace
 
-struct Inflater::Places {
-  // The last place up to `offset`. One that lies before it stays, for other reads.
-  std::unique_ptr<Place> take(const Stream* member, std::uint64_t offset) {
+struct Inflater::CheckpointCache {
+  // The last checkpoint up to `offset`. One that lies before it stays, for other reads.
+  std::unique_ptr<InflateCheckpoint> take(const Stream* member, std::uint64_t offset) {
     const std::scoped_lock lock(mutex);
-    const auto progress = [&](const auto& place) {
-      return place->member == member && place->produced <= offset ? place->produced : 0;
+    const auto progress = [&](const auto& checkpoint) {
+      return checkpoint->member == member && checkpoint->produced <= offset ? checkpoint->produced
+                                                                            : 0;
     };
     const auto best = std::ranges::max_element(kept, {}, progress);
     if (best == kept.end() || progress(*best) == 0) {
-      return std::make_unique<Place>(member);
+      return std::make_unique<InflateCheckpoint>(member);
     }
     kept.splice(kept.begin(), kept, best);
     if (kept.front()->produced < offset) {
-      return std::make_unique<Place>(*kept.front());
+      return std::make_unique<InflateCheckpoint>(*kept.front());
     }
-    auto place = std::move(kept.front());
+    auto checkpoint = std::move(kept.front());
     kept.pop_front();
-    return place;
+    return checkpoint;
   }
 
-  void keep(std::unique_ptr<Place> place) {
+  void keep(std::unique_ptr<InflateCheckpoint> checkpoint) {
     const std::scoped_lock lock(mutex);
-    kept.push_front(std::move(place));
+    kept.push_front(std::move(checkpoint));
     if (kept.size() > most_places) {
       kept.pop_back();
     }
   }
 
   std::mutex mutex;
-  std::list<std::unique_ptr<Place>> kept;  // the last used first
+  std::list<std::unique_ptr<InflateCheckpoint>> kept;  // the last used first
 };
 
 namespace {
 
 class Member final : public Stream {
  public:
-  Member(std::shared_ptr<Inflater::Places> places, std::string name, StoredBytes deflated,
-         std::uint64_t length, std::optional<std::uint32_t> crc)
-      : places_(std::move(places)),
+  Member(std::shared_ptr<Inflater::CheckpointCache> checkpoints, std::string name,
+         StoredBytes deflated, std::uint64_t length, std::optional<std::uint32_t> crc)
+      : checkpoints_(std::move(checkpoints)),
         name_(std::move(name)),
         deflated_(std::move(deflated)),
         length_(length),
         crc_(crc) {}
 
   void read(std::uint64_t offset, sdk::MutableBytes out) const override {
-    auto place = places_->take(this, offset);
-    skip_to(*place, offset);
-    inflate(*place, out);
-    if (place->produced < length_) {
-      places_->keep(std::move(place));
-    } else if (crc_ && place->crc != crc_) {
+    auto checkpoint = checkpoints_->take(this, offset);
+    skip_to(*checkpoint, offset);
+    inflate(*checkpoint, out);
+    if (checkpoint->produced < length_) {
+      checkpoints_->keep(std::move(checkpoint));
+    } else if (crc_ && checkpoint->crc != crc_) {
       fail_corrupt(wrong_crc);
     }
   }
@@ -94,40 +95,41 @@ class Member final : public Stream {
   }
 
  private:
-  // Leaves places on the way, since a reader that jumps once is likely to jump again.
-  void skip_to(Place& place, std::uint64_t offset) const {
+  // Leaves checkpoints on the way, since a reader that jumps once is likely to jump again.
+  void skip_to(InflateCheckpoint& checkpoint, std::uint64_t offset) const {
     const std::uint64_t spacing = std::max(block_length, length_ / places_per_member);
-    std::vector<std::byte> unwanted(std::min(block_length, offset - place.produced));
-    while (place.produced < offset) {
-      const std::uint64_t count =
-          std::min({block_length, offset - place.produced, spacing - (place.produced % spacing)});
-      inflate(place, {unwanted.data(), count});
-      if (place.produced % spacing == 0) {
-        places_->keep(std::make_unique<Place>(place));
+    std::vector<std::byte> unwanted(std::min(block_length, offset - checkpoint.produced));
+    while (checkpoint.produced < offset) {
+      const std::uint64_t count = std::min(
+          {block_length, offset - checkpoint.produced, spacing - (checkpoint.produced % spacing)});
+      inflate(checkpoint, {unwanted.data(), count});
+      if (checkpoint.produced % spacing == 0) {
+        checkpoints_->keep(std::make_unique<InflateCheckpoint>(checkpoint));
       }
     }
   }
 
-  void inflate(Place& place, sdk::MutableBytes out) const {
+  void inflate(InflateCheckpoint& checkpoint, sdk::MutableBytes out) const {
     const std::uint64_t capacity = std::clamp<std::uint64_t>(out.size(), 4096, block_length);
     const auto input = std::make_unique_for_overwrite<std::byte[]>(capacity);
-    inflate_state& state = place.state;
+    inflate_state& state = checkpoint.state;
     while (!out.empty()) {
       if (state.avail_in == 0) {
-        const std::uint64_t count = std::min(capacity, deflated_.length - place.consumed);
-        deflated_.read(place.consumed, {input.get(), count});
-        place.consumed += count;
+        const std::uint64_t count = std::min(capacity, deflated_.length - checkpoint.consumed);
+        deflated_.read(checkpoint.consumed, {input.get(), count});
+        checkpoint.consumed += count;
         state.next_in = reinterpret_cast<std::uint8_t*>(input.get());
         state.avail_in = static_cast<std::uint32_t>(count);
       }
-      out = out.subspan(step(place, out.first(std::min<std::uint64_t>(out.size(), block_length))));
+      out = out.subspan(
+          step(checkpoint, out.first(std::min<std::uint64_t>(out.size(), block_length))));
     }
-    place.consumed -= std::exchange(state.avail_in, 0);
+    checkpoint.consumed -= std::exchange(state.avail_in, 0);
   }
 
   // Gives the count of bytes that came out.
-  std::size_t step(Place& place, sdk::MutableBytes out) const {
-    inflate_state& state = place.state;
+  std::size_t step(InflateCheckpoint& checkpoint, sdk::MutableBytes out) const {
+    inflate_state& state = checkpoint.state;
     auto* const start = reinterpret_cast<std::uint8_t*>(out.data());
     state.next_out = start;
     state.avail_out = static_cast<std::uint32_t>(out.size());
@@ -139,8 +141,8 @@ class Member final : public Stream {
     if (count == 0 && state.avail_in == offered) {
       fail_corrupt("it ends early");
     }
-    place.crc = crc32_gzip_refl(place.crc, start, count);
-    place.produced += count;
+    checkpoint.crc = crc32_gzip_refl(checkpoint.crc, start, count);
+    checkpoint.produced += count;
     return count;
   }
 
@@ -148,7 +150,7 @@ class Member final : public Stream {
     fail_corrupt_member(deflated_.file, name_, how);
   }
 
-  std::shared_ptr<Inflater::Places> places_;
+  std::shared_ptr<Inflater::CheckpointCache> checkpoints_;
   std::string name_;
   StoredBytes deflated_;
   std::uint64_t length_;
@@ -159,12 +161,12 @@ class Member final : public Stream {
 
 }  // namespace
 
-Inflater::Inflater() : places_(std::make_shared<Places>()) {}
+Inflater::Inflater() : checkpoints_(std::make_shared<CheckpointCache>()) {}
 
 StoredBytes Inflater::open(std::string name, const StoredBytes& deflated, std::uint64_t length,
                            std::optional<std::uint32_t> crc) const {
   return {deflated.file, 0, length,
-          std::make_shared<Member>(places_, std::move(name), deflated, length, crc)};
+          std::make_shared<Member>(checkpoints_, std::move(name), deflated, length, crc)};
 }
 
 }  // namespace zt::common

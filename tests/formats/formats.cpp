@@ -60,8 +60,8 @@ Catalog sample_catalog() {
                       dense("large", {700, 1001}, DType::F32, noise(2'802'800, 2)),
                       dense("scalar", {}, DType::F64, noise(8, 3)),
                       dense("empty", {2, 0}, DType::F32, ""),
-                      dense("twin.b", {7}, DType::I8, noise(7, 4)),
-                      dense("twin.a", {7}, DType::I8, noise(7, 4)),
+                      dense("same.b", {7}, DType::I8, noise(7, 4)),
+                      dense("same.a", {7}, DType::I8, noise(7, 4)),
                       dense("a.naïve", {2, 1, 3}, DType::BF16, noise(12, 5))},
           .attributes = sample_attributes()};
 }

@@ -27,7 +27,7 @@ class Format : public Workbench {
 void for_each_format(const std::function<void(Format&)>& test);
 
 // Tensors and attributes that every format must take: in no sorted order, of several widths, a
-// scalar, an empty one, twins, and one that is larger than a piece of the pipeline.
+// scalar, an empty one, two equal ones, and one that is larger than a piece of the pipeline.
 Catalog sample_catalog();
 
 // The same names, shapes, types and bytes.

@@ -9,9 +9,9 @@ namespace {
 using Kind = Value::Kind;
 
 // Only the engine's raw output is used, which is the same in every standard library.
-class Dice {
+class Generator {
  public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+  explicit Generator(std::uint64_t seed) : engine_(seed) {}
 
   std::uint64_t below(std::uint64_t bound) { return engine_() % bound; }
   template <class Items>
@@ -100,11 +100,11 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-void check_ranged_reads(const Source& found, const Source& expected, Dice& dice) {
+void check_ranged_reads(const Source& found, const Source& expected, Generator& random) {
   for (const Tensor& tensor : expected.tensors()) {
     const std::string whole = bytes_of(tensor.part());
-    const std::size_t offset = dice.below(whole.size() + 1);
-    std::string piece(dice.below(whole.size() - offset + 1), '\0');
+    const std::size_t offset = random.below(whole.size() + 1);
+    std::string piece(random.below(whole.size() - offset + 1), '\0');
     found.tensor(tensor.name()).part().read(offset, std::as_writable_bytes(std::span(piece)));
     CHECK((piece == whole.substr(offset, piece.size())));
   }
@@ -134,24 +134,24 @@ TEST_CASE("a random model comes back from a random chain of formats, whole and i
 
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
-    Dice dice(seed);
+    Generator random(seed);
     const Workbench bench;
-    const Source model(dice.model(), bench.context);
+    const Source model(random.model(), bench.context);
     Source current = model;
     for (int step = 0; step < 3; ++step) {
-      const Link link = dice.pick(links);
+      const Link link = random.pick(links);
       CAPTURE(link.format);
       const std::string name = std::to_string(step) + link.extension;
-      const std::uint64_t shard = link.repository ? 0 : dice.below(2) * 100;
+      const std::uint64_t shard = link.repository ? 0 : random.below(2) * 100;
       const std::string root = write(bench, current, link.format, name, shard);
       if (!link.repository && shard == 0) {
         const Source threaded(current.catalog(), {.threads = 5});
         write(bench, threaded, link.format, "threaded" + link.extension);
         CHECK((bench.read("threaded" + link.extension) == bench.read(name)));
       }
-      current = Source::open(root, {.map = dice.below(2) == 0}, bench.context);
+      current = Source::open(root, {.map = random.below(2) == 0}, bench.context);
       check_same_tensors(current, model);
-      check_ranged_reads(current, model, dice);
+      check_ranged_reads(current, model, random);
       CHECK(names_of(current) == names_of(model));
       CHECK(current.catalog().attributes == model.catalog().attributes);
     }

@@ -47,7 +47,7 @@ TEST_CASE("a file with neither a record nor attributes comes back through any ot
   const Source source({.tensors = {dense("a", {1}, DType::F32, "aaaa")}});
   for_each_format([&](Format& home) {
     const Source stripped = Source::open(home.store(source, "first", {.origin = false}));
-    // A plain .zt needs no record abroad, so it returns as that format's model, with a record.
+    // A plain .zt needs no record elsewhere, so it returns as that format's model, with a record.
     if (stripped.catalog().kind == SourceKind::Repository || home.name == "zt") {
       return;
     }
@@ -55,8 +55,8 @@ TEST_CASE("a file with neither a record nor attributes comes back through any ot
     Catalog bare = stripped.catalog();
     bare.attributes = Value::map();
     const Source original = Source::open(home.store(Source(bare), "original"));
-    for_each_format([&](Format& abroad) {
-      home.store(abroad.round_trip(original), "back");
+    for_each_format([&](Format& other) {
+      home.store(other.round_trip(original), "back");
       CHECK((home.read("back" + home.extension) == home.read("original" + home.extension)));
     });
   });

@@ -50,7 +50,7 @@ TEST_CASE("mapped bytes lie in the file's mapping, where locate says, and outliv
   const Source expected(sample_catalog());
   for_each_format([&](Format& format) {
     const std::string root = format.store(expected);
-    for (const char* name : {"large", "z.weight", "twin.a"}) {
+    for (const char* name : {"large", "z.weight", "same.a"}) {
       Bytes bytes;
       Location location;
       {

@@ -20,7 +20,7 @@ constexpr Seconds cancellation_poll{0.02};
 constexpr int most_after_cancellation = 2;
 
 // Retry-After is a count of seconds or a date.
-Seconds asked_pause(const Response& response) {
+Seconds retry_after(const Response& response) {
   const std::string text = response.header("retry-after");
   const auto seconds = parse_number(text);
   return Seconds(seconds ? static_cast<double>(*seconds)
@@ -91,7 +91,7 @@ void Client::pause(const Response& failed, std::int64_t failures) const {
   const Seconds ours = std::min(first_pause * std::exp2(failures - 1), longest_pause) *
                        std::uniform_real_distribution(0.5, 1.0)(entropy);
   const auto end = std::chrono::steady_clock::now() +
-                   std::max(ours, std::min(asked_pause(failed), longest_asked_pause));
+                   std::max(ours, std::min(retry_after(failed), longest_asked_pause));
   while (std::chrono::steady_clock::now() < end) {
     job_.check_cancelled();
     std::this_thread::sleep_for(cancellation_poll);

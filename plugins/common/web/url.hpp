@@ -16,7 +16,7 @@ struct Url {
 
   // `reference` may be relative to `base`. Nothing unless the result is an http or https URL.
   static std::optional<Url> parse(const std::string& reference, const std::string& base = {});
-  // Judged on the spelling alone: `localhost`, an address in 127.0.0.0/8, or [::1].
+  // Judged without a DNS look-up: `localhost`, an address in 127.0.0.0/8, or [::1].
   bool is_loopback() const;
   bool same_origin(const Url& other) const {
     return scheme == other.scheme && authority == other.authority;

@@ -1,4 +1,4 @@
-// Spells a header: little-endian, version 2 or 3.
+// Serializes a header: little-endian, version 2 or 3.
 #pragma once
 
 #include "gguf/header.hpp"

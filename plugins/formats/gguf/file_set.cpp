@@ -25,7 +25,7 @@ std::string only_model_in(const sdk::Folder& folder) {
   for (const std::string& name : names) {
     if (common::has_suffix(name, extension) && !name.starts_with('.')) {
       const std::optional<ShardName> shard = ShardName::parse(name);
-      models.try_emplace(shard ? shard->spell(1) : name, name);
+      models.try_emplace(shard ? shard->file_name(1) : name, name);
     }
   }
   if (models.size() == 1) {
@@ -67,9 +67,9 @@ std::vector<sdk::File> open_parts(const sdk::Folder& folder, const ShardName& se
   std::vector<sdk::File> files;
   std::vector<std::string> missing;
   for (std::uint64_t number = 1; number <= set.count; ++number) {
-    files.push_back(folder.find(set.spell(number)));
+    files.push_back(folder.find(set.file_name(number)));
     if (!files.back()) {
-      missing.push_back(set.spell(number));
+      missing.push_back(set.file_name(number));
     }
   }
   if (!missing.empty()) {

@@ -37,8 +37,8 @@ void check_tensor(const sdk::Tensor& tensor) {
   }
 }
 
-// What ggml holds against a key, or nothing.
-std::string_view objection(std::string_view key, const sdk::Value& value) {
+// Why ggml would not load a key, or nothing.
+std::string_view why_ggml_rejects(std::string_view key, const sdk::Value& value) {
   if (key.empty()) {
     return "has an empty name";
   }
@@ -66,7 +66,7 @@ bool has_llama_name(const sdk::Tensor& tensor) {
 void check_ggml_loads(std::span<const sdk::Tensor> tensors, const sdk::Value::Entries& keys) {
   std::for_each(tensors.begin(), tensors.end(), check_tensor);
   for (const auto& [key, value] : keys) {
-    if (const std::string_view problem = objection(key, value); !problem.empty()) {
+    if (const std::string_view problem = why_ggml_rejects(key, value); !problem.empty()) {
       sdk::fail(not_strict(), ZT_ERROR_UNSUPPORTED, "the key '", key, "' ", problem,
                 ", which ggml does not load; unset it, or ", anyway);
     }

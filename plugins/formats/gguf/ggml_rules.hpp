@@ -1,4 +1,4 @@
-// What ggml and llama.cpp ask of a file, beyond what the format can spell.
+// What ggml and llama.cpp ask of a file, beyond what the format can express.
 #pragma once
 
 #include "zt/sdk/sink.hpp"

@@ -56,7 +56,7 @@ class Parser {
   std::string subject() const { return key_.empty() ? "the header" : "the key '" + key_ + "'"; }
 
   // Gives the bytes that the items take.
-  std::uint64_t admit(std::uint64_t items, std::uint64_t width) {
+  std::uint64_t check_remaining(std::uint64_t items, std::uint64_t width) {
     cursor_.require(items, width);
     const std::uint64_t end = cursor_.position() + (items * width);
     check(ZT_LIMIT_METADATA_BYTES, end);
@@ -70,13 +70,13 @@ class Parser {
   std::uint64_t string_length() {
     const std::uint64_t length = count();
     check(ZT_LIMIT_STRING_BYTES, length);
-    return admit(length, 1);
+    return check_remaining(length, 1);
   }
   std::string_view string() { return cursor_.text(string_length()); }
 
   Value skip(const ValueType& of, std::uint64_t items) {
     if (of.kind != ZT_KIND_TEXT) {
-      cursor_.skip(admit(items, of.width));
+      cursor_.skip(check_remaining(items, of.width));
     }
     for (std::uint64_t i = 0; of.kind == ZT_KIND_TEXT && i < items; ++i) {
       cursor_.skip(string_length());
@@ -165,7 +165,7 @@ class Parser {
   }
 
   Value numbers(const ValueType& of, std::uint64_t items) {
-    const sdk::Bytes stored = cursor_.take(admit(items, of.width));
+    const sdk::Bytes stored = cursor_.take(check_remaining(items, of.width));
     std::vector<std::byte> raw(stored.begin(), stored.end());
     if (header_.order == std::endian::big) {
       swap_numbers(raw, of.width);

@@ -102,9 +102,9 @@ std::vector<zt_kind> natural_kinds(const zt_value_view& view) {
   return {ZT_KIND_U32, ZT_KIND_I32, ZT_KIND_U64, ZT_KIND_I64};
 }
 
-class Typist {
+class KeyTypeChooser {
  public:
-  Typist(const sdk::Job& job, std::string_view key, zt_kind known, bool nested)
+  KeyTypeChooser(const sdk::Job& job, std::string_view key, zt_kind known, bool nested)
       : job_(job), key_(key), known_(known), nested_(nested) {}
 
   Value typed(const Value& value) const {
@@ -172,7 +172,7 @@ Value::Entries typed_keys(const sdk::Job& job, const Value& attributes,
   Value::Entries keys = sdk::entries_of(attributes);
   for (auto& [key, value] : keys) {
     const zt_kind known = known_kind(key, architecture);
-    value = Typist(job, key, known, nested_keys.contains(key)).typed(value);
+    value = KeyTypeChooser(job, key, known, nested_keys.contains(key)).typed(value);
     if (known != ZT_KIND_NULL && !value.is_array() && value_type(value.kind()).kind != known) {
       job.warn("'", key, "' has the type ", value_type(value.kind()).name,
                ", and llama.cpp reads it only as ", value_type(known).name);

@@ -16,7 +16,7 @@ namespace {
 
 using sdk::Value;
 
-std::uint64_t fitting(sdk::Checked size) {
+std::uint64_t checked_size(sdk::Checked size) {
   if (!size) {
     sdk::fail(ZT_ERROR_UNSUPPORTED, "the size of the output overflows 64 bits");
   }
@@ -47,17 +47,17 @@ void place_file(const sdk::Model& model, const std::vector<std::uint32_t>& type_
   for (const std::size_t index : planned.tensors) {
     const sdk::Tensor& tensor = model.tensors[index];
     table.push_back({tensor.name, tensor.shape, type_ids[index], next});
-    used = fitting(sdk::checked_add(next, tensor.parts.front().length));
-    next = fitting(sdk::round_up(used, alignment));
+    used = checked_size(sdk::checked_add(next, tensor.parts.front().length));
+    next = checked_size(sdk::round_up(used, alignment));
   }
 
   const bool older = sdk::number_or(model.origin[hint::version], newest_version) == 2;
   const std::string header = encode_header(older ? 2 : newest_version, planned.keys, table);
   const std::uint64_t start = planned.unpadded && table.empty()
                                   ? header.size()
-                                  : fitting(sdk::round_up(header.size(), alignment));
+                                  : checked_size(sdk::round_up(header.size(), alignment));
   const std::size_t file = output.add_file(
-      planned.name, fitting(sdk::checked_add(start, planned.unpadded ? used : next)));
+      planned.name, checked_size(sdk::checked_add(start, planned.unpadded ? used : next)));
   output.place_bytes(file, 0, sdk::as_bytes(header));
   for (std::size_t i = 0; i < table.size(); ++i) {
     output.place_part(file, start + table[i].offset, planned.tensors[i]);

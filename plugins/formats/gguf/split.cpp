@@ -116,7 +116,7 @@ std::vector<PlannedFile> split_files(const sdk::Model& model, std::string_view n
 }
 
 // The split keys that another tool's merge left behind stay, as long as they are harmless.
-void settle_leftovers(const sdk::Model& model, Value::Entries& keys) {
+void drop_stale_split_keys(const sdk::Model& model, Value::Entries& keys) {
   if (sdk::number_or(model.attributes[split_count_key], 0) > 1) {
     drop_split_keys(keys);
   }
@@ -156,7 +156,7 @@ std::vector<PlannedFile> plan_files(const sdk::Model& model, const sdk::Output& 
   if (parts.size() > 1) {
     return split_files(model, name, std::move(keys), std::move(parts));
   }
-  settle_leftovers(model, keys);
+  drop_stale_split_keys(model, keys);
   const bool unpadded = hints.size() == 1 && sdk::is_set(hints.item(0)[hint::unpadded]);
   return {{name, std::move(keys), std::move(parts.front().tensors), unpadded}};
 }

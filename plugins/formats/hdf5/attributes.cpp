@@ -47,7 +47,7 @@ Value strings(const sdk::Job& job, const AttributeInfo& attribute, std::uint64_t
   return Value::packed(ZT_KIND_TEXT, count, attribute.content.data(), ends.data());
 }
 
-void hold(const sdk::Job& job, std::uint64_t& held, sdk::Checked bytes) {
+void count_metadata_bytes(const sdk::Job& job, std::uint64_t& held, sdk::Checked bytes) {
   held = sdk::checked_add(held, bytes).value_or(UINT64_MAX);
   job.check_limit(ZT_LIMIT_METADATA_BYTES, held, "the size of the attributes");
 }
@@ -72,8 +72,8 @@ std::optional<Value> value_of(const sdk::Job& job, AttributeInfo& attribute, std
   job.check_limit(ZT_LIMIT_DEPTH, shape.size(), "the nesting of an attribute");
   const bool is_text = attribute.type.name == "string";
   const std::uint64_t levels = (is_text ? 1 : 0) + std::max<std::size_t>(shape.size(), 1) - 1;
-  hold(job, held, attribute.content.size());
-  hold(job, held, sdk::checked_mul(count, levels * bytes_per_value));
+  count_metadata_bytes(job, held, attribute.content.size());
+  count_metadata_bytes(job, held, sdk::checked_mul(count, levels * bytes_per_value));
   Value flat;
   if (const auto element = element_type(attribute.type); element && element->logical_bits == 0) {
     flat = numbers(attribute, *element, count);
@@ -94,7 +94,7 @@ Attributes convert_attributes(const sdk::Job& job, std::vector<AttributeInfo> fo
   Attributes attributes;
   for (AttributeInfo& attribute : found) {
     job.check_limit(ZT_LIMIT_STRING_BYTES, attribute.name.size(), "an attribute's name");
-    hold(job, held, attribute.name.size());
+    count_metadata_bytes(job, held, attribute.name.size());
     if (auto value = value_of(job, attribute, held)) {
       attributes.values.emplace_back(std::move(attribute.name), std::move(*value));
     } else {

@@ -43,7 +43,8 @@ std::string add_chunking(const sdk::Job& job, const DatasetInfo& info, Dataset& 
 
 // What was never written reads as a fill value, so a small file can claim any size. Gives why that
 // is too much, or nothing.
-std::string judge_unwritten(const sdk::Job& job, const DatasetInfo& info, const Dataset& dataset) {
+std::string why_too_much_is_unwritten(const sdk::Job& job, const DatasetInfo& info,
+                                      const Dataset& dataset) {
   const std::uint64_t most = job.limit(ZT_LIMIT_DECODED_BYTES);
   const std::uint64_t length = common::array_length(dataset.shape, dataset.element);
   if (length <= most) {
@@ -110,7 +111,7 @@ sdk::Tensor convert_dataset(const sdk::Job& job, const std::shared_ptr<HelperCli
     Dataset dataset{helper, address, *element, info.type.big_endian, *info.shape};
     tensor.unreadable = info.storage == Storage::Chunked ? add_chunking(job, info, dataset) : "";
     if (tensor.unreadable.empty()) {
-      tensor.unreadable = judge_unwritten(job, info, dataset);
+      tensor.unreadable = why_too_much_is_unwritten(job, info, dataset);
     }
     if (tensor.unreadable.empty()) {
       tensor.parts = {part_of(info, std::move(dataset))};

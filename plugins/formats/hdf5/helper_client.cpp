@@ -63,7 +63,7 @@ void HelperClient::exchange(MessageKind kind, Address object, std::string_view b
     if (!helper_ || !helper_->running()) {
       start();
     }
-    converse(kind, body, buffer);
+    send_and_receive(kind, body, buffer);
   } catch (const ChildEnded& ended) {
     fatal_objects_.emplace(object, ended);
     fail_ended(ended);
@@ -76,12 +76,14 @@ void HelperClient::exchange(MessageKind kind, Address object, std::string_view b
 Address HelperClient::start() {
   helper_.emplace(job_, helper_path());
   Address root = 0;
-  converse(OpenFile::kind, encode(OpenFile{file_.length(), job_.limit(ZT_LIMIT_METADATA_BYTES)}),
-           [&](std::uint64_t) { return bytes_of(root); });
+  send_and_receive(OpenFile::kind,
+                   encode(OpenFile{file_.length(), job_.limit(ZT_LIMIT_METADATA_BYTES)}),
+                   [&](std::uint64_t) { return bytes_of(root); });
   return root;
 }
 
-void HelperClient::converse(MessageKind kind, std::string_view body, const ReplyBuffer& buffer) {
+void HelperClient::send_and_receive(MessageKind kind, std::string_view body,
+                                    const ReplyBuffer& buffer) {
   MessageHeader header{kind, body.size()};
   helper_->send(sdk::as_bytes(sdk::concat(sdk::as_text(bytes_of(header)), body)));
   helper_->receive(bytes_of(header));

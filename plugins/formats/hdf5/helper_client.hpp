@@ -44,7 +44,7 @@ class HelperClient {
 
   void exchange(MessageKind kind, Address object, std::string_view body, const ReplyBuffer& buffer);
   Address start();
-  void converse(MessageKind kind, std::string_view body, const ReplyBuffer& buffer);
+  void send_and_receive(MessageKind kind, std::string_view body, const ReplyBuffer& buffer);
   void serve_read();
 
   sdk::Job job_;

@@ -15,9 +15,9 @@ namespace {
 constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
 
 // Enters each group once, so that links can make neither a cycle nor an explosion.
-class Walk {
+class GroupWalker {
  public:
-  Walk(const sdk::Job& job, const sdk::File& file, const sdk::Catalog& catalog)
+  GroupWalker(const sdk::Job& job, const sdk::File& file, const sdk::Catalog& catalog)
       : job_(job), helper_(std::make_shared<HelperClient>(job, file)), catalog_(catalog) {}
 
   void run() {
@@ -38,7 +38,7 @@ class Walk {
     for (const LinkInfo& link : helper_->call(ListGroup{group})) {
       const std::string path = prefix + link.name;
       job_.check_limit(ZT_LIMIT_STRING_BYTES, path.size(), "a name");
-      hold(path.size());
+      count_metadata_bytes(path.size());
       sdk::in_tensor(path, [&] { follow(link, path, depth); });
     }
   }
@@ -72,7 +72,7 @@ class Walk {
 
   void add_attributes(ObjectInfo object, const std::string& prefix) {
     for (auto& [name, value] : values_of(std::move(object.attributes), prefix)) {
-      hold(prefix.size());
+      count_metadata_bytes(prefix.size());
       attributes_.emplace_back(prefix + name, std::move(value));
     }
   }
@@ -80,13 +80,13 @@ class Walk {
   sdk::Value::Entries values_of(std::vector<AttributeInfo> attributes, const std::string& prefix) {
     Attributes found = convert_attributes(job_, std::move(attributes), held_);
     for (const std::string& name : found.others) {
-      hold(prefix.size());
+      count_metadata_bytes(prefix.size());
       left_out_.push_back(prefix + name);
     }
     return std::move(found.values);
   }
 
-  void hold(std::uint64_t bytes) {
+  void count_metadata_bytes(std::uint64_t bytes) {
     job_.check_limit(ZT_LIMIT_METADATA_BYTES, held_ += bytes, "the size of the names");
   }
 
@@ -100,7 +100,7 @@ class Walk {
 };
 
 void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
-  Walk(job, common::file_of(input), catalog).run();
+  GroupWalker(job, common::file_of(input), catalog).run();
 }
 
 void describe(sdk::Plugin& plugin) {

@@ -6,7 +6,7 @@
 //   the bare bytes   ───────▶
 //                    ◀───────   Reply or Failure
 //
-// The helper parses a stranger's file, so the plugin trusts nothing that it sends.
+// The helper parses an untrusted file, so the plugin trusts nothing that it sends.
 #pragma once
 
 #include <cstdint>

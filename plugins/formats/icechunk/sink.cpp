@@ -38,8 +38,8 @@ CommitRequest commit_request(const sdk::Job& job) {
 }
 
 // All that can be refused before a byte is written.
-struct Preparation {
-  Preparation(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output)
+struct CommitPlan {
+  CommitPlan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output)
       : options(tree_options(job)),
         transaction({job, output.folder()}, commit_request(job)),
         tree(tree_of(job, model, options, transaction.parent().nodes)) {
@@ -59,7 +59,7 @@ struct Preparation {
 };
 
 void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
-  const Preparation checked(job, model, output);
+  const CommitPlan checked(job, model, output);
 }
 
 // Without the groups that only hold others, which two writers may share.
@@ -76,7 +76,7 @@ std::set<NodeId> nodes_of_model(const Nodes& nodes, std::span<const PartArray> a
 
 // The branch may have moved since plan(), so this looks again.
 void write(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
-  auto [options, transaction, tree] = Preparation(job, model, output);
+  auto [options, transaction, tree] = CommitPlan(job, model, output);
   Draft draft = draft_of(transaction.parent(), std::move(tree.nodes));
   draft.model_nodes = nodes_of_model(draft.snapshot.nodes, tree.arrays);
   transaction.expect_allowed(draft.log);

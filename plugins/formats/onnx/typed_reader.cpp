@@ -7,29 +7,29 @@
 
 namespace zt::onnx {
 
-bool TypedReader::find_run(Wire& wire, Place& place) const {
-  while (place.run.empty()) {
-    const std::optional<Field> field = wire.next(place.message);
+bool TypedReader::find_run(Wire& wire, ReadPosition& position) const {
+  while (position.run.empty()) {
+    const std::optional<Field> field = wire.next(position.message);
     if (!field) {
       return false;
     }
     if (field->number == values_.field) {
-      place.run = field->bytes;
+      position.run = field->bytes;
     }
   }
   return true;
 }
 
 // The bytes of the next values, of which there is one at least and `most` at most.
-std::string TypedReader::decode(Wire& wire, Place& place, std::uint64_t most) const {
-  if (!find_run(wire, place)) {
+std::string TypedReader::decode(Wire& wire, ReadPosition& position, std::uint64_t most) const {
+  if (!find_run(wire, position)) {
     sdk::fail(ZT_ERROR_MALFORMED, "it has fewer values than its shape needs");
   }
   const std::uint64_t word = values_.word;
   std::string bytes;
   if (values_.varints) {
-    std::vector<std::uint64_t> numbers(std::min(most, place.run.length()));
-    const std::size_t count = wire.varints(place.run, numbers);
+    std::vector<std::uint64_t> numbers(std::min(most, position.run.length()));
+    const std::size_t count = wire.varints(position.run, numbers);
     // Each is stored whole, and the next overwrites what is too much.
     bytes.resize((count * word) + sizeof(std::uint64_t));
     for (std::size_t i = 0; i < count; ++i) {
@@ -37,11 +37,11 @@ std::string TypedReader::decode(Wire& wire, Place& place, std::uint64_t most) co
     }
     bytes.resize(count * word);
   } else {
-    bytes.resize(std::min(most * word, place.run.length()));
-    file_.read(place.run.begin, std::as_writable_bytes(std::span(bytes)));
-    place.run.begin += bytes.size();
+    bytes.resize(std::min(most * word, position.run.length()));
+    file_.read(position.run.begin, std::as_writable_bytes(std::span(bytes)));
+    position.run.begin += bytes.size();
   }
-  place.given += bytes.size();
+  position.given += bytes.size();
   return bytes;
 }
 
@@ -49,19 +49,19 @@ void TypedReader::read(std::uint64_t offset, sdk::MutableBytes out) const {
   constexpr std::uint64_t batch = 4096;
   const std::scoped_lock lock(mutex_);
   Wire wire(job_, file_);
-  Place place = place_.given <= offset ? place_ : Place{values_.message};
+  ReadPosition position = position_.given <= offset ? position_ : ReadPosition{values_.message};
   const std::uint64_t end = offset + out.size();
-  while (place.given < end) {
-    place_ = place;
-    const std::uint64_t start = place.given;
+  while (position.given < end) {
+    position_ = position;
+    const std::uint64_t start = position.given;
     const std::string bytes =
-        decode(wire, place, std::min(batch, sdk::ceil_div(end - start, values_.word)));
-    if (const std::uint64_t from = std::max(start, offset); from < place.given) {
+        decode(wire, position, std::min(batch, sdk::ceil_div(end - start, values_.word)));
+    if (const std::uint64_t from = std::max(start, offset); from < position.given) {
       std::memcpy(out.data() + (from - offset), bytes.data() + (from - start),
-                  std::min(end, place.given) - from);
+                  std::min(end, position.given) - from);
     }
   }
-  if (place.given == values_.length && find_run(wire, place)) {
+  if (position.given == values_.length && find_run(wire, position)) {
     sdk::fail(ZT_ERROR_MALFORMED, "it has more values than its shape holds");
   }
 }

@@ -19,26 +19,26 @@ struct TypedValues {
 class TypedReader final : public sdk::Reader {
  public:
   TypedReader(const Wire& wire, const TypedValues& values)
-      : job_(wire.job()), file_(wire.file()), values_(values), place_{values.message} {}
+      : job_(wire.job()), file_(wire.file()), values_(values), position_{values.message} {}
 
   void read(std::uint64_t offset, sdk::MutableBytes out) const override;
   bool sequential() const override { return true; }
 
  private:
-  struct Place {
+  struct ReadPosition {
     Range message;            // what is left of it
     Range run{};              // what is left of the current field
-    std::uint64_t given = 0;  // bytes of the tensor before this place
+    std::uint64_t given = 0;  // bytes of the tensor before this position
   };
 
-  bool find_run(Wire& wire, Place& place) const;
-  std::string decode(Wire& wire, Place& place, std::uint64_t most) const;
+  bool find_run(Wire& wire, ReadPosition& position) const;
+  std::string decode(Wire& wire, ReadPosition& position, std::uint64_t most) const;
 
   sdk::Job job_;
   sdk::File file_;
   TypedValues values_;
   mutable std::mutex mutex_;
-  mutable Place place_;  // at or before the end of the last read
+  mutable ReadPosition position_;  // at or before the end of the last read
 };
 
 }  // namespace zt::onnx

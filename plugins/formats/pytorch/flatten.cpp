@@ -19,7 +19,7 @@ std::uint64_t saturated_sum(std::uint64_t a, std::uint64_t b) {
 }
 
 // Of a node with all below it, once unfolded.
-struct Measure {
+struct SubtreeSize {
   Object object;
   bool done = false;
   std::optional<sdk::Value> plain{};  // unless it holds a tensor or an unknown object
@@ -30,11 +30,11 @@ struct Measure {
 
 class Flattener {
  public:
-  Flattener(const sdk::Job& job, const Saved& saved, const sdk::Catalog& catalog)
+  Flattener(const sdk::Job& job, const SavedFile& saved, const sdk::Catalog& catalog)
       : job_(job), saved_(saved), catalog_(catalog) {}
 
   Contents run(std::string_view lone_name) && {
-    const Measure& root = measure(*saved_.pickle->root, 0);
+    const SubtreeSize& root = measure(*saved_.pickle->root, 0);
     if (root.object.sort == Sort::List || root.object.sort == Sort::Dict) {
       unfold_children(root, "");
     } else {
@@ -44,9 +44,9 @@ class Flattener {
   }
 
  private:
-  const Measure& measure(const Node& node, std::uint64_t depth) {
+  const SubtreeSize& measure(const Node& node, std::uint64_t depth) {
     const auto [place, is_new] = measures_.try_emplace(&node);
-    Measure& own = place->second;
+    SubtreeSize& own = place->second;
     if (!is_new && !own.done) {
       sdk::fail(ZT_ERROR_UNSUPPORTED, "a list or dict in it contains itself, so it has no end");
     }
@@ -59,7 +59,7 @@ class Flattener {
     return own;
   }
 
-  void add_up(Measure& own, std::uint64_t depth) {
+  void add_up(SubtreeSize& own, std::uint64_t depth) {
     Object& object = own.object;
     const bool has_text = object.scalar.is_text() || object.scalar.kind() == ZT_KIND_BYTES;
     own.bytes = bytes_per_value + object.class_name.size() +
@@ -67,14 +67,14 @@ class Flattener {
     for (const auto& child : object.children) {
       own.bytes += bytes_per_value + child.first.size();
     }
-    charge(sizeof(Measure) + own.bytes);
+    charge(sizeof(SubtreeSize) + own.bytes);
     if (object.sort == Sort::Unknown) {
       object.children.clear();
     }
     bool plain = object.sort != Sort::Tensor && object.sort != Sort::Unknown;
     own.entries = plain ? 0 : 1;
     for (const auto& child : object.children) {
-      const Measure& below = measure(*child.second, depth + 1);
+      const SubtreeSize& below = measure(*child.second, depth + 1);
       plain = plain && below.plain;
       own.height = std::max(own.height, below.height + 1);
       own.entries = saturated_sum(own.entries, below.entries);
@@ -108,7 +108,7 @@ class Flattener {
     return sdk::Value::map(entries);
   }
 
-  void unfold(const Measure& own, const std::string& name) {
+  void unfold(const SubtreeSize& own, const std::string& name) {
     charge(name.size());
     const Object& object = own.object;
     if (own.plain) {
@@ -125,7 +125,7 @@ class Flattener {
     unfold_children(own, name + ".");
   }
 
-  void unfold_children(const Measure& own, const std::string& prefix) {
+  void unfold_children(const SubtreeSize& own, const std::string& prefix) {
     for (const auto& [key, child] : own.object.children) {
       unfold(measures_.at(child), prefix + key);
     }
@@ -137,16 +137,16 @@ class Flattener {
   }
 
   sdk::Job job_;
-  const Saved& saved_;
+  const SavedFile& saved_;
   sdk::Catalog catalog_;
-  std::unordered_map<const Node*, Measure> measures_;
+  std::unordered_map<const Node*, SubtreeSize> measures_;
   std::uint64_t held_ = 0;
   Contents contents_;
 };
 
 }  // namespace
 
-Contents flatten(const sdk::Job& job, const Saved& saved, std::string_view lone_name,
+Contents flatten(const sdk::Job& job, const SavedFile& saved, std::string_view lone_name,
                  const sdk::Catalog& catalog) {
   return Flattener(job, saved, catalog).run(lone_name);
 }

@@ -13,7 +13,7 @@ struct Contents {
 };
 
 // Adds the tensors to the catalog. `lone_name` is for an object that is no list or dict.
-Contents flatten(const sdk::Job& job, const Saved& saved, std::string_view lone_name,
+Contents flatten(const sdk::Job& job, const SavedFile& saved, std::string_view lone_name,
                  const sdk::Catalog& catalog);
 
 }  // namespace zt::pytorch

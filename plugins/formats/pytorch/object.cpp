@@ -38,7 +38,7 @@ Object list_of(Nodes items) {
   return list;
 }
 
-void give_up(Object& object, std::string_view class_name) {
+void mark_unknown(Object& object, std::string_view class_name) {
   object.sort = Sort::Unknown;
   object.class_name = class_name;
 }
@@ -50,7 +50,7 @@ void add_entries(Object& object, Nodes entries) {
   for (std::size_t i = 0; i < entries.size(); i += 2) {
     const std::optional<std::string> key = key_of(*entries[i]);
     if (!key) {
-      give_up(object, "dict with keys that are neither text nor integers");
+      mark_unknown(object, "dict with keys that are neither text nor integers");
     }
     object.children.emplace_back(key.value_or(""), entries[i + 1]);
   }
@@ -68,7 +68,7 @@ Object with_state(Object object, const Node* state) {
       object.children.erase(metadata);
     }
   } else if (state != nullptr && state->kind != Kind::None) {
-    give_up(object, "object with a state of its own");
+    mark_unknown(object, "object with a state of its own");
   }
   return object;
 }
@@ -80,7 +80,7 @@ Object dict_of(Nodes entries, const Node* state) {
 }
 
 // Each of these gives nothing for a call that it does not understand.
-using Meaning = std::optional<Object> (*)(const Node& call, Nodes arguments);
+using CallHandler = std::optional<Object> (*)(const Node& call, Nodes arguments);
 
 // Entries are added after the call, or given to it: as a dict, or by Python 2 as a list of pairs.
 std::optional<Object> mapping(const Node& call, Nodes arguments) {
@@ -103,7 +103,7 @@ std::optional<Object> sequence(const Node& /*call*/, Nodes arguments) {
              : std::nullopt;
 }
 
-// Protocol 2 spells bytes as text, one code point for each.
+// Protocol 2 encodes bytes as text, one code point for each.
 std::optional<Object> encoded(const Node& /*call*/, Nodes arguments) {
   if (arguments.size() != 2 || arguments[1]->text != "latin1") {
     return std::nullopt;
@@ -117,7 +117,7 @@ std::optional<Object> encoded(const Node& /*call*/, Nodes arguments) {
     } else if ((lead == 0xc2 || lead == 0xc3) && ++i < utf8.size()) {
       bytes += static_cast<char>((lead << 6) | (utf8[i] & 0x3f));
     } else {
-      fail_pickle("it spells bytes with a code point above 255");
+      fail_pickle("it encodes bytes with a code point above 255");
     }
   }
   return scalar(Value::bytes(sdk::as_bytes(bytes)));
@@ -152,7 +152,7 @@ std::optional<Object> version(const Node& /*call*/, Nodes arguments) {
              : std::nullopt;
 }
 
-constexpr auto meanings = std::to_array<std::pair<std::string_view, Meaning>>({
+constexpr auto meanings = std::to_array<std::pair<std::string_view, CallHandler>>({
     {"collections.OrderedDict", mapping},
     {"collections.defaultdict", mapping},
     {"collections.Counter", mapping},

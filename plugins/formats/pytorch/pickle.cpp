@@ -14,9 +14,9 @@ constexpr std::uint8_t stop_code = '.';
 // As an opcode's count: all that is above the last mark.
 constexpr std::size_t marked = SIZE_MAX;
 
-class Machine {
+class PickleMachine {
  public:
-  Machine(const sdk::Job& job, const common::StoredBytes& bytes, Pickle& pickle)
+  PickleMachine(const sdk::Job& job, const common::StoredBytes& bytes, Pickle& pickle)
       : job_(job), in_(job, bytes), pickle_(pickle), budget_(job.limit(ZT_LIMIT_METADATA_BYTES)) {}
 
   void run();
@@ -42,7 +42,7 @@ class Machine {
   void none(std::size_t /*unused*/) { make_once(Kind::None, 0); }
   void boolean(std::size_t value) { make_once(Kind::Bool, value); }
   void unsigned_integer(std::size_t width) { make_once(Kind::Integer, in_.number(width)); }
-  // Python 2 spells an int of over 32 bits so, at every protocol.
+  // Python 2 writes an int of over 32 bits so, at every protocol.
   void decimal_integer(std::size_t /*unused*/) {
     const std::string digits = in_.line();
     const char* const stop = digits.data() + digits.size();
@@ -102,7 +102,7 @@ class Machine {
     top()->state = state;
   }
 
-  // With no width, the next free place.
+  // With no width, the next free index.
   void put(std::size_t width) {
     const std::uint64_t index = width == 0 ? memo_.size() : in_.number(width);
     // Picklers number their entries from 0 or 1 on, and each takes a byte at least.
@@ -185,14 +185,14 @@ class Machine {
 
 struct Opcode {
   std::uint8_t code = 0;
-  void (Machine::*run)(std::size_t) = nullptr;
+  void (PickleMachine::*run)(std::size_t) = nullptr;
   std::size_t argument = 0;
 };
 
 // Indexed by code. Those that only protocols 0 and 1 need are left out, as are the extension
 // registry and buffers that travel outside the pickle.
 constexpr auto opcodes = [] {
-  using M = Machine;
+  using M = PickleMachine;
   using enum Kind;
   std::array<Opcode, 256> table{};
   for (const Opcode& row : std::initializer_list<Opcode>{
@@ -255,7 +255,7 @@ constexpr auto opcodes = [] {
   return table;
 }();
 
-void Machine::run() {
+void PickleMachine::run() {
   for (std::uint64_t code = in_.number(1); code != stop_code; code = in_.number(1)) {
     const Opcode& opcode = opcodes[code];
     if (opcode.run == nullptr) {
@@ -270,7 +270,7 @@ void Machine::run() {
 }  // namespace
 
 Pickle::Pickle(const sdk::Job& job, const common::StoredBytes& bytes) {
-  Machine(job, bytes, *this).run();
+  PickleMachine(job, bytes, *this).run();
 }
 
 std::uint64_t Node::as_count(std::string_view what) const {

@@ -59,7 +59,7 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   Attributes attributes;
   for (std::size_t i = 0; i < weights.files.size(); ++i) {
     sdk::in_file(weights.files[i], [&] {
-      Contents contents = flatten(job, read_saved(job, weights.files[i]),
+      Contents contents = flatten(job, read_torch_file(job, weights.files[i]),
                                   common::stem_of(weights.names[i]), catalog);
       attributes.add(contents.attributes);
       unknown.insert(unknown.end(), contents.unknown.begin(), contents.unknown.end());
@@ -76,12 +76,12 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
 
 bool probe(const sdk::Job& /*job*/, const sdk::Input& input) {
   if (input.file) {
-    return looks_saved(input.file) || common::is_weight_index(input.file, naming());
+    return looks_like_torch_file(input.file) || common::is_weight_index(input.file, naming());
   }
   // Files of every kind are called *.bin.
   return std::ranges::any_of(
       common::weight_sets_in(input.folder, "", naming()), [&](const common::WeightSet& set) {
-        return !set.index.empty() || looks_saved(input.folder.open(set.files.at(0)));
+        return !set.index.empty() || looks_like_torch_file(input.folder.open(set.files.at(0)));
       });
 }
 

@@ -30,7 +30,7 @@ bool is_plain(const StoredBytes& all) {
 }
 
 // One folder of any name holds data.pkl, byteorder, and data/KEY for each storage.
-Saved read_zip(const sdk::Job& job, const sdk::File& file) {
+SavedFile read_zip(const sdk::Job& job, const sdk::File& file) {
   const std::vector<common::ZipMember> members = common::zip_members(job, file);
   const auto main = std::ranges::find_if(members, [](const common::ZipMember& member) {
     return member.name.ends_with(pickle_name) && std::ranges::count(member.name, '/') == 1;
@@ -40,7 +40,7 @@ Saved read_zip(const sdk::Job& job, const sdk::File& file) {
   }
   job.check_limit(ZT_LIMIT_METADATA_BYTES, main->bytes.length, "the pickle");
   main->bytes.verify();
-  Saved saved{std::make_unique<Pickle>(job, main->bytes), {}};
+  SavedFile saved{std::make_unique<Pickle>(job, main->bytes), {}};
   const std::string folder = main->name.substr(0, main->name.find('/'));
   const std::string data = folder + "/data/";
   for (const auto& [name, bytes] : members) {
@@ -75,7 +75,7 @@ std::unordered_map<std::string, StorageSize> storage_sizes(const Pickle& pickle)
 
 // Five pickles: the magic, a version, facts about the machine, the object and its storages' keys.
 // Then each storage, after a count of its elements. All is little-endian, whoever wrote it.
-Saved read_plain(const sdk::Job& job, StoredBytes rest) {
+SavedFile read_plain(const sdk::Job& job, StoredBytes rest) {
   const auto next = [&] {
     auto pickle = std::make_unique<Pickle>(job, rest);
     rest = rest.after(pickle->length);
@@ -87,7 +87,7 @@ Saved read_plain(const sdk::Job& job, StoredBytes rest) {
     sdk::fail(ZT_ERROR_UNSUPPORTED, "it has version ", version, " of torch.save's plain form");
   }
   next();
-  Saved saved{next(), {}};
+  SavedFile saved{next(), {}};
   const auto sizes = storage_sizes(*saved.pickle);
   const auto list = next();
   const auto keys = list->root->as_sequence(0, "the list of storages");
@@ -115,13 +115,13 @@ Saved read_plain(const sdk::Job& job, StoredBytes rest) {
 
 }  // namespace
 
-bool looks_saved(const sdk::File& file) {
+bool looks_like_torch_file(const sdk::File& file) {
   const std::string first = common::first_zip_name(file);
   return (first.find('/') != std::string::npos && !first.ends_with(".npy")) ||
          is_plain({file, 0, file.length()});
 }
 
-Saved read_saved(const sdk::Job& job, const sdk::File& file) {
+SavedFile read_torch_file(const sdk::Job& job, const sdk::File& file) {
   const StoredBytes all{file, 0, file.length()};
   if (is_plain(all)) {
     return read_plain(job, all);

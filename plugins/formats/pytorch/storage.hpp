@@ -12,14 +12,14 @@ inline constexpr std::string_view plain_magic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x2
 // It follows the protocol, and from protocol 4 on a frame's length.
 inline constexpr std::array<std::uint64_t, 2> plain_magic_offsets = {2, 11};
 
-struct Saved {
+struct SavedFile {
   std::unique_ptr<const Pickle> pickle;
   std::unordered_map<std::string, common::StoredBytes> storages;  // by key
   bool big_endian = false;
 };
 
-bool looks_saved(const sdk::File& file);
-Saved read_saved(const sdk::Job& job, const sdk::File& file);
+bool looks_like_torch_file(const sdk::File& file);
+SavedFile read_torch_file(const sdk::Job& job, const sdk::File& file);
 
 // What a Persistent node says.
 struct StorageId {

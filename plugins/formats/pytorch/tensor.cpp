@@ -9,14 +9,14 @@
 namespace zt::pytorch {
 namespace {
 
-constexpr std::size_t dtype_place = 6;
+constexpr std::size_t dtype_position = 6;
 
 std::optional<TensorCall> match_bare(std::string_view function, const Node& arguments) {
   if (function == "torch._utils._rebuild_tensor" || function == "torch._utils._rebuild_tensor_v2") {
     return TensorCall{arguments.as_sequence(4, "a tensor's arguments")};
   }
   if (function == "torch._utils._rebuild_tensor_v3") {
-    return TensorCall{arguments.as_sequence(dtype_place + 1, "a tensor's arguments"), true};
+    return TensorCall{arguments.as_sequence(dtype_position + 1, "a tensor's arguments"), true};
   }
   return std::nullopt;
 }
@@ -59,9 +59,9 @@ common::Extents extents_of(const sdk::Job& job, const Node& node, std::string_vi
 
 // Null unless the tensor has notes on how to read its elements.
 const Node* notes_of(const TensorCall& call) {
-  const std::size_t place = dtype_place + (call.has_dtype ? 1 : 0);
-  const bool noted = place < call.arguments.size() && !call.arguments[place]->items.empty();
-  return noted ? call.arguments[place] : nullptr;
+  const std::size_t position = dtype_position + (call.has_dtype ? 1 : 0);
+  const bool noted = position < call.arguments.size() && !call.arguments[position]->items.empty();
+  return noted ? call.arguments[position] : nullptr;
 }
 
 // A product that overflows is past the end of any storage.
@@ -69,7 +69,7 @@ std::uint64_t in_bytes(std::uint64_t count, const common::ElementType& type) {
   return sdk::checked_mul(count, type.width()).value_or(UINT64_MAX);
 }
 
-sdk::Part part_of(const sdk::Job& job, const Saved& saved, const TensorCall& call,
+sdk::Part part_of(const sdk::Job& job, const SavedFile& saved, const TensorCall& call,
                   const common::ElementType& type, const common::Extents& shape) {
   const StorageId id(*call.arguments[0]);
   const auto storage = saved.storages.find(id.key);
@@ -105,15 +105,15 @@ std::optional<TensorCall> match_tensor(const Node& node) {
   return call;
 }
 
-sdk::Tensor make_tensor(const sdk::Job& job, const Saved& saved, std::string name,
+sdk::Tensor make_tensor(const sdk::Job& job, const SavedFile& saved, std::string name,
                         const TensorCall& call) {
   sdk::Tensor tensor{.name = std::move(name),
                      .shape = extents_of(job, *call.arguments[2], "its shape")};
   const common::ElementType* type = call.has_dtype
-                                        ? find_dtype(call.arguments[dtype_place]->text)
+                                        ? find_dtype(call.arguments[dtype_position]->text)
                                         : &storage_type(StorageId(*call.arguments[0]).class_name);
   if (type == nullptr) {
-    tensor.native_type = call.arguments[dtype_place]->text.substr(0, 200);
+    tensor.native_type = call.arguments[dtype_position]->text.substr(0, 200);
     tensor.unreadable = sdk::concat("its type ", tensor.native_type, " is unknown");
     return tensor;
   }

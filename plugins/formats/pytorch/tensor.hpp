@@ -14,7 +14,7 @@ struct TensorCall {
 // Looks through Parameters and the like. Nothing if the node is no dense tensor.
 std::optional<TensorCall> match_tensor(const Node& node);
 
-sdk::Tensor make_tensor(const sdk::Job& job, const Saved& saved, std::string name,
+sdk::Tensor make_tensor(const sdk::Job& job, const SavedFile& saved, std::string name,
                         const TensorCall& call);
 
 }  // namespace zt::pytorch

@@ -65,7 +65,7 @@ std::string DTypes::name_of(const sdk::Tensor& tensor) {
   return known->second;
 }
 
-WritingKey writing_key(std::string_view dtype, std::string_view name) {
+SortKey sort_key(std::string_view dtype, std::string_view name) {
   const auto* known = std::find(writing_order.begin(), writing_order.end(), dtype);
   return {known - writing_order.begin(), dtype, name};
 }

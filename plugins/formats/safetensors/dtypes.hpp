@@ -32,7 +32,7 @@ class DTypes {
 
 // The order in which the safetensors package writes tensors: by dtype, widest first, which keeps
 // all of them aligned, and then by name.
-using WritingKey = std::tuple<std::size_t, std::string_view, std::string_view>;
-WritingKey writing_key(std::string_view dtype, std::string_view name);
+using SortKey = std::tuple<std::size_t, std::string_view, std::string_view>;
+SortKey sort_key(std::string_view dtype, std::string_view name);
 
 }  // namespace zt::safetensors

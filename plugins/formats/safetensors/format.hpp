@@ -22,8 +22,8 @@ inline constexpr std::string_view metadata_key = "__metadata__";
 inline constexpr std::array<std::string_view, 3> fields = {"dtype", "shape", "data_offsets"};
 
 // The names in this format's entry of the origin record. A tensor's own hint is the array
-// [file, place in the header, place in the index], with null for the usual and cut after the last
-// that is not.
+// [file, position in the header, position in the index], with null for the usual and cut after the
+// last that is not.
 namespace hint {
 inline constexpr const char* files = "files";  // for each weight file, a map
 inline constexpr const char* index = "index";  // a map, if there was one

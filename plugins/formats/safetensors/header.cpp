@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "safetensors/format.hpp"
-#include "safetensors/spelling.hpp"
+#include "safetensors/header_writer.hpp"
 #include "zt/sdk/checked.hpp"
 #include "zt/sdk/cursor.hpp"
 #include "zt/sdk/file.hpp"
@@ -110,8 +110,8 @@ std::vector<std::size_t> data_order(const std::vector<Entry>& entries) {
 // Gives the size of the data.
 std::uint64_t check_tiling(const std::vector<Entry>& entries, std::span<const std::size_t> order) {
   const Entry* last = nullptr;
-  for (const std::size_t place : order) {
-    const Entry& entry = entries[place];
+  for (const std::size_t position : order) {
+    const Entry& entry = entries[position];
     const std::uint64_t next = last != nullptr ? last->end : 0;
     if (entry.begin > next) {
       sdk::fail_tensor(entry.name, ZT_ERROR_MALFORMED, "a gap of ", entry.begin - next,
@@ -188,11 +188,12 @@ Header parse(const sdk::Job& job, const sdk::File& file, DTypes& dtypes) {
   Header header{{},
                 std::is_sorted(order.begin(), order.end()) ? std::vector<std::size_t>() : order,
                 parse_metadata(job, file, content[metadata_key]),
-                describe_spelling(text, content)};
+                describe_formatting(text, content)};
   header.tensors.reserve(entries.size());
-  for (const std::size_t place : order) {
-    const ElementType& type = dtypes.find(entries[place].dtype);
-    header.tensors.push_back(make_tensor(std::move(entries[place]), type, file, cursor.position()));
+  for (const std::size_t position : order) {
+    const ElementType& type = dtypes.find(entries[position].dtype);
+    header.tensors.push_back(
+        make_tensor(std::move(entries[position]), type, file, cursor.position()));
   }
   return header;
 }

@@ -9,8 +9,8 @@ struct Header {
   std::vector<sdk::Tensor> tensors;  // in the order of their bytes
   // Where the header lists each tensor; empty if it has the same order.
   std::vector<std::size_t> places;
-  sdk::Value::Entries metadata;  // every value is text
-  sdk::Value::Entries spelling;  // see describe_spelling
+  sdk::Value::Entries metadata;    // every value is text
+  sdk::Value::Entries formatting;  // see describe_formatting
 };
 
 // By its first bytes, since the format has no magic.

@@ -71,12 +71,12 @@ Value describe_index(const common::WeightIndex& index, const Totals& totals) {
   return sdk::hint_map(hints);
 }
 
-std::string spell_index(const sdk::Job& job, const Value::Entries& weight_map, const Totals& totals,
-                        const Value& hints) {
+std::string serialize_index(const sdk::Job& job, const Value::Entries& weight_map,
+                            const Totals& totals, const Value& hints) {
   const JsonStyle style = JsonStyle::from_hint(hints[hint::style], usual_style());
   const Value blank = job.parse_json(sdk::text_or(hints[hint::content], usual_content));
   const Value content = with_totals(blank, totals, hints[hint::totals]);
-  return style.apply(style.spell(replaced(content, "weight_map", Value::map(weight_map))));
+  return style.apply(style.serialize(replaced(content, "weight_map", Value::map(weight_map))));
 }
 
 }  // namespace zt::safetensors

@@ -13,11 +13,11 @@ struct Totals {
   void add(const sdk::Tensor& tensor);
 };
 
-// The hints that spell an index as it is, but for its weight map.
+// The hints that serialize an index as it is, but for its weight map.
 sdk::Value describe_index(const common::WeightIndex& index, const Totals& totals);
 
 // `weight_map` is in the order to write. `hints` may be null.
-std::string spell_index(const sdk::Job& job, const sdk::Value::Entries& weight_map,
-                        const Totals& totals, const sdk::Value& hints);
+std::string serialize_index(const sdk::Job& job, const sdk::Value::Entries& weight_map,
+                            const Totals& totals, const sdk::Value& hints);
 
 }  // namespace zt::safetensors

@@ -40,7 +40,7 @@ std::size_t find_mark(std::string_view text, char mark) {
   return at < text.size() ? at : npos;
 }
 
-std::string_view white_after(std::string_view text, std::size_t at) {
+std::string_view whitespace_after(std::string_view text, std::size_t at) {
   const std::string_view rest = text.substr(at + 1);
   return rest.substr(0, rest.find_first_not_of(white));
 }
@@ -77,14 +77,14 @@ JsonStyle JsonStyle::of(std::string_view text, const JsonStyle& usual) {
   if (const std::size_t colon_at = find_mark(text, ':'); colon_at != npos) {
     const std::size_t key_end = text.find_last_not_of(white, colon_at - 1) + 1;
     style.colon =
-        sdk::concat(text.substr(key_end, colon_at + 1 - key_end), white_after(text, colon_at));
-    const std::string_view opening = white_after(text, open);
+        sdk::concat(text.substr(key_end, colon_at + 1 - key_end), whitespace_after(text, colon_at));
+    const std::string_view opening = whitespace_after(text, open);
     const std::size_t line = opening.rfind('\n');
     style.newline = line == npos ? "" : opening.substr(0, line + 1);
     style.indent = line == npos ? "" : opening.substr(line + 1);
   }
   if (const std::size_t comma_at = find_mark(text, ','); comma_at != npos) {
-    const std::string_view after = white_after(text, comma_at);
+    const std::string_view after = whitespace_after(text, comma_at);
     style.comma = after.substr(0, after.find_first_of("\r\n"));
   }
   return style;
@@ -114,7 +114,7 @@ sdk::Value JsonStyle::to_hint(const JsonStyle& usual) const {
   return sdk::hint_map(hints);
 }
 
-std::string JsonStyle::spell(const sdk::Value& value) const {
+std::string JsonStyle::serialize(const sdk::Value& value) const {
   return value.to_json(ascii ? zt_json_flags{ZT_JSON_ASCII} : 0);
 }
 

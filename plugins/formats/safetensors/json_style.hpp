@@ -1,4 +1,4 @@
-// How a JSON writer spaces and escapes its text, so that a file can be spelled as it was.
+// How a JSON writer spaces and escapes its text, so that a file can be serialized as it was.
 #pragma once
 
 #include "zt/sdk/value.hpp"
@@ -24,7 +24,7 @@ struct JsonStyle {
   sdk::Value to_hint(const JsonStyle& usual) const;
 
   // Compact JSON with this style's escapes.
-  std::string spell(const sdk::Value& value) const;
+  std::string serialize(const sdk::Value& value) const;
   // Spaces out compact JSON.
   std::string apply(std::string_view compact) const;
 };

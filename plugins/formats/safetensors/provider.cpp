@@ -97,7 +97,7 @@ Value file_hints(const sdk::Input& input, const WeightFiles& weights,
                  const std::vector<Header>& headers, const MergedMetadata& metadata) {
   std::vector<Value> files;
   for (std::size_t i = 0; i < headers.size(); ++i) {
-    Value::Entries hints = headers[i].spelling;
+    Value::Entries hints = headers[i].formatting;
     hints.insert(hints.end(), metadata.hints[i].begin(), metadata.hints[i].end());
     if (weights.index || (!input.file && weights.names[i] != default_name)) {
       hints.emplace_back(hint::name, Value::text(weights.names[i]));
@@ -109,10 +109,10 @@ Value file_hints(const sdk::Input& input, const WeightFiles& weights,
 
 bool has_usual_order(const Header& header) {
   return header.places.empty() &&
-         std::is_sorted(
-             header.tensors.begin(), header.tensors.end(), [](const auto& a, const auto& b) {
-               return writing_key(a.native_type, a.name) < writing_key(b.native_type, b.name);
-             });
+         std::is_sorted(header.tensors.begin(), header.tensors.end(),
+                        [](const auto& a, const auto& b) {
+                          return sort_key(a.native_type, a.name) < sort_key(b.native_type, b.name);
+                        });
 }
 
 void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
@@ -126,8 +126,8 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   checkpoint.origin = sdk::hint_map(
       {{hint::files, file_hints(input, weights, headers, metadata)},
        {hint::index, weights.index ? describe_index(*weights.index, totals) : Value()}});
-  // An entry, even an empty one, marks the way back as a homecoming, on which the sink keeps the
-  // order and the host adds no "format".
+  // An entry, even an empty one, sets Model::homecoming on a conversion back, where the sink keeps
+  // the order and the host adds no "format".
   if (checkpoint.origin.is_null() &&
       !(has_usual_order(headers.front()) && metadata.attributes.contains("format"))) {
     checkpoint.origin = Value::map({});

@@ -105,7 +105,7 @@ std::vector<Value::Entries> spread_metadata(const Value& attributes,
   return shards;
 }
 
-std::vector<std::string> disputed_keys(const Value& attributes, const Value& file_hints) {
+std::vector<std::string> conflicting_keys(const Value& attributes, const Value& file_hints) {
   std::set<std::string> keys;
   for (std::size_t i = 0; i < file_hints.size(); ++i) {
     for (const auto& own : own_values(attributes, file_hints.item(i))) {

@@ -20,6 +20,7 @@ std::vector<sdk::Value::Entries> spread_metadata(const sdk::Value& attributes,
                                                  const std::vector<sdk::Value>& hints);
 
 // The keys for which the shards' hints hold other values than `attributes`.
-std::vector<std::string> disputed_keys(const sdk::Value& attributes, const sdk::Value& file_hints);
+std::vector<std::string> conflicting_keys(const sdk::Value& attributes,
+                                          const sdk::Value& file_hints);
 
 }  // namespace zt::safetensors

@@ -9,9 +9,9 @@
 #include "safetensors/dtypes.hpp"
 #include "safetensors/file_plan.hpp"
 #include "safetensors/format.hpp"
+#include "safetensors/header_writer.hpp"
 #include "safetensors/index.hpp"
 #include "safetensors/shard_metadata.hpp"
-#include "safetensors/spelling.hpp"
 #include "zt/sdk/checked.hpp"
 #include "zt/sdk/hints.hpp"
 
@@ -24,7 +24,7 @@ using sdk::Value;
 constexpr std::size_t header_place = 1;
 constexpr std::size_t index_place = 2;
 
-// Tensors without a hinted place come last.
+// Tensors without a hinted position come last.
 std::uint64_t place_of(const sdk::Tensor& tensor, std::size_t which) {
   return sdk::number_or(tensor.origin.item(which), UINT64_MAX);
 }
@@ -79,7 +79,7 @@ class Planner {
   }
 
   void check_shard_values() const {
-    const auto keys = disputed_keys(model_.attributes, model_.origin[hint::files]);
+    const auto keys = conflicting_keys(model_.attributes, model_.origin[hint::files]);
     if (!plan_.restored && !keys.empty()) {
       output_.lose("attributes", "the later shards' own values of " + sdk::quoted_list(keys, 20));
     }
@@ -102,8 +102,7 @@ class Planner {
 
   void sort_as_the_package_does(std::vector<std::size_t>& tensors) const {
     sort_by(tensors, [&](std::size_t position) {
-      const auto [rank, dtype, name] =
-          writing_key(dtypes_[position], model_.tensors[position].name);
+      const auto [rank, dtype, name] = sort_key(dtypes_[position], model_.tensors[position].name);
       return std::tuple(rank, std::string(dtype), std::string(name));
     });
   }
@@ -120,10 +119,10 @@ class Planner {
     }
     std::sort(listed.begin(), listed.end());
     Value::Entries weight_map;
-    for (const auto& [place, name, file] : listed) {
+    for (const auto& [position, name, file] : listed) {
       weight_map.emplace_back(name, Value::text(plan_.names[file]));
     }
-    const std::string text = spell_index(job_, weight_map, totals, model_.origin[hint::index]);
+    const std::string text = serialize_index(job_, weight_map, totals, model_.origin[hint::index]);
     output_.place_bytes(output_.add_file(plan_.index, text.size()), 0, sdk::as_bytes(text));
   }
 
@@ -133,7 +132,7 @@ class Planner {
       sort_by(entries,
               [](const HeaderEntry& entry) { return place_of(*entry.tensor, header_place); });
     }
-    std::string header = spell_header(metadata, entries, plan_.hints[file]);
+    std::string header = serialize_header(metadata, entries, plan_.hints[file]);
     if (header.size() - length_bytes > largest_header) {
       sdk::fail(sdk::Remedy{"max_shard_size", "SIZE"}, ZT_ERROR_UNSUPPORTED,
                 "the header would have ", header.size() - length_bytes,

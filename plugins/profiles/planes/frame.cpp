@@ -15,7 +15,7 @@ enum class Method : std::uint8_t { raw = 0, constant = 1, huffman = 2, zstd = 3 
 
 constexpr std::size_t plane_header_size = 5;
 
-struct Written {
+struct EncodedPlane {
   Method method;
   std::size_t size;
 };
@@ -63,7 +63,7 @@ bool is_noise(Bytes plane) {
 }
 
 // `out` holds the plane and huffman_slack.
-Written encode_plane(Bytes plane, bool repeats, MutableBytes out) {
+EncodedPlane encode_plane(Bytes plane, bool repeats, MutableBytes out) {
   if (plane.empty()) {
     return {Method::raw, 0};
   }
@@ -142,8 +142,8 @@ std::size_t encode_frame(Element element, Bytes bytes, MutableBytes out) {
   split(element, elements, planes);
   std::size_t at = 0;
   for (std::size_t plane = 0; plane < element.width; ++plane) {
-    const Written written = encode_plane(planes.subspan(plane * count, count), repeats,
-                                         out.subspan(at + plane_header_size));
+    const EncodedPlane written = encode_plane(planes.subspan(plane * count, count), repeats,
+                                              out.subspan(at + plane_header_size));
     out[at] = static_cast<std::byte>(written.method);
     frames::store(&out[at + 1], static_cast<std::uint32_t>(written.size));
     at += plane_header_size + written.size;

@@ -64,7 +64,7 @@ std::string canonical_query(const std::map<std::string, std::string>& query) {
 }
 
 // S3 sends 200 before it has done a long job, and then reports a failure in the body.
-void read_verdict(Response& response, std::string_view result) {
+void read_error_in_body(Response& response, std::string_view result) {
   if (response.status == 0 || (response.ok() && result.empty())) {
     return;
   }
@@ -146,7 +146,7 @@ Response Bucket::send_once(const Call& call) const {
          std::time(nullptr));
   }
   Response response = client_.send(request);
-  read_verdict(response, call.result);
+  read_error_in_body(response, call.result);
   return response;
 }
 

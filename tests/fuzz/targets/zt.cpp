@@ -84,7 +84,7 @@ Seeds zt_seeds() {
   return seeds;
 }
 
-// Each value has one spelling.
+// Each value has one encoding.
 void parse_cbor(std::string_view input) {
   CborReader(input).skip();
   const Value value = CborReader(input).value(context().limits);

@@ -1,4 +1,4 @@
-// Spells GGUF files by the specification, with the faults and quirks of other writers.
+// Builds GGUF files by the specification, with the faults and quirks of other writers.
 #pragma once
 
 #include <algorithm>

@@ -71,11 +71,11 @@ TEST_CASE_FIXTURE(Split, "every missing part is named") {
 }
 
 TEST_CASE_FIXTURE(Split, "a part that does not belong is refused") {
-  for (const Gguf& stranger :
+  for (const Gguf& foreign_part :
        {Gguf().split(1, 3, 3).floats("m", 8), Gguf().split(2, 4, 3).floats("m", 8),
         Gguf().split(2, 3, 9).floats("m", 8), Gguf().floats("m", 8),
         Gguf().text("k", "other").split(2, 3, 3).floats("m", 8)}) {
-    write(part(3), stranger.bytes());
+    write(part(3), foreign_part.bytes());
     CHECK(refusal_of(part(1)).what() == mentions("m-00003-of-00003.gguf"));
   }
 }

@@ -61,7 +61,7 @@ void check_survives_damage(const Host& host, const std::string& file, FileType t
   }
 }
 
-TEST_CASE("ids are spelled as in the specification") {
+TEST_CASE("ids are encoded as in the specification") {
   CHECK(first_snapshot.text() == "1CECHNKREP0F1RSTCMT0");
   CHECK((SnapshotId::parse("1cechnkrep0f1rstcmt0") == first_snapshot));
   CHECK(NodeId{{255, 255, 255, 255, 255, 255, 255, 255}}.text() == "ZZZZZZZZZZZZY");

@@ -1,4 +1,4 @@
-// Spells the fields of a protobuf message.
+// Serializes the fields of a protobuf message.
 #pragma once
 
 #include "support/damage.hpp"

@@ -1,4 +1,4 @@
-// Spells Safetensors files by the specification.
+// Builds Safetensors files by the specification.
 #pragma once
 
 #include "support/workbench.hpp"

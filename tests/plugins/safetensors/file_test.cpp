@@ -8,7 +8,7 @@ std::string entry(const std::string& name, int begin, int end) {
          R"(],"data_offsets":[)" + std::to_string(begin) + "," + std::to_string(end) + "]}";
 }
 
-TEST_CASE_FIXTURE(Workbench, "each writer's spelling comes back through .zt") {
+TEST_CASE_FIXTURE(Workbench, "each writer's formatting comes back through .zt") {
   const std::string a = entry("a", 0, 2);
   const std::string b = entry("b", 2, 4);
   const std::string both = a + "," + b;

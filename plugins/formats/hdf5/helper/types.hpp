@@ -6,7 +6,7 @@
 
 namespace zt::hdf5::helper {
 
-// Knows integers, IEEE floats and bfloat16, and h5py's spellings of bool and complex numbers.
+// Knows integers, IEEE floats and bfloat16, and h5py's encodings of bool and complex numbers.
 TypeInfo describe_type(hid_t type);
 
 Shape shape_of(hid_t space);

@@ -9,7 +9,7 @@
 
 namespace zt::icechunk {
 
-// A chunk's place in its array's grid. A scalar's is empty.
+// A chunk's coordinates in its array's grid. A scalar's is empty.
 using ChunkIndex = std::vector<std::uint32_t>;
 
 struct ByteRange {

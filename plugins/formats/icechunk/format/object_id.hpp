@@ -13,7 +13,7 @@ namespace zt::icechunk {
 
 // Crockford's base 32, in upper case, with zero bits to fill the last digit.
 std::string to_base32(std::span<const std::uint8_t> bytes);
-// False unless `text` spells exactly that many bytes. Either case is accepted.
+// False unless `text` encodes exactly that many bytes. Either case is accepted.
 bool from_base32(std::string_view text, std::span<std::uint8_t> bytes);
 void fill_randomly(std::span<std::uint8_t> bytes);
 

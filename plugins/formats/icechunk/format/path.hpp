@@ -1,4 +1,4 @@
-// The place of a node in the hierarchy.
+// The path of a node in the hierarchy.
 #pragma once
 
 #include <compare>

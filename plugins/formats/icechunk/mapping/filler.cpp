@@ -164,7 +164,7 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
     items.push_back(
         {array.tensor, array.part, options.is_virtual ? 0 : array.chunking.chunk_length()});
     if (options.is_virtual && part.length != 0) {
-      urls.insert(container_spelling(part.file));
+      urls.insert(container_url(part.file));
     }
   }
   const Config config = repository != nullptr ? repository->config() : Config(job, {});

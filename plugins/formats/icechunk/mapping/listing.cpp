@@ -50,7 +50,7 @@ class Lister {
     for (const auto& [path, node] : nodes_) {
       job_.check_cancelled();
       if (!node.is_array) {
-        add_group(path, about_file("the group " + path.text(), [&, &json = node.zarr_json] {
+        add_group(path, with_file_context("the group " + path.text(), [&, &json = node.zarr_json] {
                     return parse_document(job_, json);
                   }));
       } else if (!claimed_.contains(path)) {

@@ -33,7 +33,7 @@ VirtualChunk refer_to(const sdk::Part& part, ByteRange range) {
   return chunk;
 }
 
-std::string container_spelling(const sdk::File& file) {
+std::string container_url(const sdk::File& file) {
   std::string url = unescape(file.url());
   return is_utf8(url) ? url : std::string(file.url());
 }

@@ -148,7 +148,7 @@ std::optional<ChunkRef> ArrayChunks::find(const ChunkIndex& index) const {
     return std::nullopt;
   }
   const auto manifest = store_->manifest(holder->id);
-  return about_file(file_of(holder->id), [&] { return manifest->find(id_, index); });
+  return with_file_context(file_of(holder->id), [&] { return manifest->find(id_, index); });
 }
 
 }  // namespace zt::icechunk

@@ -18,7 +18,7 @@ std::optional<SnapshotId> read_ref_file(const Objects& objects, RefKind kind,
   if (!content || (kind == RefKind::Tag && objects.folder().find(file + ".deleted"))) {
     return std::nullopt;
   }
-  return about_file(file, [&] {
+  return with_file_context(file, [&] {
     const sdk::Value json = objects.job().parse_json(content->bytes.as_text());
     const auto id = SnapshotId::parse(json["snapshot"].as_text("snapshot"));
     if (!id) {
@@ -36,7 +36,7 @@ auto Objects::load(const std::string& name, Decode decode) const {
   if (!content) {
     sdk::fail(ZT_ERROR_NOT_FOUND, "the repository has no file ", name);
   }
-  return about_file(name, [&] { return decode(content->bytes.as_text()); });
+  return with_file_context(name, [&] { return decode(content->bytes.as_text()); });
 }
 
 Snapshot Objects::snapshot(const SnapshotId& id) const {
@@ -64,7 +64,7 @@ std::optional<Repository> Repository::find(const Objects& objects) {
   Repository repository(objects);
   if (auto content = objects.folder().get(repo_info_file)) {
     repository.info_file_ = std::move(*content);
-    repository.info_ = about_file(repo_info_file, [&] {
+    repository.info_ = with_file_context(repo_info_file, [&] {
       return std::make_shared<RepoInfo>(objects.job(), repository.info_file_.bytes.as_text());
     });
     repository.info_->expect_readable();

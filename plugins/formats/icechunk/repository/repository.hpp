@@ -12,7 +12,7 @@ inline constexpr std::string_view main_branch_file = "refs/branch.main/ref.json"
 
 // Runs `decode`, and says which file its errors are about.
 template <class Decode>
-auto about_file(std::string_view name, Decode decode) {
+auto with_file_context(std::string_view name, Decode decode) {
   try {
     return decode();
   } catch (sdk::Error& error) {

@@ -99,7 +99,7 @@ void Transaction::create_repository() {
   Snapshot first;
   first.commit = {.id = first_snapshot, .time = now(), .message = "Repository initialized"};
   const auto put = [&](std::string_view name, const std::string& file) {
-    put_surely(objects_.folder(), name, sdk::as_bytes(file), ZT_PUT_IF_ABSENT);
+    put_with_retries(objects_.folder(), name, sdk::as_bytes(file), ZT_PUT_IF_ABSENT);
   };
   put(file_of(first_snapshot), encode(first));
   put(log_file_of(first_snapshot), encode(first_snapshot, TransactionLog()));
@@ -164,7 +164,7 @@ SnapshotId Transaction::commit(Draft draft, const std::set<std::string>& virtual
   }
   CommitInfo& commit = draft.snapshot.commit;
   commit.message = request_.message;
-  // Each turn that fails is another writer's success, so this needs no bound and no pause.
+  // Each attempt that fails is another writer's success, so this needs no bound and no pause.
   while (true) {
     objects_.job().check_cancelled();
     expect_allowed();

@@ -8,8 +8,8 @@ constexpr std::size_t full_pack = 1U << 20;
 
 }  // namespace
 
-void put_surely(const sdk::Folder& folder, std::string_view name, sdk::Bytes bytes,
-                zt_put_condition condition) {
+void put_with_retries(const sdk::Folder& folder, std::string_view name, sdk::Bytes bytes,
+                      zt_put_condition condition) {
   constexpr int attempts = 5;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     if (folder.put(name, bytes, condition) != ZT_PUT_UNKNOWN) {
@@ -36,7 +36,7 @@ void Uploads::put(const std::string& name, sdk::Bytes bytes) {
     const std::scoped_lock lock(mutex_);
     names_.push_back(name);
   }
-  put_surely(folder_, name, bytes, ZT_PUT_ALWAYS);
+  put_with_retries(folder_, name, bytes, ZT_PUT_ALWAYS);
 }
 
 ChunkRef ChunkWriter::write(sdk::Bytes chunk) {

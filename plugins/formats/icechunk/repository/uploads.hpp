@@ -9,8 +9,8 @@
 namespace zt::icechunk {
 
 // For a file that nobody else writes, or writes with the same meaning.
-void put_surely(const sdk::Folder& folder, std::string_view name, sdk::Bytes bytes,
-                zt_put_condition condition);
+void put_with_retries(const sdk::Folder& folder, std::string_view name, sdk::Bytes bytes,
+                      zt_put_condition condition);
 
 // Removes what it has put when it is destroyed, unless a commit may refer to it.
 class Uploads {

@@ -26,7 +26,7 @@ const DataType* find_data_type(zt_dtype dtype, std::string_view logical_type);
 // `width` is 1, 2, 4 or 8.
 const DataType& unsigned_type(std::size_t width);
 
-// One little-endian element, from any spelling that `fill_value` may have.
+// One little-endian element, from any form that `fill_value` may have.
 std::string parse_fill_value(const DataType& type, const sdk::Value& json);
 // The `fill_value` whose bits are all zero.
 sdk::Value zero_fill_value(const DataType& type);

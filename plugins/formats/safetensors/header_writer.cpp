@@ -1,4 +1,4 @@
-#include "safetensors/spelling.hpp"
+#include "safetensors/header_writer.hpp"
 
 #include <algorithm>
 
@@ -44,13 +44,14 @@ void describe_metadata(const Value& content, Value::Entries& hints) {
   if (const Value metadata = content[metadata_key]; metadata.size() == 0) {
     hints.emplace_back(hint::metadata, Value::text(metadata.to_json()));
   }
-  std::size_t place = 0;
-  while (content.key(place).as_text() != metadata_key) {
-    ++place;
+  std::size_t position = 0;
+  while (content.key(position).as_text() != metadata_key) {
+    ++position;
   }
-  if (place != 0) {
-    hints.emplace_back(hint::metadata_at,
-                       place + 1 == content.size() ? Value::boolean(true) : Value::integer(place));
+  if (position != 0) {
+    hints.emplace_back(hint::metadata_at, position + 1 == content.size()
+                                              ? Value::boolean(true)
+                                              : Value::integer(position));
   }
 }
 
@@ -85,7 +86,7 @@ std::string join(const std::vector<std::string>& items) {
   return text;
 }
 
-std::string spell_field(const HeaderEntry& entry, std::string_view field) {
+std::string serialize_field(const HeaderEntry& entry, std::string_view field) {
   if (field == "dtype") {
     return Value::text(entry.dtype).to_json();
   }
@@ -99,10 +100,10 @@ std::string spell_field(const HeaderEntry& entry, std::string_view field) {
 }
 
 // Empty if the header is to have no such member.
-std::string spell_metadata(const Value::Entries& metadata, const JsonStyle& style,
-                           const Value& hints) {
+std::string serialize_metadata(const Value::Entries& metadata, const JsonStyle& style,
+                               const Value& hints) {
   if (!metadata.empty()) {
-    return style.spell(Value::map(metadata));
+    return style.serialize(Value::map(metadata));
   }
   const std::string stated = sdk::text_or(hints[hint::metadata], "");
   return stated == "{}" || stated == "null" ? stated : "";
@@ -110,7 +111,7 @@ std::string spell_metadata(const Value::Entries& metadata, const JsonStyle& styl
 
 }  // namespace
 
-Value::Entries describe_spelling(std::string_view text, const Value& content) {
+Value::Entries describe_formatting(std::string_view text, const Value& content) {
   const std::string_view unpadded = text.substr(0, text.find_last_not_of(' ') + 1);
   Value::Entries hints = {{hint::style, JsonStyle::of(unpadded, {}).to_hint({})}};
   describe_padding(unpadded.size(), text.size() - unpadded.size(), hints);
@@ -119,8 +120,8 @@ Value::Entries describe_spelling(std::string_view text, const Value& content) {
   return hints;
 }
 
-std::string spell_header(const Value::Entries& metadata, std::span<const HeaderEntry> entries,
-                         const Value& hints) {
+std::string serialize_header(const Value::Entries& metadata, std::span<const HeaderEntry> entries,
+                             const Value& hints) {
   JsonStyle style = JsonStyle::from_hint(hints[hint::style], {});
   style.marked = false;
   const std::vector<std::string> order = field_order(hints);
@@ -129,17 +130,18 @@ std::string spell_header(const Value::Entries& metadata, std::span<const HeaderE
   std::vector<std::string> values(order.size());
   for (const HeaderEntry& entry : entries) {
     std::transform(order.begin(), order.end(), values.begin(), [&](const std::string& field) {
-      return sdk::concat("\"", field, "\":", spell_field(entry, field));
+      return sdk::concat("\"", field, "\":", serialize_field(entry, field));
     });
     members.push_back(
-        sdk::concat(style.spell(Value::text(entry.tensor->name)), ":{", join(values), "}"));
+        sdk::concat(style.serialize(Value::text(entry.tensor->name)), ":{", join(values), "}"));
   }
-  if (const std::string spelled = spell_metadata(metadata, style, hints); !spelled.empty()) {
-    const Value place = hints[hint::metadata_at];
+  if (const std::string serialized = serialize_metadata(metadata, style, hints);
+      !serialized.empty()) {
+    const Value position = hints[hint::metadata_at];
     const auto before = std::min<std::uint64_t>(
-        sdk::is_set(place) ? UINT64_MAX : sdk::number_or(place, 0), members.size());
+        sdk::is_set(position) ? UINT64_MAX : sdk::number_or(position, 0), members.size());
     members.insert(members.begin() + static_cast<std::ptrdiff_t>(before),
-                   sdk::concat("\"", metadata_key, "\":", spelled));
+                   sdk::concat("\"", metadata_key, "\":", serialized));
   }
 
   std::string text = style.apply(sdk::concat("{", join(members), "}"));
