@@ -1,7 +1,6 @@
 #include "zt/sdk/plugin.hpp"
 
-#include "gguf/provider.hpp"
-#include "gguf/sink.hpp"
+#include "gguf/gguf.hpp"
 
 namespace {
 

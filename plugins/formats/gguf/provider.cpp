@@ -1,4 +1,4 @@
-#include "gguf/provider.hpp"
+#include "gguf/gguf.hpp"
 
 #include <algorithm>
 #include <unordered_map>

@@ -1,4 +1,4 @@
-#include "gguf/sink.hpp"
+#include "gguf/gguf.hpp"
 
 #include <algorithm>
 

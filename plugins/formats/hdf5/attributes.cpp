@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "hdf5/dataset.hpp"
 #include "hdf5/serialization.hpp"
-#include "hdf5/types.hpp"
 #include "zt/sdk/checked.hpp"
 
 namespace zt::hdf5 {

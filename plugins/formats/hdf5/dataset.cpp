@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "hdf5/dataset_reader.hpp"
-#include "hdf5/types.hpp"
 #include "zt/sdk/checked.hpp"
 
 namespace zt::hdf5 {
@@ -89,6 +88,18 @@ sdk::Part part_of(const DatasetInfo& info, Dataset dataset) {
 }
 
 }  // namespace
+
+std::optional<common::ElementType> element_type(const TypeInfo& type) {
+  static constexpr auto logical_types =
+      std::to_array<common::ElementType>({{"bool", ZT_DTYPE_U8, "bool"},
+                                          {"complex64", ZT_DTYPE_F32, "complex64", 64},
+                                          {"complex128", ZT_DTYPE_F64, "complex128", 128}});
+  if (const std::optional<zt_dtype> dtype = sdk::parse_dtype(type.name)) {
+    return common::ElementType{sdk::dtypes[*dtype].name, *dtype};
+  }
+  const common::ElementType* found = common::find_type(logical_types, type.name);
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
 
 sdk::Tensor convert_dataset(const sdk::Job& job, const std::shared_ptr<HelperClient>& helper,
                             Address address, const DatasetInfo& info,

@@ -1,7 +1,6 @@
 #include "zt/sdk/plugin.hpp"
 
-#include "safetensors/provider.hpp"
-#include "safetensors/sink.hpp"
+#include "safetensors/safetensors.hpp"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "safetensors/provider.hpp"
+#include "safetensors/safetensors.hpp"
 
 #include <algorithm>
 #include <unordered_map>

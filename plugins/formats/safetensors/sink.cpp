@@ -1,4 +1,4 @@
-#include "safetensors/sink.hpp"
+#include "safetensors/safetensors.hpp"
 
 #include <algorithm>
 #include <utility>
