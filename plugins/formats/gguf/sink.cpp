@@ -25,7 +25,7 @@ std::uint64_t checked_size(sdk::Checked size) {
 
 void set_alignment(Value::Entries& keys, std::uint64_t alignment) {
   if (alignment > UINT32_MAX || !std::has_single_bit(alignment)) {
-    sdk::fail(sdk::Remedy{"align", "N"}, ZT_ERROR_INVALID_INPUT,
+    sdk::fail(sdk::Remedy{"align", "BYTES"}, ZT_ERROR_INVALID_INPUT,
               "the alignment must be a power of two that fits 32 bits");
   }
   const Value value = Value::integer(alignment, ZT_KIND_U32);

@@ -134,7 +134,7 @@ std::uint64_t alignment_in(const Value::Entries& keys) {
     if (key == alignment_key) {
       const std::uint64_t alignment = sdk::number_or(value, 0);
       if (!is_alignment(alignment)) {
-        sdk::fail(sdk::Remedy{"align", "N"}, ZT_ERROR_INVALID_INPUT, alignment_key,
+        sdk::fail(sdk::Remedy{"align", "BYTES"}, ZT_ERROR_INVALID_INPUT, alignment_key,
                   " must be a power of two that fits 32 ",
                   "bits, so it must be removed or replaced");
       }
