@@ -1,6 +1,9 @@
 #include "formats.hpp"
 
 #include <limits>
+#include <set>
+
+#include "sample_makers.hpp"
 
 namespace zt::testing {
 namespace {
@@ -20,6 +23,34 @@ std::map<std::string, std::string> find_sinks() {
     }
   }
   return found;
+}
+
+const std::map<std::string, std::string>& sinks() {
+  static const auto found = find_sinks();
+  return found;
+}
+
+std::set<std::string> find_providers() {
+  std::set<std::string> found = {"zt"};
+  const Value plugins = Plugins().describe()["plugins"];
+  for (std::size_t i = 0; i < plugins.size(); ++i) {
+    const Value providers = plugins.item(i)["providers"];
+    for (std::size_t k = 0; k < providers.size(); ++k) {
+      const Value name = providers.item(k)["name"];
+      found.emplace(*name.as_text());
+    }
+  }
+  return found;
+}
+
+// Only what every provider can read: no attributes, and types that NumPy has.
+Catalog portable_catalog() {
+  return {.tensors = {dense("z.weight", {3, 5}, DType::I16, noise(30, 1)),
+                      dense("large", {700, 1001}, DType::F32, noise(2'802'800, 2)),
+                      dense("scalar", {}, DType::F64, noise(8, 3)),
+                      dense("empty", {2, 0}, DType::F32, ""),
+                      dense("same.b", {7}, DType::I8, noise(7, 4)),
+                      dense("same.a", {7}, DType::I8, noise(7, 4))}};
 }
 
 Value sample_attributes() {
@@ -47,11 +78,31 @@ Value sample_attributes() {
 }  // namespace
 
 void for_each_format(const std::function<void(Format&)>& test) {
-  static const auto sinks = find_sinks();
-  for (const auto& [name, extension] : sinks) {
+  for (const auto& [name, extension] : sinks()) {
     Format format(name, extension);
     CAPTURE(format.name);
     test(format);
+  }
+}
+
+Sample::Sample(std::string format_name)
+    : format(std::move(format_name)), expected(portable_catalog()) {
+  context.allowed_losses = {"graph"};  // every ONNX model has one
+  if (const auto sink = sinks().find(format); sink != sinks().end()) {
+    root = save(expected, "m" + sink->second, {.format = format}).files.at(0).path;
+    return;
+  }
+  const SampleMaker make = find_sample_maker(format);
+  REQUIRE_MESSAGE((make != nullptr), "a provider without a sink needs a row in sample_makers.cpp");
+  root = make(*this, expected);
+}
+
+void for_each_provider(const std::function<void(Sample&)>& test) {
+  static const auto providers = find_providers();
+  for (const std::string& provider : providers) {
+    CAPTURE(provider);
+    Sample sample(provider);
+    test(sample);
   }
 }
 

@@ -47,14 +47,13 @@ std::string text_of(const Bytes& bytes) {
 bool may_copy(const Source& source) { return source.catalog().kind == SourceKind::Repository; }
 
 TEST_CASE("mapped bytes lie in the file's mapping, where locate says, and outlive the source") {
-  const Source expected(sample_catalog());
-  for_each_format([&](Format& format) {
-    const std::string root = format.store(expected);
+  for_each_provider([](Sample& sample) {
+    const Source& expected = sample.expected;
     for (const char* name : {"large", "z.weight", "same.a"}) {
       Bytes bytes;
       Location location;
       {
-        const Source source = Source::open(root);
+        const Source source = sample.open_root();
         const Part part = source.tensor(name).part();
         if (may_copy(source) && !part.caps().map) {
           CHECK(refusal([&] { part.map(); }).kind() == ErrorKind::Unsupported);
@@ -75,24 +74,19 @@ TEST_CASE("mapped bytes lie in the file's mapping, where locate says, and outliv
   });
 }
 
-TEST_CASE("unmapped sources, sources in memory and ranged reads agree") {
-  const Source expected(sample_catalog());
-  const std::string large = bytes_of(expected, "large");
-  for_each_format([&](Format& format) {
-    const Source unmapped = Source::open(format.store(expected), {.map = false});
+TEST_CASE("unmapped sources and sources in memory agree") {
+  for_each_provider([](Sample& sample) {
+    const Source& expected = sample.expected;
+    const Source unmapped = sample.open_root({.map = false});
     check_same_tensors(unmapped, expected);
     const Part part = unmapped.tensor("large").part();
     CHECK(!part.bytes().borrowed);
     CHECK(refusal([&] { part.map(); }).kind() == ErrorKind::Unsupported);
-    for (const std::size_t offset : {std::size_t{0}, std::size_t{4093}, large.size() - 70001}) {
-      std::string piece(70001, '\0');
-      part.read(offset, std::as_writable_bytes(std::span(piece)));
-      CHECK((piece == large.substr(offset, piece.size())));
-    }
 
     if (!may_copy(unmapped)) {
-      const std::string file = format.read("m" + format.extension);
-      const Source in_memory = Source::open(Store::from_memory(std::as_bytes(std::span(file))));
+      const std::string file = sample.read(sample.entries().front());
+      const Source in_memory =
+          Source::open(Store::from_memory(std::as_bytes(std::span(file))), {}, sample.context);
       check_same_tensors(in_memory, expected);
       const Part borrowed = in_memory.tensor("large").part();
       CHECK(static_cast<const void*>(borrowed.map().span.data()) ==

@@ -1,5 +1,6 @@
 // What torch.save writes.
-#include "fuzz/targets/zip.hpp"
+#include "fuzz/targets/harness.hpp"
+#include "plugins/zip_craft.hpp"
 
 namespace zt::fuzz {
 namespace {
@@ -12,7 +13,7 @@ std::string archive(const std::vector<std::string>& pieces, bool deflated, bool 
   for (std::size_t i = 2; i < pieces.size(); ++i) {
     members.emplace_back("m/data/" + std::to_string(i - 2), pieces[i]);
   }
-  return zip(members, deflated, wide);
+  return testing::zip_archive(members, deflated, wide);
 }
 
 // A whole file; or an archive's pickle, byte order and storages.

@@ -1,11 +1,10 @@
-#include "support/damage.hpp"
+#include "plugins/npz/craft.hpp"
 
 namespace zt::testing {
 namespace {
 
 std::string npy(const std::string& fields, const std::string& elements) {
-  const std::string header = "{" + fields + "}\n";
-  return "\x93NUMPY" + little(1, 2) + little(header.size(), 2) + header + elements;
+  return npy_file("{" + fields + "}\n", elements);
 }
 
 std::string matrix(const std::string& shape = "(2, 3)") {

@@ -1,13 +1,10 @@
-#include "support/damage.hpp"
+#include "plugins/pytorch/craft.hpp"
 
 namespace zt::testing {
 namespace {
 
 using namespace std::string_literals;
-
-std::string text(const std::string& word) { return "X" + little(word.size(), 4) + word; }
-std::string number(std::uint64_t value) { return "\x8a\x08" + little(value, 8); }
-std::string pickle(const std::string& body) { return "\x80\x02" + body + "."; }
+using namespace pickling;
 
 // A view of the storage "abcdef".
 std::string tensor(std::uint64_t offset, std::uint64_t length, std::uint64_t stride) {

@@ -4,14 +4,15 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
-#include "fuzz/targets/harness.hpp"
 #include "support/damage.hpp"
 
-namespace zt::fuzz {
+namespace zt::testing {
 
-// A deflated member is one stored block. A wide archive gives its members' sizes as zip64 does.
-inline std::string zip(const Files& members, bool deflated, bool wide = false) {
-  using testing::little;
+using ZipMembers = std::vector<std::pair<std::string, std::string>>;  // names and contents
+
+// A deflated member is one stored block, so it holds under 64 KiB. A wide archive gives its
+// members' sizes as zip64 does.
+inline std::string zip_archive(const ZipMembers& members, bool deflated, bool wide = false) {
   std::string body;
   std::string directory;
   for (const auto& [name, bytes] : members) {
@@ -41,4 +42,4 @@ inline std::string zip(const Files& members, bool deflated, bool wide = false) {
          little(0, 2);
 }
 
-}  // namespace zt::fuzz
+}  // namespace zt::testing
