@@ -98,10 +98,12 @@ Seeds flexbuffer_seeds() {
 
 }  // namespace
 
-const Target flexbuffer_target{"flexbuffer", "plugins/formats/icechunk/format/flexbuffer", parse_flexbuffer,
-                               flexbuffer_seeds};
+const Target flexbuffer_target{"flexbuffer", "plugins/formats/icechunk/format/flexbuffer",
+                               parse_flexbuffer, flexbuffer_seeds};
 const Target icechunk_target{
-    "icechunk", "plugins/formats/icechunk/format/ plugins/formats/icechunk/repository/ plugins/formats/icechunk/mapping/",
+    "icechunk",
+    "plugins/formats/icechunk/format/ plugins/formats/icechunk/repository/ "
+    "plugins/formats/icechunk/mapping/",
     parse_repository, repository_seeds};
 
 }  // namespace zt::fuzz

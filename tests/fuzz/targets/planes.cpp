@@ -83,10 +83,10 @@ Seeds planes_seeds() {
 
 }  // namespace
 
-const Target planes_target{
-    "planes",
-    "plugins/profiles/planes/stream plugins/profiles/planes/frame plugins/profiles/planes/huffman_decoder "
-    "plugins/common/frames/",
-    parse_planes, planes_seeds};
+const Target planes_target{"planes",
+                           "plugins/profiles/planes/stream plugins/profiles/planes/frame "
+                           "plugins/profiles/planes/huffman_decoder "
+                           "plugins/common/frames/",
+                           parse_planes, planes_seeds};
 
 }  // namespace zt::fuzz

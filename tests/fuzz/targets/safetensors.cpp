@@ -67,9 +67,11 @@ Seeds index_seeds() {
 
 }  // namespace
 
-const Target safetensors_target{"safetensors", "plugins/formats/safetensors/ framework/src/base/json_parse",
+const Target safetensors_target{"safetensors",
+                                "plugins/formats/safetensors/ framework/src/base/json_parse",
                                 parse_file, file_seeds};
-const Target index_target{"safetensors_index", "plugins/common/weight_ plugins/formats/safetensors/index",
-                          parse_index, index_seeds};
+const Target index_target{"safetensors_index",
+                          "plugins/common/weight_ plugins/formats/safetensors/index", parse_index,
+                          index_seeds};
 
 }  // namespace zt::fuzz

@@ -157,10 +157,11 @@ Seeds metadata_seeds() {
 
 }  // namespace
 
-const Target zarr_metadata_target{"zarr_metadata",
-                                  "plugins/formats/icechunk/zarr/metadata plugins/formats/icechunk/zarr/data_type "
-                                  "plugins/formats/icechunk/mapping/document",
-                                  parse_metadata, metadata_seeds};
+const Target zarr_metadata_target{
+    "zarr_metadata",
+    "plugins/formats/icechunk/zarr/metadata plugins/formats/icechunk/zarr/data_type "
+    "plugins/formats/icechunk/mapping/document",
+    parse_metadata, metadata_seeds};
 const Target zarr_shards_target{
     "zarr_shards",
     "plugins/formats/icechunk/zarr/chunk_decoder plugins/formats/icechunk/zarr/byte_codecs "
