@@ -1,4 +1,4 @@
-# Each folder here but common/ and examples/ is one plugin, which ZT_PLUGIN_<NAME>=OFF leaves out.
+# Each folder KIND/NAME is one plugin, which ZT_PLUGIN_<NAME>=OFF leaves out.
 
 add_custom_target(zt_plugins ALL)
 
@@ -7,7 +7,8 @@ add_custom_target(zt_plugins ALL)
 function(zt_bundled_plugin name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(zt_${name}_objects OBJECT ${sources})
-  target_include_directories(zt_${name}_objects PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH kind_folder)
+  target_include_directories(zt_${name}_objects PUBLIC ${PROJECT_SOURCE_DIR}/plugins ${kind_folder})
   target_link_libraries(zt_${name}_objects PUBLIC zt::sdk ${ARGN})
 
   zt_add_plugin(zt_${name})
@@ -20,16 +21,19 @@ endfunction()
 
 add_compile_definitions(ZT_VERSION="${PROJECT_VERSION}")
 
-file(GLOB lists RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)
-list(TRANSFORM lists REPLACE "/CMakeLists.txt" "" OUTPUT_VARIABLE names)
-if(common IN_LIST names)
-  add_subdirectory(common)
-endif()
-list(REMOVE_ITEM names common examples)
-foreach(name IN LISTS names)
-  string(TOUPPER ${name} upper)
-  option(ZT_PLUGIN_${upper} "Build the ${name} plugin" ON)
-  if(ZT_PLUGIN_${upper})
-    add_subdirectory(${name})
-  endif()
+# Shared, since Debian's static Abseil is not position-independent.
+find_package(absl CONFIG REQUIRED)
+
+add_subdirectory(common)
+foreach(kind formats stores profiles runtimes transforms)
+  file(GLOB lists CONFIGURE_DEPENDS ${kind}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    string(TOUPPER ${name} upper)
+    option(ZT_PLUGIN_${upper} "Build the ${name} plugin" ON)
+    if(ZT_PLUGIN_${upper})
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
 endforeach()

@@ -1,5 +1,7 @@
 #include "common/shards.hpp"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include "zt/sdk/checked.hpp"
@@ -44,17 +46,24 @@ std::optional<ShardName> ShardName::parse(std::string_view name) {
                    .count_digits = count.size()};
 }
 
-std::string ShardName::spell(std::uint64_t which) const {
+std::string ShardName::file_name(std::uint64_t which) const {
   return sdk::concat(head, "-", padded(which, digits), separator, padded(count, count_digits),
                      tail);
 }
 
+sdk::Value parse_shard_name(std::string_view name) {
+  const std::optional<ShardName> shard = ShardName::parse(name);
+  if (!shard) {
+    return {};
+  }
+  const std::string set =
+      sdk::concat(shard->head, separator, padded(shard->count, shard->count_digits), shard->tail);
+  return sdk::Value::map(
+      {{"output", sdk::Value::text(shard->head + shard->tail)}, {"set", sdk::Value::text(set)}});
+}
+
 bool has_suffix(std::string_view name, std::string_view suffix) {
-  const auto same = [](char wanted, char found) {
-    return wanted == (found >= 'A' && found <= 'Z' ? found - 'A' + 'a' : found);
-  };
-  return name.size() >= suffix.size() &&
-         std::equal(suffix.rbegin(), suffix.rend(), name.rbegin(), same);
+  return absl::EndsWithIgnoreCase({name.data(), name.size()}, {suffix.data(), suffix.size()});
 }
 
 std::vector<std::string> shard_names(std::string_view name, std::size_t count) {
@@ -67,7 +76,7 @@ std::vector<std::string> shard_names(std::string_view name, std::size_t count) {
                       .tail = std::string(name.substr(dot))};
   std::vector<std::string> names(count);
   for (std::size_t i = 0; i < count; ++i) {
-    names[i] = set.spell(i + 1);
+    names[i] = set.file_name(i + 1);
   }
   return names;
 }

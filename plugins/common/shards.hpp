@@ -16,10 +16,13 @@ struct ShardName {
 
   static std::optional<ShardName> parse(std::string_view name);
   // The name of the set's file with that number.
-  std::string spell(std::uint64_t which) const;
+  std::string file_name(std::uint64_t which) const;
 };
 
-// Whether `name` ends with `suffix`, which is in lower case, in either case.
+// For Sink::parse_name: the map {output, set} if `name` is a numbered shard's, and else null.
+sdk::Value parse_shard_name(std::string_view name);
+
+// Whether `name` ends with `suffix`, in either case.
 bool has_suffix(std::string_view name, std::string_view suffix);
 
 // The names of `count` files that replace the file `name`: itself, if there is only one.

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "common/blame.hpp"
 #include "common/shards.hpp"
+#include "zt/sdk/host.hpp"
 
 namespace zt::common {
 namespace {
@@ -65,7 +65,7 @@ std::string leading_files(const std::vector<WeightSet>& sets) {
   for (const WeightSet& set : sets) {
     names.push_back(set.index.empty() ? set.files.front() : set.index);
   }
-  return quoted_list(names, 20);
+  return sdk::quoted_list(names, 20);
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ std::vector<std::string> WeightSet::members() const {
   const ShardName set = *ShardName::parse(by_number.begin()->second);
   const std::uint64_t end = by_number.contains(0) ? set.count : set.count + 1;
   for (std::uint64_t number = 1; number < end; ++number) {
-    by_number.try_emplace(number, set.spell(number));
+    by_number.try_emplace(number, set.file_name(number));
   }
   std::vector<std::string> names;
   names.reserve(by_number.size());
@@ -154,8 +154,9 @@ WeightSet choose_weight_set(std::vector<WeightSet> sets, std::string_view varian
     prefer(sets, [&](const WeightSet& set) { return set.stem == sdk::concat(usual, suffix); });
   }
   if (sets.size() > 1) {
-    sdk::fail(ZT_ERROR_INVALID_INPUT, "the folder holds several models, ", leading_files(sets),
-              "; name one file, name several to merge them, or choose with -i variant=NAME");
+    sdk::fail(sdk::Remedy{"input_options", "variant=NAME"}, ZT_ERROR_INVALID_INPUT,
+              "the folder holds several models, ", leading_files(sets),
+              "; name one file, name several to merge them, or choose a variant");
   }
   return std::move(sets.front());
 }

@@ -1,13 +1,10 @@
-#include "support/damage.hpp"
+#include "plugins/pytorch/craft.hpp"
 
 namespace zt::testing {
 namespace {
 
 using namespace std::string_literals;
-
-std::string text(const std::string& word) { return "X" + little(word.size(), 4) + word; }
-std::string number(std::uint64_t value) { return "\x8a\x08" + little(value, 8); }
-std::string pickle(const std::string& body) { return "\x80\x02" + body + "."; }
+using namespace pickling;
 
 // A view of the storage "abcdef".
 std::string tensor(std::uint64_t offset, std::uint64_t length, std::uint64_t stride) {
@@ -49,7 +46,7 @@ TEST_CASE("expanded tensors are limited together, and are still listed") {
   const std::string large = tensor(0, 600U << 20, 0);
   const Source source = bench.open_bytes("m.pt", saved(large, large));
   CHECK(source.catalog().tensors.at(0).unreadable.empty());
-  CHECK(source.catalog().tensors.at(1).unreadable == mentions("--limit expanded_bytes="));
+  CHECK(source.catalog().tensors.at(1).unreadable == mentions("expanded_bytes"));
   CHECK(refusal([&] { bench.save(source, "m.zt"); }).what() == mentions("expanded_bytes="));
 }
 

@@ -1,1 +1,0 @@
-zt_bundled_plugin(gguf zt_common_shards)
