@@ -5,6 +5,7 @@ As a command: `models.py NAME` prints the path of one of MAKERS, making it first
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -135,11 +136,26 @@ def large_tensors(layers: int) -> Iterator[tuple[str, np.ndarray]]:
     yield "output_norm.weight", draw(wide)
 
 
-def large_gguf(path: Path, layers: int = 22) -> None:
+def large_config(layers: int) -> dict:
     config = json.loads((hub_folder() / "config.json").read_text())
     config |= {"num_hidden_layers": layers, "hidden_size": 2048, "intermediate_size": 5632}
-    config |= {"num_attention_heads": 32, "num_key_value_heads": 4}
-    finish_llama(start_llama(path, config), large_tensors(layers))
+    return config | {"num_attention_heads": 32, "num_key_value_heads": 4, "head_dim": 64}
+
+
+def large_gguf(path: Path, layers: int = 22) -> None:
+    finish_llama(start_llama(path, large_config(layers)), large_tensors(layers))
+
+
+def large_folder(path: Path, layers: int = 22) -> None:
+    """The weights of large.gguf under Transformers' names, beside SmolLM2's tokenizer."""
+    blocks = [f"layers.{layer}.{name}" for layer in range(layers) for name in LAYER_NAMES]
+    modules = zip(["embed_tokens", *blocks, "norm"], large_tensors(layers), strict=True)
+    path.mkdir(exist_ok=True)
+    for file in hub_folder().glob("*.json"):
+        shutil.copyfile(file, path / file.name)
+    (path / "config.json").write_text(json.dumps(large_config(layers), indent=2))
+    weights = {f"model.{module}.weight": values for module, (_, values) in modules}
+    save_file(weights, path / "model.safetensors", {"format": "pt"})
 
 
 MAKERS: dict[str, Callable[[Path], None]] = {
@@ -147,6 +163,7 @@ MAKERS: dict[str, Callable[[Path], None]] = {
     "real-q4_k_m.gguf": real_q4_k_m,
     "medium.gguf": lambda path: large_gguf(path, layers=3),  # 470 MB
     "large.gguf": large_gguf,  # 2.1 GB
+    "large-folder": large_folder,
     "large.safetensors": lambda path: save_file(dict(large_tensors(22)), path, {"format": "pt"}),
 }
 

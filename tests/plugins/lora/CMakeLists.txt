@@ -1,0 +1,1 @@
+zt_add_suite(zt_lora_objects)
