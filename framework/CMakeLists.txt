@@ -4,6 +4,7 @@ find_package(Boost CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_path(ZT_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(uriparser REQUIRED IMPORTED_TARGET liburiparser)
 
 # All that a plugin may see: a tree with abi/ and sdk/, and none of the library's headers.
 set(sdk_include ${PROJECT_BINARY_DIR}/sdk-include)
@@ -26,7 +27,7 @@ add_library(zt_objects OBJECT ${sources})
 target_include_directories(zt_objects PUBLIC include src)
 target_include_directories(zt_objects SYSTEM PRIVATE ${ZT_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(zt_objects PUBLIC
-  Threads::Threads fmt::fmt OpenSSL::Crypto zt_xxhash PkgConfig::utf8proc ${CMAKE_DL_LIBS})
+  Threads::Threads fmt::fmt OpenSSL::Crypto zt_xxhash PkgConfig::utf8proc PkgConfig::uriparser ${CMAKE_DL_LIBS})
 
 # Boost.Regex is header-only from 1.76. Before that, its static library is not position-independent.
 target_link_libraries(zt_objects PRIVATE Boost::headers)
@@ -42,7 +43,7 @@ target_link_libraries(zt_objects PRIVATE zt_registry)
 find_path(ZT_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 target_include_directories(zt_objects SYSTEM PRIVATE ${ZT_HIGHWAY_INCLUDE_DIR})
 # Unoptimized, these are too slow even for tests.
-set_source_files_properties(src/vocab/float_kernels.cpp src/vocab/builtin/sparse.cpp
+set_source_files_properties(src/compute/float_kernels.cpp src/profiles/builtin/sparse.cpp
   PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(zt SHARED)

@@ -67,11 +67,23 @@ std::size_t terminal_width() {
 
 }  // namespace
 
+std::string message_of(const Error& error) {
+  std::string message(error.description());
+  for (const Remedy& remedy : error.remedies()) {
+    std::string flag = remedy.option == "input_options" ? "-i" : remedy.option == "output_options" ? "-o" : "--" + remedy.option;
+    std::ranges::replace(flag, '_', '-');
+    message += fmt::format("{} {}{}{}", &remedy == error.remedies().data() ? "; pass" : " or", flag, remedy.value.empty() ? "" : " ", remedy.value);
+  }
+  return message;
+}
+
 Value describe_error(const Error& error) {
   const auto offset = error.offset();
   return Value::map({{"kind", to_string(error.kind())},
                      {"rule", text_or_null(printable(error.rule()))},
-                     {"message", printable(error.what())},
+                     {"message", printable(message_of(error))},
+{"option", text_or_null(error.option())},
+{"value", text_or_null(error.value())},
                      {"path", text_or_null(error.path())},
                      {"tensor", text_or_null(error.tensor())},
                      {"offset", offset ? Value::integer(*offset) : Value()}});
@@ -93,6 +105,15 @@ void Console::print(std::string_view text) {
   reader_gone_ = code == EPIPE;
   throw Error(ErrorKind::Io,
               "cannot write to standard output: " + std::generic_category().message(code));
+}
+
+void Console::print_text(std::string_view text) {
+  while (results_on_terminal_ && !text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    print(printable(line) + '\n');
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  print(text);
 }
 
 void Console::print_json(const Value& value) {
@@ -138,7 +159,7 @@ void Console::report(const Error& error, bool json) {
     return;
   }
   const bool cites_rule = !error.rule().empty() && error.rule() != usage_rule;
-  tell("error", cites_rule ? fmt::format("{} [{}]", error.what(), error.rule()) : error.what());
+  tell("error", cites_rule ? fmt::format("{} [{}]", message_of(error), error.rule()) : message_of(error));
   if (json) {
     write_all(STDOUT_FILENO, to_json(Value::map({{"error", describe_error(error)}})) + '\n');
   }

@@ -9,6 +9,9 @@
 
 namespace zt::cli {
 
+// With its remedies as flags.
+std::string message_of(const Error& error);
+
 // The "error" of a failure under --json.
 Value describe_error(const Error& error);
 
@@ -21,7 +24,9 @@ class Console {
 
   // Results, as they are: the caller has made names printable. Io if they cannot be written.
   void print(std::string_view text);
-  void print_json(const Value& value);
+  // Exactly, unless it goes to a terminal, where each line is made printable.
+ void print_text(std::string_view text);
+ void print_json(const Value& value);
   // A result that --quiet leaves out.
   void summarize(std::string_view text);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "zt/error.hpp"
+#include <utf8proc.h>
 
 namespace zt::cli {
 namespace {
@@ -14,20 +15,29 @@ constexpr std::size_t most_items = 6;
 // One very long name must not push every other row's cells off the screen.
 constexpr std::size_t widest_column = 72;
 
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
+// Calls visit(offset, columns) for each character. A byte that is not UTF-8 counts as one.
+template <class Visit>
+void for_each_character(std::string_view text, const Visit& visit) {
+  for (std::size_t at = 0; at < text.size();) {
+    utf8proc_int32_t value = 0;
+    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]), std::ssize(text.substr(at)), &value);
+    visit(at, length > 0 ? static_cast<std::size_t>(utf8proc_charwidth(value)) : 1);
+    at += length > 0 ? static_cast<std::size_t>(length) : 1;
+  }
+}
 
 std::size_t columns_of(std::string_view text) {
-  return text.size() - std::ranges::count_if(text, continues_character);
+  std::size_t total = 0;
+  for_each_character(text, [&](std::size_t /*at*/, std::size_t columns) { total += columns; });
+  return total;
 }
 
 std::string cut_short(std::string_view text) {
   if (text.size() <= longest_value) {
     return std::string(text);
   }
-  std::size_t end = longest_value;
-  while (end > 0 && continues_character(text[end])) {
-    --end;
-  }
+  std::size_t end = 0;
+  for_each_character(text.substr(0, longest_value + 4), [&](std::size_t at, std::size_t /*columns*/) { end = at <= longest_value ? at : end; });
   return std::string(text.substr(0, end)) + "...";
 }
 

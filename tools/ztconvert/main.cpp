@@ -16,7 +16,7 @@ namespace {
 constexpr std::pair<std::string_view, Status (*)(const Request&)> handlers[] = {
     {"convert", run_convert}, {"ls", run_ls},           {"info", run_info}, {"cat", run_cat},
     {"verify", run_verify},   {"id", run_id},           {"diff", run_diff}, {"log", run_log},
-    {"experts", run_experts}, {"plugins", run_plugins},
+    {"experts", run_experts}, {"plugins", run_plugins}, {"stats", run_stats},
 };
 
 void answer(const Arguments& arguments, Console& console, const char* field,
@@ -51,16 +51,18 @@ bool asks_for_json(const std::vector<std::string>& words) {
   return std::find(words.begin(), end, "--json") != end;
 }
 
-bool names_only_our_formats(const Arguments& arguments) {
+bool names_only_our_plugins(const Arguments& arguments) {
   return std::ranges::all_of(arguments.flags, [](const Flag& flag) {
-    const std::string ours = fmt::format(" {} ", flag.syntax->words);
-    return flag.syntax->value != "FORMAT" || ours.find(' ' + flag.value + ' ') != std::string::npos;
+    const FlagSyntax& syntax = *flag.syntax;
+    const std::string word = fmt::format(" {} ", flag.value.substr(0, flag.value.find(',')));
+    const bool names_one = syntax.value == "FORMAT" || syntax.name == "--apply" || syntax.name == "--for";
+    return !names_one || fmt::format(" {} ", syntax.words).find(word) != std::string::npos;
   });
 }
 
-// If the plugin of one of our own formats is missing, the fault is the installation's.
+// If one of our own plugins is missing, the fault is the installation's.
 Status status_of(const Error& error, const Arguments& arguments) {
-  const bool missing = error.kind() == ErrorKind::Unsupported && names_only_our_formats(arguments);
+  const bool missing = error.kind() == ErrorKind::Unsupported && names_only_our_plugins(arguments);
   return error.rule() == usage_rule && !missing ? Status::Usage : Status::Failure;
 }
 

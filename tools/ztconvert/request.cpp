@@ -181,6 +181,16 @@ Setting parse_file_setting(std::string_view word, std::uint64_t limit) {
           true};
 }
 
+// A path may hold commas, so only a last ",scale=S" is not part of it.
+ProfileChoice parse_lora(std::string_view text) {
+  const std::size_t comma = text.rfind(",scale=");
+  ProfileChoice choice{"lora", {{"adapter", std::string(text.substr(0, comma))}}};
+  if (comma != std::string_view::npos) {
+    choice.options.push_back(split_pair("--lora", text.substr(comma + 1)));
+  }
+  return choice;
+}
+
 Transforms transforms_of(const Arguments& arguments, const Context& context) {
   Transforms transforms{.include = arguments.values("--include"),
                         .exclude = arguments.values("--exclude"),
@@ -188,6 +198,12 @@ Transforms transforms_of(const Arguments& arguments, const Context& context) {
                         .cast = arguments.value("--cast").value_or(""),
                         .unset = arguments.values("--unset")};
   for (const auto& [flag, value] : arguments.flags) {
+    if (flag->name == "--apply" || flag->name == "--lora") {
+      transforms.apply.push_back(flag->name == "--lora" ? parse_lora(value) : parse_profile("--apply", value));
+    }
+    if (flag->name == "--for") {
+      transforms.runtime = parse_profile("--for", value);
+    }
     if (flag->name == "--rename") {
       transforms.rename.push_back(parse_rename(value));
     }

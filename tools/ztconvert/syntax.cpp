@@ -12,7 +12,7 @@ constexpr FlagSyntax flags[] = {
   {Reading, "--from", "FORMAT", "The input's format. By default it goes by the content.",
    !repeats, "zt gguf safetensors icechunk pytorch npz onnx hdf5"},
 
-  {Writing, "--to", "FORMAT", "The output's format. By default it goes by the extension.",
+  {Writing, "--to", "FORMAT", "The output's format. By default the runtime's, the extension's, or for a folder the model's own.",
    !repeats, "zt gguf safetensors icechunk"},
   {Writing, "--force", "", "Replace the old output of that name, however it was cut."},
   {Writing, "--dry-run", "", "Write nothing. List the files, and what would be lost or removed."},
@@ -28,6 +28,12 @@ constexpr FlagSyntax flags[] = {
    "An option of the output's format or store: one that the plugins command lists, or for .zt "
    "shard_digest=sha256.", repeats},
 
+  {Applying, "--apply", "NAME[,KEY=VALUE...]", "Run a transform. They run first, in the order given.",
+   repeats, "average lora"},
+  {Applying, "--lora", "PATH[,scale=S]", "Merge a PEFT adapter. Short for --apply lora,adapter=PATH.",
+   repeats},
+  {Editing, "--for", "RUNTIME[,KEY=VALUE...]", "The program that is to run the output, or none.",
+   !repeats, "llama.cpp transformers none"},
   {Selecting, "--include", "GLOB", "Take only the tensors whose whole name matches.", repeats},
   {Selecting, "--exclude", "GLOB", "Leave out the tensors whose whole name matches.", repeats},
 
@@ -36,7 +42,7 @@ constexpr FlagSyntax flags[] = {
   {Editing, "--set", "KEY[:TYPE]=VALUE", "Set an attribute. Without TYPE the key keeps its type.",
    repeats},
   {Editing, "--set-file", "KEY=PATH", "Set an attribute to the text of a file.", repeats},
-  {Editing, "--unset", "KEY", "Remove an attribute.", repeats},
+  {Editing, "--unset", "GLOB", "Remove the attributes whose whole key matches.", repeats},
   {Editing, "--cast", "TYPE", "Round floating-point tensors to this type.",
    !repeats, "f64 f32 f16 bf16 f8_e4m3fn f8_e5m2 f8_e4m3fnuz f8_e5m2fnuz"},
   {Editing, "--dequantize", "TYPE", "Decode quantized tensors to f32, f16 or bf16.",
@@ -45,6 +51,7 @@ constexpr FlagSyntax flags[] = {
    "Quantize by a recipe or to a layout. The first rule that matches wins.",
    repeats, "q3_k_m q4_k_s q4_k_m q5_k_s q5_k_m q6_k q4_0 q4_1 q5_0 q5_1 q8_0 iq4_nl iq4_xs"},
 
+  {Info, "--key", "KEY", "Print one attribute: text as it is, anything else as JSON."},
   {Cat, "--part", "NAME", "Which part, of a tensor that has several."},
   {Cat, "--as", "f32", "Give the values as little-endian f32, dequantized.", !repeats, "f32"},
 
@@ -56,6 +63,8 @@ constexpr FlagSyntax flags[] = {
   {Experts, "--layer", "N", "The layer of the expert to extract, from 0."},
   {Experts, "--expert", "N", "The expert to extract, from 0."},
 
+  {Kit, "--kind", "KIND", "What a new plugin offers. The default is a layout.", !repeats,
+   "layout format transform recipe runtime"},
   {Kit, "--timeout", "SECONDS", "How long a step of the check may take before it is a hang."},
 
   {Common, "--json", "", "Print the result, or the error, as JSON on standard output."},
@@ -72,7 +81,7 @@ constexpr FlagSyntax flags[] = {
 };
 
 std::vector<CommandSyntax> make_commands() { return {
-  {"convert", "INPUT... OUTPUT", 2, SIZE_MAX, Reading | Writing | Selecting | Editing,
+  {"convert", "INPUT... OUTPUT", 2, SIZE_MAX, Reading | Writing | Applying | Selecting | Editing,
    "Convert, edit, split or merge (the default command)",
    "Keeps every tensor bit and metadata value, or refuses and names the flag that allows the "
    "loss. The output appears whole or not at all. Several inputs merge. An OUTPUT that ends in / "
@@ -81,32 +90,39 @@ std::vector<CommandSyntax> make_commands() { return {
     {"--to safetensors model.zt folder/", "Get back a model folder with its config and shards"},
     {"--max-shard-size 2G model.gguf split.gguf", "Split a model"},
     {"--quantize q4_k_m bf16.gguf small.gguf", "Quantize as llama-quantize does"},
+    {"--lora adapter/ base/ merged/", "Merge a LoRA adapter into its base model"},
     {"--set-file tokenizer.chat_template=chat.jinja a.gguf b.gguf", "Change the chat template"}}},
-  {"ls", "INPUT", 1, 1, Reading | Selecting, "List the tensors",
+  {"ls", "INPUT", 1, 1, Reading | Applying | Selecting, "List the tensors",
    "Lists each tensor's name, shape (outermost dimension first), type and size, sorted by name. "
    "With --json it is a manifest that has each part's file and offset.",
    {{"ls model.gguf", "List every tensor"},
     {"ls --json --include 'blk.0.*' model.gguf", "Say where the first block's bytes are"}}},
-  {"info", "INPUT", 1, 1, Reading, "Show the format, files, hyperparameters and metadata",
+  {"info", "INPUT", 1, 1, Reading | Applying | Info, "Show the format, files, hyperparameters and metadata",
    "Long values are cut short; --json gives them whole.",
    {{"info folder/", "Describe a model folder"},
+    {"info model.gguf --key tokenizer.chat_template", "Print the chat template"},
     {"info repo@v1.0", "Describe a tagged version in an Icechunk repository"}}},
-  {"cat", "INPUT TENSOR", 2, 2, Reading | Cat, "Write a tensor's decoded bytes to standard output",
+  {"cat", "INPUT TENSOR", 2, 2, Reading | Applying | Cat, "Write a tensor's decoded bytes to standard output",
    "The digest is checked on the way, and a corrupt tensor never arrives whole.",
    {{"cat model.zt output_norm.weight > norm.bin", "Save the bytes"},
     {"cat --as f32 model.gguf token_embd.weight | od -f | head", "See quantized values"}}},
+  {"stats", "INPUT", 1, 1, Reading | Applying | Selecting,
+   "Show each tensor's range, mean, RMS, and counts of NaN and infinity",
+   "The figures are over the finite values, dequantized. It exits with 1 if any value is not finite.",
+   {{"stats model.gguf", "Find the tensor that went wrong"}}},
+
   {"verify", "INPUT", 1, 1, Reading | Selecting | Verify, "Check digests and data rules",
    "Counts the parts that it checked, that have no digest and that it could not check. The last "
    "two are no failure without --require-digests.",
    {{"verify model.zt", "Check every part"},
     {"verify --deep --canonical model.zt", "Check all that can be checked"}}},
-  {"id", "INPUT", 1, 1, Reading | Selecting, "Print the content digest",
+  {"id", "INPUT", 1, 1, Reading | Applying | Selecting, "Print the content digest",
    "The digest covers the tensors' names, shapes, types and bytes. It is the same in every "
    "format, however the model is sharded or encoded.",
    {{"id model.gguf", "Name a model by its content"}}},
-  {"diff", "A B", 2, 2, Reading | Selecting, "Compare two checkpoints, of any formats",
+  {"diff", "A B", 2, 2, Reading | Applying | Selecting, "Compare two checkpoints, of any formats",
    "Names each difference in tensors, attributes and attachments, and exits with 1 if there is "
-   "one. Where values differ it gives their maximum and RMS error.",
+   "one. Where values differ it gives their maximum and RMS error. Transforms apply to A.",
    {{"diff model.gguf model.zt", "Check a conversion"},
     {"diff bf16.gguf small.gguf", "See what quantizing cost each tensor"}}},
   {"experts", "INPUT [--layer N --expert N OUTPUT]", 1, 2, Reading | Selecting | Writing | Experts,
@@ -117,7 +133,7 @@ std::vector<CommandSyntax> make_commands() { return {
   {"log", "REPO", 1, 1, Reading, "Show an Icechunk repository's history",
    "Lists the snapshots, newest first, with their branches and tags. Read one as REPO@NAME.",
    {{"log repo", "List the snapshots"}}},
-  {"plugins", "[check FILE [SAMPLE...] | new DIR]", 0, SIZE_MAX, Kit,
+  {"plugins", "[check FILE [SAMPLE...] | new [--kind KIND] DIR]", 0, SIZE_MAX, Kit,
    "List the plugins, test one or start one",
    "Alone, it lists what was found, where, what it offers with its options, and what was "
    "rejected and why. A SAMPLE is a checkpoint in the plugin's own format. A plugin is trusted "

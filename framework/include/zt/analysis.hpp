@@ -5,7 +5,7 @@
 
 namespace zt {
 
-// From GGUF's keys, or else from an attached config.json: a map with those that the model states of
+// From the runtimes, such as GGUF's keys or an attached config.json: a map with those that the model states of
 //   text:     architecture, name
 //   integers: n_layers, n_heads, n_kv_heads, embedding_length, feed_forward_length, context_length,
 //             vocab_size, rope_dimension_count, expert_count, expert_used_count, file_type,
@@ -24,7 +24,7 @@ struct ExpertLayer {
   std::vector<std::string> tensors{};  // of the experts, sorted
 };
 
-// By layer. It goes by GGUF's and Transformers' names, and reads no tensor.
+// By layer. It goes by the names that the runtimes know, and reads no tensor.
 ZT_API std::vector<ExpertLayer> expert_layers(const Source& source);
 
 struct Expert {

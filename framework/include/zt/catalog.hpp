@@ -101,6 +101,7 @@ struct Catalog {
   bool views = false;  // located parts may overlap in part
   Value origin{};      // opaque: the origin record, less each tensor's share
   std::vector<OtherFile> other_files{};
+  std::string runtime{};  // the one that transform() was asked to prepare it for, or empty
   // Opaque: the files that reading it uses, which no output may replace.
   std::vector<std::shared_ptr<const InputFiles>> input_files{};
 };

@@ -6,7 +6,7 @@
 namespace zt {
 
 struct ConvertOptions {
-  std::string format{};              // empty: go by the extension
+  std::string format{};              // empty: the runtime's, the extension's, or for a folder the model's own
   Options options{};                 // for the sink, or SCHEME.NAME for the store
   bool force = false;                // replace an existing output
   bool dry_run = false;              // write nothing, and list losses instead of refusing them
@@ -33,9 +33,35 @@ struct ConvertReport {
   std::vector<std::string> removed{};      // the old output's files that the new one lacks
 };
 
-// `target` is a file, a folder if it ends in '/', or a URL. The output appears whole or not at
-// all, and no file of the source is ever replaced. It runs under the source's context.
-ZT_API ConvertReport convert(const Source& source, std::string_view target,
-                             const ConvertOptions& options = {});
+// A conversion of which nothing is written yet, with every output file known. It runs under the
+// source's context, for one thread at a time.
+class ZT_API Plan {
+ public:
+  // `target` is a file, a folder if it ends in '/', or a URL. It refuses now all that it can, and
+  // may read the source to do so.
+  Plan(const Source& source, std::string_view target, const ConvertOptions& options = {});
+
+  const ConvertReport& report() const;
+  // The same for plans of one request in several processes, unless the inputs have changed.
+  std::string fingerprint() const;
+
+  // Writes one of the report's files out of sight, on a local or shared disk, and gives a receipt
+  // that survives JSON. Null for a file that only publish() can write. Another plan of the same
+  // request may write the file again, and only the last receipt then counts.
+  Value write(std::size_t file);
+  // Writes the files that have no receipt. The output then appears whole or not at all, and no file
+  // of the source is ever replaced. Call it once.
+  ConvertReport publish(std::span<const Value> receipts = {});
+  // Publishes several, one after another, from one pass over what their sources share.
+  static std::vector<ConvertReport> publish_all(std::span<Plan> plans);
+
+  struct Impl;
+
+ private:
+  std::shared_ptr<Impl> impl_;
+};
+
+// Plans, and publishes unless it is a dry run.
+ZT_API ConvertReport convert(const Source& source, std::string_view target, const ConvertOptions& options = {});
 
 }  // namespace zt

@@ -5,7 +5,7 @@
 
 namespace zt {
 
-// A profile by its id or a short form of it, with its options.
+// A profile by its id or a short form of it; or a transform, recipe or runtime. With its options.
 struct ProfileChoice {
   std::string name{};
   Options options{};
@@ -29,7 +29,7 @@ struct Setting {
   bool literal = false;  // without a type, the value is the text whatever it looks like
 };
 
-// They apply in this order, so later steps see the new names. A glob matches a whole name, and
+// `apply` comes first, then `runtime`, then the rest in this order, so later steps see the new names. A glob matches a whole name, and
 // a pattern that matches nothing is an error.
 struct Transforms {
   std::vector<std::string> include{};
@@ -39,7 +39,9 @@ struct Transforms {
   std::string cast{};
   std::vector<QuantizeRule> quantize{};  // the first that matches wins
   std::vector<Setting> set{};
-  std::vector<std::string> unset{};
+  std::vector<std::string> unset{};  // keys or globs
+ std::vector<ProfileChoice> apply{};  // transforms of plugins, in order
+ ProfileChoice runtime{};  // the one to prepare the model for; "none" lifts all their rules
 };
 
 ZT_API Source transform(const Source& source, const Transforms& transforms);

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/text_index.hpp"
+#include <algorithm>
 
 static_assert(std::endian::native == std::endian::little, "only little-endian hosts are supported");
 
@@ -229,6 +230,24 @@ const Value& Value::operator[](std::string_view key) const {
   static const Value null;
   const Value* item = find(key);
   return item != nullptr ? *item : null;
+}
+
+std::string text_of(const Value& value) {
+  return std::string(value.as_text().value_or(""));
+}
+
+std::vector<Value> items_of(const Value& array) {
+  std::vector<Value> items(array.size());
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    items[i] = array.item(i);
+  }
+  return items;
+}
+
+std::vector<std::string> texts_of(const Value& array) {
+  std::vector<std::string> texts(array.size());
+  std::ranges::transform(items_of(array), texts.begin(), text_of);
+  return texts;
 }
 
 Value with_entry(const Value& map, std::string_view key, Value item) {

@@ -48,6 +48,11 @@ class ArrayBuilder {
   std::vector<Value> mixed_;
 };
 
+// For reading loose data. A value of another kind counts as empty.
+std::string text_of(const Value& value);
+std::vector<Value> items_of(const Value& array);
+std::vector<std::string> texts_of(const Value& array);
+
 // Copies of a map, or of null as an empty one. A key that is there keeps its place.
 Value with_entry(const Value& map, std::string_view key, Value item);
 Value without_entry(const Value& map, std::string_view key);

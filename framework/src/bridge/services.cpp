@@ -62,7 +62,7 @@ constexpr zt_output_api output_api = {
 };
 
 constexpr zt_host host = {sizeof(zt_host), ZT_ABI_MAJOR, &error_api,   &value_api,
-                          &job_api,        &file_api,    &catalog_api, &output_api};
+                          &job_api,        &file_api,    &catalog_api, &output_api, &source_api, &edit_api};
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 struct zt_job {
   zt::Context context;
   zt_value options;
+  bool on_models = false;  // it is a zt::ModelJob
 };
 
 struct zt_folder {
@@ -51,5 +52,8 @@ extern const zt_error_api error_api;
 extern const zt_value_api value_api;
 extern const zt_job_api job_api;
 extern const zt_file_api file_api;
+// These two are in transform/.
+extern const zt_source_api source_api;
+extern const zt_edit_api edit_api;
 
 }  // namespace zt::bridge

@@ -116,7 +116,7 @@ zt_value* find(const zt_value* handle, zt_str name) {
 
 bool equal(const zt_value* a, const zt_value* b) { return value_of(a) == value_of(b); }
 
-zt_error* spell_json(const zt_value* handle, zt_json_flags flags, zt_value** out) noexcept {
+zt_error* serialize_json(const zt_value* handle, zt_json_flags flags, zt_value** out) noexcept {
   const JsonStyle style{.indented = (flags & ZT_JSON_INDENTED) != 0,
                         .ascii = (flags & ZT_JSON_ASCII) != 0};
   const JsonTags tags = (flags & ZT_JSON_TAGGED) != 0 ? JsonTags::Exact : JsonTags::None;
@@ -131,6 +131,6 @@ void release(zt_value* handle) noexcept { std::default_delete<zt_value>()(handle
 
 const zt_value_api value_api = {
     sizeof(zt_value_api), make, make_array, make_map, view_value, item, key, find, equal,
-    spell_json,           copy, release};
+    serialize_json,           copy, release};
 
 }  // namespace zt::bridge

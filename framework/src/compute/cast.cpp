@@ -13,12 +13,10 @@
 #include "profiles/rules.hpp"
 #include "profiles/verdict.hpp"
 #include "compute/computation.hpp"
+#include <numeric>
 
 namespace zt {
 namespace {
-
-// It fills whole bytes of any type.
-constexpr std::uint64_t slab = 8;
 
 bool is_plain(const ElementType& type, DType dtype) {
   return type.dtype == dtype && type.type.empty();
@@ -70,22 +68,22 @@ TypeRange range_of(const ElementType& type) {
 // Casts by way of f32, which holds every narrower float exactly.
 class Cast final : public Computation {
  public:
-  Cast(const Context& context, const std::shared_ptr<const TensorInfo>& source, std::unique_ptr<ValueReader> values,
-       std::uint64_t count, const ElementType& target)
-      : Computation({{source, 0, elements_of(*source)}}, count, slab, {target.bits}),
-        values_(std::move(values)), target_(target), range_(range_of(target)) {
-    check_range(context, source->name, target.name());
+  // Eight elements fill whole bytes of any type.
+  Cast(const Context& context, const std::string& name, FloatSource values, const ElementType& target)
+      : Computation(std::move(values.inputs), values.count, std::lcm(values.slab, 8), {std::lcm(values.slab, 8) / 8 * target.bits}),
+        read_(std::move(values.read)), target_(target), range_(range_of(target)) {
+    check_range(context, name, target.name());
   }
 
- private:
+private:
   void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
     auto* out = static_cast<std::byte*>(parts[0]);
     if (is_plain(target_, DType::F32)) {
-      values_->read(first, {static_cast<float*>(parts[0]), count});
+      read_(first, {static_cast<float*>(parts[0]), count});
       return;
     }
     const Scratch scratch(count * sizeof(float));
-    values_->read(first, scratch.floats());
+    read_(first, scratch.floats());
     if (target_.bits % 8 != 0) {
       std::fill_n(out, length_of(count, target_), std::byte{0});  // a vendor's code may leave spare bits alone
     }
@@ -102,7 +100,7 @@ class Cast final : public Computation {
     });
   }
 
-  std::unique_ptr<ValueReader> values_;
+  decltype(FloatSource::read) read_;
   ElementType target_;
   TypeRange range_;
 };
@@ -186,22 +184,30 @@ const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tenso
   return floats ? part : nullptr;
 }
 
+TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values, const ElementType& target) {
+  const std::uint64_t count = values.count;
+  return served(like, count, target, std::make_shared<Cast>(context, like.name, std::move(values), target));
+}
+
 TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source, const ElementType& target) {
   const Vocabulary& vocabulary = vocabulary_of(context);
   const PartSpec* spec = value_spec(vocabulary, *source);
+  const auto round = [&](std::uint64_t count, const std::shared_ptr<const ValueReader>& reader) {
+    const auto read = [reader](std::uint64_t first, std::span<float> out) { reader->read(first, out); };
+    return rounded(context, *source, {{{source, 0, elements_of(*source)}}, count, 1, read}, target);
+  };
   if (spec == nullptr) {
-    const std::uint64_t count = elements_of(*source);
-    return served(*source, count, target, std::make_shared<Cast>(context, source, open_values(context, *source), count, target));
+    return round(elements_of(*source), open_values(context, *source));
   }
-  const PartInfo& part = *find_part(*source, spec->name);
+const PartInfo& part = *find_part(*source, spec->name);
   const std::uint64_t count = value_count(*source, *spec).value_or(0);
   ElementType type = element_type(vocabulary, part.dtype, part.type);
   const bool doubles = is_plain(type, DType::F64);
   type.to_f32 = doubles ? f64_to_f32_odd : type.to_f32;
   const TensorInfo values = doubles && is_plain(target, DType::F32)
       ? served(*source, count, target, std::make_shared<DoubleCast>(context, source, part))
-      : served(*source, count, target, std::make_shared<Cast>(context, source, open_elements(context, *source, part, type), count, target));
-  TensorInfo result = *source;
+      : round(count, open_elements(context, *source, part, type));
+TensorInfo result = *source;
   result.inputs = values.inputs;
   (result.parts[&part - source->parts.data()] = values.parts[0]).name = part.name;
   return result;

@@ -18,6 +18,17 @@ bool is_quantized(const Vocabulary& vocabulary, const TensorInfo& tensor);
 // The part of a dense or sparse tensor that holds its values, if they are floats; else null.
 const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tensor);
 
+// Numbers that are computed from other tensors, in whole slabs.
+struct FloatSource {
+  std::vector<TensorInput> inputs{};
+  std::uint64_t count = 0;
+  std::uint64_t slab = 1;
+  std::function<void(std::uint64_t first, std::span<float> out)> read{};
+};
+
+// A dense tensor of those numbers, with the name and shape of `like`, under the loss "range".
+TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values, const ElementType& target);
+
 // `source` with its float part in another type; or, if it is quantized, its values as a dense
 // tensor with no attributes. Nothing is read until the result is.
 TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source, const ElementType& target);

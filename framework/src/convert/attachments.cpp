@@ -27,8 +27,7 @@ std::vector<FolderEntry> list_entries(const Context& context, const Input& input
   }
   if (globs.empty()) {
     const std::string folder = input.folder->path_of("");
-    warn(context, fmt::format("{}: it cannot be listed, so files such as config.json are left out; "
-                              "name each with -i attachments=NAME",
+    warn(context, fmt::format("{}: it cannot be listed, so the model's other files are left out; name each with the input's option attachments=NAME",
                               folder));
     catalog.losses.push_back(
         {"files", fmt::format("any other files in {}, which cannot be listed", folder), false});
@@ -37,13 +36,13 @@ std::vector<FolderEntry> list_entries(const Context& context, const Input& input
   for (const std::string& name : std::set(globs.begin(), globs.end())) {
     check_name(name);
     if (auto file = name.empty() ? nullptr : input.folder->find(name)) {
-      entries.push_back({name, FileRole::Own, std::move(file)});
+      entries.push_back({name, ZT_ROLE_OWN, std::move(file)});
     }
   }
   return entries;
 }
 
-bool stays_behind(FileRole role) { return role == FileRole::Copy || role == FileRole::Unrelated; }
+bool stays_behind(zt_file_role role) { return role == ZT_ROLE_COPY || role == ZT_ROLE_UNRELATED; }
 
 // As in a shell, only a dot matches the one that hides a name. Nor does "*" take what stays behind.
 bool chooses(const std::string& glob, const FolderEntry& entry) {
@@ -57,7 +56,7 @@ bool chooses(const std::string& glob, const FolderEntry& entry) {
 
 void require_match(const std::string& glob, bool matched) {
   if (!matched && !glob.empty()) {
-    fail(ErrorKind::InvalidInput, "no file matches -i attachments={}", glob);
+    fail(ErrorKind::InvalidInput, "no file matches attachments={}", glob);
   }
 }
 
@@ -110,7 +109,7 @@ void collect_attachments(const Context& context, const Input& input,
                       : entry.remark.empty() ? Kind::Unknown
                                              : Kind::Unusable;
     catalog.other_files.push_back({entry.name, location, kind, entry.remark});
-    if (entry.role == FileRole::Copy && entry.file) {
+    if (entry.role == ZT_ROLE_COPY && entry.file) {
       copies.push_back(entry.name);
     }
   }
@@ -150,7 +149,7 @@ std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_c
     return std::nullopt;
   }
   const std::string_view advice =
-      ", which may be private or may be needed (-i attachments=GLOB takes a file along)";
+      ", which may be private or may be needed ";
   return Loss{"files",
               fmt::format("{}{}", join(names, most_names_shown), needs_consent ? advice : ""),
               needs_consent};

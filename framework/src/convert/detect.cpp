@@ -7,11 +7,12 @@
 #include "base/text.hpp"
 #include "zt/reader.hpp"
 #include "store/local_folder.hpp"
+#include "base/value_storage.hpp"
 
 namespace zt {
 namespace {
 
-using Candidates = std::vector<const ProviderOffer*>;
+using Candidates = std::vector<const Entry*>;
 
 // Keeps those that pass, unless none does.
 template <class Test>
@@ -27,7 +28,7 @@ void narrow(Candidates& candidates, const Test& passes) {
 
 std::string names_of(const Candidates& candidates) {
   std::vector<std::string> names;
-  for (const ProviderOffer* provider : candidates) {
+  for (const Entry* provider : candidates) {
     names.push_back(provider->name);
   }
   return join(names);
@@ -51,10 +52,10 @@ std::optional<std::string> advice_for_piece(std::string_view path) {
   return std::nullopt;
 }
 
-bool probe(const Context& context, const ProviderOffer& provider, const Input& input) {
+bool probe(const Context& context, const Entry& provider, const Input& input) {
   bool matches = false;
   try {
-    if (provider.has_probe) {
+    if (provider.has("probe")) {
       ProviderCall call(context, provider, input, {});
       bridge::check(call.slots.probe(call.slots.self, &call.job, &call.input, &matches));
     }
@@ -77,24 +78,18 @@ class Detector {
     }
   }
 
-  const ProviderOffer* choose() const {
-    Candidates found = select([&](const ProviderOffer& p) { return is_marked(p); });
-    if (found.empty() && has_entry("*.zt")) {
-      return nullptr;
-    }
+  const Entry* choose() const {
+    Candidates found = select([&](const Entry& p) { return is_marked(p); });
     // Asking loads a plugin, so the likely ones come first: those that the name suggests, then the
     // formats that we also write.
-    const auto turn_of = [&](const ProviderOffer& p) {
+    const auto turn_of = [&](const Entry& p) {
       return is_named(p) ? 0 : has_sink(p) ? 1 : 2;
     };
     for (int turn = 0; turn <= 2 && found.empty(); ++turn) {
-      found = select([&](const ProviderOffer& p) { return turn_of(p) == turn && probe(p); });
-    }
-    if (found.empty() && to_lower(input_.name).ends_with(".zt")) {
-      return nullptr;
+      found = select([&](const Entry& p) { return turn_of(p) == turn && probe(p); });
     }
     if (found.empty()) {
-      found = select([&](const ProviderOffer& p) { return is_named(p); });
+      found = select([&](const Entry& p) { return is_named(p); });
     }
     if (found.empty() && unlistable_) {
       std::rethrow_exception(unlistable_);
@@ -118,7 +113,7 @@ class Detector {
   template <class Test>
   Candidates select(const Test& passes) const {
     Candidates found;
-    for (const ProviderOffer& provider : providers(context_.plugins)) {
+    for (const Entry& provider : entries(context_.plugins, PluginKind::Provider)) {
       if (passes(provider)) {
         found.push_back(&provider);
       }
@@ -126,25 +121,24 @@ class Detector {
     return found;
   }
 
-  const ProviderOffer* settle(Candidates found) const {
+  const Entry* settle(Candidates found) const {
     if (!input_.file) {
       // A hub folder often has its weights twice. A format that we write can give it back.
-      narrow(found, [&](const ProviderOffer* p) { return has_sink(*p); });
+      narrow(found, [&](const Entry* p) { return has_sink(*p); });
     }
-    narrow(found, [&](const ProviderOffer* p) { return probe(*p); });
-    narrow(found, [&](const ProviderOffer* p) { return is_named(*p); });
+    narrow(found, [&](const Entry* p) { return probe(*p); });
+    narrow(found, [&](const Entry* p) { return is_named(*p); });
     if (found.empty()) {
-      fail(ErrorKind::Unsupported, "no plugin reads this {}; {}", input_.file ? "file" : "folder",
-           search_note(context_.plugins));
-    }
+      throw missing_plugin(context_.plugins, fmt::format("no plugin reads this {}", input_.file ? "file" : "folder"));
+}
     if (found.size() > 1) {
-      fail(ErrorKind::InvalidInput, "it could be any of {}; choose with --from", names_of(found));
+      fail({"from", "FORMAT"}, ErrorKind::InvalidInput, "it could be any of {}", names_of(found));
     }
     return found[0];
   }
 
-  bool has_sink(const ProviderOffer& provider) const {
-    return std::ranges::count(sinks(context_.plugins), provider.name, &SinkOffer::name) > 0;
+  bool has_sink(const Entry& provider) const {
+    return find_entry(context_.plugins, PluginKind::Sink, provider.name) != nullptr;
   }
 
   bool has_entry(std::string_view glob) const {
@@ -154,30 +148,30 @@ class Detector {
     });
   }
 
-  bool has_magic(const Magic& magic) const {
-    if (within(magic.offset, magic.bytes.size(), head_.size())) {
-      return head_.compare(magic.offset, magic.bytes.size(), magic.bytes) == 0;
+  bool has_magic(const Value& magic) const {
+    const std::uint64_t offset = magic["offset"].as_unsigned().value_or(0);
+    const std::string bytes = from_base64(text_of(magic["base64"])).value_or("");
+    if (within(offset, bytes.size(), head_.size())) {
+      return head_.compare(offset, bytes.size(), bytes) == 0;
     }
-    return within(magic.offset, magic.bytes.size(), input_.file->size()) &&
-           read_all({input_.file, magic.offset, magic.bytes.size()}) == magic.bytes;
+    return within(offset, bytes.size(), input_.file->size()) && read_all({input_.file, offset, bytes.size()}) == bytes;
   }
 
-  bool is_marked(const ProviderOffer& provider) const {
+  bool is_marked(const Entry& provider) const {
     if (input_.file) {
-      return std::ranges::any_of(provider.magics, [&](const Magic& m) { return has_magic(m); });
+      return std::ranges::any_of(items_of(provider.summary["traits"]["magics"]), [&](const Value& m) { return has_magic(m); });
     }
-    return std::ranges::any_of(provider.markers, [&](const auto& m) { return has_entry(m); });
+    return std::ranges::any_of(texts_of(provider.summary["markers"]), [&](const auto& m) { return has_entry(m); });
   }
 
-  bool is_named(const ProviderOffer& provider) const {
-    const std::string name = to_lower(input_.name);
-    return std::ranges::any_of(provider.extensions,
-                               [&](const std::string& ending) { return name.ends_with(ending); });
+  bool is_named(const Entry& provider) const { return has_extension(provider, input_.name); }
+
+  // A .zt beside another format's files is a copy of them, so it is no marker.
+  bool probe(const Entry& provider) const {
+    return provider.slots ? zt::probe(context_, provider, input_) : has_entry("*.zt");
   }
 
-  bool probe(const ProviderOffer& provider) const { return zt::probe(context_, provider, input_); }
-
-  const Context& context_;
+const Context& context_;
   const Input& input_;
   std::string head_;
   std::vector<std::string> entries_;
@@ -186,35 +180,19 @@ class Detector {
 
 }  // namespace
 
-const ProviderOffer* choose_provider(const Context& context, const Input& input,
-                                     std::string_view format) {
+const Entry& choose_provider(const Context& context, const Input& input, std::string_view format) {
   // Our own magic comes first, so that reading a .zt looks for no plugin.
-  if (format == "zt" || (format.empty() && input.file && starts_like_zt(*input.file))) {
-    return nullptr;
+  if (format == own_format().name || (format.empty() && input.file && starts_like_zt(*input.file))) {
+    return own_format();
   }
-  if (format.empty()) {
-    return Detector(context, input).choose();
-  }
-  std::vector<std::string> names = {"zt"};
-  for (const ProviderOffer& provider : providers(context.plugins)) {
-    if (provider.name == format) {
-      return &provider;
-    }
-    names.push_back(provider.name);
-  }
-  throw Error(ErrorKind::Unsupported,
-              fmt::format("no plugin reads the format '{}', only {}; {}", format, join(names),
-                          search_note(context.plugins)),
-              "Usage");
+  return format.empty() ? *Detector(context, input).choose() : require_entry(context.plugins, PluginKind::Provider, format);
 }
 
-bool is_repository(const Context& context, const std::string& folder,
-                   const Options& store_options) {
-  const Input input{.folder = find_place(context, folder, store_options).folder};
-  return std::ranges::any_of(providers(context.plugins), [&](const ProviderOffer& provider) {
-    const auto all = sinks(context.plugins);
-    const auto sink = std::ranges::find(all, provider.name, &SinkOffer::name);
-    return sink != all.end() && sink->load().repository && probe(context, provider, input);
+bool is_repository(const Context& context, const std::string& folder, const Options& store_options) {
+  const Input input{.folder = resolve_path(context, folder, store_options).folder};
+  return std::ranges::any_of(entries(context.plugins, PluginKind::Sink), [&](const Entry& sink) {
+    const Entry* provider = find_entry(context.plugins, PluginKind::Provider, sink.name);
+    return sink.has("repository") && provider != nullptr && probe(context, *provider, input);
   });
 }
 

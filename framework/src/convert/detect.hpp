@@ -5,8 +5,8 @@
 
 namespace zt {
 
-// The provider of `format`, or of the content if that is empty. Null for .zt.
-const ProviderOffer* choose_provider(const Context& context, const Input& input,
+// The provider of `format`, or of the content if that is empty. 
+const Entry& choose_provider(const Context& context, const Input& input,
                                      std::string_view format);
 
 // Whether the folder is a repository of a format that we commit to.

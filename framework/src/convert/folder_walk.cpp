@@ -11,13 +11,32 @@
 #include "convert/detect.hpp"
 #include "store/local_folder.hpp"
 #include "store/url.hpp"
+#include "zt/sink.hpp"
 
 namespace zt {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t largest_code = 4U << 20;
+std::string stem_of(std::string_view name) {
+  const std::string whole = parse_numbered_name(to_lower(name)).output;
+  return whole.substr(0, whole.find('.'));
+}
+
+// A file of the root's own format under another name may be a further part of the model.
+zt_file_role fallback_role(const Context& context, const std::string& name, std::string_view root) {
+  if (("/" + name).find("/.") != std::string::npos) {
+    return ZT_ROLE_UNRELATED;
+  }
+  for (const PluginKind kind : {PluginKind::Provider, PluginKind::Sink}) {
+    for (const Entry& format : entries(context.plugins, kind)) {
+      if (has_extension(format, name)) {
+        return has_extension(format, root) && stem_of(name) != stem_of(root) ? ZT_ROLE_WEIGHTS : ZT_ROLE_COPY;
+      }
+    }
+  }
+  return ZT_ROLE_UNKNOWN;
+}
 
 // The hub's cache keeps each file under its hash, and links the names to those.
 bool is_cache_blob(const fs::path& path) {
@@ -42,7 +61,6 @@ class Walker {
 
   std::vector<FolderEntry> run() && {
     walk("", input_.folder->list(""));
-    adopt_imported_code();
     std::ranges::sort(entries_, {}, &FolderEntry::name);
     return std::move(entries_);
   }
@@ -55,26 +73,30 @@ class Walker {
     return scheme_of(path) ? fs::path() : fs::canonical(path, error);
   }
 
-  void walk(const std::string& prefix, const std::vector<std::string>& names) {
-    for (const std::string& entry : names) {
+  void walk(const std::string& prefix, std::vector<std::string> names) {
+    check_limit(context_.limits, Limit::Keys, count_ += names.size(), "the count of files in the folder");
+    for (std::string& name : names) {
+      name.insert(0, prefix);
+    }
+    std::erase_if(names, [&](const std::string& name) { return own_.contains(input_.folder->path_of(name)); });
+    const std::vector<zt_file_role> roles = file_roles(context_, input_.folder, root_name_, names);
+    for (std::size_t i = 0; i < names.size(); ++i) {
       check_cancelled(context_);
-      check_limit(context_.limits, Limit::Keys, ++count_, "the count of files in the folder");
-      const std::string name = prefix + entry;
-      if (!own_.contains(input_.folder->path_of(name))) {
-        FolderEntry found{name, file_role(context_, name, root_name_)};
-        try {
-          if (name.ends_with('/') ? enter(found) : (open(found), false)) {
-            continue;
-          }
-        } catch (const Error& error) {
-          note_failure(found, error);
+      FolderEntry found{names[i], roles[i]};
+      try {
+        if (!found.name.ends_with('/')) {
+          open(found);
+        } else if (enter(found)) {
+          continue;
         }
-        entries_.push_back(std::move(found));
+      } catch (const Error& error) {
+        note_failure(found, error);
       }
+      entries_.push_back(std::move(found));
     }
   }
 
-  void note_failure(FolderEntry& entry, const Error& error) const {
+void note_failure(FolderEntry& entry, const Error& error) const {
     // A remote file that fails is no reason to go on without it.
     if (error.kind() == ErrorKind::Cancelled || error.kind() == ErrorKind::LimitExceeded ||
         (real_root_.empty() && error.kind() != ErrorKind::NotFound)) {
@@ -90,7 +112,7 @@ class Walker {
                    : error.kind() == ErrorKind::NotFound ? "a link that leads nowhere"
                                                          : error.cause();
     if ((loops || special || entry.name.ends_with('/')) && !is_models(entry.role)) {
-      entry.role = FileRole::Unrelated;
+      entry.role = ZT_ROLE_UNRELATED;
     }
   }
 
@@ -98,7 +120,7 @@ class Walker {
   bool enter(FolderEntry& folder) {
     const bool asked = std::ranges::any_of(
         globs_, [&](const std::string& glob) { return glob.starts_with(folder.name); });
-    if (!asked && (folder.role == FileRole::Unrelated || folder.role == FileRole::Copy)) {
+    if (!asked && (folder.role == ZT_ROLE_UNRELATED || folder.role == ZT_ROLE_COPY)) {
       return false;
     }
     const fs::path real = real_path(folder.name);
@@ -116,7 +138,7 @@ class Walker {
       walk(folder.name, names);
       return true;
     }
-    folder.role = FileRole::Unrelated;
+    folder.role = ZT_ROLE_UNRELATED;
     return false;
   }
 
@@ -131,35 +153,11 @@ class Walker {
     const bool hidden = std::ranges::any_of(route.parent_path(), [](const fs::path& step) {
       return step != ".." && step.string().starts_with('.');
     });
-    const FileRole target =
-        hidden ? FileRole::Unrelated : file_role(context_, real.filename().string(), root_name_);
-    if (is_models(entry.role) ? !is_models(target) : target == FileRole::Unrelated) {
+    const zt_file_role target =
+        hidden ? ZT_ROLE_UNRELATED : file_roles(context_, input_.folder, root_name_, std::array{real.filename().string()})[0];
+    if (is_models(entry.role) ? !is_models(target) : target == ZT_ROLE_UNRELATED) {
       entry.remark = "a link to " + real.string();
       entry.role = is_models(entry.role) ? entry.role : target;
-    }
-  }
-
-  void adopt_imported_code() {
-    const auto is_stray = [](const FolderEntry& entry) {
-      return entry.role == FileRole::Unknown && entry.name.ends_with(".py");
-    };
-    std::vector<const FolderEntry*> unread;
-    for (const FolderEntry& entry : entries_) {
-      if (is_models(entry.role) &&
-          (entry.name.ends_with("config.json") || entry.name.ends_with(".py"))) {
-        unread.push_back(&entry);
-      }
-    }
-    for (std::size_t i = 0; i < unread.size() && std::ranges::any_of(entries_, is_stray); ++i) {
-      const auto& file = unread[i]->file;
-      const std::string text =
-          file ? read_all({file, 0, std::min(file->size(), largest_code)}) : "";
-      for (FolderEntry& entry : entries_) {
-        if (is_stray(entry) && imports_code(text, entry.name)) {
-          entry.role = FileRole::Own;
-          unread.push_back(&entry);
-        }
-      }
     }
   }
 
@@ -175,6 +173,23 @@ class Walker {
 };
 
 }  // namespace
+
+std::vector<zt_file_role> file_roles(const Context& context, const std::shared_ptr<const Folder>& folder, std::string_view root,
+                                     std::span<const std::string> names) {
+  std::vector<zt_file_role> roles(names.size(), ZT_ROLE_UNKNOWN);
+  const zt_value list{Value::array({names.begin(), names.end()})};
+  for (const Entry& runtime : names.empty() ? std::span<const Entry>() : entries(context.plugins, PluginKind::Runtime)) {
+    if (const auto slots = runtime.load<zt_runtime>(); slots.classify_files != nullptr) {
+      const zt_job job{context, {resolve_options(runtime.options, {}, runtime.name)}};
+      const zt_folder handle{folder, &job};
+      bridge::check(slots.classify_files(slots.self, &job, &handle, bridge::str(root), &list, roles.data()));
+    }
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    roles[i] = roles[i] != ZT_ROLE_UNKNOWN ? roles[i] : fallback_role(context, names[i], root);
+  }
+  return roles;
+}
 
 std::vector<FolderEntry> walk_model_folder(const Context& context, const Input& input,
                                            const Catalog& catalog,

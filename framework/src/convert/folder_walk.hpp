@@ -1,14 +1,25 @@
 // The files in a model's folder, each with what it is for.
 #pragma once
 
-#include "convert/file_roles.hpp"
 #include "convert/input.hpp"
 
 namespace zt {
 
+inline bool is_models(zt_file_role role) {
+  return role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED || role == ZT_ROLE_OWN;
+}
+
+inline bool is_weights(zt_file_role role) {
+  return role == ZT_ROLE_WEIGHTS || role == ZT_ROLE_COPY;
+}
+
+// As zt_runtime.classify_files, of all runtimes, and then by the formats' extensions.
+std::vector<zt_file_role> file_roles(const Context& context, const std::shared_ptr<const Folder>& folder, std::string_view root,
+                                     std::span<const std::string> names);
+
 struct FolderEntry {
   std::string name{};  // a relative path; it ends in '/' for a folder that was not entered
-  FileRole role = FileRole::Unknown;
+  zt_file_role role = ZT_ROLE_UNKNOWN;
   std::shared_ptr<const Store> file{};  // null if it cannot be read
   std::string remark{};                 // why not, or why the name does not give the role
 };

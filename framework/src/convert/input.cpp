@@ -1,6 +1,5 @@
 #include "convert/input.hpp"
 
-#include <sys/stat.h>
 
 #include <map>
 
@@ -19,7 +18,8 @@ class NoFolder final : public Folder {
     throw Error(ErrorKind::NotFound, "a checkpoint in memory has no other files").in_file(name);
   }
   std::vector<std::string> list(std::string_view /*name*/) const override { return {}; }
-  std::string version_of(const Store& /*file*/, ByteSpan /*content*/) const override { return {}; }
+  bool is_folder(std::string_view /*name*/) const override { return false; }
+ std::string version_of(const Store& /*file*/, ByteSpan /*content*/) const override { return {}; }
   PutResult put(std::string_view /*name*/, ByteSpan /*bytes*/, PutCondition /*condition*/,
                 std::string_view /*version*/) const override {
     refuse();
@@ -31,23 +31,6 @@ class NoFolder final : public Folder {
   [[noreturn]] static void refuse() { fail(ErrorKind::Unsupported, "there is no folder to write"); }
 };
 
-bool is_local_folder(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-// Object stores have no folders, only names that others start with.
-bool is_remote_folder(const Place& place) {
-  try {
-    return !place.folder->list(place.name + "/").empty();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Unsupported) {
-      throw;
-    }
-    return false;
-  }
-}
-
 std::string as_folder(std::string_view path) {
   const bool remote = scheme_of(path).value_or("file") != "file";
   return std::string(path).insert(
@@ -55,20 +38,15 @@ std::string as_folder(std::string_view path) {
 }
 
 // Null for a folder.
-std::shared_ptr<const Store> open_unless_folder(const Place& place) {
-  if (place.local && is_local_folder(*place.local)) {
-    return nullptr;
-  }
-  if (place.name.empty()) {
-    if (place.local) {
+std::shared_ptr<const Store> open_unless_folder(const ResolvedPath& place) {
+  try {
+    if (place.name.empty()) {
       fail(ErrorKind::NotFound, "there is no such folder");
     }
-    return nullptr;
-  }
-  try {
     return place.folder->open(place.name);
   } catch (const Error& error) {
-    if (place.local || error.kind() != ErrorKind::NotFound || !is_remote_folder(place)) {
+    const bool no_file = error.kind() == ErrorKind::NotFound || error.kind() == ErrorKind::InvalidInput;
+    if (!no_file || !place.folder->is_folder(place.name)) {
       throw;
     }
     return nullptr;
@@ -76,10 +54,10 @@ std::shared_ptr<const Store> open_unless_folder(const Place& place) {
 }
 
 Input locate(const Context& context, std::string_view path, const Options& store_options) {
-  Place place = find_place(context, path, store_options);
+  ResolvedPath place = resolve_path(context, path, store_options);
   auto file = open_unless_folder(place);
   if (!file && !place.name.empty()) {
-    place = find_place(context, as_folder(path), store_options);
+    place = resolve_path(context, as_folder(path), store_options);
   }
   return {without_secrets(path), place.folder, place.name, std::move(file), store_options};
 }
@@ -106,17 +84,15 @@ class UrlOpener {
   std::shared_ptr<const Store> open(std::string_view url) {
     const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
     if (!scheme_of(url) || std::ranges::none_of(context_.allowed_urls, allows)) {
-      fail(ErrorKind::Unsupported,
-           "it refers to '{}'; if you trust that place, pass --allow-url {}", without_secrets(url),
-           split_path(without_secrets(url)).folder);
-    }
+      fail({"allow_url", split_path(without_secrets(url)).folder}, ErrorKind::Unsupported, "it refers to '{}', a place that you must first say you trust", without_secrets(url));
+}
     const std::scoped_lock lock(mutex_);
     if (opened_.size() >= most_kept) {
       opened_.clear();
     }
     auto& store = opened_[std::string(url)];
     if (!store) {
-      const Place place = find_place(context_, url, options_);
+      const ResolvedPath place = resolve_path(context_, url, options_);
       store = place.folder->open(place.name);
       inputs_.add(*store);
     }
@@ -138,7 +114,7 @@ class UrlOpener {
 Options take_store_options(const Context& context, Options& options) {
   Options taken;
   if (!options.empty()) {
-    for (const StoreOffer& store : stores(context.plugins)) {
+    for (const Entry& store : entries(context.plugins, PluginKind::Store)) {
       for (const auto& [name, value] : take_options(options, store.name + ".")) {
         taken.emplace_back(store.name + "." + name, value);
       }
@@ -147,18 +123,21 @@ Options take_store_options(const Context& context, Options& options) {
   return taken;
 }
 
-Place find_place(const Context& context, std::string_view path, Options store_options, bool sync) {
+ResolvedPath resolve_path(const Context& context, std::string_view path, Options store_options, bool sync) {
   if (path.empty() || path.find('\0') != std::string_view::npos) {
     fail(ErrorKind::InvalidInput, "a path is empty or has a NUL in it");
   }
   const auto scheme = scheme_of(path);
   if (scheme && scheme != "file") {
-    auto [folder, name] = open_remote(context, path, store_options);
-    return {std::move(folder), std::move(name), std::nullopt};
+    const Entry* store = find_entry(context.plugins, PluginKind::Store, *scheme);
+    if (store == nullptr) {
+      throw missing_plugin(context.plugins, fmt::format("no plugin serves {}:// URLs", *scheme));
+    }
+    const Value options = resolve_options(store->options, take_options(store_options, *scheme + "."), fmt::format("the {} store", *scheme));
+    return open_remote(context, store->load<zt_store>(), options, path);
   }
-  const std::string local = scheme ? file_url_path(path) : std::string(path);
-  auto [folder, name] = split_path(local);
-  return {local_folder(folder, context, sync), std::move(name), local};
+  auto [folder, name] = split_path(scheme ? file_url_path(path) : std::string(path));
+  return {local_folder(folder, context, sync), std::move(name)};
 }
 
 Input find_input(const Context& context, std::string_view path, Options& options) {
@@ -190,10 +169,10 @@ Input lone_input(std::shared_ptr<const Store> file) {
       path, std::make_shared<NoFolder>(), name.empty() ? "(memory)" : name, std::move(file), {}};
 }
 
-ProviderCall::ProviderCall(const Context& context, const ProviderOffer& provider, Input named,
+ProviderCall::ProviderCall(const Context& context, const Entry& provider, Input named,
                            const Options& options)
     : source(std::move(named)),
-      slots(provider.load()),
+      slots(provider.load<zt_provider>()),
       job{context,
           {resolve_options(provider.options, options,
                            fmt::format("the {} reader", provider.name))}},

@@ -2,21 +2,15 @@
 #pragma once
 
 #include "bridge/services.hpp"
-#include "host/registry.hpp"
+#include "bridge/registry.hpp"
 
 namespace zt {
-
-struct Place {
-  std::shared_ptr<const Folder> folder{};
-  std::string name{};                  // empty for the folder itself
-  std::optional<std::string> local{};  // the whole path, if it is on a local disk
-};
 
 // Removes every store's options, SCHEME.NAME, and gives them.
 Options take_store_options(const Context& context, Options& options);
 
 // A path or a URL. `sync` is for a local folder's put().
-Place find_place(const Context& context, std::string_view path, Options store_options,
+ResolvedPath resolve_path(const Context& context, std::string_view path, Options store_options,
                  bool sync = true);
 
 struct Input {
@@ -34,7 +28,7 @@ Input lone_input(std::shared_ptr<const Store> file);
 
 // One use of a provider on an input: the job, with the handles that live as long as it does.
 struct ProviderCall {
-  ProviderCall(const Context& context, const ProviderOffer& provider, Input named,
+  ProviderCall(const Context& context, const Entry& provider, Input named,
                const Options& options);
   ProviderCall(const ProviderCall&) = delete;
   ProviderCall& operator=(const ProviderCall&) = delete;

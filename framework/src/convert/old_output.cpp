@@ -4,7 +4,6 @@
 #include <map>
 
 #include "zt/shard_files.hpp"
-#include "convert/file_roles.hpp"
 #include "zt/frame.hpp"
 #include "store/local_folder.hpp"
 #include "zt/manifest.hpp"
@@ -44,19 +43,20 @@ FileSet zt_set(const Context& context, const Folder& folder, const std::string& 
 }
 
 // An index may call its shards anything, but those named for another index are that one's.
-FileSet indexed_set(const Context& context, const PlannedOutput& output, const std::string& index,
+FileSet indexed_set(const Plan::Impl& plan, const std::string& index,
                     std::span<const std::string> entries) {
   FileSet set = {index};
-  const std::optional<Source> old = open_old(context, output, index);
+  const std::optional<Source> old = open_old(plan, index);
   for (const auto& file : old ? std::span(old->catalog().files).subspan(1)
                               : std::span<const std::shared_ptr<const Store>>()) {
     const std::string name = split_path(file->path()).name;
-    const std::string owner = output_name_of(name);
+    const std::string owner = plan.sink->parse_name(name).output;
     const auto is_its_index = [&](const std::string& entry) {
-      return entry.ends_with(".json") && output_name_of(entry) == owner;
+      const auto [whole, numbered] = plan.sink->parse_name(entry);
+ return entry != owner && whole == owner && numbered.empty();
     };
-    if (output.place.folder->path_of(name) == file->path() &&
-        (owner == output.name || std::ranges::none_of(entries, is_its_index))) {
+    if (plan.place.folder->path_of(name) == file->path() &&
+        (owner == plan.name || std::ranges::none_of(entries, is_its_index))) {
       set.push_back(name);
     }
   }
@@ -69,34 +69,33 @@ std::vector<std::string> list_if_possible(const Folder& folder, const std::strin
   return or_nothing([&] { return folder.list(prefix); });
 }
 
-std::optional<Source> open_old(const Context& context, const PlannedOutput& output,
+std::optional<Source> open_old(const Plan::Impl& plan,
                                const std::string& name) {
-  Context quiet = context;
+  Context quiet = plan.context;
   quiet.warn = nullptr;
-  OpenOptions options{.options = output.store_options};
+  OpenOptions options{.options = plan.store_options};
   options.options.emplace_back("attachments", "");
   return or_nothing([&] {
-    return std::optional(Source::open(output.place.folder->path_of(name), options, quiet));
+    return std::optional(Source::open(plan.place.folder->path_of(name), options, quiet));
   });
 }
 
-std::vector<FileSet> old_sets(const Context& context, const PlannedOutput& output,
+std::vector<FileSet> old_sets(const Plan::Impl& plan,
                               std::span<const std::string> entries) {
-  const Folder& folder = *output.place.folder;
+  const Folder& folder = *plan.place.folder;
   std::vector<FileSet> sets;
   std::map<std::string, FileSet> numbered;
   for (const std::string& entry : entries) {
-    if (entry == output.name) {
-      sets.insert(sets.begin(), zt_set(context, folder, entry));
-    } else if (output_name_of(entry) != output.name) {
-      continue;
-    } else if (shard_set_of(entry).empty()) {
-      sets.push_back(indexed_set(context, output, entry, entries));
-    } else if (output.format != "zt" || !is_zt_root(folder, entry)) {
-      numbered[shard_set_of(entry)].push_back(entry);
+    const OutputName parsed = plan.sink->parse_name(entry);
+    if (entry == plan.name) {
+      sets.insert(sets.begin(), zt_set(plan.context, folder, entry));
+    } else if (parsed.output == plan.name && parsed.set.empty()) {
+      sets.push_back(indexed_set(plan, entry, entries));
+    } else if (parsed.output == plan.name && !is_zt_root(folder, entry)) {
+      numbered[parsed.set].push_back(entry);
     }
   }
-  for (auto& [key, set] : numbered) {
+for (auto& [key, set] : numbered) {
     sets.push_back(std::move(set));
   }
   return sets;

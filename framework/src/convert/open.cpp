@@ -17,7 +17,7 @@ std::string absolute_location(const std::string& path) {
   return scheme_of(path) ? path : absolute_path(path);
 }
 
-// A read fails in the middle of other work, whose own file would otherwise get the blame.
+// A read fails in the middle of other work, whose own file the error would otherwise name.
 class InputReader final : public Reader {
  public:
   InputReader(std::shared_ptr<const Reader> reader, std::shared_ptr<const ProviderCall> call)
@@ -88,43 +88,30 @@ class CatalogBuilder final : public zt_catalog {
 };
 
 // Another format's option is no wrong call, unless the call named the format: the file decides.
-void refuse_options_of_others(const Context& context, const ProviderOffer* chosen,
-                              const OpenOptions& options) {
+void refuse_options_of_others(const Context& context, const Entry& chosen, const OpenOptions& options) {
   for (const auto& option : options.options) {
-    const auto declares = [&](const ProviderOffer& provider) {
-      return std::ranges::count(provider.options, option.first, &OptionInfo::name) > 0;
-    };
-    if (!options.format.empty() || (chosen != nullptr && declares(*chosen))) {
-      continue;
-    }
-    const auto& all = providers(context.plugins);
-    if (const auto other = std::ranges::find_if(all, declares); other != all.end()) {
-      fail(ErrorKind::InvalidInput, "its format, {}, has no option '{}'; that is one of {}",
-           chosen != nullptr ? chosen->name : "zt", option.first, other->name);
+    const auto declares = [&](const Entry& provider) { return std::ranges::count(provider.options, option.first, &OptionInfo::name) > 0; };
+    const auto all = entries(context.plugins, PluginKind::Provider);
+    if (const auto other = std::ranges::find_if(all, declares); options.format.empty() && !declares(chosen) && other != all.end()) {
+      fail(ErrorKind::InvalidInput, "its format, {}, has no option '{}'; that is one of {}", chosen.name, option.first, other->name);
     }
   }
 }
 
-OpenedZt read_catalog(const Context& context, const Input& input, const OpenOptions& options) {
-  const ProviderOffer* provider = choose_provider(context, input, options.format);
+OpenedCatalog read_catalog(const Context& context, const Entry& provider, const Input& input, const OpenOptions& options) {
   refuse_options_of_others(context, provider, options);
-  if (provider == nullptr) {
+  if (!provider.slots) {
     resolve_options({}, options.options, "the zt reader");
     const std::string name = input.file ? input.name : choose_zt_root(*input.folder);
-    const auto file = input.file ? input.file : input.folder->open(name);
-    OpenedZt opened = open_zt(context, file, *input.folder, name, options);
-    opened.catalog.format = "zt";
-    return opened;
+    return open_zt(context, input.file ? input.file : input.folder->open(name), *input.folder, name, options);
   }
-  const auto call = std::make_shared<ProviderCall>(context, *provider, input, options.options);
+  const auto call = std::make_shared<ProviderCall>(context, provider, input, options.options);
   CatalogBuilder builder(call);
   bridge::check(call->slots.open(call->slots.self, &call->job, &call->input, &builder));
-  OpenedZt opened{std::move(builder).finish(), Provenance::Projection, nullptr};
-  opened.catalog.format = provider->name;
-  return opened;
+  return {std::move(builder).finish(), Provenance::Projection};
 }
 
-// -i attachments=GLOB is the host's own option.
+// The option `attachments` is the host's own.
 std::vector<std::string> take_attachment_globs(Options& options) {
   const auto is_ours = [](const auto& option) { return option.first == "attachments"; };
   std::vector<std::string> globs;
@@ -148,7 +135,9 @@ bool has_chunked_part(const Catalog& catalog) {
 
 Source open_input(const Context& context, const Input& input, OpenOptions options) {
   const std::vector<std::string> globs = take_attachment_globs(options.options);
-  auto [catalog, provenance, manifest] = read_catalog(context, input, options);
+  const Entry& provider = choose_provider(context, input, options.format);
+ auto [catalog, provenance, manifest] = read_catalog(context, provider, input, options);
+ catalog.format = provider.name;
 
   const bool repository = catalog.kind == SourceKind::Repository;
   catalog.path = input.path;
@@ -236,9 +225,9 @@ Value history(std::string_view path, const OpenOptions& options, const Context& 
   const Input input =
       in_file(without_secrets(path), [&] { return find_input(context, path, rest); });
   return with_input(input, [&] {
-    const ProviderOffer* provider = choose_provider(context, input, options.format);
-    if (provider != nullptr) {
-      ProviderCall call(context, *provider, input, rest);
+    const Entry& provider = choose_provider(context, input, options.format);
+ if (provider.slots) {
+ ProviderCall call(context, provider, input, rest);
       const auto find = call.slots.find_interface;
       const void* found = find != nullptr ? find(call.slots.self, ZT_HISTORY_INTERFACE) : nullptr;
       const auto slots = found != nullptr
@@ -250,7 +239,7 @@ Value history(std::string_view path, const OpenOptions& options, const Context& 
       }
     }
     fail(ErrorKind::Unsupported, "the format {} keeps no history",
-         provider != nullptr ? provider->name : "zt");
+         provider.name);
   });
 }
 

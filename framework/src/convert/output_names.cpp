@@ -1,12 +1,12 @@
-#include "convert/output_names.hpp"
+// The names of an output's files, which cannot be trusted.
 
-#include <sys/stat.h>
 
 #include <climits>
 #include <set>
 
 #include "base/fail.hpp"
 #include "store/local_folder.hpp"
+#include "convert/old_output.hpp"
 
 namespace zt {
 namespace {
@@ -27,14 +27,13 @@ std::string plain_spelling(std::string_view name) {
 }
 
 // A hidden folder, such as .git, is another program's, and a link may lead anywhere.
-void check_folder(const Place& place, const std::string& folder) {
+void check_folder(const Folder& output, const std::string& folder) {
   if (split_path(folder).name.starts_with('.')) {
     fail(ErrorKind::InvalidInput, "a checkpoint may not write into the hidden folder '{}'", folder);
   }
-  struct stat status{};
-  if (place.local && lstat((split_path(*place.local).folder + folder).c_str(), &status) == 0 &&
-      !S_ISDIR(status.st_mode)) {
-    fail(ErrorKind::InvalidInput,
+  const FileStatus found = output.status(folder);
+  if (found.link || (found.kind != FileStatus::Kind::Missing && found.kind != FileStatus::Kind::Folder)) {
+fail(ErrorKind::InvalidInput,
          "'{}' is a link or a file, and must be a folder of the output's own; remove it or choose "
          "another path",
          folder);
@@ -43,20 +42,20 @@ void check_folder(const Place& place, const std::string& folder) {
 
 }  // namespace
 
-void check_output_names(const Place& place, std::span<const WrittenFile> files) {
+void check_output_names(const Folder& output, std::span<const std::string> files) {
   std::set<std::string> names;
   std::set<std::string> folders;
-  for (const WrittenFile& file : files) {
-    check_name(file.path);
-    in_file(place.folder->path_of(file.path), [&] {
-      if (file.path.size() >= PATH_MAX) {
+  for (const std::string& file : files) {
+    check_name(file);
+    in_file(output.path_of(file), [&] {
+      if (file.size() >= PATH_MAX) {
         fail(ErrorKind::InvalidInput, "its name is too long");
       }
-      const std::string name = plain_spelling(file.path);
+      const std::string name = plain_spelling(file);
       bool clash = !names.insert(name).second || folders.contains(name);
       for (std::size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;) {
         if (const auto [folder, is_new] = folders.insert(name.substr(0, end)); is_new) {
-          check_folder(place, *folder);
+          check_folder(output, *folder);
           clash = clash || names.contains(*folder);
         }
       }

@@ -1,6 +1,5 @@
-#include "convert/overwrite.hpp"
+// What an output may replace.
 
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <unordered_set>
@@ -8,11 +7,10 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "convert/detect.hpp"
-#include "convert/file_roles.hpp"
 #include "convert/old_output.hpp"
-#include "convert/output_names.hpp"
 #include "store/compare.hpp"
 #include "store/local_folder.hpp"
+#include "convert/folder_walk.hpp"
 
 namespace zt {
 namespace {
@@ -25,42 +23,36 @@ namespace {
 
 class OverwriteCheck {
  public:
-  OverwriteCheck(const Context& context, const PlannedOutput& output)
-      : context_(context),
-        output_(output),
-        folder_(*output.place.folder),
-        entries_(list_if_possible(folder_, "")) {
-    for (const WrittenFile& file : output.files) {
-      planned_.insert(file.path);
-    }
+  explicit OverwriteCheck(const Plan::Impl& plan)
+      : context_(plan.context), plan_(plan), folder_(*plan.place.folder), entries_(list_if_possible(folder_, "")) {
+    std::ranges::transform(plan.files, std::back_inserter(names_), &WrittenFile::path);
+    std::ranges::transform(plan.attachments, std::back_inserter(names_), &Attachment::name);
+    planned_.insert(names_.begin(), names_.end());
     add_direct_inputs();
   }
 
   std::vector<std::string> run() && {
-    check_output_names(output_.place, output_.files);
-    find_old_output();
+    check_output_names(folder_, names_);
+find_old_output();
     std::vector<std::string> taken;
-    for (const WrittenFile& file : output_.files) {
-      in_file(folder_.path_of(file.path), [&] {
-        if (const auto id = existing(file.path)) {
-          if (is_input(*id, file.path) || in_input_sets_.contains(file.path)) {
+    for (const std::string& file : names_) { in_file(folder_.path_of(file), [&] {
+        if (const auto id = existing(file)) {
+          if (is_input(*id, file) || in_input_sets_.contains(file)) {
             refuse_input();
           }
-          taken.push_back(file.path);
+          taken.push_back(file);
         }
       });
     }
-    const bool to_folder = output_.place.name.empty();
-    if (!to_folder && !taken.empty() && taken[0] == output_.name) {
+    const bool to_folder = plan_.place.name.empty();
+    if (!to_folder && !taken.empty() && taken[0] == plan_.name) {
       check_is_checkpoint(taken[0]);
     }
-    if (!output_.options.force) {
+    if (!plan_.options.force) {
       if (!taken.empty() || !old_.empty() || (to_folder && !entries_.empty())) {
-        refuse(!taken.empty()  ? taken[0]
-               : !old_.empty() ? old_[0]
-                               : "",
-               "it exists already; pass --force to replace it");
-      }
+        const std::string name = !taken.empty() ? taken[0] : !old_.empty() ? old_[0] : "";
+        throw Error(ErrorKind::InvalidInput, "it exists already").with_remedy("force").in_file(folder_.path_of(name));
+}
     } else if (to_folder && !entries_.empty()) {
       check_folder({taken.begin(), taken.end()});
     }
@@ -81,25 +73,25 @@ class OverwriteCheck {
         inputs_.insert(file_id(*store));
       }
     };
-    std::ranges::for_each(output_.source.files, add);
-    for (const auto* list : {&output_.source.attachments, &output_.attachments}) {
+    std::ranges::for_each(plan_.catalog.files, add);
+    for (const auto* list : {&plan_.catalog.attachments, &plan_.attachments}) {
       for (const Attachment& attachment : *list) {
         add(attachment.location.store);
       }
     }
-    for (const TensorInfo& tensor : output_.source.tensors) {
+    for (const TensorInfo& tensor : plan_.catalog.tensors) {
       for (const PartInfo& part : tensor.parts) {
         add(part.location.store);
       }
     }
-    for (const std::string& path : output_.options.other_inputs) {
+    for (const std::string& path : plan_.options.other_inputs) {
       inputs_.insert(local_file_id(path).value_or(FileId()));
     }
   }
 
   bool is_input(const FileId& id, const std::string& name) const {
     return inputs_.contains(id) ||
-           std::ranges::any_of(output_.source.input_files, [&](const auto& files) {
+           std::ranges::any_of(plan_.catalog.input_files, [&](const auto& files) {
              return files->contains(id, folder_.path_of(name));
            });
   }
@@ -111,28 +103,24 @@ class OverwriteCheck {
   // Nothing if the name is free. Only a regular file, or a link that leads nowhere, may be
   // replaced.
   std::optional<FileId> existing(const std::string& name) const {
-    if (!output_.place.local) {
-      const auto file = folder_.find(name);
-      return file ? std::optional(file_id(*file)) : std::nullopt;
-    }
-    const std::string path = folder_.path_of(name);
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0 && lstat(path.c_str(), &status) != 0) {
-      return std::nullopt;
-    }
-    if (S_ISDIR(status.st_mode)) {
+    const FileStatus found = folder_.status(name);
+    if (found.kind == FileStatus::Kind::Folder) {
       refuse(name, "it is a folder; to write into it, end the path with '/'");
     }
-    if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) {
+    if (found.kind == FileStatus::Kind::Special) {
       refuse(name, "it is a pipe, socket or device; an output is a regular file");
     }
-    return FileId(status.st_dev, status.st_ino, "");
+    return found.kind == FileStatus::Kind::File ? std::optional(found.id) : std::nullopt;
   }
 
-  // A set that holds an input stays whole. So does the set that a shell's glob ends in, when
+  std::vector<zt_file_role> roles_of(std::span<const std::string> names) const {
+    return file_roles(context_, plan_.place.folder, plan_.name, names);
+  }
+
+// A set that holds an input stays whole. So does the set that a shell's glob ends in, when
   // `ztconvert m-*.EXT` makes its last shard the output.
   void find_old_output() {
-    const std::vector<FileSet> sets = old_sets(context_, output_, entries_);
+    const std::vector<FileSet> sets = old_sets(plan_, entries_);
     const auto holds_input = [&](const FileSet& set) {
       return std::ranges::any_of(set, [&](const std::string& name) { return is_input(name); });
     };
@@ -141,9 +129,9 @@ class OverwriteCheck {
         in_input_sets_.insert(set.begin(), set.end());
       }
     }
-    if (const std::string key = shard_set_of(output_.name); !key.empty()) {
+    if (const std::string key = plan_.sink->parse_name(plan_.name).set; !key.empty()) {
       FileSet siblings = entries_;
-      std::erase_if(siblings, [&](const std::string& name) { return shard_set_of(name) != key; });
+      std::erase_if(siblings, [&](const std::string& name) { return plan_.sink->parse_name(name).set != key; });
       if (holds_input(siblings)) {
         in_input_sets_.insert(siblings.begin(), siblings.end());
       }
@@ -157,11 +145,10 @@ class OverwriteCheck {
 
   // A damaged checkpoint is known by its name.
   void check_is_checkpoint(const std::string& name) const {
-    const FileRole role = file_role(context_, name.substr(name.starts_with('.') ? 1 : 0), "");
-    const auto file =
-        role == FileRole::Weights || role == FileRole::Copy ? nullptr : folder_.find(name);
+    const bool named = is_weights(roles_of(std::array{name.substr(name.starts_with('.') ? 1 : 0)})[0]);
+ const auto file = named ? nullptr : folder_.find(name);
     if (file && file->size() != 0) {
-      const std::optional<Source> old = open_old(context_, output_, name);
+      const std::optional<Source> old = open_old(plan_, name);
       if (!old || old->catalog().kind == SourceKind::Repository) {
         refuse(
             name,
@@ -173,16 +160,20 @@ class OverwriteCheck {
   // The side files that a runtime would read, and the other models that they may belong to.
   void survey(const std::string& prefix, std::vector<std::string>& loaded,
               std::vector<std::string>& models) const {
-    for (const std::string& entry : prefix.empty() ? entries_ : list_if_possible(folder_, prefix)) {
-      const std::string name = prefix + entry;
-      const FileRole role = file_role(context_, name, output_.name);
-      if (entry.ends_with('/')) {
-        if (prefix.empty() && role == FileRole::Loaded) {
+    std::vector<std::string> names = prefix.empty() ? entries_ : list_if_possible(folder_, prefix);
+    for (std::string& name : names) {
+      name.insert(0, prefix);
+    }
+    const std::vector<zt_file_role> roles = roles_of(names);
+    for (const std::string& name : names) {
+      const zt_file_role role = roles[&name - names.data()];
+      if (name.ends_with('/')) {
+if (prefix.empty() && role == ZT_ROLE_LOADED) {
           survey(name, loaded, models);
         }
-      } else if (role == FileRole::Config || role == FileRole::Loaded) {
+      } else if (role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED) {
         loaded.push_back(name);
-      } else if ((role == FileRole::Weights || role == FileRole::Copy) &&
+      } else if (is_weights(role) &&
                  !planned_.contains(name) && std::ranges::count(old_, name) == 0) {
         models.push_back(name);
       }
@@ -193,7 +184,7 @@ class OverwriteCheck {
     if (!in_input_sets_.empty()) {
       in_file(folder_.path_of(*in_input_sets_.begin()), refuse_input);
     }
-    if (is_repository(context_, folder_.path_of(""), output_.store_options)) {
+    if (is_repository(context_, folder_.path_of(""), plan_.store_options)) {
       refuse("", "it is a repository, which takes commits and no files; choose another folder");
     }
     std::vector<std::string> stale;
@@ -201,18 +192,20 @@ class OverwriteCheck {
     survey("", stale, models);
     // The side files are those of the model that the folder opens as.
     const auto opened =
-        models.empty() || old_.empty() ? std::nullopt : open_old(context_, output_, "");
+        models.empty() || old_.empty() ? std::nullopt : open_old(plan_, "");
     const bool ours =
         models.empty() ||
         (opened && std::ranges::count(old_, split_path(opened->catalog().root).name) != 0);
     bool brings_config = false;
     bool brings_loaded = false;
-    for (const auto& [name, location] : output_.attachments) {
-      const FileRole role = file_role(context_, name, output_.name);
-      brings_config |= role == FileRole::Config;
-      brings_loaded |= role == FileRole::Config || role == FileRole::Loaded;
+    const std::vector<zt_file_role> roles = roles_of(std::span(names_).subspan(plan_.files.size()));
+ for (std::size_t i = 0; i < roles.size(); ++i) {
+ const auto& [name, location] = plan_.attachments[i];
+ const zt_file_role role = roles[i];
+      brings_config |= role == ZT_ROLE_CONFIG;
+      brings_loaded |= role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED;
       const auto old = taken.contains(name) ? folder_.find(name) : nullptr;
-      const bool replaceable = is_models(role) || role == FileRole::Trainer;
+      const bool replaceable = is_models(role) || role == ZT_ROLE_TRAINER;
       if (old && !(replaceable && ours) && !same_content({old, 0, old->size()}, location)) {
         refuse(name, fmt::format("it differs from the new one and {}, so it is never replaced; "
                                  "remove it or choose another folder",
@@ -235,28 +228,40 @@ class OverwriteCheck {
   }
 
   const Context& context_;
-  const PlannedOutput& output_;
+  const Plan::Impl& plan_;
   const Folder& folder_;
   std::vector<std::string> entries_;
-  std::set<std::string> planned_;
+  std::vector<std::string> names_;  // of the new files
+ std::set<std::string> planned_;
   std::set<FileId> inputs_;
   std::set<std::string> in_input_sets_;
   std::vector<std::string> old_;  // the files of the output that is replaced
 };
 
-}  // namespace
-
-std::vector<std::string> check_overwrite(const Context& context, const PlannedOutput& output) {
-  return OverwriteCheck(context, output).run();
-}
-
-void check_repository(const Catalog& source, const Place& place) {
-  const std::string path = place.folder->path_of("");
-  if (std::ranges::any_of(source.input_files, [&](const auto& files) {
-        return files->is_repository() && files->contains({0, 0, path}, path);
-      })) {
+void check_repository(const Plan::Impl& plan) {
+  const std::string folder = plan.place.folder->path_of("");
+  if (std::ranges::any_of(plan.catalog.input_files, [&](const auto& files) { return files->is_repository() && files->contains({0, 0, folder}, folder); })) {
     refuse_input();
   }
+  if (const std::size_t at = plan.path.rfind('@'); at + 1 > 1 && !plan.place.folder->is_folder("") &&
+      is_repository(plan.context, plan.path.substr(0, at) + "/", plan.store_options)) {
+    fail({"output_options", "branch=NAME"}, ErrorKind::InvalidInput, "REPO@REF names an input, and a commit goes to REPO");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Plan::Impl::check_overwrite() {
+  if (target.repository) {
+    check_repository(*this);
+    return {};
+  }
+  std::vector<std::string> old = OverwriteCheck(*this).run();
+  report.removed.clear();
+  for (const std::string& file : old) {
+    report.removed.push_back(place.folder->path_of(file));
+  }
+  return old;
 }
 
 }  // namespace zt

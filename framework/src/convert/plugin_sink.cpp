@@ -1,4 +1,4 @@
-#include "convert/plugin_sink.hpp"
+// Drives a plugin's sink.
 
 #include <deque>
 
@@ -7,6 +7,9 @@
 #include "base/json.hpp"
 #include "bridge/services.hpp"
 #include "pipeline/stream.hpp"
+#include "convert/plan.hpp"
+#include "zt/sink.hpp"
+#include "base/value_storage.hpp"
 
 namespace zt {
 namespace {
@@ -20,11 +23,11 @@ struct PlannedRange {
 
 class PluginSink final : public Sink, zt_output {
  public:
-  PluginSink(const Context& context, const SinkOffer& offer, const Options& options)
-      : slots_(offer.load()),
+  PluginSink(const Context& context, const Entry& format, const Options& options)
+      : slots_(format.load<zt_sink>()),
         job_{context,
-             {resolve_options(offer.options, options, fmt::format("the {} writer", offer.name))}},
-        traits_{.format = offer.name,
+             {resolve_options(format.options, options, fmt::format("the {} writer", format.name))}},
+        traits_{.format = format.name,
                 .holds = slots_.holds,
                 .shards = slots_.shards,
                 .aligns = slots_.aligns,
@@ -57,27 +60,40 @@ class PluginSink final : public Sink, zt_output {
     return slots_.write == nullptr && std::ranges::is_sorted(placed);
   }
 
-  void write(Staging* staging) override {
-    for (const WrittenFile& file : files_) {
-      outputs_.push_back(&staging->create(file.path, file.size));
+  OutputName parse_name(std::string_view name) const override {
+    if (slots_.parse_name == nullptr) {
+      return parse_numbered_name(name);
     }
+    zt_value* out = nullptr;
+    bridge::check(slots_.parse_name(slots_.self, bridge::str(name), &out));
+    const Value parsed = bridge::take(out);
+    return {std::string(parsed["output"].as_text().value_or(name)), text_of(parsed["set"])};
+  }
+
+  std::vector<Placement> place(OutputFiles files) override {
     std::vector<Placement> placements;
-    placements.reserve(ranges_.size());
     for (const PlannedRange& range : ranges_) {
-      placements.push_back({range.item, outputs_[range.file], range.offset});
+      if (files[range.file] != nullptr) {
+        placements.push_back({range.item, files[range.file], range.offset});
+      }
     }
-    if (!placements.empty()) {
-      copy_parts(job_.context, placements, false);
-    }
-    if (slots_.write != nullptr) {
+    return placements;
+  }
+
+  void finish(OutputFiles files) override {
+    if (slots_.write != nullptr && (files.empty() || files[0] != nullptr)) {
+      outputs_ = files;
       writing_ = true;
+      folder_.folder = target_->repository;
       folder_.writable = true;
       bridge::check(slots_.write(slots_.self, &job_, &raw_model_, &raw_target_));
       require_all_consumed();
     }
   }
 
- private:
+  bool is_separable(std::size_t /*file*/) const override { return slots_.write == nullptr || files_.size() == 1; }
+
+private:
   void export_model(const Model& model) {
     model_ = &model;
     for (const TensorInfo& tensor : model.tensors) {
@@ -146,7 +162,7 @@ class PluginSink final : public Sink, zt_output {
     return {&model_->tensors[tensor], &model_->tensors[tensor].parts[part]};
   }
 
-  void place(std::size_t file, std::uint64_t offset, const StreamItem& item) {
+  void add_range(std::size_t file, std::uint64_t offset, const StreamItem& item) {
     require(!planned_ && file < files_.size(), "placed bytes outside its plan's files");
     ranges_.push_back({file, offset, item});
   }
@@ -161,12 +177,12 @@ class PluginSink final : public Sink, zt_output {
     const PartInfo part{.length = bytes.size(),
                         .location = locate_in_memory(std::string(bytes), "")};
     const TensorInfo& holder = own_bytes_.emplace_back(TensorInfo{.parts = {part}});
-    place(file, offset, {&holder, holder.parts.data()});
+    add_range(file, offset, {&holder, holder.parts.data()});
   }
 
   void place_part(std::size_t file, std::uint64_t offset, std::size_t tensor,
                   std::size_t part) override {
-    place(file, offset, item_at(tensor, part));
+    add_range(file, offset, item_at(tensor, part));
     tensors_[tensor].mark_consumed(part);
   }
 
@@ -218,14 +234,13 @@ class PluginSink final : public Sink, zt_output {
   std::vector<WrittenFile> files_;
   std::deque<TensorInfo> own_bytes_;
   std::vector<PlannedRange> ranges_;
-  std::vector<OutputFile*> outputs_;
+  OutputFiles outputs_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sink> make_plugin_sink(const Context& context, const SinkOffer& offer,
-                                       const Options& options) {
-  return std::make_unique<PluginSink>(context, offer, options);
+std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format, const Options& options) {
+  return format.slots ? std::make_unique<PluginSink>(context, format, options) : make_zt_sink(context, options);
 }
 
 }  // namespace zt

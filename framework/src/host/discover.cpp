@@ -1,4 +1,4 @@
-// Turns PluginOptions into a roster.
+// Turns PluginOptions into a registry.
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -6,9 +6,9 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "host/roster.hpp"
+#include "host/registry.hpp"
 #include "host/search.hpp"
-#include "host/summary.hpp"
+#include "profiles/offer.hpp"
 
 namespace zt::host {
 namespace {
@@ -60,7 +60,7 @@ class Discovery {
   }
 
   // Those that the user chose come last, so that they override one claim and displace no more.
-  Roster finish() && {
+  PluginRegistry finish() && {
     std::vector<Candidate> waiting = std::move(found_);
     waiting.insert(waiting.end(), chosen_.begin(), chosen_.end());
     // A plugin may need a profile that a later one describes.
@@ -72,9 +72,9 @@ class Discovery {
       if (!candidate.chosen_as.empty()) {
         fail_chosen(*candidate.refusal, candidate.chosen_as);
       }
-      roster_.rejected.push_back({candidate.module->path(), candidate.refusal->cause()});
+      registry_.rejected.push_back({candidate.module->path(), candidate.refusal->cause()});
     }
-    return std::move(roster_);
+    return std::move(registry_);
   }
 
  private:
@@ -90,7 +90,7 @@ class Discovery {
     try {
       body();
     } catch (const Error& error) {
-      roster_.rejected.push_back({path, error.cause()});
+      registry_.rejected.push_back({path, error.cause()});
     }
   }
 
@@ -113,7 +113,7 @@ class Discovery {
     std::vector<Candidate> refused;
     for (Candidate& candidate : candidates) {
       try {
-        roster_.admit(candidate.module, !candidate.chosen_as.empty());
+        registry_.admit(candidate.module, !candidate.chosen_as.empty());
       } catch (const Error& error) {
         candidate.refusal = error;
         refused.push_back(std::move(candidate));
@@ -122,25 +122,25 @@ class Discovery {
     return refused;
   }
 
-  Roster roster_;
+  PluginRegistry registry_;
   std::set<std::string> folders_seen_;
   std::set<std::pair<dev_t, ino_t>> files_seen_;
   std::vector<Candidate> chosen_;
   std::vector<Candidate> found_;
 };
 
-std::string make_note(const Roster& roster) {
-  std::string note = roster.searched.empty() ? "no folder was searched for plugins"
-                                             : "plugins were sought in " + join(roster.searched);
-  for (const Rejection& rejection : roster.rejected) {
+std::string make_note(const PluginRegistry& registry) {
+  std::string note = registry.searched.empty() ? "no folder was searched for plugins"
+                                             : "plugins were sought in " + join(registry.searched);
+  for (const auto& rejection : registry.rejected) {
     note += fmt::format("; {} was rejected ({})", rejection.path, rejection.reason);
   }
-  return note + "; add a plugin with --plugin FILE or ZT_PLUGIN_PATH";
+  return note + "; ZT_PLUGIN_PATH adds folders";
 }
 
 }  // namespace
 
-Roster discover(const PluginOptions& options) {
+PluginRegistry discover(const PluginOptions& options) {
   Discovery discovery;
   for (const zt_plugin_entry_function entry : options.linked) {
     discovery.choose(entry);
@@ -159,11 +159,10 @@ Roster discover(const PluginOptions& options) {
   for (const std::string& folder : folders) {
     discovery.search(folder);
   }
-  Roster roster = std::move(discovery).finish();
-  roster.searched = std::move(folders);
-  roster.note = make_note(roster);
-  set_search_note(roster.vocabulary, roster.note);
-  return roster;
+  PluginRegistry registry = std::move(discovery).finish();
+  registry.searched = std::move(folders);
+  set_search_note(registry.vocabulary, make_note(registry));
+return registry;
 }
 
 }  // namespace zt::host

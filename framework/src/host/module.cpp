@@ -2,18 +2,22 @@
 
 #include <unistd.h>
 
+#define BOOST_DLL_USE_STD_FS
+#include <boost/dll/shared_library.hpp>
+
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "host/elf.hpp"
-#include "host/loader.hpp"
 #include "host/summary.hpp"
+#include "store/folder.hpp"
+#include <dlfcn.h>
 
 namespace zt::host {
 namespace {
 
 // Changes with any change to what summarize() gives. Another version's file is stale.
-constexpr unsigned summary_version = 1;
+constexpr unsigned summary_version = 2;
 constexpr std::uint64_t largest_text = 16U << 20;
 
 std::string read_text(const std::string& path) {
@@ -21,9 +25,7 @@ std::string read_text(const std::string& path) {
   if (file->size() == 0 || file->size() > largest_text) {
     fail(ErrorKind::Plugin, "a file of {} bytes is no descriptor", file->size());
   }
-  std::string text(file->size(), '\0');
-  file->read(0, std::as_writable_bytes(std::span(text)));
-  return text;
+  return read_all({file, 0, file->size()});
 }
 
 // What ties a summary file to one build of a library, and to hosts that would say the same of it.
@@ -48,6 +50,24 @@ Value stored_summary(const std::string& library, std::string_view build) {
 }
 
 }  // namespace
+
+zt_plugin_entry_function load_entry(const std::string& path) {
+  namespace mode = boost::dll::load_mode;
+  boost::dll::shared_library library;
+  // Loading runs a library's initializers, which one that is no plugin must not get to do.
+  if (may_export(*Store::open(path), entry_name)) {
+    try {
+      // Readers, errors and thread-local destructors may outlive any handle, so it is never unloaded.
+      library.load(std::filesystem::path(path), mode::rtld_now | mode::rtld_local | static_cast<mode::type>(RTLD_NODELETE));
+    } catch (const std::system_error& error) {
+      fail(ErrorKind::Plugin, "it cannot be loaded: {}", error.what());
+    }
+  }
+  if (!library.has(entry_name)) {
+    fail(ErrorKind::Plugin, "it is not a plugin: it does not export {}", entry_name);
+  }
+  return &library.get<std::remove_pointer_t<zt_plugin_entry_function>>(entry_name);
+}
 
 Module::Module(std::string path) : path_(std::move(path)) {
   if (path_.ends_with(text_extension)) {

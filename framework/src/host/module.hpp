@@ -13,6 +13,11 @@ inline constexpr std::string_view text_extension = ".textproto";
 // A library's summary file is named LIBRARY.json.
 inline constexpr std::string_view summary_extension = ".json";
 
+inline constexpr const char* entry_name = "zt_plugin_entry";
+
+// Loads the library at an absolute path, for good, and gives its entry function.
+zt_plugin_entry_function load_entry(const std::string& path);
+
 // Errors say what is wrong with the plugin, and leave naming it to the caller.
 class Module {
  public:

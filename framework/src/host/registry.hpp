@@ -1,41 +1,35 @@
-// What the plugins offer, known without loading them.
+// The plugins that were accepted, with what each has claimed, and those that were not.
 #pragma once
 
-#include "base/options.hpp"
-#include "zt/abi/plugin.h"
+#include "host/module.hpp"
+#include "host/summary.hpp"
 
-namespace zt {
+namespace zt::host {
 
-// `Slots` is zt_provider, zt_sink or zt_store.
-template <class Slots>
-struct Offer {
-  std::string name{};  // a format's name, or a store's scheme
-  std::string file{};
-  std::vector<OptionInfo> options{};
-  std::vector<std::string> extensions{};
-  // Loads the plugin if need be, from any thread, and gives its struct at the host's size.
-  std::function<Slots()> load{};
+struct PluginRegistry {
+  struct Member {
+    std::shared_ptr<const Module> module{};
+    std::vector<std::string> profiles{};  // their ids, in the order of the kinds
+  };
+  struct Rejection {
+    std::string path{};
+    std::string reason{};
+  };
+
+  // With the library's own format and scheme.
+  PluginRegistry();
+
+  // Takes all that a plugin offers, or fails and takes nothing. One that the user chose may override.
+  void admit(const std::shared_ptr<const Module>& module, bool chosen);
+
+  std::vector<Member> members;
+  std::vector<Rejection> rejected;
+  std::vector<std::string> searched;
+  std::array<std::vector<Entry>, first_profile_kind> entries;
+  Vocabulary vocabulary;
 };
 
-struct Magic {
-  std::uint64_t offset = 0;
-  std::string bytes{};
-};
+// Seeks and admits plugins, as Plugins documents.
+PluginRegistry discover(const PluginOptions& options);
 
-struct ProviderOffer : Offer<zt_provider> {
-  std::vector<std::string> markers{};
-  std::vector<Magic> magics{};
-  bool has_probe = false;
-};
-using SinkOffer = Offer<zt_sink>;
-using StoreOffer = Offer<zt_store>;
-
-// In search order, each name once. .zt is the library's own, and is not among them.
-std::span<const ProviderOffer> providers(const Plugins& plugins);
-std::span<const SinkOffer> sinks(const Plugins& plugins);
-std::span<const StoreOffer> stores(const Plugins& plugins);
-
-// Ends a "not found" message: the folders searched, and each rejected file with its reason.
-std::string search_note(const Plugins& plugins);
-
-}  // namespace zt
+}  // namespace zt::host

@@ -5,13 +5,14 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "bridge/services.hpp"
+#include "base/value_storage.hpp"
 
 namespace zt::host {
 namespace {
 
 // Indexed by zt_option_type.
-constexpr std::array<std::string_view, 5> option_types = {"text", "bool", "integer", "size",
-                                                          "float"};
+constexpr std::array<std::string_view, 6> option_types = {"text", "bool", "integer", "size", "float", "input"};
+
 // No struct will ever grow to this, so such a size is a field that was never set.
 constexpr std::size_t largest_struct = 1U << 16;
 
@@ -58,7 +59,7 @@ Value option(const zt_option* theirs) {
                      {"type", option_types.at(type)},
                      {"default", ours.default_value != nullptr ? ours.default_value : Value()},
                      {"help", text(ours.help)},
-                     {"choices", list(ours.choices, text)}});
+                     {"choices", list(ours.choices, text)}, {"repeats", Value::boolean(ours.repeats)}});
 }
 
 Value magic(const zt_magic* theirs) {
@@ -68,15 +69,19 @@ Value magic(const zt_magic* theirs) {
       {{"offset", Value::integer(ours.offset)}, {"base64", to_base64(bridge::view(ours.bytes))}});
 }
 
+template <class Slot>
+Value::Entry trait(std::string_view name, Slot slot) {
+  return {name, Value::boolean(slot != Slot())};
+}
+
 Value provider(const zt_provider* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_provider, find_interface), "zt_provider");
   require_slot(ours.open != nullptr, "zt_provider", "open");
   return Value::map({{"name", name(ours.name, "zt_provider")},
                      {"extensions", list(ours.extensions, text)},
-                     {"options", list(ours.options, option)},
                      {"markers", list(ours.markers, text)},
-                     {"magics", list(ours.magics, magic)},
-                     {"probe", Value::boolean(ours.probe != nullptr)}});
+                     {"options", list(ours.options, option)},
+                     {"traits", Value::map({{"magics", list(ours.magics, magic)}, trait("probe", ours.probe)})}});
 }
 
 Value sink(const zt_sink* theirs) {
@@ -84,47 +89,64 @@ Value sink(const zt_sink* theirs) {
   require_slot(ours.plan != nullptr, "zt_sink", "plan");
   return Value::map({{"name", name(ours.name, "zt_sink")},
                      {"extensions", list(ours.extensions, text)},
-                     {"options", list(ours.options, option)}});
+                     {"options", list(ours.options, option)},
+                     {"traits", Value::map({trait("repository", ours.repository)})}});
 }
 
 Value store(const zt_store* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_store, list), "zt_store");
   require_slot(ours.open != nullptr, "zt_store", "open");
-  return Value::map(
-      {{"name", name(ours.scheme, "zt_store")}, {"options", list(ours.options, option)}});
+  return Value::map({{"name", name(ours.scheme, "zt_store")}, {"options", list(ours.options, option)}});
 }
 
-struct ProfileTraits {
-  const zt_option* const* options = nullptr;
-  bool metadata_rules = false;
-  bool data_rules = false;
-};
+Value transform(const zt_transform* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_transform, apply), "zt_transform");
+  require_slot(ours.apply != nullptr, "zt_transform", "apply");
+  return Value::map({{"name", name(ours.name, "zt_transform")}, {"options", list(ours.options, option)}});
+}
+
+Value recipe(const zt_recipe* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_recipe, choose), "zt_recipe");
+  require_slot(ours.choose != nullptr, "zt_recipe", "choose");
+  return Value::map({{"name", name(ours.name, "zt_recipe")}, {"options", list(ours.options, option)}});
+}
+
+Value runtime(const zt_runtime* theirs) {
+  const auto ours = sized_at_least(theirs, offsetof(zt_runtime, options), "zt_runtime");
+  return Value::map({{"name", name(ours.name, "zt_runtime")},
+                     {"format", text(ours.format)},
+                     {"options", list(ours.options, option)}});
+}
 
 template <class Struct>
-Value profile(const Struct& ours, std::string_view type, const ProfileTraits& traits) {
+Value profile(const Struct& ours, std::string_view type, const zt_option* const* options, std::vector<Value::Entry> traits) {
   require_slot(ours.id != nullptr || ours.descriptor != nullptr, type, "descriptor");
+  traits.push_back(trait("code", true));
   return Value::map({{"id", text(ours.id)},
                      {"descriptor", text(ours.descriptor)},
-                     {"options", list(traits.options, option)},
-                     {"code", Value::boolean(true)},
-                     {"metadata_rules", Value::boolean(traits.metadata_rules)},
-                     {"data_rules", Value::boolean(traits.data_rules)}});
+                     {"options", list(options, option)},
+                     {"traits", Value::map(std::move(traits))}});
 }
 
 Value layout(const zt_layout* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_layout, options), "zt_layout");
-  return profile(ours, "zt_layout",
-                 {ours.options, ours.check != nullptr, ours.check_data != nullptr});
+  return profile(ours, "zt_layout", ours.options, {trait("metadata_rules", ours.check), trait("data_rules", ours.check_data)});
 }
 
 Value logical_type(const zt_logical_type* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_logical_type, check), "zt_logical_type");
-  return profile(ours, "zt_logical_type", {.data_rules = ours.check != nullptr});
+  return profile(ours, "zt_logical_type", nullptr, {trait("data_rules", ours.check)});
 }
 
 Value encoding(const zt_encoding* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_encoding, options), "zt_encoding");
-  return profile(ours, "zt_encoding", {.options = ours.options});
+  return profile(ours, "zt_encoding", ours.options, {});
+}
+
+template <auto List, auto Summarize>
+constexpr KindInfo kind(std::string_view key, std::string_view noun, std::string_view verb = "has") {
+  return {key, noun, verb, [](const zt_plugin& plugin) { return list(plugin.*List, Summarize); },
+          [](const zt_plugin& plugin, std::size_t index) -> const void* { return (plugin.*List)[index]; }};
 }
 
 const zt_plugin* call(zt_plugin_entry_function entry) {
@@ -136,6 +158,18 @@ const zt_plugin* call(zt_plugin_entry_function entry) {
 }
 
 }  // namespace
+
+constexpr std::array<KindInfo, kind_count> kinds = {
+    kind<&zt_plugin::providers, provider>("providers", "the format", "reads"),
+    kind<&zt_plugin::sinks, sink>("sinks", "the format", "writes"),
+    kind<&zt_plugin::stores, store>("stores", "the scheme"),
+    kind<&zt_plugin::transforms, transform>("transforms", "the transform"),
+    kind<&zt_plugin::recipes, recipe>("recipes", "the recipe"),
+    kind<&zt_plugin::runtimes, runtime>("runtimes", "the runtime"),
+    kind<&zt_plugin::types, logical_type>("types", "the type"),
+    kind<&zt_plugin::layouts, layout>("layouts", "the layout"),
+    kind<&zt_plugin::encodings, encoding>("encodings", "the encoding"),
+};
 
 zt_plugin enter(zt_plugin_entry_function entry) {
   const zt_plugin* theirs = call(entry);
@@ -154,38 +188,18 @@ zt_plugin enter(zt_plugin_entry_function entry) {
 }
 
 Value summarize(const zt_plugin& plugin) {
-  return Value::map({{"name", name(plugin.name, "zt_plugin")},
-                     {"version", text(plugin.version)},
-                     {"requires", list(plugin.required_features, text)},
-                     {"providers", list(plugin.providers, provider)},
-                     {"sinks", list(plugin.sinks, sink)},
-                     {"stores", list(plugin.stores, store)},
-                     {"layouts", list(plugin.layouts, layout)},
-                     {"types", list(plugin.types, logical_type)},
-                     {"encodings", list(plugin.encodings, encoding)}});
+  std::vector<Value::Entry> fields = {{"name", name(plugin.name, "zt_plugin")},
+                                      {"version", text(plugin.version)},
+                                      {"requires", list(plugin.required_features, text)}};
+  for (const KindInfo& row : kinds) {
+    fields.emplace_back(row.list, row.summarize(plugin));
+  }
+  return Value::map(std::move(fields));
 }
 
 Value summarize_descriptor(std::string_view descriptor) {
   // Without code, the descriptor alone decides the kind.
   return Value::map({{"layouts", Value::array({Value::map({{"descriptor", descriptor}})})}});
-}
-
-std::string text_of(const Value& field) { return std::string(field.as_text().value_or("")); }
-
-bool flag_of(const Value& field) { return field.as_bool().value_or(false); }
-
-std::vector<Value> items_of(const Value& field) {
-  std::vector<Value> items(field.size());
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    items[i] = field.item(i);
-  }
-  return items;
-}
-
-std::vector<std::string> texts_of(const Value& field) {
-  std::vector<std::string> texts(field.size());
-  std::ranges::transform(items_of(field), texts.begin(), text_of);
-  return texts;
 }
 
 std::vector<OptionInfo> options_of(const Value& field) {
@@ -202,6 +216,7 @@ std::vector<OptionInfo> options_of(const Value& field) {
     }
     info.help = text_of(item["help"]);
     info.choices = texts_of(item["choices"]);
+ info.repeats = item["repeats"].as_bool().value_or(false);
   }
   return options;
 }

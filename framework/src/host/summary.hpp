@@ -1,16 +1,31 @@
 // All that the host needs to know of a plugin before it runs any of its code, as plain data.
 //
-//   {name, version, requires [FEATURE],
-//    providers [{name, extensions, options, markers, magics [{offset, base64}], probe}],
-//    sinks [{name, extensions, options}], stores [{name, options}],
-//    layouts, types, encodings: [{id, descriptor, options, code, metadata_rules, data_rules}]}
-//   options: [{name, type, default, help, choices}]
+//   {name, version, requires [FEATURE], and a list for each kind}
+//   an item:    {name, options [{name, type, default, help, choices, repeats}], traits, …}
+//   a profile:  {id, descriptor, options, traits}
+//
+// `traits` says which optional slots an item has, and holds a provider's magics. Users do not see it.
 #pragma once
 
-#include "base/options.hpp"
-#include "zt/abi/plugin.h"
+#include <array>
+
+#include "bridge/registry.hpp"
 
 namespace zt::host {
+
+struct KindInfo {
+  std::string_view list;    // its key in a summary
+  std::string_view noun;    // "the format"
+  std::string_view verb;    // "reads"
+  Value (*summarize)(const zt_plugin& plugin);
+  const void* (*item)(const zt_plugin& plugin, std::size_t index);
+};
+
+inline constexpr auto kind_count = static_cast<std::size_t>(PluginKind::Encoding) + 1;
+inline constexpr auto first_profile_kind = static_cast<std::size_t>(PluginKind::Type);
+
+// By PluginKind.
+extern const std::array<KindInfo, kind_count> kinds;
 
 // Calls an entry function, and gives its descriptor at our size. Fails if the plugin declines or
 // is for another major version.
@@ -21,11 +36,6 @@ Value summarize(const zt_plugin& plugin);
 // The summary of a plugin that is one profile's descriptor and no code.
 Value summarize_descriptor(std::string_view descriptor);
 
-// For reading a summary. A field that is missing or of another kind counts as empty.
-std::string text_of(const Value& field);
-bool flag_of(const Value& field);
-std::vector<Value> items_of(const Value& field);
-std::vector<std::string> texts_of(const Value& field);
 std::vector<OptionInfo> options_of(const Value& field);
 
 }  // namespace zt::host

@@ -4,6 +4,7 @@
 #include "store/folder.hpp"
 #include "zt/abi/sink.h"
 #include "zt/convert.hpp"
+#include "pipeline/stream.hpp"
 
 namespace zt {
 
@@ -34,6 +35,15 @@ struct SinkTarget {
   std::function<void(Loss)> lose{};
 };
 
+// As zt_sink.parse_name gives it.
+struct OutputName {
+  std::string output{};
+  std::string set{};
+};
+
+// For each of a plan's files, null unless it is to be written now. None for a repository.
+using OutputFiles = std::span<OutputFile* const>;
+
 // For one conversion.
 class Sink {
  public:
@@ -44,8 +54,17 @@ class Sink {
   virtual std::vector<WrittenFile> plan(const Model& model, const SinkTarget& target) = 0;
   // After plan(): whether the tensors will lie in the model's order.
   virtual bool keeps_order() const { return false; }
-  // Creates those files, in that order, and fills them. Null for a repository sink.
-  virtual void write(Staging* staging) = 0;
+  virtual OutputName parse_name(std::string_view name) const = 0;
+
+  // Gives the parts whose places are known, which the caller copies before it calls finish().
+  virtual std::vector<Placement> place(OutputFiles files) = 0;
+  virtual void finish(OutputFiles files) = 0;
+
+  // Whether a file can be written without the others. The process that writes the rest then gets
+  // its receipt.
+  virtual bool is_separable(std::size_t file) const = 0;
+  virtual Value receipt(std::size_t /*file*/) const { return {}; }
+  virtual void accept(std::size_t /*file*/, const Value& /*receipt*/) {}
 };
 
 }  // namespace zt

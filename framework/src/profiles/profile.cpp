@@ -110,7 +110,7 @@ const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
 
 void fail_without_code(const Vocabulary& vocabulary, const Profile& profile,
                        std::string_view action) {
-  fail(ErrorKind::Unsupported, "no plugin that is loaded can {} the {} {}{}", action,
+  fail({"plugin", "FILE"}, ErrorKind::Unsupported, "no plugin that is loaded can {} the {} {}{}", action,
        to_string(profile.descriptor->kind), profile.id(), note_of(vocabulary));
 }
 

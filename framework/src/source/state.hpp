@@ -11,9 +11,9 @@ struct SourceState {
   static Source make(Catalog catalog, const Context& context, bool map,
                      Provenance provenance = Provenance::Projection,
                      std::shared_ptr<const Manifest> manifest = nullptr, bool from_files = false);
-  // For a transform: a source over an edited copy of `parent`'s catalog.
+  // A source over an edited copy of `parent`'s catalog. The caller has validated what it changed.
   static Source derive(const Source& parent, Catalog catalog);
-  // One of a source's tensors, for TensorInfo::derived_from. It keeps the source alive.
+  // One of a source's tensors, for TensorInfo::inputs. It keeps the source alive.
   static std::shared_ptr<const TensorInfo> share(const Source& source, const TensorInfo& tensor);
   static const SourceState& of(const Source& source) { return *source.state_; }
 

@@ -118,6 +118,12 @@ void validate_attributes(const Context& context, const Value& attributes) {
   }
 }
 
+void validate_new_key(std::string_view key) {
+  if (key == "ztconvert.origin" || key == "ztconvert.attachments") {
+    misuse("the key {} is ztconvert's own", key);
+  }
+}
+
 void validate_tensor(const Context& context, const TensorInfo& tensor) {
   check_limit(context.limits, Limit::StringBytes, tensor.name.size(),
               "the length of a tensor's name");

@@ -10,6 +10,9 @@ namespace zt {
 // Null, or a map with text keys.
 void validate_attributes(const Context& context, const Value& attributes);
 
+// Refuses a key that an edit may not set.
+void validate_new_key(std::string_view key);
+
 // The limits, the shape, the parts' names and bounds, and the metadata rules of its profiles.
 void validate_tensor(const Context& context, const TensorInfo& tensor);
 

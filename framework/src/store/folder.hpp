@@ -3,12 +3,32 @@
 
 #include "store/staging.hpp"
 #include "zt/store.hpp"
+#include "store/input_files.hpp"
 
 namespace zt {
 
 // In the order of zt_put_condition and zt_put_result.
 enum class PutCondition : std::uint8_t { Always, IfAbsent, IfVersion };
 enum class PutResult : std::uint8_t { Done, Conflict, Unknown };
+
+struct FileStatus {
+  enum class Kind : std::uint8_t { Missing, File, Folder, Special };
+
+  Kind kind = Kind::Missing;  // of a link's target; File if it leads nowhere
+  bool link = false;
+  FileId id{};
+};
+
+class Folder;
+
+// For a folder that does not exist yet: what is put into folder() appears there all at once.
+class NewFolder {
+ public:
+  virtual ~NewFolder() = default;
+  virtual std::shared_ptr<const Folder> folder() const = 0;
+  // False if another process has filled a folder at that path meanwhile.
+  virtual bool publish() = 0;
+};
 
 // Calls mean what those of zt_file_api do. Names are relative, and were passed by check_name().
 class Folder {
@@ -19,9 +39,10 @@ class Folder {
   virtual std::string path_of(std::string_view name) const = 0;
   virtual std::shared_ptr<const Store> open(std::string_view name) const = 0;
   virtual std::vector<std::string> list(std::string_view name) const = 0;
+  virtual bool is_folder(std::string_view name) const = 0;
+  virtual FileStatus status(std::string_view name) const;
   // The version, for put(), of a file that open() gave and that held `content`.
   virtual std::string version_of(const Store& file, ByteSpan content) const = 0;
-
   virtual PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
                         std::string_view version) const = 0;
   virtual void remove(std::string_view name) const = 0;
@@ -29,9 +50,17 @@ class Folder {
   virtual void flush() const {}
   // Begins a set of files here.
   virtual std::unique_ptr<Staging> stage(const StagingOptions& options) const = 0;
+  // Null if this folder exists, or needs no making.
+  virtual std::unique_ptr<NewFolder> begin_new() const { return nullptr; }
 
-  // Null where open() would throw NotFound.
+// Null where open() would throw NotFound.
   std::shared_ptr<const Store> find(std::string_view name) const;
+};
+
+// A path or a URL, as a folder and perhaps a name in it.
+struct ResolvedPath {
+  std::shared_ptr<const Folder> folder{};
+  std::string name{};  // empty if the path ends in '/'
 };
 
 // Malformed unless `name` stays under a folder, judged on the name alone.
@@ -42,6 +71,9 @@ std::string describe_shortfall(std::uint64_t size, std::uint64_t offset, std::ui
 
 // All of a range, which the caller knows to be small.
 std::string read_all(const Location& location);
+// The range as a store of its own.
+std::shared_ptr<const Store> as_store(const Location& location);
+
 // A store that owns its bytes.
 Location locate_in_memory(std::string bytes, std::string name);
 

@@ -13,6 +13,7 @@
 #include "store/local_file.hpp"
 #include "store/local_staging.hpp"
 #include "store/workspace.hpp"
+#include <sys/stat.h>
 
 namespace zt {
 namespace {
@@ -40,6 +41,24 @@ class LocalFolder final : public Folder {
   std::vector<std::string> list(std::string_view name) const override {
     return list_folder(real(name), path_of(name));
   }
+
+  bool is_folder(std::string_view name) const override {
+    return status(name).kind == FileStatus::Kind::Folder;
+  }
+
+  FileStatus status(std::string_view name) const override {
+    using Kind = FileStatus::Kind;
+    const std::string path = name.empty() ? real(".") : real(name);
+    struct stat found{};
+    if (lstat(path.c_str(), &found) != 0) {
+      return {errno == ENOTDIR && name.empty() ? Kind::File : Kind::Missing};
+    }
+    const bool link = S_ISLNK(found.st_mode);
+    const bool regular = (link && stat(path.c_str(), &found) != 0) || S_ISREG(found.st_mode);
+    return {regular ? Kind::File : S_ISDIR(found.st_mode) ? Kind::Folder : Kind::Special, link, {found.st_dev, found.st_ino, ""}};
+  }
+
+  std::unique_ptr<NewFolder> begin_new() const override;
 
   // Inode numbers are reused and clocks are coarse, so only the content tells versions apart.
   std::string version_of(const Store& /*file*/, ByteSpan content) const override {
@@ -160,6 +179,48 @@ class LocalFolder final : public Folder {
   mutable std::vector<std::string> unsynced_;
 };
 
+class NewLocalFolder final : public NewFolder {
+ public:
+  NewLocalFolder(const PathParts& path, const std::string& shown, bool sync)
+      : path_(path), shown_(shown), sync_(sync), workspace_(path.folder, path.name, shown),
+        folder_(std::make_shared<LocalFolder>(Context(), inner(), shown, sync)) {
+    make_folders(inner(), shown);
+  }
+
+  std::shared_ptr<const Folder> folder() const override { return folder_; }
+
+  bool publish() override {
+    folder_->flush();
+    if (std::rename(inner().c_str(), (path_.folder + path_.name).c_str()) != 0) {
+      if (errno == ENOTEMPTY || errno == EEXIST) {
+        return false;
+      }
+      fail_system(errno, "put it in place", shown_);
+    }
+    if (sync_) {
+      sync_folder(path_.folder, shown_);
+    }
+    return true;
+  }
+
+ private:
+  // The workspace is private, so the folder that is published is one inside it.
+  std::string inner() const { return workspace_.path() + "new"; }
+
+  PathParts path_;
+  std::string shown_;
+  bool sync_;
+  Workspace workspace_;
+  std::shared_ptr<const Folder> folder_;
+};
+
+// Even if the folder exists, a run that was to make it may have been killed.
+std::unique_ptr<NewFolder> LocalFolder::begin_new() const {
+  const PathParts path = split_path(path_.substr(0, path_.find_last_not_of('/') + 1));
+  Workspace::sweep(path.folder, path.name);
+  return is_folder("") ? nullptr : std::make_unique<NewLocalFolder>(path, shown_, sync_);
+}
+
 }  // namespace
 
 PathParts split_path(std::string_view path) {
@@ -170,44 +231,6 @@ PathParts split_path(std::string_view path) {
 std::shared_ptr<const Folder> local_folder(std::string_view path, const Context& context,
                                            bool sync) {
   return std::make_shared<LocalFolder>(context, path, path, sync);
-}
-
-struct NewFolder::State {
-  std::string path;  // without a final '/'
-  std::string shown;
-  bool sync = true;
-  std::optional<Workspace> workspace{};
-  std::string inner{};
-  std::shared_ptr<const Folder> folder{};
-};
-
-NewFolder::NewFolder(std::string_view path, bool sync) {
-  const std::string_view bare = path.substr(0, path.find_last_not_of('/') + 1);
-  state_ = std::make_unique<State>(std::string(bare), std::string(path), sync);
-  const auto [parent, name] = split_path(bare);
-  Workspace::sweep(parent, name);
-  // The workspace is private, so the folder that is published is one inside it.
-  state_->inner = state_->workspace.emplace(parent, name, path).path() + "new";
-  make_folders(state_->inner, path);
-  state_->folder = std::make_shared<LocalFolder>(Context(), state_->inner, path, sync);
-}
-
-NewFolder::~NewFolder() = default;
-
-const std::shared_ptr<const Folder>& NewFolder::folder() const { return state_->folder; }
-
-bool NewFolder::publish() {
-  state_->folder->flush();
-  if (std::rename(state_->inner.c_str(), state_->path.c_str()) != 0) {
-    if (errno == ENOTEMPTY || errno == EEXIST) {
-      return false;
-    }
-    fail_system(errno, "put it in place", state_->shown);
-  }
-  if (state_->sync) {
-    sync_folder(split_path(state_->path).folder, state_->shown);
-  }
-  return true;
 }
 
 }  // namespace zt

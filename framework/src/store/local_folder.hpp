@@ -17,19 +17,4 @@ PathParts split_path(std::string_view path);
 std::shared_ptr<const Folder> local_folder(std::string_view path, const Context& context = {},
                                            bool sync = true);
 
-// For a folder that does not exist yet: what is put into folder() appears at `path` all at once.
-class NewFolder {
- public:
-  NewFolder(std::string_view path, bool sync);
-  ~NewFolder();
-
-  const std::shared_ptr<const Folder>& folder() const;
-  // False if another process has filled a folder at that path meanwhile.
-  bool publish();
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
-
 }  // namespace zt

@@ -214,6 +214,31 @@ class LocalStaging final : public Staging {
     return files_.back();
   }
 
+  std::string set_aside() override {
+    StagedFile& file = files_.front();
+    file.seal();
+    if (file.temporary().empty()) {
+      file.link_as(spare_name(file.path()));
+    }
+    workspace_->keep();
+    return file.temporary();
+  }
+
+  OutputFile& adopt(std::string_view name, const std::string& path) override {
+    const std::string folder = split_path(path).folder;
+    if (!Workspace::is_workspace(split_path(folder.substr(0, folder.size() - 1)).name)) {
+      return Staging::adopt(name, path);
+    }
+    const std::string shown = shown_ + std::string(name);
+    const std::string temporary = spare_name(shown);
+    rename_file(path, temporary, true, shown);
+    rmdir(folder.c_str());
+    FileDescriptor file = FileDescriptor::open(temporary, O_RDWR, shown);
+    const auto length = static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_END));
+    files_.emplace_back(std::string(name), shown, std::move(file), temporary, options_.sync).truncate(length);
+    return files_.back();
+  }
+
   void publish(const Check& check) override {
     for (StagedFile& file : files_) {
       file.seal();

@@ -3,7 +3,6 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "host/registry.hpp"
 #include "store/remote_root.hpp"
 #include "store/read_ahead.hpp"
 #include "store/url.hpp"
@@ -103,6 +102,11 @@ class RemoteFolder final : public Folder {
     return names;
   }
 
+  // Object stores have no folders, only names that others start with.
+  bool is_folder(std::string_view name) const override {
+    return name.empty() || (store_.list != nullptr && !list(name).empty());
+  }
+
   std::string version_of(const Store& file, ByteSpan /*content*/) const override {
     return file.identity().etag;
   }
@@ -133,18 +137,9 @@ class RemoteFolder final : public Folder {
 
 }  // namespace
 
-RemotePlace open_remote(const Context& context, std::string_view url, Options& options) {
-  const std::string scheme = scheme_of(url).value_or("");
-  const auto offers = stores(context.plugins);
-  const auto offer = std::ranges::find(offers, scheme, &StoreOffer::name);
-  if (offer == offers.end()) {
-    fail(ErrorKind::Unsupported, "no plugin serves {}:// URLs; {}", scheme,
-         search_note(context.plugins));
-  }
-  Value resolved = resolve_options(offer->options, take_options(options, scheme + "."),
-                                   fmt::format("the {} store", scheme));
-  const auto root = std::make_shared<RemoteRoot>(context, offer->load(), std::move(resolved), url);
-  return {std::make_shared<RemoteFolder>(root), root->named()};
+ResolvedPath open_remote(const Context& context, const zt_store& store, Value options, std::string_view url) {
+  const auto root = std::make_shared<RemoteRoot>(context, store, std::move(options), url);
+return {std::make_shared<RemoteFolder>(root), root->named()};
 }
 
 Context with_threads_for(std::string_view path, Context context) {

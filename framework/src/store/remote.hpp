@@ -3,16 +3,12 @@
 
 #include "store/folder.hpp"
 #include "zt/context.hpp"
+#include "zt/abi/store.h"
 
 namespace zt {
 
-struct RemotePlace {
-  std::shared_ptr<const Folder> folder;
-  std::string name;  // the last segment; empty if the URL ends in '/'
-};
-
-// `url` has a scheme other than file. Takes the store's own options, SCHEME.NAME, out of `options`.
-RemotePlace open_remote(const Context& context, std::string_view url, Options& options);
+// `url` has the scheme of `store`.
+ResolvedPath open_remote(const Context& context, const zt_store& store, Value options, std::string_view url);
 
 // For work on `path` that the host cannot do ahead of its threads. If that is a URL they mostly
 // wait, so there are more of them, unless the user chose a number.

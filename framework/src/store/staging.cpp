@@ -13,4 +13,12 @@ void OutputFile::truncate(std::uint64_t /*length*/) {
       .in_file(path());
 }
 
+std::string Staging::set_aside() {
+  throw Error(ErrorKind::Unsupported, "only a local or shared disk takes files from several processes");
+}
+
+OutputFile& Staging::adopt(std::string_view /*name*/, const std::string& path) {
+  throw Error(ErrorKind::InvalidInput, "it was not written for this output").in_file(path);
+}
+
 }  // namespace zt

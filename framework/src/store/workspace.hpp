@@ -20,6 +20,9 @@ class Workspace {
   static void sweep(const std::string& parent, std::string_view name);
   static bool is_workspace(std::string_view name);
 
+  // It then stays until a sweep.
+  void keep() { path_.clear(); }
+
   // Ends in '/'.
   const std::string& path() const { return path_; }
   // Where a file waits, under its own name, while a set replaces it. Unless the old root or the new

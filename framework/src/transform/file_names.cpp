@@ -1,10 +1,11 @@
-#include "transform/file_names.hpp"
+// File names that state a model's type.
 
 #include <algorithm>
 #include <cctype>
 
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
+#include "transform/steps.hpp"
 
 namespace zt {
 namespace {

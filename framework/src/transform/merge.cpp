@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "source/state.hpp"
 #include "store/compare.hpp"
+#include "transform/model_job.hpp"
 
 namespace zt {
 namespace {
@@ -111,8 +112,7 @@ class Merger {
       if (is_new) {
         attributes_.emplace_back(key, value);
       } else if (!first->second.first->equivalent(value)) {
-        fail(ErrorKind::InvalidInput,
-             "the attribute '{}' differs between {} and {}; convert one of them with --unset first",
+        fail({"unset", std::string(first->first)}, ErrorKind::InvalidInput, "the attribute '{}' differs between {} and {}; first convert one of them alone, without it",
              first->first, first->second.second->path, catalog.path);
       }
     }
@@ -125,10 +125,7 @@ class Merger {
       if (is_new) {
         merged_.attachments.push_back(attachment);
       } else if (!same_content(*first->second.first, attachment.location)) {
-        fail(ErrorKind::InvalidInput,
-             "the attachment '{}' differs between {} and {}; name a weight file in place of its "
-             "folder, or choose with -i attachments=GLOB",
-             attachment.name, first->second.second->path, catalog.path);
+        fail({"input_options", "attachments=GLOB"}, ErrorKind::InvalidInput, "the attachment '{}' differs between {} and {}; name a weight file in place of its folder, or choose", attachment.name, first->second.second->path, catalog.path);
       }
     }
   }
@@ -160,7 +157,9 @@ Source Source::merge(std::span<const Source> sources) {
     merger.add(source.catalog());
     map &= SourceState::of(source).map;
   }
-  return SourceState::make(std::move(merger).finish(), sources.front().context(), map);
+  Source merged = SourceState::make(std::move(merger).finish(), sources.front().context(), map);
+  in_file(merged.catalog().path, [&] { check_change(merged, true, false); });
+  return merged;
 }
 
 }  // namespace zt

@@ -1,4 +1,4 @@
-// Which tensors --quantize takes, and to what.
+// Which tensors the rules of quantization take, and to what.
 #include <algorithm>
 #include <map>
 
@@ -7,14 +7,22 @@
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "compute/cast.hpp"
-#include "transform/recipe.hpp"
-#include "transform/retyping.hpp"
+#include "base/value_storage.hpp"
+#include "compute/quantize.hpp"
+#include "transform/model_job.hpp"
+#include "transform/steps.hpp"
 
 namespace zt {
 namespace {
 
-bool names_recipe(const QuantizeRule& rule, const Catalog& catalog) {
-  return rule.glob.empty() && is_recipe(to_lower(rule.profile.name), catalog);
+const Entry* find_recipe(const Context& context, const QuantizeRule& rule) {
+  return find_entry(context.plugins, PluginKind::Recipe, to_lower(rule.profile.name));
+}
+
+bool names_float_type(const Context& context, std::string_view name) {
+  const Vocabulary& vocabulary = vocabulary_of(context);
+  return parse_dtype(float_type_name(name)) ||
+         (!names_profile(vocabulary, ProfileKind::Layout, name) && names_profile(vocabulary, ProfileKind::Type, float_type_name(name)));
 }
 
 // What one rule or one choice of a recipe makes of a tensor: a layout, or else plain floats.
@@ -22,7 +30,7 @@ class Target {
  public:
   Target(const Context& context, const ProfileChoice& choice)
       : has_options_(!choice.options.empty()) {
-    if (parse_dtype(choice.name) && !has_options_) {
+    if (names_float_type(context, choice.name) && !has_options_) {
       floats_ = choose_float_type(context, choice.name);
     } else {
       layout_.emplace(context, choice);
@@ -49,20 +57,17 @@ class Target {
     return {};
   }
 
-  void apply(Retyping& model, std::size_t index, QuantizePlan plan,
-             std::vector<std::string>& requantized) const {
-    const TensorInfo& tensor = model.catalog().tensors[index];
-    if (!layout_) {
-      model.make_floats(index, floats_);
-    } else if (!is_already(tensor, plan)) {
-      if (tensor.layout != "dense") {
-        requantized.push_back(tensor.name);
-      }
-      model.quantize(index, name(), std::move(plan));
+  // Nothing if the tensor is that already.
+  std::optional<TensorInfo> apply(const Context& context, const std::shared_ptr<const TensorInfo>& tensor, QuantizePlan plan) const {
+    if (layout_) {
+      return is_already(*tensor, plan) ? std::nullopt : std::optional(quantized(context, tensor, name(), std::move(plan)));
     }
+    const PartInfo* part = float_part(vocabulary_of(context), *tensor);
+    const bool same = part != nullptr && part->dtype == floats_.dtype && part->type == floats_.type;
+    return same ? std::nullopt : std::optional(cast(context, tensor, floats_));
   }
 
- private:
+private:
   bool is_already(const TensorInfo& tensor, const QuantizePlan& plan) const {
     const auto has = [&](const PartInfo& planned) {
       const PartInfo* part = find_part(tensor, planned.name);
@@ -82,53 +87,62 @@ class Target {
 // Applies rules in order, each to the tensors that no earlier one took.
 class RuleRun {
  public:
-  explicit RuleRun(Retyping& model)
-      : model_(model), before_(model.catalog()), taken_(before_.tensors.size()) {}
+  RuleRun(const Source& source, TypeChange& change)
+      : source_(source), context_(source.context()), before_(source.catalog()), after_(before_), change_(change), taken_(before_.tensors.size()) {}
 
-  std::optional<AppliedRecipe> finish() && {
+  Source finish() && {
     if (!requantized_.empty()) {
-      model_.catalog().losses.push_back(
-          {"requantize",
-           fmt::format("precision in {}, quantized already, by rounding a second time",
-                       join(requantized_, 3))});
+      after_.losses.push_back({"requantize", fmt::format("precision in {}, quantized already, by rounding a second time", join(requantized_, 3))});
     }
-    return std::move(recipe_);
+    if (!changed_) {
+      warn_of_no_change(source_, "quantizing");
+    }
+    return SourceState::derive(source_, std::move(after_));
   }
 
   void apply(const QuantizeRule& rule) {
     const std::size_t won_before = won_;
-    if (names_recipe(rule, before_)) {
-      apply_recipe(to_lower(rule.profile.name));
-    } else if (rule.glob.empty()) {
-      apply_to_matrices(Target(model_.context(), rule.profile));
-    } else {
-      apply_to_matches(rule.glob, Target(model_.context(), rule.profile));
+    if (!rule.glob.empty()) {
+      apply_to_matches(rule.glob, Target(context_, rule.profile));
+    } else if (!apply_recipe(rule)) {
+      apply_to_matrices(Target(context_, rule.profile));
     }
     if (won_ == won_before) {
-      fail(
-          ErrorKind::InvalidInput,
-          "--quantize '{}{}{}' wins no tensor, since the first rule that matches one takes it; put "
-          "the narrower rule first",
-          rule.glob, rule.glob.empty() ? "" : "=", rule.profile.name);
+      fail(ErrorKind::InvalidInput,
+           "the rule '{}{}{}' wins no tensor to quantize, since the first rule that matches one takes it; put "
+           "the narrower rule first", rule.glob, rule.glob.empty() ? "" : "=", rule.profile.name);
     }
   }
 
  private:
-  void apply_recipe(std::string_view name) {
-    const RecipePlan recipe = plan_recipe(model_.context(), before_, name);
-    std::map<std::string, Target> targets;
+  // False if the rule names no recipe, for this model.
+  bool apply_recipe(const QuantizeRule& rule) {
+    const Entry* recipe = find_recipe(context_, rule);
+    const auto slots = recipe != nullptr ? recipe->load<zt_recipe>() : zt_recipe{};
+    const Value choices = recipe != nullptr ? std::make_shared<ModelJob>(source_, *recipe, rule.profile.options)->query(slots.choose, slots.self) : Value();
+    if (choices.is_null()) {
+      return false;
+    }
+    if (!choices.is_array() || choices.size() != taken_.size()) {
+      fail(ErrorKind::Plugin, "the recipe {} did not give one choice for each tensor", recipe->name);
+    }
     for (std::size_t i = 0; i < taken_.size(); ++i) {
-      if (const std::string& id = recipe.targets[i]; !id.empty() && !taken_[i]) {
-        insist(i, targets.try_emplace(id, model_.context(), ProfileChoice{id}).first->second);
+      if (const Value choice = choices.item(i); !choice.is_null()) {
+        ProfileChoice profile{text_of(choice["profile"])};
+        for (const auto& [name, text] : choice["options"].entries()) {
+          profile.options.emplace_back(text_of(name), text_of(text));
+        }
+        insist(i, Target(context_, profile), choice["importance"]);
       }
     }
     // A first rule that finds every tensor as it wants it has nothing to do, and is no mistake.
     won_ = std::max<std::size_t>(won_, 1);
     taken_.assign(taken_.size(), true);
-    recipe_ = {recipe.name, recipe.file_type};
+    change_.recipe = recipe->name;
+    return true;
   }
 
-  void apply_to_matrices(const Target& target) {
+void apply_to_matrices(const Target& target) {
     std::string reason = "there is no matrix";
     bool fits_one = false;
     for (std::size_t i = 0; i < taken_.size(); ++i) {
@@ -153,29 +167,38 @@ class RuleRun {
     }
     if (!matched) {
       fail(ErrorKind::InvalidInput,
-           "--quantize '{}' matches no tensor; a glob matches a whole name, after --rename", glob);
+           "'{}' matches no tensor to quantize; a glob matches a whole name, after renaming", glob);
     }
   }
 
-  void insist(std::size_t index, const Target& target) {
-    if (const std::string declined = taken_[index] ? "" : offer(index, target); !declined.empty()) {
+  void insist(std::size_t index, const Target& target, const Value& importance = {}) {
+    if (const std::string declined = taken_[index] ? "" : offer(index, target, importance); !declined.empty()) {
       throw Error(ErrorKind::InvalidInput,
                   fmt::format("it cannot be quantized to {}, as {}; narrow the glob, or give it an "
-                              "earlier --quantize rule",
+                              "earlier rule",
                               target.name(), declined))
           .in_tensor(before_.tensors[index].name);
     }
   }
 
   // Gives the reason if the target declines.
-  std::string offer(std::size_t index, const Target& target) {
+  std::string offer(std::size_t index, const Target& target, const Value& importance = {}) {
     const TensorInfo& tensor = before_.tensors[index];
     require_readable(tensor);
     return in_tensor(tensor.name, [&] {
       QuantizePlan plan;
-      std::string declined = target.decline(vocabulary_of(model_.context()), tensor, plan);
+      std::string declined = target.decline(vocabulary_of(context_), tensor, plan);
       if (declined.empty() && !taken_[index]) {
-        target.apply(model_, index, std::move(plan), requantized_);
+        for (const Value& weight : items_of(importance)) {
+          plan.importance.push_back(static_cast<float>(weight.as_double().value_or(0)));
+        }
+        if (auto result = target.apply(context_, SourceState::share(source_, tensor), std::move(plan))) {
+          if (tensor.layout != "dense" && result->layout != "dense") {
+            requantized_.push_back(tensor.name);
+          }
+          retype(context_, after_.tensors[index], *std::move(result));
+          changed_ = true;
+        }
         taken_[index] = true;
         ++won_;
       }
@@ -183,44 +206,46 @@ class RuleRun {
     });
   }
 
-  Retyping& model_;
-  Catalog before_;
+  const Source& source_;
+  const Context& context_;
+  const Catalog& before_;
+  Catalog after_;
+  TypeChange& change_;
   std::vector<bool> taken_;
   std::size_t won_ = 0;
+  bool changed_ = false;
   std::vector<std::string> requantized_;
-  std::optional<AppliedRecipe> recipe_;
 };
+
+void check_rule(const Context& context, const QuantizeRule& rule) {
+  const std::string& name = rule.profile.name;
+  const Entry* recipe = find_recipe(context, rule);
+  if (recipe != nullptr && rule.glob.empty()) {
+    resolve_options(recipe->options, rule.profile.options, recipe->name);
+    return;
+  }
+  if (recipe != nullptr && !names_profile(vocabulary_of(context), ProfileKind::Layout, name)) {
+    misuse("{} is a recipe for a whole model, so it takes no glob", name);
+  }
+  if (rule.glob.empty() && names_float_type(context, name)) {
+    misuse({"cast", name}, "{} is no quantized layout, so its rule needs a glob", name);
+  }
+  const Target checked(context, rule.profile);
+}
 
 }  // namespace
 
-std::optional<AppliedRecipe> apply_quantize_rules(Retyping& model,
-                                                  std::span<const QuantizeRule> rules) {
-  if (rules.empty()) {
-    return std::nullopt;
-  }
-  RuleRun run(model);
+Step quantize_step(const Context& context, std::span<const QuantizeRule> rules, TypeChange& change) {
   for (const QuantizeRule& rule : rules) {
-    run.apply(rule);
+    check_rule(context, rule);
   }
-  return std::move(run).finish();
-}
-
-void check_quantize_rule(const Context& context, const QuantizeRule& rule) {
-  const std::string name = to_lower(rule.profile.name);
-  const bool recipe = is_recipe(name, {});
-  const bool layout = !vocabulary_of(context).describe(fmt::format("gguf.{}/1", name)).is_null();
-  if (recipe && !layout && !rule.glob.empty()) {
-    misuse("{} is a recipe for a whole model, so it takes no glob", name);
-  }
-  if (recipe && !rule.profile.options.empty()) {
-    misuse("{} takes no options", name);
-  }
-  if (rule.glob.empty() && parse_dtype(name)) {
-    misuse("{} is no quantized layout; use --cast {}, or give --quantize a glob", name, name);
-  }
-  if (!recipe || !rule.glob.empty()) {
-    const Target checked(context, rule.profile);
-  }
+  return [rules, &change](const Source& source) {
+    RuleRun run(source, change);
+    for (const QuantizeRule& rule : rules) {
+      run.apply(rule);
+    }
+    return std::move(run).finish();
+  };
 }
 
 }  // namespace zt

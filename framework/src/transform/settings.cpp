@@ -1,4 +1,4 @@
-#include "transform/settings.hpp"
+// Setting and removing file attributes.
 
 #include <algorithm>
 #include "base/fail.hpp"
@@ -6,6 +6,9 @@
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "transform/value_type.hpp"
+#include "source/validate.hpp"
+#include "transform/steps.hpp"
+#include <set>
 
 namespace zt {
 namespace {
@@ -14,7 +17,7 @@ Value parse_typed(const Setting& setting, const Limits& limits) {
   const auto type = parse_value_type(setting.type);
   if (!type) {
     misuse(
-        "--set {}: '{}' is no type; use u8 to u64, i8 to i64, f32, f64, bool, text, bytes or json, "
+        "setting {}: '{}' is no type; use u8 to u64, i8 to i64, f32, f64, bool, text, bytes or json, "
         "with [] for an array. A key that has a colon needs one more after it",
         setting.key, setting.type);
   }
@@ -24,7 +27,7 @@ Value parse_typed(const Setting& setting, const Limits& limits) {
     if (error.kind() == ErrorKind::LimitExceeded) {
       throw;
     }
-    misuse("--set {}: {}", setting.key, error.cause());
+    misuse("setting {}: {}", setting.key, error.cause());
   }
 }
 
@@ -35,9 +38,7 @@ Value parse_like(const Value& old, const Setting& setting, const Limits& limits)
     if (error.kind() == ErrorKind::LimitExceeded) {
       throw;
     }
-    fail(ErrorKind::InvalidInput,
-         "--set {0} keeps the key's type, and {1}; --set {0}:TYPE=VALUE changes the type",
-         setting.key, error.cause());
+    fail({"set", setting.key + ":TYPE=VALUE"}, ErrorKind::InvalidInput, "setting {} keeps the key's type unless another is given, and {}", setting.key, error.cause());
   }
 }
 
@@ -85,8 +86,7 @@ bool is_near_miss(std::string_view key, std::string_view known) {
          is_one_slip(to_lower(key), to_lower(known));
 }
 
-}  // namespace
-
+// Refuses a new key without a type that is nearly one of the attributes.
 void check_spelling(const Value& attributes, const Setting& setting) {
   if (!setting.type.empty() || attributes.find(setting.key) != nullptr) {
     return;
@@ -103,31 +103,50 @@ void check_spelling(const Value& attributes, const Setting& setting) {
 
 void check_setting(const Setting& setting, const Limits& limits) {
   if (setting.key.empty()) {
-    misuse("--set needs a key");
+    misuse("a setting needs a key");
   }
-  if (setting.key == "ztconvert.origin" || setting.key == "ztconvert.attachments") {
-    misuse("--set {}: that key is ztconvert's own", setting.key);
-  }
+  validate_new_key(setting.key);
   check_limit(limits, Limit::StringBytes, setting.text.size(), "the value of " + setting.key);
   if (!setting.type.empty()) {
     parse_typed(setting, limits);
   }
 }
 
-Value set_attribute(const Value& attributes, const Setting& setting, const Limits& limits) {
-  return with_entry(attributes, setting.key, value_of(setting, attributes[setting.key], limits));
+// A key that looks like a glob means itself, if there is such a key.
+Value without_matches(const Value& attributes, std::span<const std::string> globs) {
+  std::vector<Value::Entry> rest(attributes.entries().begin(), attributes.entries().end());
+  for (const std::string& glob : globs) {
+    const auto matches = [&, exact = attributes.find(glob) != nullptr](const Value::Entry& entry) {
+      return exact ? text_of(entry.first) == glob : glob_matches(glob, text_of(entry.first));
+    };
+    if (std::ranges::none_of(attributes.entries(), matches)) {
+      fail(ErrorKind::InvalidInput, "'{}' cannot be unset: there is no such key", glob);
+    }
+    std::erase_if(rest, matches);
+  }
+  return Value::map(std::move(rest));
 }
 
-Value unset_attributes(const Value& attributes, std::span<const std::string> keys) {
-  Value rest = attributes;
-  for (const std::string& key : keys) {
-    if (attributes.find(key) == nullptr) {
-      fail(ErrorKind::InvalidInput, "--unset {}: there is no such key; 'ztconvert info' lists them",
-           key);
+}  // namespace
+
+// A key that is set again keeps its place.
+Step settings_step(const Limits& limits, std::span<const Setting> set, std::span<const std::string> unset) {
+  std::set<std::string_view> keys(unset.begin(), unset.end());
+  for (const Setting& setting : set) {
+    check_setting(setting, limits);
+    if (!keys.insert(setting.key).second) {
+      misuse("the key '{}' is set twice, or both set and unset", setting.key);
     }
-    rest = without_entry(rest, key);
   }
-  return rest;
+  return editing([set, unset, &limits](const Source& source, Catalog& catalog) {
+    const Value kept = without_matches(catalog.attributes, unset);
+    catalog.attributes = kept;
+    for (const Setting& setting : set) {
+      check_spelling(kept, setting);
+      catalog.attributes = with_entry(catalog.attributes, setting.key, value_of(setting, source.attribute(setting.key), limits));
+    }
+    validate_attributes(source.context(), catalog.attributes);
+  });
 }
 
 }  // namespace zt

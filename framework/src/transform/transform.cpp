@@ -1,60 +1,115 @@
 #include "zt/transform.hpp"
 
-#include <set>
 #include "base/fail.hpp"
-#include "source/state.hpp"
-#include "transform/names.hpp"
-#include "transform/numeric.hpp"
-#include "transform/settings.hpp"
+#include "transform/model_job.hpp"
+#include "transform/steps.hpp"
 
 namespace zt {
 namespace {
 
-Source edit_names(const Source& source, const Transforms& transforms) {
-  if (transforms.include.empty() && transforms.exclude.empty() && transforms.rename.empty()) {
-    return source;
-  }
-  Catalog catalog = source.catalog();
-  select_tensors(catalog.tensors, transforms.include, transforms.exclude);
-  rename_tensors(catalog.tensors, transforms.rename);
-  return SourceState::derive(source, std::move(catalog));
+const Entry& choose_plugin(const Context& context, PluginKind kind, const ProfileChoice& choice) {
+  const Entry& plugin = require_entry(context.plugins, kind, choice.name);
+  resolve_options(plugin.options, choice.options, plugin.name);
+  return plugin;
 }
 
-Source edit_attributes(const Source& source, const Transforms& transforms) {
-  if (transforms.set.empty() && transforms.unset.empty()) {
-    return source;
+Source run_plugin(const Source& source, const Entry& plugin, const Options& options, zt_step step, void* self) {
+  const auto job = std::make_shared<ModelJob>(source, plugin, options);
+  return job->edit([&](zt_edit* edit) { return step != nullptr ? step(self, job.get(), job->input(), edit) : nullptr; });
+}
+
+Step apply_step(const Entry& plugin, const Options& options) {
+  return [&](const Source& source) {
+    const auto slots = plugin.load<zt_transform>();
+    return run_plugin(source, plugin, options, slots.apply, slots.self);
+  };
+}
+
+Step prepare_step(const Entry& runtime, const Options& options) {
+  return [&](const Source& source) {
+    const auto slots = runtime.load<zt_runtime>();
+    const auto job = std::make_shared<ModelJob>(source, runtime, options);
+    bool claimed = false;
+    bridge::check(slots.claims != nullptr ? slots.claims(slots.self, job.get(), job->input(), &claimed) : nullptr);
+    if (!claimed && slots.prepare == nullptr) {
+      fail({"for", "none"}, ErrorKind::Unsupported, "it is no model of {}, and that runtime converts none", runtime.name);
+    }
+    const Step mark = editing([&](const Source& /*source*/, Catalog& catalog) { catalog.runtime = runtime.name; });
+    return mark(claimed ? source : run_plugin(source, runtime, options, slots.prepare, slots.self));
+  };
+}
+
+Step finish_step(const Entry& runtime, const Options& options) {
+  return [&](const Source& source) {
+    const auto slots = runtime.load<zt_runtime>();
+    return run_plugin(source, runtime, options, slots.finish, slots.self);
+  };
+}
+
+void add_type_steps(std::vector<Step>& steps, const Context& context, const Transforms& asked, TypeChange& change) {
+  steps.emplace_back([&](const Source& source) { return change.before.emplace(source); });
+  if (!asked.dequantize.empty()) {
+    steps.push_back(dequantize_step(context, asked.dequantize, change));
   }
-  Catalog catalog = source.catalog();
-  for (const Setting& setting : transforms.set) {
-    check_spelling(unset_attributes(source.catalog().attributes, transforms.unset), setting);
-    catalog.attributes = set_attribute(catalog.attributes, setting, source.context().limits);
+  if (!asked.cast.empty()) {
+    steps.push_back(cast_step(context, asked, change));
   }
-  catalog.attributes = unset_attributes(catalog.attributes, transforms.unset);
-  return SourceState::derive(source, std::move(catalog));
+  if (!asked.quantize.empty()) {
+    steps.push_back(quantize_step(context, asked.quantize, change));
+  }
+  steps.push_back(update_types_step(change));
+}
+
+std::vector<Step> make_steps(const Context& context, const Transforms& asked, TypeChange& change) {
+  const bool retypes = !asked.dequantize.empty() || !asked.cast.empty() || !asked.quantize.empty();
+  const bool for_none = asked.runtime.name.empty() || asked.runtime.name == "none";
+  const Entry* runtime = for_none && asked.runtime.options.empty() ? nullptr : &choose_plugin(context, PluginKind::Runtime, asked.runtime);
+  std::vector<Step> steps;
+  for (const ProfileChoice& choice : asked.apply) {
+    steps.push_back(apply_step(choose_plugin(context, PluginKind::Transform, choice), choice.options));
+  }
+  // It takes the whole model, since leaving out or renaming its scales hides them.
+  if (retypes) {
+    steps.emplace_back([](const Source& source) {
+      check_change(source, false, true);
+      return source;
+    });
+  }
+  if (runtime != nullptr) {
+    steps.push_back(prepare_step(*runtime, asked.runtime.options));
+  }
+  if (!asked.include.empty() || !asked.exclude.empty()) {
+    steps.push_back(select_step(asked.include, asked.exclude));
+  }
+  if (!asked.rename.empty()) {
+    steps.push_back(rename_step(asked.rename));
+  }
+  if (retypes) {
+    add_type_steps(steps, context, asked, change);
+  }
+  if (runtime != nullptr) {
+    steps.push_back(finish_step(*runtime, asked.runtime.options));
+  }
+  if (!asked.set.empty() || !asked.unset.empty()) {
+    steps.push_back(settings_step(context.limits, asked.set, asked.unset));
+  }
+  return steps;
 }
 
 }  // namespace
 
 Source transform(const Source& source, const Transforms& transforms) {
-  validate(transforms, source.context());
-  return in_file(source.catalog().path, [&] {
-    check_types_can_change(source, transforms);
-    return edit_attributes(change_types(edit_names(source, transforms), transforms), transforms);
-  });
+  TypeChange change;
+  Source result = source;
+  for (const Step& step : make_steps(source.context(), transforms, change)) {
+    result = in_file(source.catalog().path, [&] { return step(result); });
+  }
+  return result;
 }
 
 void validate(const Transforms& transforms, const Context& context) {
-  for (const RenameRule& rule : transforms.rename) {
-    check_rename_rule(rule);
-  }
-  std::set<std::string_view> keys(transforms.unset.begin(), transforms.unset.end());
-  for (const Setting& setting : transforms.set) {
-    check_setting(setting, context.limits);
-    if (!keys.insert(setting.key).second) {
-      misuse("the key '{}' is set twice, or both set and unset", setting.key);
-    }
-  }
-  check_type_names(context, transforms);
+  TypeChange change;
+  make_steps(context, transforms, change);
 }
 
 }  // namespace zt

@@ -58,7 +58,7 @@ bool starts_like_zt(const Store& file) {
   return file.size() >= zt_magic.size() && has_magic_at(file, 0);
 }
 
-OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& file,
+OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>& file,
                  const Folder& folder, std::string_view name, const OpenOptions& options) {
   Catalog catalog{.format = "zt", .path = file->path(), .root = file->path(), .files = {file}};
   std::optional<Manifest> manifest = read_manifest(*file, context);

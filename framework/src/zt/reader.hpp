@@ -9,14 +9,14 @@ namespace zt {
 // Whether the file starts with the magic.
 bool starts_like_zt(const Store& file);
 
-struct OpenedZt {
+struct OpenedCatalog {
   Catalog catalog{};  // with its kind, files, tensors and attributes
   Provenance provenance = Provenance::Root;
   std::shared_ptr<const Manifest> manifest{};
 };
 
 // `folder` holds the file under `name`.
-OpenedZt open_zt(const Context& context, const std::shared_ptr<const Store>& file,
+OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>& file,
                  const Folder& folder, std::string_view name, const OpenOptions& options);
 
 }  // namespace zt

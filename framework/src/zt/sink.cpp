@@ -9,6 +9,7 @@
 #include "zt/shard_files.hpp"
 #include "zt/manifest_codec.hpp"
 #include "zt/storable.hpp"
+#include "base/value_storage.hpp"
 
 namespace zt {
 namespace {
@@ -29,7 +30,7 @@ std::uint64_t alignment_option(const ConvertOptions& options) {
   try {
     return choose_alignment(options.alignment);
   } catch (const Error& error) {
-    misuse("--align: {}", error.cause());
+    misuse({"align", "BYTES"}, "{}", error.cause());
   }
 }
 
@@ -63,27 +64,77 @@ class ZtSink final : public Sink {
     if (options.max_shard_size != 0 && files_[0].size > options.max_shard_size) {
       layout.cut_into_shards(options.max_shard_size, shard_digest_);
       files_[0].size = layout.root_size();
-      for (const Shard& shard : layout.manifest().shards) {
+      shards_ = layout.manifest().shards;
+ for (const Shard& shard : shards_) {
         files_.push_back({positional_name(files_[0].path, shard.name), shard.size});
       }
     }
     return files_;
   }
 
-  void write(Staging* staging) override {
-    OutputFile& output = create(*staging, files_[0]);
-    BlobFile root = BlobFile::begin(output, alignment_);
-    if (encoding_ || files_.size() > 1) {
-      append_blobs(*staging, root);
-    } else {
-      place_blobs(output);
-      root.move_to(layout_->root_data_end());
+  OutputName parse_name(std::string_view name) const override { return parse_numbered_name(name); }
+
+  // Every offset is known unless the parts are appended, so all threads write at once.
+  std::vector<Placement> place(OutputFiles files) override {
+    blob_files_.clear();
+    for (OutputFile* file : files) {
+      const auto digest = blob_files_.empty() ? std::nullopt : std::optional(shard_digest_);
+      blob_files_.push_back(file != nullptr ? std::make_unique<BlobFile>(BlobFile::begin(*file, alignment_, digest)) : nullptr);
     }
-    layout_->share_blobs();
-    root.finish(encode_manifest(layout_->manifest()));
+    std::vector<Placement> placements;
+    if (!appends() && files[0] != nullptr) {
+      for (const BlobLayout::Slot& slot : layout_->slots()) {
+        if (slot.twin == nullptr || has_checks_of_its_own(slot)) {
+          placements.push_back({slot.item, slot.twin == nullptr ? files[0] : nullptr, slot.entry->offset, &slot.entry->digest});
+        }
+      }
+      blob_files_[0]->move_to(layout_->root_data_end());
+    }
+    return placements;
   }
 
- private:
+  void finish(OutputFiles /*files*/) override {
+    if (appends()) {
+      append_blobs();
+    }
+    if (blob_files_[0]) {
+      layout_->share_blobs();
+      blob_files_[0]->finish(encode_manifest(layout_->manifest()));
+    }
+  }
+
+  bool is_separable(std::size_t file) const override { return file != 0 || files_.size() == 1; }
+
+  // What the root says of a shard: its entry, and then each of its blobs.
+  Value receipt(std::size_t file) const override {
+    if (file == 0) {
+      return {};
+    }
+    const Shard& shard = shards_[file - 1];
+    std::vector<Value> rows = {Value::array({Value::integer(shard.size), shard.digest})};
+    for (const ManifestPart* blob : blobs_of(file)) {
+      rows.push_back(Value::array({Value::integer(blob->offset), Value::integer(blob->length), Value::integer(blob->decoded_length), blob->encoding, blob->digest}));
+    }
+    return Value::array(std::move(rows));
+  }
+
+  void accept(std::size_t file, const Value& receipt) override {
+    if (file == 0) {
+      return;
+    }
+    std::size_t row = 0;
+    const auto number = [&](std::size_t column) { return receipt.item(row).item(column).as_unsigned().value_or(0); };
+    shards_[file - 1].size = number(0);
+    shards_[file - 1].digest = text_of(receipt.item(row).item(1));
+    for (ManifestPart* blob : blobs_of(file)) {
+      ++row;
+      std::tie(blob->offset, blob->length, blob->decoded_length) = std::tuple(number(0), number(1), number(2));
+      blob->encoding = text_of(receipt.item(row).item(3));
+      blob->digest = text_of(receipt.item(row).item(4));
+    }
+  }
+
+private:
   void warn_of_names(const Manifest& manifest) const {
     if (const auto names = names_not_nfc(manifest); !names.empty()) {
       warn(context_, fmt::format("the .zt file will be valid but not canonical, since names are "
@@ -92,51 +143,39 @@ class ZtSink final : public Sink {
     }
   }
 
-  OutputFile& create(Staging& staging, const WrittenFile& file) const {
-    return staging.create(file.path, encoding_ ? 0 : file.size);
-  }
+  bool appends() const { return encoding_ || files_.size() > 1; }
 
-  // Every offset is known, so all threads write at once.
-  void place_blobs(OutputFile& output) {
-    std::vector<Placement> placements;
-    std::vector<ManifestPart*> entries;
+  std::vector<ManifestPart*> blobs_of(std::size_t file) const {
+    std::vector<ManifestPart*> blobs;
     for (const BlobLayout::Slot& slot : layout_->slots()) {
-      if (slot.twin == nullptr || has_checks_of_its_own(slot)) {
-        placements.push_back(
-            {slot.item, slot.twin == nullptr ? &output : nullptr, slot.entry->offset});
-        entries.push_back(slot.entry);
+      if (slot.twin == nullptr && slot.file == file) {
+        blobs.push_back(slot.entry);
       }
     }
-    std::vector<std::string> digests = copy_parts(context_, placements, true);
-    for (std::size_t index = 0; index < entries.size(); ++index) {
-      entries[index]->digest = std::move(digests[index]);
-    }
+    return blobs;
   }
 
-  void append_blobs(Staging& staging, BlobFile& root) {
-    std::vector<BlobFile> shards;
-    for (const WrittenFile& file : std::span(files_).subspan(1)) {
-      shards.push_back(BlobFile::begin(create(staging, file), alignment_, shard_digest_));
-    }
+  void append_blobs() {
     std::vector<Appended> parts;
     for (const BlobLayout::Slot& slot : layout_->slots()) {
-      if (slot.twin == nullptr) {
-        parts.push_back(
-            {slot.item, slot.file == 0 ? &root : &shards[slot.file - 1], slot.entry, !encoding_});
-      } else if (has_checks_of_its_own(slot)) {
+      BlobFile* file = blob_files_[(slot.twin != nullptr ? *slot.twin : slot).file].get();
+      if (file != nullptr && slot.twin == nullptr) {
+        parts.push_back({slot.item, file, slot.entry, !encoding_});
+      } else if (file != nullptr && has_checks_of_its_own(slot)) {
         parts.push_back({slot.item, nullptr, slot.entry});
       }
     }
     append_parts(context_, parts, encoding_);
-    for (std::size_t index = 0; index < shards.size(); ++index) {
-      shards[index].finish({});
-      Shard& entry = layout_->manifest().shards[index];
-      entry.size = shards[index].end();
-      entry.digest = shards[index].digest();
+    for (std::size_t index = 0; index < shards_.size(); ++index) {
+      if (BlobFile* file = blob_files_[index + 1].get()) {
+        file->finish({});
+        shards_[index].size = file->end();
+        shards_[index].digest = file->digest();
+      }
     }
   }
 
-  SinkTraits traits_{.format = "zt",
+SinkTraits traits_{.format = "zt",
                      .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_ANY_VALUE |
                               ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS,
                      .shards = true,
@@ -147,10 +186,23 @@ class ZtSink final : public Sink {
   std::uint64_t alignment_ = canonical_alignment;
   std::optional<ChosenEncoding> encoding_;
   std::optional<BlobLayout> layout_;
-  std::vector<WrittenFile> files_;
+  std::span<Shard> shards_;  // the manifest's
+ std::vector<WrittenFile> files_;
+ std::vector<std::unique_ptr<BlobFile>> blob_files_;
 };
 
 }  // namespace
+
+OutputName parse_numbered_name(std::string_view name) {
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t mark = name.rfind("-of-");
+  const std::size_t dash = mark < name.size() ? name.substr(0, mark).find_last_not_of(digits) : mark;
+  const std::size_t end = std::min(name.find_first_not_of(digits, mark + 4), name.size());
+  if (dash >= mark || name[dash] != '-' || dash + 1 == mark || end == mark + 4) {
+    return {std::string(name)};
+  }
+  return {fmt::format("{}{}", name.substr(0, dash), name.substr(end)), fmt::format("{}{}", name.substr(0, dash), name.substr(mark))};
+}
 
 std::unique_ptr<Sink> make_zt_sink(const Context& context, const Options& options) {
   return std::make_unique<ZtSink>(context, options);

@@ -12,6 +12,7 @@ Status run_convert(const Request& request);
 Status run_ls(const Request& request);
 Status run_info(const Request& request);
 Status run_cat(const Request& request);
+Status run_stats(const Request& request);
 Status run_verify(const Request& request);
 Status run_id(const Request& request);
 Status run_diff(const Request& request);

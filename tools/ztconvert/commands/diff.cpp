@@ -33,7 +33,9 @@ Status run_diff(const Request& request) {
         "-i ref goes to both inputs, so this compares a commit with itself; name each as REPO@REF");
   }
   const Source a = request.open(request.operands[0]);
-  const Source b = request.open(request.operands[1]);
+  Transforms selection = request.transforms;
+ selection.apply.clear();
+ const Source b = transform(request.open_unedited(request.operands[1]), selection);
   const std::vector<Difference> differences = diff(a, b);
   if (request.json) {
     request.console.print_json(Value::map({{"equal", Value::boolean(differences.empty())},

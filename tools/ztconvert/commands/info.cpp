@@ -93,13 +93,26 @@ std::string overview(const Source& source) {
          section("Attributes", attributes.text("  "));
 }
 
+// Text is for a script to save, so only a terminal gets it escaped and with a line end.
+void print_key(const Request& request, const Source& source, const std::string& key) {
+  const Value* value = source.catalog().attributes.find(key);
+  if (value == nullptr) {
+    throw Error(ErrorKind::NotFound, fmt::format("there is no key '{}'", key)).in_file(source.catalog().path);
+  }
+  if (request.json || !value->is_text()) {
+    request.console.print_json(*value);
+  } else {
+    request.console.print_text(value->as_text().value_or(""));
+  }
+}
+
 }  // namespace
 
 Status run_info(const Request& request) {
   const Source source = request.open(request.operands[0]);
-  if (request.json) {
-    request.console.print_json(describe(source));
-  } else {
+  if (const auto key = request.arguments.value("--key")) {
+ print_key(request, source, *key);
+} else if (request.json) { request.console.print_json(describe(source)); } else {
     request.console.print(overview(source));
   }
   return Status::Success;

@@ -1,8 +1,12 @@
+// The steps that go by tensors' names.
 #include <boost/regex.hpp>
 #include <unordered_map>
 
 #include "base/fail.hpp"
-#include "transform/names.hpp"
+#include "base/text.hpp"
+#include "source/validate.hpp"
+#include "transform/steps.hpp"
+#include <algorithm>
 
 namespace zt {
 namespace {
@@ -27,7 +31,7 @@ std::vector<Segment> parse_replacement(const RenameRule& rule, std::size_t group
     } else if (next != '\0' && is_digit(at + 1)) {
       int group = next - '0';
       if (std::cmp_greater(group, groups)) {
-        misuse("--rename '{}' has no group {} for '{}'", rule.pattern, next, text);
+        misuse("the regex '{}' has no group {} for '{}'", rule.pattern, next, text);
       }
       if (is_digit(at + 2) && std::cmp_less_equal((10 * group) + text[at + 2] - '0', groups)) {
         group = (10 * group) + text[++at + 1] - '0';
@@ -52,7 +56,7 @@ boost::regex compile(const RenameRule& rule) {
         boost::regex_replace(rule.pattern, escape, R"(?1\\x{$1}:(?2$2:$&))", boost::format_all),
         boost::regex::ECMAScript | boost::regex::no_mod_m | boost::regex::no_mod_s);
   } catch (const std::runtime_error& error) {
-    misuse("--rename '{}' is not an ECMAScript regex: {}", rule.pattern, error.what());
+    misuse("'{}' is not an ECMAScript regex: {}", rule.pattern, error.what());
   }
 }
 
@@ -63,17 +67,16 @@ class Renamer {
         regex_(compile(rule)),
         segments_(parse_replacement(rule, regex_.mark_count())) {}
 
-  // Whether the regex matched.
+  const std::string& pattern() const { return rule_.pattern; }
+
+// Whether the regex matched.
   bool apply(std::string& name) const {
     try {
       const auto result = replaced(name);
       name = result.value_or(name);
       return result.has_value();
     } catch (const std::runtime_error&) {
-      fail(ErrorKind::LimitExceeded,
-           "--rename '{}' backtracks too much on this name; write it without nested repeats, as in "
-           "(a+)+, or leave the tensor out with --exclude",
-           rule_.pattern);
+      fail({"exclude", "GLOB"}, ErrorKind::LimitExceeded, "the regex '{}' backtracks too much on this name; write it without nested repeats, as in (a+)+", rule_.pattern);
     }
   }
 
@@ -107,45 +110,59 @@ void require_distinct(std::span<const TensorInfo> tensors, std::span<const std::
   for (std::size_t i = 0; i < names.size(); ++i) {
     const std::string& old_name = tensors[i].name;
     if (names[i].empty() && !old_name.empty()) {
-      fail(ErrorKind::InvalidInput, "--rename leaves tensor '{}' without a name", old_name);
+      fail(ErrorKind::InvalidInput, "renaming leaves tensor '{}' without a name", old_name);
     }
     if (const auto [other, is_new] = old_names.emplace(names[i], old_name); !is_new) {
-      fail(ErrorKind::InvalidInput, "--rename gives tensors '{}' and '{}' the same name, '{}'",
+      fail(ErrorKind::InvalidInput, "renaming gives tensors '{}' and '{}' the same name, '{}'",
            other->second, old_name, names[i]);
+    }
+  }
+}
+
+void rename(std::span<const Renamer> renamers, const Source& source, Catalog& catalog) {
+  std::vector<std::string> names;
+  std::ranges::transform(catalog.tensors, std::back_inserter(names), &TensorInfo::name);
+  for (const Renamer& renamer : renamers) {
+    bool matched = false;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      matched |= in_tensor(catalog.tensors[i].name, [&] { return renamer.apply(names[i]); });
+    }
+    if (!matched) {
+      fail(ErrorKind::InvalidInput, "the regex '{}' matches no tensor to rename", renamer.pattern());
+    }
+  }
+  require_distinct(catalog.tensors, names);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    catalog.tensors[i].name = std::move(names[i]);
+    validate_tensor(source.context(), catalog.tensors[i]);
+  }
+}
+
+void require_matches(const Catalog& catalog, std::span<const std::string> globs, std::string_view purpose) {
+  for (const std::string& glob : globs) {
+    const auto matches = [&](const TensorInfo& tensor) { return glob_matches(glob, tensor.name); };
+    if (std::ranges::none_of(catalog.tensors, matches)) {
+      fail(ErrorKind::InvalidInput, "'{}' matches no tensor to {}; a glob matches a whole name", glob, purpose);
     }
   }
 }
 
 }  // namespace
 
-void rename_tensors(std::vector<TensorInfo>& tensors, std::span<const RenameRule> rules) {
-  if (rules.empty()) {
-    return;
-  }
-  std::vector<std::string> names;
-  names.reserve(tensors.size());
-  for (const TensorInfo& tensor : tensors) {
-    names.push_back(tensor.name);
-  }
-  for (const RenameRule& rule : rules) {
-    const Renamer renamer(rule);
-    bool matched = false;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      matched |= in_tensor(tensors[i].name, [&] { return renamer.apply(names[i]); });
-    }
-    if (!matched) {
-      fail(ErrorKind::InvalidInput, "--rename '{}' matches no tensor; 'ztconvert ls' lists them",
-           rule.pattern);
-    }
-  }
-  require_distinct(tensors, names);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    tensors[i].name = std::move(names[i]);
-  }
+Step select_step(std::span<const std::string> include, std::span<const std::string> exclude) {
+  return editing([=](const Source& /*source*/, Catalog& catalog) {
+    require_matches(catalog, include, "include");
+    require_matches(catalog, exclude, "exclude");
+    std::erase_if(catalog.tensors, [&](const TensorInfo& tensor) {
+      const auto matches = [&](const std::string& glob) { return glob_matches(glob, tensor.name); };
+      return (!include.empty() && std::ranges::none_of(include, matches)) || std::ranges::any_of(exclude, matches);
+    });
+    require_matches(catalog, include, "include that is not excluded");
+  });
 }
 
-void check_rename_rule(const RenameRule& rule) {
-  parse_replacement(rule, compile(rule).mark_count());
+Step rename_step(std::span<const RenameRule> rules) {
+  return editing(std::bind_front(rename, std::vector<Renamer>(rules.begin(), rules.end())));
 }
 
 }  // namespace zt

@@ -1,0 +1,222 @@
+// Choosing the sink, fitting the model to it, and learning what would be written and lost.
+#include "convert/plan.hpp"
+
+#include <algorithm>
+
+#include "base/context.hpp"
+#include "base/digest.hpp"
+#include "base/fail.hpp"
+#include "base/part.hpp"
+#include "base/text.hpp"
+#include "base/value_storage.hpp"
+#include "compute/computation.hpp"
+#include "convert/attachments.hpp"
+#include "origin/record.hpp"
+#include "store/local_folder.hpp"
+#include "store/remote.hpp"
+#include "store/url.hpp"
+#include <unordered_set>
+
+namespace zt {
+namespace {
+
+const Entry& choose_format(const Source& source, std::string_view target, std::string format) {
+  const Catalog& catalog = source.catalog();
+  const Plugins& plugins = source.context().plugins;
+  if (format.empty() && !catalog.runtime.empty()) {
+    format = text_of(require_entry(plugins, PluginKind::Runtime, catalog.runtime).summary["format"]);
+  }
+  if (!format.empty()) {
+    return require_entry(plugins, PluginKind::Sink, format);
+  }
+  std::vector<std::string> names;
+  for (const Entry& sink : entries(plugins, PluginKind::Sink)) {
+    if (has_extension(sink, target.substr(0, target.find_last_not_of('/') + 1))) {
+      return sink;
+    }
+    names.push_back(sink.name);
+  }
+  const Entry* home = find_entry(plugins, PluginKind::Sink, catalog.origin["format"].as_text().value_or(catalog.format));
+  if (home == nullptr || !target.ends_with('/')) {
+    misuse({"to", "FORMAT"}, "its name does not tell the format, which may be {}", join(names));
+  }
+  return *home;
+}
+
+void check_options(const SinkTraits& sink, const ConvertOptions& options) {
+  const auto refuse = [&](bool wrong, std::string_view what) {
+    if (wrong) {
+      misuse({"to", "zt"}, "the format {} has no use for {}", sink.format, what);
+    }
+  };
+  refuse(options.max_shard_size != 0 && !sink.shards, "a shard size");
+  refuse(options.alignment != 0 && !sink.aligns, "an alignment");
+  refuse(!options.encode.name.empty() && !sink.encodes, "an encoding");
+}
+
+void check_readable(const Catalog& catalog) {
+  const auto is_unreadable = [](const TensorInfo& tensor) { return !tensor.unreadable.empty(); };
+  const auto first = std::ranges::find_if(catalog.tensors, is_unreadable);
+  try {
+    std::for_each(first, catalog.tensors.end(), require_readable);
+  } catch (const Error& error) {
+    std::vector<std::string> others;
+    for (auto next = first; (next = std::find_if(next + 1, catalog.tensors.end(), is_unreadable)) != catalog.tensors.end();) {
+      others.push_back(next->name);
+    }
+    const std::string more = others.empty() ? "" : "; nor can these be read: " + join(others, 20);
+    throw error.with_cause(error.cause() + more).in_file(catalog.path);
+  }
+}
+
+void lose(Plan::Impl& plan, Loss loss) {
+  if (!plan.options.dry_run) {
+    require_allowed(plan.context, loss);
+  }
+  plan.report.losses.push_back(std::move(loss));
+}
+
+// What an earlier run left in the input's folder under the output's name is not the input's.
+bool is_output(const Plan::Impl& plan, const std::string& path) {
+  const auto [folder, name] = split_path(path);
+  const std::string output = plan.place.folder->path_of("");
+  if (plan.place.name.empty()) {
+    return is_inside(path, output) && !is_inside(plan.catalog.root, output);
+  }
+  return plan.sink->parse_name(name).output == plan.place.name && is_inside(path, output) && is_inside(output, folder);
+}
+
+void choose_files(Plan::Impl& plan) {
+  const bool copies = plan.place.name.empty() && !plan.sink->traits().repository;
+  std::vector<Attachment> taken = plan.catalog.attachments;
+  std::vector<OtherFile> left;
+  for (const OtherFile& file : plan.catalog.other_files) {
+    const bool unknown = file.kind == OtherFile::Kind::Unknown;
+    if (unknown && is_output(plan, file.location.store->path())) {
+      continue;
+    }
+    if (unknown && copies) {
+      taken.push_back({file.name, file.location});
+    } else {
+      left.push_back(file);
+    }
+  }
+  for (const bool needs_consent : {true, false}) {
+    try {
+      if (std::optional<Loss> loss = loss_of_files(left, needs_consent)) {
+        lose(plan, *std::move(loss));
+      }
+    } catch (const Error& error) {
+      throw error.with_remedy("input_options", "attachments=GLOB");
+    }
+  }
+  for (const auto& [name, location] : taken) {
+    plan.report.attachments.push_back({name, location.length});
+  }
+  plan.attachments = copies ? std::move(taken) : std::vector<Attachment>();
+}
+
+// Asks a sink of its own, whose warnings the real plan will repeat.
+bool keeps_order(const Plan::Impl& plan, const Model& model) {
+  Context quiet = plan.context;
+  quiet.warn = nullptr;
+  const SinkTarget target{plan.place.name, plan.place.folder, plan.options, [](const Loss&) {}};
+  const auto trial = plan.new_sink(quiet);
+  trial->plan(model, target);
+  return trial->keeps_order();
+}
+
+void plan_output(Plan::Impl& plan) {
+  ConvertReport& report = plan.report;
+  if (plan.place.name.empty() && plan.place.folder->status("").kind == FileStatus::Kind::File) {
+    fail(ErrorKind::InvalidInput, "this output is a folder, but a file is in its place");
+  }
+  if (plan.target.repository) {
+    plan.check_overwrite();
+    plan.sink->plan(plan.model, plan.target);
+    report.files = {{without_secrets(plan.path), report.tensor_bytes}};
+    return;
+  }
+  plan.files = plan.sink->plan(plan.model, plan.target);
+  plan.name = plan.place.name.empty() ? plan.sink->parse_name(plan.files[0].path).output : plan.place.name;
+  plan.check_overwrite();
+  for (const WrittenFile& file : plan.files) {
+    report.files.push_back({plan.place.folder->path_of(file.path), file.size});
+  }
+  for (const auto& [name, location] : plan.attachments) {
+    report.files.push_back({plan.place.folder->path_of(name), location.length});
+  }
+}
+
+}  // namespace
+
+Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
+    : source(std::move(from)), path(to), options(std::move(how)), store_options(take_store_options(context, options.options)),
+      format(choose_format(source, to, options.format)), sink(new_sink(context)) {
+  const SinkTraits& traits = sink->traits();
+  check_options(traits, options);
+  check_readable(catalog);
+  const bool add_slash = traits.repository && !path.empty() && !path.ends_with('/');
+  place = resolve_path(context, add_slash ? path + "/" : path, store_options, options.sync);
+  in_file(catalog.path, [&] {
+    std::ranges::for_each(catalog.losses, std::bind_front(lose, std::ref(*this)));
+    choose_files(*this);
+  });
+  target = {place.name, traits.repository ? place.folder : nullptr, options, std::bind_front(lose, std::ref(*this))};
+  model = fit_model(context, catalog, traits,
+                    {.record = options.origin, .embed_attachments = traits.repository || !place.name.empty(), .lose = target.lose,
+                     .keeps_order = std::bind_front(keeps_order, std::cref(*this))});
+  report.format = traits.format;
+  report.tensors = catalog.tensors.size();
+  for (const TensorInfo& tensor : catalog.tensors) {
+    for (const PartInfo& part : tensor.parts) {
+      report.tensor_bytes += part.length;
+    }
+  }
+  plan_output(*this);
+  if (options.dry_run) {
+    std::ranges::move(range_losses(context, catalog, true), std::back_inserter(report.losses));
+  }
+}
+
+std::unique_ptr<Sink> Plan::Impl::new_sink(const Context& user) const {
+  return make_sink(format.has("repository") ? with_threads_for(path, user) : user, format, options.options);
+}
+
+std::string Plan::Impl::fingerprint() const {
+  const auto hasher = Hasher::make(DigestAlgorithm::Xxh3);
+  const auto add = [&](const auto&... fields) { (hasher->update(as_bytes(fmt::format("{}\n", fields))), ...); };
+  add(format.name, to_json(model.attributes));
+  for (const WrittenFile& file : files) {
+    add(file.path, file.size);
+  }
+  std::unordered_set<const Store*> seen = {nullptr};
+  for (const TensorInfo& tensor : model.tensors) {
+    add(tensor.name, tensor.layout, fmt::join(tensor.shape, ","));
+    for_each_part_read(tensor, [&](const TensorInfo& /*owner*/, const PartInfo& part) {
+      add(to_string(part.dtype), part.type, part.length, part.digest, part.location.offset);
+      if (const Store* store = part.location.store.get(); seen.insert(store).second) {
+        add(store->size(), store->identity().etag, store->identity().modified);
+      }
+    });
+  }
+  return hasher->finish();
+}
+
+Plan::Plan(const Source& source, std::string_view target, const ConvertOptions& options)
+    : impl_(in_file(without_secrets(target), [&] { return std::make_shared<Impl>(source, target, options); })) {}
+
+const ConvertReport& Plan::report() const {
+  return impl_->report;
+}
+
+std::string Plan::fingerprint() const {
+  return impl_->fingerprint();
+}
+
+ConvertReport convert(const Source& source, std::string_view target, const ConvertOptions& options) {
+  Plan plan(source, target, options);
+  return options.dry_run ? plan.report() : plan.publish();
+}
+
+}  // namespace zt

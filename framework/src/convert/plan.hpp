@@ -1,0 +1,66 @@
+// What a Plan holds. plan.cpp makes it, write.cpp fills its files, and publish.cpp shows them.
+#pragma once
+
+#include "convert/input.hpp"
+#include "pipeline/sink.hpp"
+
+namespace zt {
+
+std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format, const Options& options);
+
+struct Plan::Impl {
+  Impl(Source from, std::string_view to, ConvertOptions how);
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  // A sink that has not planned yet.
+  std::unique_ptr<Sink> new_sink(const Context& user) const;
+  std::string fingerprint() const;
+  // Refuses an output that would replace an input, a file that is not the old output's, or anything
+  // without `force`. Gives the old output's files that the new one lacks, its root first, and puts
+  // them in the report.
+  std::vector<std::string> check_overwrite();
+
+  Source source;
+  const Catalog& catalog = source.catalog();
+  const Context& context = source.context();
+  std::string path;
+  ConvertOptions options;  // without the stores'
+  Options store_options;
+  const Entry& format;
+  ResolvedPath place;
+  Model model;
+  SinkTarget target;
+  std::unique_ptr<Sink> sink;
+
+  std::string name;                     // of the output as one file, however it is cut
+  std::vector<WrittenFile> files;       // the sink's, by their names in place.folder; the root first
+  std::vector<Attachment> attachments;  // that become files
+  ConvertReport report;
+};
+
+// Some of a plan's files, on their way into a staging.
+class StagedOutput {
+ public:
+  StagedOutput(Plan::Impl& plan, std::unique_ptr<Staging> staging)
+      : plan_(plan), staging_(std::move(staging)), pending_(plan.files.size()) {}
+
+  // Call one of these for each file that it is to have, in the plan's order.
+  void create(std::size_t file);
+  void adopt(std::size_t file, const Value& receipt);
+  // Fills those that were created, from one pass over the parts that several outputs share.
+  static void write(std::span<StagedOutput> outputs);
+  void write_attachments();
+
+  Staging& staging() const { return *staging_; }
+  // As they came out, which for a sink that streams is not as they were planned.
+  std::vector<WrittenFile> written() const;
+
+ private:
+  Plan::Impl& plan_;
+  std::unique_ptr<Staging> staging_;
+  std::vector<OutputFile*> pending_;
+  std::vector<OutputFile*> staged_;
+};
+
+}  // namespace zt

@@ -1,0 +1,196 @@
+#include "host/registry.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "base/value_storage.hpp"
+#include "profiles/profile.hpp"
+
+namespace zt {
+
+struct Plugins::Impl {
+  // Empty for the default set. Every Context starts with that one and many replace it, so it is
+  // sought only when it is first asked for something.
+  std::optional<host::PluginRegistry> registry;
+};
+
+namespace host {
+namespace {
+
+std::vector<Entry> entries_of(const std::shared_ptr<const Module>& module, const KindInfo& kind, bool chosen) {
+  std::vector<Entry> found;
+  for (const Value& item : items_of(module->summary()[kind.list])) {
+    const auto slots = [module, &kind, index = found.size()] {
+      try {
+        return kind.item(module->load(), index);
+      } catch (const Error& error) {
+        fail(ErrorKind::Plugin, "the plugin {} is needed, but {}", module->path(), error.cause());
+      }
+    };
+    found.push_back({text_of(item["name"]), module->path(), chosen, item, options_of(item["options"]), texts_of(item["extensions"]), slots});
+  }
+  return found;
+}
+
+template <class Slots>
+void add_profiles(std::vector<ProfileOffer>& offers, const std::vector<Entry>& entries, ProfileKind kind, Slots ProfileCode::* member) {
+  for (const Entry& entry : entries) {
+    offers.push_back({text_of(entry.summary["id"]), text_of(entry.summary["descriptor"]), {entry.file, entry.chosen}, kind, entry.has("metadata_rules"), entry.has("data_rules")});
+    if (entry.has("code")) {
+      offers.back().load = [entry, member] {
+        ProfileCode code;
+        code.*member = entry.load<Slots>();
+        return code;
+      };
+    }
+  }
+}
+
+void add_entry(std::vector<Entry>& held, const Entry& entry, const KindInfo& kind) {
+  const std::string what = fmt::format("{} '{}'", kind.noun, entry.name);
+  if (const auto holder = std::ranges::find(held, entry.name, &Entry::name); holder != held.end()) {
+    if (holder->file.empty()) {
+      fail(ErrorKind::Plugin, "{} is the library's own", what);
+    }
+    if (holder->file == entry.file) {
+      fail(ErrorKind::Plugin, "it offers {} twice", what);
+    }
+    if (!displaces({entry.file, entry.chosen}, {holder->file, holder->chosen}, what)) {
+      return;
+    }
+    held.erase(holder);
+  }
+  const auto is_plugins = [](const Entry& other) { return !other.file.empty(); };
+  held.insert(entry.chosen ? std::ranges::find_if(held, is_plugins) : held.end(), entry);
+}
+
+Value describe(const PluginRegistry::Member& member, const Vocabulary& vocabulary) {
+  const Value& summary = member.module->summary();
+  const bool named = summary["name"].is_text() || member.profiles.empty();
+  std::vector<Value::Entry> fields = {{"name", named ? text_of(summary["name"]) : member.profiles.front()},
+                                      {"version", text_of(summary["version"])},
+                                      {"path", member.module->path()}};
+  for (const KindInfo& kind : std::span(kinds).first(first_profile_kind)) {
+    std::vector<Value> items = items_of(summary[kind.list]);
+    for (Value& item : items) {
+      item = without_entry(item, "traits");
+    }
+    fields.emplace_back(kind.list, Value::array(std::move(items)));
+  }
+  std::vector<Value> profiles;
+  for (const KindInfo& kind : std::span(kinds).subspan(first_profile_kind)) {
+    for (const Value& item : items_of(summary[kind.list])) {
+      const std::string& id = member.profiles.at(profiles.size());
+      profiles.push_back(Value::map({{"id", id}, {"kind", vocabulary.describe(id)["kind"]}, {"options", Value::array(items_of(item["options"]))}}));
+    }
+  }
+  fields.emplace_back("profiles", Value::array(std::move(profiles)));
+  return Value::map(std::move(fields));
+}
+
+const PluginRegistry& registry_of(const Plugins& plugins) {
+  if (plugins.impl().registry) {
+    return *plugins.impl().registry;
+  }
+  static const PluginRegistry found = discover({});
+  return found;
+}
+
+}  // namespace
+
+PluginRegistry::PluginRegistry()
+    : entries{{{own_format()}, {own_format()}, {Entry{.name = "file"}}}} {}
+
+void PluginRegistry::admit(const std::shared_ptr<const Module>& module, bool chosen) {
+  // Version 1 of the interface defines no feature.
+  if (const auto features = texts_of(module->summary()["requires"]); !features.empty()) {
+    fail(ErrorKind::Plugin, "it requires the feature '{}', which this host lacks; use a later ztconvert", features.front());
+  }
+  std::map<std::size_t, std::vector<Entry>> changed;
+  for (std::size_t kind = 0; kind < entries.size(); ++kind) {
+    for (const Entry& entry : entries_of(module, kinds.at(kind), chosen)) {
+      add_entry(changed.try_emplace(kind, entries.at(kind)).first->second, entry, kinds.at(kind));
+    }
+  }
+  const auto of = [&](PluginKind kind) { return entries_of(module, kinds.at(static_cast<std::size_t>(kind)), chosen); };
+  std::vector<ProfileOffer> offers;
+  add_profiles(offers, of(PluginKind::Type), ProfileKind::Type, &ProfileCode::type);
+  add_profiles(offers, of(PluginKind::Layout), ProfileKind::Layout, &ProfileCode::layout);
+  add_profiles(offers, of(PluginKind::Encoding), ProfileKind::Encoding, &ProfileCode::encoding);
+  members.push_back({module, add_offers(vocabulary, offers)});
+  for (auto& [kind, held] : changed) {
+    entries.at(kind) = std::move(held);
+  }
+}
+
+}  // namespace host
+
+Plugins::Plugins() : impl_(std::make_shared<const Impl>()) {}
+
+Plugins::Plugins(const PluginOptions& options)
+    : impl_(std::make_shared<const Impl>(Impl{host::discover(options)})) {}
+
+const Vocabulary& Plugins::vocabulary() const {
+  return host::registry_of(*this).vocabulary;
+}
+
+Value Plugins::describe() const {
+  const host::PluginRegistry& registry = host::registry_of(*this);
+  std::vector<Value> plugins;
+  std::vector<Value> rejected;
+  const auto reject = [&](const std::string& path, const std::string& reason) {
+    rejected.push_back(Value::map({{"path", path}, {"reason", reason}}));
+  };
+  for (const auto& [path, reason] : registry.rejected) {
+    reject(path, reason);
+  }
+  for (const auto& member : registry.members) {
+    try {
+      // A summary file cannot tell that a library which the plugin needs has gone.
+      member.module->load();
+      plugins.push_back(host::describe(member, registry.vocabulary));
+    } catch (const Error& error) {
+      reject(member.module->path(), error.cause());
+    }
+  }
+  return Value::map({{"plugins", Value::array(std::move(plugins))},
+                     {"rejected", Value::array(std::move(rejected))},
+                     {"searched", Value::array({registry.searched.begin(), registry.searched.end()})}});
+}
+
+const Entry& own_format() {
+  static const Entry format{.name = "zt", .extensions = {".zt"}};
+  return format;
+}
+
+bool has_extension(const Entry& format, std::string_view name) {
+  return std::ranges::any_of(format.extensions, [lower = to_lower(name)](const std::string& ending) { return lower.ends_with(ending); });
+}
+
+std::span<const Entry> entries(const Plugins& plugins, PluginKind kind) {
+  return host::registry_of(plugins).entries.at(static_cast<std::size_t>(kind));
+}
+
+const Entry* find_entry(const Plugins& plugins, PluginKind kind, std::string_view name) {
+  const auto all = entries(plugins, kind);
+  const auto found = std::ranges::find(all, name, &Entry::name);
+  return found != all.end() ? &*found : nullptr;
+}
+
+const Entry& require_entry(const Plugins& plugins, PluginKind kind, std::string_view name) {
+  if (const Entry* found = find_entry(plugins, kind, name)) {
+    return *found;
+  }
+  std::vector<std::string> names;
+  std::ranges::transform(entries(plugins, kind), std::back_inserter(names), &Entry::name);
+  const host::KindInfo& info = host::kinds.at(static_cast<std::size_t>(kind));
+  throw missing_plugin(plugins, fmt::format("no plugin {} {} '{}'{}{}", info.verb, info.noun, name, names.empty() ? "" : ", only ", join(names)), "Usage");
+}
+
+Error missing_plugin(const Plugins& plugins, std::string_view cause, std::string rule) {
+  return Error(ErrorKind::Unsupported, fmt::format("{}; {}", cause, plugins.vocabulary().impl().search_note), std::move(rule))
+      .with_remedy("plugin", "FILE");
+}
+
+}  // namespace zt

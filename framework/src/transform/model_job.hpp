@@ -1,0 +1,68 @@
+// The host's side of zt/abi/source.h: transforms, recipes and runtimes at work on a model.
+#pragma once
+
+#include <deque>
+
+#include "bridge/registry.hpp"
+#include "bridge/services.hpp"
+#include "zt/source.hpp"
+#include "compute/values.hpp"
+#include "profiles/once.hpp"
+#include <map>
+
+struct zt_source {
+  zt::Source source;
+  zt_value attributes;
+  zt_value attachments;
+};
+
+struct zt_tensor_handle {
+  zt_tensor_handle(const zt::Context& user, std::shared_ptr<const zt::TensorInfo> info)
+      : context(user), tensor(std::move(info)), exported(*tensor) {}
+
+  const zt::Context& context;  // the job's, or that of one of its sources
+  std::shared_ptr<const zt::TensorInfo> tensor;
+  zt::bridge::ExportedTensor exported;
+  zt::Once opening;
+  mutable std::unique_ptr<zt::ValueReader> values;
+};
+
+namespace zt {
+
+// One use of such a plugin. The tensors that it computes keep it alive.
+class ModelJob : public zt_job, public std::enable_shared_from_this<ModelJob> {
+ public:
+  ModelJob(const Source& model, const Entry& plugin, const Options& given);
+
+  const zt_source* input() const { return &sources_.front(); }
+  const zt_source* lend(const Source& source);
+  // As zt_source_api.open.
+  const zt_source* open(std::string_view path);
+
+  // The answer of a slot that gives a value; null if there is no such slot.
+  Value query(zt_error* (*slot)(void*, const zt_job*, const zt_source*, zt_value**), void* self) const;
+  // The input, as `call` edits it.
+  Source edit(const std::function<zt_error*(zt_edit*)>& call) const;
+
+ private:
+  std::deque<zt_source> sources_;
+  std::map<std::string, const zt_source*, std::less<>> inputs_;  // that the options name
+};
+
+// Calls ask(slots, job) for each runtime that has the slot, with a job on `source` as it is then.
+template <class Slot, class Ask>
+void ask_runtimes(const Source& source, Slot zt_runtime::* slot, const Ask& ask) {
+  const Plugins plugins = source.context().plugins;
+  for (const Entry& runtime : entries(plugins, PluginKind::Runtime)) {
+    if (const auto slots = runtime.load<zt_runtime>(); slots.*slot != nullptr) {
+      ask(slots, *std::make_shared<ModelJob>(source, runtime, Options()));
+    }
+  }
+}
+
+// The items of the arrays that they give.
+std::vector<Value> query_runtimes(const Source& source, decltype(zt_runtime::experts) zt_runtime::* slot);
+// As zt_runtime.check_change.
+void check_change(const Source& source, bool merges, bool retypes);
+
+}  // namespace zt

@@ -1,0 +1,136 @@
+// The steps that give tensors a float type, and the one that follows any change of type.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/context.hpp"
+#include "base/fail.hpp"
+#include "base/part.hpp"
+#include "base/value_storage.hpp"
+#include "compute/cast.hpp"
+#include "profiles/profile.hpp"
+#include "profiles/rules.hpp"
+#include "transform/model_job.hpp"
+#include "transform/steps.hpp"
+
+namespace zt {
+namespace {
+
+// Its layout, or the type of its elements if it is dense.
+std::string_view type_of(const TensorInfo& tensor) {
+  if (tensor.layout != "dense" || tensor.parts.empty()) {
+    return tensor.layout;
+  }
+  const PartInfo& part = tensor.parts.front();
+  return part.type.empty() ? to_string(part.dtype) : std::string_view(part.type);
+}
+
+// The type that most elements of the matrices have, or of all tensors if there is no matrix.
+std::string_view main_type(const Source& source) {
+  std::map<std::string_view, std::pair<double, double>> counts;
+  for (const TensorInfo& tensor : source.catalog().tensors) {
+    auto& [in_matrices, in_others] = counts[type_of(tensor)];
+    (tensor.shape.size() > 1 ? in_matrices : in_others) += static_cast<double>(elements_of(tensor));
+  }
+  const auto most = std::ranges::max_element(counts, {}, [](auto& row) { return row.second; });
+  return most != counts.end() ? most->first : "";
+}
+
+// Gives the tensors that `wanted` picks another float type. An unreadable one is left for whoever
+// needs its bytes to refuse.
+Source make_floats(const Source& source, const ElementType& type, std::string_view verb, TypeChange& change,
+                   const std::function<bool(const TensorInfo&)>& wanted) {
+  const Context& context = source.context();
+  Catalog catalog = source.catalog();
+  bool changed = false;
+  for (std::size_t i = 0; i < catalog.tensors.size(); ++i) {
+    const TensorInfo& tensor = source.catalog().tensors[i];
+    if (!tensor.unreadable.empty() || !wanted(tensor)) {
+      continue;
+    }
+    change.float_type = type.name();
+    in_tensor(tensor.name, [&] {
+      const PartInfo* part = float_part(vocabulary_of(context), tensor);
+      if (part == nullptr || part->dtype != type.dtype || part->type != type.type) {
+        retype(context, catalog.tensors[i], cast(context, SourceState::share(source, tensor), type));
+        changed = true;
+      }
+    });
+  }
+  if (!changed) {
+    warn_of_no_change(source, fmt::format("{} to {}", verb, type.name()));
+  }
+  return SourceState::derive(source, std::move(catalog));
+}
+
+}  // namespace
+
+// It keeps the attributes that neither layout gives a meaning.
+void retype(const Context& context, TensorInfo& tensor, TensorInfo result) {
+  Value merged = tensor.attributes;
+  for (const std::string& id : {tensor.layout, result.layout}) {
+    const Profile& layout = require_profile(vocabulary_of(context), ProfileKind::Layout, id);
+    for (const AttributeSpec& spec : layout.layout().attributes) {
+      merged = without_entry(merged, spec.name);
+    }
+  }
+  for (const auto& [key, value] : result.attributes.entries()) {
+    merged = with_entry(merged, text_of(key), value);
+  }
+  result.attributes = merged.size() != 0 ? merged : Value();
+  result.native_type.clear();
+  result.native_reversed = tensor.native_reversed;
+  result.origin = tensor.origin;
+  tensor = std::move(result);
+}
+
+void warn_of_no_change(const Source& source, std::string_view request) {
+  warn(source.context(), fmt::format("{}: {} has nothing to do: no tensor changes its type", source.catalog().path, request));
+}
+
+Step dequantize_step(const Context& context, std::string_view type, TypeChange& change) {
+  const std::optional<DType> dtype = parse_dtype(float_type_name(type));
+  if (dtype != DType::F32 && dtype != DType::F16 && dtype != DType::BF16) {
+    misuse({"cast", std::string(type)}, "dequantizing gives f32, f16 or bf16, not '{}'; a cast may follow it", type);
+  }
+  return [&, target = choose_float_type(context, type)](const Source& source) {
+    return make_floats(source, target, "dequantizing", change, [&](const TensorInfo& tensor) {
+      return is_quantized(vocabulary_of(context), tensor);
+    });
+  };
+}
+
+Step cast_step(const Context& context, const Transforms& transforms, TypeChange& change) {
+  return [&, target = choose_float_type(context, transforms.cast)](const Source& source) {
+    std::set<std::string> wide;
+    if (transforms.runtime.name != "none") {
+      std::ranges::transform(query_runtimes(source, &zt_runtime::keep_wide), std::inserter(wide, wide.end()), text_of);
+    }
+    return make_floats(source, target, "the cast", change, [&](const TensorInfo& tensor) {
+      if (tensor.layout == "dense" && !interprets(vocabulary_of(context), tensor)) {
+        warn(context, fmt::format("tensor '{}' is not cast, since its type {} is unknown", tensor.name, tensor.parts.at(0).type));
+      }
+      return float_part(vocabulary_of(context), tensor) != nullptr && !wide.contains(tensor.name);
+    });
+  };
+}
+
+Step update_types_step(const TypeChange& change) {
+  return [&](Source source) {
+    const Source& before = change.before.value_or(source);
+    const zt_change told = {sizeof(zt_change), false, true, bridge::str(change.float_type), bridge::str(change.recipe)};
+    ask_runtimes(source, &zt_runtime::update_types, [&](const zt_runtime& runtime, ModelJob& job) {
+      source = job.edit([&](zt_edit* edit) {
+        return runtime.update_types(runtime.self, &job, job.lend(before), job.input(), &told, edit);
+      });
+    });
+    if (change.recipe.empty() && main_type(source) == main_type(before)) {
+      return source;
+    }
+    Catalog catalog = source.catalog();
+    retype_file_names(vocabulary_of(source.context()), catalog, change.recipe.empty() ? main_type(source) : change.recipe);
+    return SourceState::derive(source, std::move(catalog));
+  };
+}
+
+}  // namespace zt

@@ -1,0 +1,52 @@
+// The steps that transform() is made of. Making one refuses what is wrong whatever the model.
+#pragma once
+
+#include "source/state.hpp"
+#include "zt/abi/runtime.h"
+#include "zt/transform.hpp"
+
+namespace zt {
+
+// It validates what it changes, and no more.
+using Step = std::function<Source(const Source&)>;
+
+// A step that edits a copy of the catalog.
+inline Step editing(std::function<void(const Source&, Catalog&)> edit) {
+  return [edit = std::move(edit)](const Source& source) {
+    Catalog catalog = source.catalog();
+    edit(source, catalog);
+    return SourceState::derive(source, std::move(catalog));
+  };
+}
+
+// The arguments outlive the steps. A pattern that matches nothing is InvalidInput.
+
+// Keeps the tensors that match a glob of `include`, if it has any, and none of `exclude`.
+Step select_step(std::span<const std::string> include, std::span<const std::string> exclude);
+// Each rule sees the names that the last one gave. Only the final names must differ.
+Step rename_step(std::span<const RenameRule> rules);
+Step settings_step(const Limits& limits, std::span<const Setting> set, std::span<const std::string> unset);
+
+// What the steps that change types tell the one after them.
+struct TypeChange {
+  std::optional<Source> before{};
+  std::string float_type{};
+  std::string recipe{};
+};
+
+Step dequantize_step(const Context& context, std::string_view type, TypeChange& change);
+Step cast_step(const Context& context, const Transforms& transforms, TypeChange& change);
+// Applies the first rule that takes each tensor.
+Step quantize_step(const Context& context, std::span<const QuantizeRule> rules, TypeChange& change);
+// Brings keys, side files and the names of files in line with the new types.
+Step update_types_step(const TypeChange& change);
+
+// Puts `result`, which has another type or layout, in the place of `tensor`.
+void retype(const Context& context, TensorInfo& tensor, TensorInfo result);
+void warn_of_no_change(const Source& source, std::string_view request);
+
+// Puts `type`, a profile's id, a dtype or a recipe, into each file's name that states a type, such
+// as "model-Q8_0.EXT", where the origin record has it under the key "name".
+void retype_file_names(const Vocabulary& vocabulary, Catalog& catalog, std::string_view type);
+
+}  // namespace zt
