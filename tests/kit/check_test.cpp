@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "framework/host/plugins/built.hpp"
 #include "kit/kit.hpp"
@@ -74,6 +75,51 @@ TEST_CASE("each fault is a finding") {
   }
 }
 
+TEST_CASE("each fault of a transform, a recipe or a runtime is a finding") {
+  const auto results = kit::check_plugin(ZT_FAULTY_PLUGIN);
+  const std::string failed = lines(results, kit::Outcome::Failed);
+  const std::vector<std::pair<std::string, std::string>> faults = {
+      {"ignores_offset: results on a plain model", "differ from the same bytes of a whole read"},
+      {"reads_past_end: results on a plain model", "end"},
+      {"hides_input: results on a plain model",
+       "reads 'first.bias', which is not among its inputs"},
+      {"counts_calls: results on an empty model", "gave other tensors, attributes"},
+      {"wrong_shape: results on a plain model", "first.weight"},
+      {"needs_a_tensor: results on an empty model", "it crashed: Aborted"},
+      {"one_too_many: choices on a plain model", "4 choices for 3 tensors"},
+      {"ignores_shapes: choices on a model with five dimensions", "cannot be used"},
+      {"meddles: claims on a plain model", "it claims a model"},
+      {"meddles: check_change on a plain model", "not its own"},
+      {"meddles: update_types on a plain model", "changed the keys"},
+      {"meddles: classify_files", "sets the role"},
+      {"names_no_tensor: keep_wide on a Llama with GGUF's names", "no tensor of the model"},
+  };
+  for (const auto& fault : faults) {
+    INFO(fault.first, "\n", failed);
+    const auto found = std::ranges::find(results, fault.first, &kit::CheckResult::name);
+    REQUIRE(found != results.end());
+    CHECK(found->outcome == kit::Outcome::Failed);
+    CHECK(found->detail.c_str() == mentions(fault.second));
+  }
+  CHECK(failed.find("sound: ") == std::string::npos);
+  CHECK(lines(results, kit::Outcome::Passed).c_str() == mentions("sound: results | it took 11 of"));
+  CHECK(lines(results, kit::Outcome::Skipped).c_str() ==
+        mentions("needs_a_sample: results | not tested"));
+}
+
+TEST_CASE("samples are a transform's models, and the inputs that its options name") {
+  const Scratch scratch;
+  std::vector<std::string> samples;
+  for (const std::string name : {"mine", "theirs"}) {
+    samples.push_back(scratch.path(name + ".zt"));
+    convert(Source({.tensors = {dense(name, {4}, DType::U8, "abcd")}}), samples.back(),
+            {.sync = false});
+  }
+  const auto results = kit::check_plugin(ZT_FAULTY_PLUGIN, {.samples = samples});
+  CHECK(lines(results, kit::Outcome::Passed).c_str() ==
+        mentions("needs_a_sample: results | it took 1 of"));
+}
+
 TEST_CASE("a misspelt field of a descriptor, which a host would ignore, is a finding") {
   const Scratch scratch;
   const std::string file = scratch.write(
@@ -104,6 +150,12 @@ TEST_CASE("a new project is named after its folder, and replaces nothing") {
     CHECK(refusal([&] { kit::new_plugin(taken); }).kind() == ErrorKind::InvalidInput);
   }
   CHECK(scratch.read("mine/plugin.cpp") == "mine");
+}
+
+TEST_CASE("a new project of an unknown kind is a wrong call, and leaves no folder") {
+  const Scratch scratch;
+  CHECK(refusal([&] { kit::new_plugin(scratch.path("acme"), "codec"); }).rule() == "Usage");
+  CHECK_FALSE(std::filesystem::exists(scratch.path("acme")));
 }
 
 }  // namespace

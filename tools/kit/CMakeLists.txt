@@ -1,9 +1,14 @@
+# The tests of a profile, which the suites run too. Whoever links it links zt_objects.
+file(GLOB sources CONFIGURE_DEPENDS tool/self_test/*.cpp)
+add_library(zt_self_test OBJECT ${sources})
+target_include_directories(zt_self_test PUBLIC ..)
+target_link_libraries(zt_self_test PRIVATE zt_registry zt_objects)
+
 # The program that runs a vendor's code: it writes summaries, and is the child of `plugins check`.
 file(GLOB sources CONFIGURE_DEPENDS tool/*.cpp)
 add_executable(zt_plugin_tool ${sources})
 add_executable(zt::plugin_tool ALIAS zt_plugin_tool)
-target_include_directories(zt_plugin_tool PRIVATE ..)
-target_link_libraries(zt_plugin_tool PRIVATE zt_objects)
+target_link_libraries(zt_plugin_tool PRIVATE zt_self_test zt_objects)
 set_target_properties(zt_plugin_tool PROPERTIES
   OUTPUT_NAME plugin-tool RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ztconvert)
 

@@ -4,16 +4,18 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace zt::kit {
 
 // Writes a CMake project for a plugin that is named after `folder`, and gives the paths of its
-// files. InvalidInput if the folder exists and is not empty.
-std::vector<std::string> new_plugin(const std::string& folder);
+// files. `kind` is layout, format, transform, recipe or runtime. InvalidInput if the folder exists
+// and is not empty.
+std::vector<std::string> new_plugin(const std::string& folder, std::string_view kind = "layout");
 
 struct CheckOptions {
-  std::vector<std::string> samples{};  // checkpoints in the plugin's own formats
+  std::vector<std::string> samples{};  // checkpoints that the plugin is meant for
   std::vector<std::string> plugins{};  // other plugins that it needs
   std::chrono::seconds patience{20};   // a step that takes longer is a hang
 };

@@ -16,8 +16,40 @@ struct Template {
 };
 
 constexpr std::array templates = {
+#include <algorithm>
 #include "templates.inc"
 };
+
+struct Starter {
+  std::string_view kind;   // its source is the template KIND.cpp
+  std::string_view offer;  // these two are for the README
+  std::string_view usage;
+};
+
+constexpr std::array<Starter, 5> starters = {{
+    {"layout", "quantization scheme, `%NAME%.int8/1`",
+     "--quantize %NAME%.int8/1 model.safetensors model.zt"},
+    {"format", "format, `%NAME%`, which it reads and writes", "model.safetensors model.%NAME%"},
+    {"transform", "transform, `%NAME%`, which scales weights",
+     "--apply %NAME%,factor=0.5 model.safetensors model.zt"},
+    {"recipe", "recipe, `%NAME%`, which picks 4 or 8 bits for each matrix",
+     "--quantize %NAME% model.safetensors model.zt"},
+    {"runtime", "runtime, `%NAME%`, which has names and keys of its own",
+     "--for %NAME% --cast f16 model.safetensors model.zt"},
+}};
+
+const Starter& find_starter(std::string_view kind) {
+  std::string kinds;
+  for (const Starter& starter : starters) {
+    if (starter.kind == kind) {
+      return starter;
+    }
+    kinds.append(kinds.empty() ? "" : ", ").append(starter.kind);
+  }
+  throw Error(ErrorKind::InvalidInput,
+              "there is no kind of plugin '" + std::string(kind) + "'; the kinds are " + kinds,
+              "Usage");
+}
 
 bool is_letter(char c) { return c >= 'a' && c <= 'z'; }
 
@@ -33,13 +65,15 @@ std::string plugin_name(const fs::path& folder) {
   return !name.empty() && is_letter(name.front()) ? name : "plugin_" + name;
 }
 
-std::string fill(std::string_view text, std::string_view name) {
-  constexpr std::string_view blank = "%NAME%";
-  std::string result(text);
-  for (auto at = result.find(blank); at != std::string::npos; at = result.find(blank, at)) {
-    result.replace(at, blank.size(), name);
+std::string fill(std::string_view file, const Starter& starter, std::string_view name) {
+  std::string text(std::ranges::find(templates, file, &Template::name)->text);
+  for (const auto& [blank, value] : std::initializer_list<Template>{
+           {"%OFFER%", starter.offer}, {"%USAGE%", starter.usage}, {"%NAME%", name}}) {
+    for (auto at = text.find(blank); at != std::string::npos; at = text.find(blank, at)) {
+      text.replace(at, blank.size(), value);
+    }
   }
-  return result;
+  return text;
 }
 
 void make_empty_folder(const std::string& folder) {
@@ -56,13 +90,15 @@ void make_empty_folder(const std::string& folder) {
 
 }  // namespace
 
-std::vector<std::string> new_plugin(const std::string& folder) {
+std::vector<std::string> new_plugin(const std::string& folder, std::string_view kind) {
+  const Starter& starter = find_starter(kind);
   make_empty_folder(folder);
   const std::string name = plugin_name(folder);
   std::vector<std::string> paths;
-  for (const Template& file : templates) {
-    const std::string& path = paths.emplace_back(fs::path(folder) / file.name);
-    if (!(std::ofstream(path) << fill(file.text, name) << std::flush)) {
+  for (const std::string file : {"CMakeLists.txt", "README.md", "plugin.cpp"}) {
+    const std::string source = file == "plugin.cpp" ? std::string(kind) + ".cpp" : file;
+    const std::string& path = paths.emplace_back(fs::path(folder) / file);
+    if (!(std::ofstream(path) << fill(source, starter, name) << std::flush)) {
       throw Error(ErrorKind::Io, "cannot write the file").in_file(path);
     }
   }

@@ -14,7 +14,7 @@ inline constexpr int report_descriptor = 3;
 inline constexpr std::string_view first_step = "load";
 
 enum class Tag : char {
-  Begin = 'B',  // the name of a check, which the next verdict is about
+  Begin = 'B',  // the name of a check, which the next result is about
   Passed = 'P',
   Failed = 'F',   // the cause
   Skipped = 'S',  // the reason

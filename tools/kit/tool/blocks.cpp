@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/value_storage.hpp"
 #include "bridge/marshal.hpp"
-#include "host/summary.hpp"
 #include "kit/tool/fenced.hpp"
 #include "kit/tool/report.hpp"
 
@@ -18,7 +18,7 @@ class Trial {
  public:
   Trial(const zt_layout& layout, const Value& description, std::size_t blocks)
       : layout_(layout),
-        specs_(host::items_of(description["parts"])),
+        specs_(items_of(description["parts"])),
         blocks_(blocks),
         elements_(blocks * description["block_elements"].as_unsigned().value_or(0)) {}
 
@@ -29,7 +29,7 @@ class Trial {
       for (std::size_t i = 0; i < parts.size(); ++i) {
         if (std::memcmp(parts[i], again[i], length_of(specs_[i])) != 0) {
           finding("quantize_blocks does not fill the part '{}'; is its block_bytes too large?",
-                  host::text_of(specs_[i]["name"]));
+                  text_of(specs_[i]["name"]));
         }
       }
     }
@@ -76,7 +76,7 @@ class Trial {
 
 bool has_block_code(const zt_layout& layout, const Value& description) {
   return (layout.quantize_blocks != nullptr || layout.dequantize_blocks != nullptr) &&
-         std::ranges::all_of(host::items_of(description["parts"]), [](const Value& part) {
+         std::ranges::all_of(items_of(description["parts"]), [](const Value& part) {
            return part["block_bytes"].as_unsigned() > 0U;
          });
 }

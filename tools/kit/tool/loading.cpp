@@ -1,21 +1,31 @@
 // The checks that run none of a plugin's code but its entry function.
 #include <set>
 
+#include <array>
 #include "base/context.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "bridge/marshal.hpp"
 #include "host/elf.hpp"
-#include "host/loader.hpp"
-#include "host/roster.hpp"
+#include "host/module.hpp"
 #include "host/search.hpp"
 #include "host/summary.hpp"
-#include "kit/tool/offered.hpp"
+#include "kit/tool/entries.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
 #include "profiles/descriptor.hpp"
 
 namespace zt::kit {
 namespace {
+
+// The lists of a summary that came after release 1.0, and the step for each of their items.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> model_steps = {
+    {{"transforms", transform_step}, {"recipes", recipe_step}, {"runtimes", runtime_step}}};
+
+bool needs_current_host(const Value& summary) {
+  return std::ranges::any_of(model_steps,
+                             [&](const auto& step) { return summary[step.first].size() != 0; });
+}
 
 void check_exports(const Store& library) {
   std::vector<std::string> others = host::exported_symbols(library);
@@ -70,23 +80,24 @@ void check_options(const Value& item, const std::string& owner) {
 }
 
 void check_extensions(const Value& item, const std::string& owner) {
-  for (const std::string& extension : host::texts_of(item["extensions"])) {
+  for (const std::string& extension : texts_of(item["extensions"])) {
     if (!extension.starts_with('.') || extension != to_lower(extension)) {
       finding("the extension '{}' of {} must be in lower case, with its dot", extension, owner);
     }
   }
 }
 
-void check_descriptors(const Context& context, const host::Member& member) {
+void check_descriptors(const Context& context, const host::Module& module) {
   std::size_t offers = 0;
-  for (const char* list : {"providers", "sinks", "stores", "layouts", "types", "encodings"}) {
-    for (const Value& item : host::items_of(member.module->summary()[list])) {
-      const std::string name = host::text_of(item["name"]) + host::text_of(item["id"]);
+  for (const char* list : {"providers", "sinks", "stores", "layouts", "types", "encodings",
+                           "transforms", "recipes", "runtimes"}) {
+    for (const Value& item : items_of(module.summary()[list])) {
+      const std::string name = text_of(item["name"]) + text_of(item["id"]);
       const std::string owner = name.empty() ? fmt::format("one of its {}", list) : name;
       check_options(item, owner);
       check_extensions(item, owner);
       // The host ignores a misspelt field, and so the rule that it was meant to state.
-      if (const std::string text = host::text_of(item["descriptor"]); !text.empty()) {
+      if (const std::string text = text_of(item["descriptor"]); !text.empty()) {
         parse_descriptor(text, UnknownFields::Refuse);
       }
       ++offers;
@@ -95,9 +106,9 @@ void check_descriptors(const Context& context, const host::Member& member) {
   if (offers == 0) {
     finding("it offers nothing; is the `size` of its zt_plugin too small?");
   }
-  for (const SinkOffer& sink : sinks(context.plugins)) {
-    const char* json =
-        sink.file == member.module->path() ? sink.load().default_attributes : nullptr;
+  for (const zt_sink* theirs : bridge::list_of(module.load().sinks)) {
+    const zt_sink sink = bridge::read_struct(theirs);
+    const char* json = sink.default_attributes;
     if (json != nullptr && !parse_json(json, context.limits).is_map()) {
       finding("the default attributes of the sink '{}' are no JSON object", sink.name);
     }
@@ -117,15 +128,23 @@ bool check_library(const std::string& path) {
   return is_plugin && check("entry", [&] { host::Module(path).load(); });
 }
 
-void name_further_steps(const Subject& subject, const host::Member& member) {
-  for (const std::string& format : formats_of(member)) {
+void name_further_steps(const Subject& subject) {
+  const Value summary = subject.module().summary();
+  for (const std::string& format : formats_of(summary)) {
     report(Tag::Step, std::string(format_step) + format);
   }
-  for (const std::string& id : member.profiles) {
-    report(Tag::Step, std::string(profile_step) + id);
+  for (const char* list : {"types", "layouts", "encodings"}) {
+    for (const Value& item : items_of(summary[list])) {
+      report(Tag::Step, std::string(profile_step) + profile_id(item));
+    }
   }
-  for (const Value& store : host::items_of(member.module->summary()["stores"])) {
-    check(host::text_of(store["name"]) + "://", [] { throw Skip{"a store needs a server"}; });
+  for (const auto& [list, step] : model_steps) {
+    for (const Value& item : items_of(summary[list])) {
+      report(Tag::Step, std::string(step) + text_of(item["name"]));
+    }
+  }
+  for (const Value& store : items_of(summary["stores"])) {
+    check(text_of(store["name"]) + "://", [] { throw Skip{"a store needs a server"}; });
   }
   if (subject.is_library()) {
     report(Tag::Step, larger_host_step);
@@ -134,7 +153,7 @@ void name_further_steps(const Subject& subject, const host::Member& member) {
 
 }  // namespace
 
-void check_loading(const Subject& subject) {
+void check_loading(Subject subject) {
   const std::string path = host::absolute_path(subject.file);
   if (subject.is_library()) {
     if (!check_library(path)) {
@@ -144,11 +163,13 @@ void check_loading(const Subject& subject) {
   }
   std::optional<Context> context;
   check("descriptors", [&] {
+    const bool current = needs_current_host(host::Module(path).summary());
+    subject.host_size = current ? HostSize::Current : HostSize::Smallest;
     context = subject.open();
-    check_descriptors(*context, member_of(subject, *context));
+    check_descriptors(*context, subject.module());
   });
   if (context) {
-    name_further_steps(subject, member_of(subject, *context));
+    name_further_steps(subject);
   }
 }
 

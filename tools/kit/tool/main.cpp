@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <fstream>
 
+#include <algorithm>
+#include <array>
 #include "host/module.hpp"
 #include "host/search.hpp"
 #include "kit/tool/report.hpp"
@@ -33,20 +35,36 @@ Subject parse_subject(std::span<const std::string> words) {
   return subject;
 }
 
-void run_step(const std::string& step, const Subject& subject) {
+struct NamedStep {
+  std::string_view prefix;
+  HostSize host_size;
+  void (*run)(const Subject&, const std::string& name);
+};
+
+constexpr std::array<NamedStep, 5> named_steps = {{
+    {format_step, HostSize::Smallest, check_format},
+    {profile_step, HostSize::Smallest, check_profile},
+    {transform_step, HostSize::Current, check_transform},
+    {recipe_step, HostSize::Current, check_recipe},
+    {runtime_step, HostSize::Current, check_runtime},
+}};
+
+void run_step(const std::string& step, Subject subject) {
   // A plugin that hangs must not outlive the command, and one that crashes leaves no core file.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit none{};
   ::setrlimit(RLIMIT_CORE, &none);
 
+  const auto* named = std::ranges::find_if(
+      named_steps, [&](const NamedStep& candidate) { return step.starts_with(candidate.prefix); });
   if (step == first_step) {
-    check_loading(subject);
+    check_loading(std::move(subject));
   } else if (step == larger_host_step) {
+    subject.host_size = HostSize::Larger;
     check_larger_host(subject);
-  } else if (step.starts_with(format_step)) {
-    check_format(subject, step.substr(format_step.size()));
-  } else if (step.starts_with(profile_step)) {
-    check_profile(subject, step.substr(profile_step.size()));
+  } else if (named != named_steps.end()) {
+    subject.host_size = named->host_size;
+    named->run(subject, step.substr(named->prefix.size()));
   } else {
     fail(ErrorKind::InvalidInput, "there is no step '{}'", step);
   }

@@ -6,7 +6,8 @@
 
 #include "base/context.hpp"
 #include "base/text.hpp"
-#include "kit/tool/offered.hpp"
+#include "bridge/marshal.hpp"
+#include "kit/tool/entries.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
 
@@ -25,19 +26,6 @@ std::vector<Part> some_parts(const Source& source) {
   std::vector<Part> parts = parts_of(source);
   parts.erase(parts.begin() + std::min(std::ssize(parts), std::ptrdiff_t{most_parts}), parts.end());
   return parts;
-}
-
-void compare_ranges(const Part& part, std::string_view whole, std::uint64_t seed) {
-  std::mt19937_64 random(seed);
-  for (int round = 0; round < 8 && !whole.empty(); ++round) {
-    const std::size_t offset = random() % whole.size();
-    std::string bytes(1 + (random() % (whole.size() - offset) >> (round % 4 * 4)), '\0');
-    part.read(offset, std::as_writable_bytes(std::span(bytes)));
-    if (bytes != whole.substr(offset, bytes.size())) {
-      finding("{} bytes from offset {} of a part differ from the same bytes of a whole read",
-              bytes.size(), offset);
-    }
-  }
 }
 
 // A bad file may be refused, but not as a fault of the plugin.
@@ -124,6 +112,19 @@ void spoil_each(const Sample& copy, void (*spoil)(std::string&, std::size_t),
   }
 }
 
+struct Magic {
+  std::uint64_t offset = 0;
+  std::string bytes{};
+};
+
+std::vector<Magic> magics_of(const Entry& provider) {
+  std::vector<Magic> magics;
+  for (const zt_magic* magic : bridge::list_of(provider.load<zt_provider>().magics)) {
+    magics.push_back({magic->offset, std::string(bridge::view(magic->bytes))});
+  }
+  return magics;
+}
+
 }  // namespace
 
 void check_ranges(const Sample& sample) {
@@ -168,7 +169,7 @@ void check_damage(const Sample& sample, const std::string& spare) {
 
 void check_junk(const Context& context, const std::string& format) {
   constexpr std::size_t length = 4096;
-  std::vector<Magic> magics = find_offer(providers(context.plugins), format)->magics;
+  std::vector<Magic> magics = magics_of(*find_entry(context.plugins, PluginKind::Provider, format));
   std::erase_if(magics, [](const Magic& magic) { return magic.offset >= length; });
   magics.emplace_back();
   for (const Magic& magic : magics) {

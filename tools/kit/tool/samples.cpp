@@ -4,8 +4,7 @@
 #include <random>
 
 #include "base/text.hpp"
-#include "host/registry.hpp"
-#include "kit/tool/offered.hpp"
+#include "kit/tool/entries.hpp"
 #include "kit/tool/report.hpp"
 #include "zt/convert.hpp"
 #include "zt/sdk/checked.hpp"
@@ -51,7 +50,7 @@ std::string noise(std::size_t count, std::uint64_t seed) {
 }
 
 Written write_model(const Context& context, const std::string& format, const std::string& folder) {
-  const SinkOffer* sink = find_offer(sinks(context.plugins), format);
+  const Entry* sink = find_entry(context.plugins, PluginKind::Sink, format);
   if (sink == nullptr) {
     throw Skip{"no plugin writes this format"};
   }
@@ -105,6 +104,19 @@ std::string head_of(const Part& part) {
   std::string bytes(std::min(part.info().length, longest_head), '\0');
   part.read(0, std::as_writable_bytes(std::span(bytes)));
   return bytes;
+}
+
+void compare_ranges(const Part& part, std::string_view whole, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  for (int round = 0; round < 8 && !whole.empty(); ++round) {
+    const std::size_t offset = random() % whole.size();
+    std::string bytes(1 + (random() % (whole.size() - offset) >> (round % 4 * 4)), '\0');
+    part.read(offset, std::as_writable_bytes(std::span(bytes)));
+    if (bytes != whole.substr(offset, bytes.size())) {
+      finding("{} bytes from offset {} of a part differ from the same bytes of a whole read",
+              bytes.size(), offset);
+    }
+  }
 }
 
 std::vector<Part> parts_of(const Source& source) {

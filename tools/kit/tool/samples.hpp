@@ -24,6 +24,8 @@ void require_same_tensors(const Source& got, const Source& expected);
 
 // The first few megabytes of a part, in one read.
 std::string head_of(const Part& part);
+// Fails unless a few ranges of the part are those of `whole`, which head_of() gave.
+void compare_ranges(const Part& part, std::string_view whole, std::uint64_t seed);
 // The parts that can be read.
 std::vector<Part> parts_of(const Source& source);
 

@@ -2,8 +2,9 @@
 #include "kit/tool/steps.hpp"
 
 #include "base/digest.hpp"
+#include "bridge/marshal.hpp"
 #include "kit/tool/blocks.hpp"
-#include "kit/tool/offered.hpp"
+#include "kit/tool/entries.hpp"
 #include "kit/tool/reading.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
@@ -20,12 +21,13 @@ std::string digest_of_file(const std::string& path) {
 }
 
 void check_round_trip(const Context& context, const std::string& format, const Written& written) {
-  if (find_offer(providers(context.plugins), format) == nullptr) {
+  if (find_entry(context.plugins, PluginKind::Provider, format) == nullptr) {
     throw Skip{"no plugin reads this format"};
   }
   const Source back = Sample{context, format, written.path}.open();
   require_same_tensors(back, written.model);
-  const zt_holds holds = find_offer(sinks(context.plugins), format)->load().holds;
+  const zt_holds holds =
+      find_entry(context.plugins, PluginKind::Sink, format)->load<zt_sink>().holds;
   const Value& expected = written.model.catalog().attributes;
   if ((holds & ZT_HOLDS_ATTRIBUTES) != 0 && back.catalog().attributes != expected) {
     finding("the attributes {} came back as {}; does the sink's `holds` promise too much?",
@@ -42,7 +44,7 @@ std::optional<std::string> check_sink(const Context& context, const std::string&
     return std::nullopt;
   }
   // A repository's commits have ids and times of their own.
-  if (!find_offer(sinks(context.plugins), format)->load().repository) {
+  if (!find_entry(context.plugins, PluginKind::Sink, format)->load<zt_sink>().repository) {
     check(format + ": same output on one thread", [&] {
       Context alone = context;
       alone.threads = 1;
@@ -69,7 +71,7 @@ void check_sample(const Sample& sample, const std::string& label, const std::str
 
 // A plugin with several formats gets each sample in the one that its content points to.
 void check_given_sample(const Subject& subject, const Sample& sample) {
-  const std::set<std::string> formats = formats_of(member_of(subject, sample.context));
+  const std::set<std::string> formats = formats_of(subject.module().summary());
   const bool opens = check(fmt::format("{}: opening {}", sample.format, sample.path), [&] {
     if (formats.size() > 1) {
       const std::string found = Source::open(sample.path, {}, sample.context).catalog().format;
@@ -84,12 +86,23 @@ void check_given_sample(const Subject& subject, const Sample& sample) {
   }
 }
 
+// Without slots if the plugin has no code for a layout of this id.
+zt_layout layout_code(const host::Module& module, const std::string& id) {
+  const auto layouts = bridge::list_of(module.load().layouts);
+  for (std::size_t i = 0; i < layouts.size(); ++i) {
+    if (profile_id(module.summary()["layouts"].item(i)) == id) {
+      return bridge::read_struct(layouts[i]);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 void check_format(const Subject& subject, const std::string& format) {
   const Context context = subject.open();
   const std::optional<std::string> written = check_sink(context, format, subject.scratch);
-  if (find_offer(providers(context.plugins), format) == nullptr) {
+  if (find_entry(context.plugins, PluginKind::Provider, format) == nullptr) {
     return;
   }
   check(format + ": junk", [&] { check_junk(context, format); });
@@ -105,10 +118,7 @@ void check_format(const Subject& subject, const std::string& format) {
 
 void check_profile(const Subject& subject, const std::string& id) {
   const Context context = subject.open();
-  const host::Member& member = member_of(subject, context);
-  const auto index = std::ranges::find(member.profiles, id) - member.profiles.begin();
-  const ProfileOffer offer = host::profiles_of(member.module, true).at(index);
-  const zt_layout layout = offer.load ? offer.load().layout : zt_layout{};
+  const zt_layout layout = layout_code(subject.module(), id);
   const Value description = context.plugins.vocabulary().describe(id);
   if (has_block_code(layout, description) &&
       !check(id + ": staying within its blocks", [&] { check_block_sizes(layout, description); })) {
@@ -122,12 +132,12 @@ void check_profile(const Subject& subject, const std::string& id) {
 
 void check_larger_host(const Subject& subject) {
   check(larger_host_step, [&] {
-    const Context context = subject.open(HostSize::Larger);
-    for (const std::string& format : formats_of(member_of(subject, context))) {
-      if (find_offer(providers(context.plugins), format) != nullptr) {
+    const Context context = subject.open();
+    for (const std::string& format : formats_of(subject.module().summary())) {
+      if (find_entry(context.plugins, PluginKind::Provider, format) != nullptr) {
         check_junk(context, format);
       }
-      if (find_offer(sinks(context.plugins), format) != nullptr) {
+      if (find_entry(context.plugins, PluginKind::Sink, format) != nullptr) {
         write_model(context, format, subject.scratch + "/" + format);
       }
     }

@@ -6,15 +6,24 @@
 namespace zt::kit {
 
 // The exports, the entry function and the descriptors. It names the further steps.
-void check_loading(const Subject& subject);
+void check_loading(Subject subject);
 // What the plugin's provider and sink of that name do with good and bad files.
 void check_format(const Subject& subject, const std::string& format);
 void check_profile(const Subject& subject, const std::string& id);
+// What these do with built-in models and the samples. Each is in the file of its kind.
+void check_transform(const Subject& subject, const std::string& name);
+void check_recipe(const Subject& subject, const std::string& name);
+void check_runtime(const Subject& subject, const std::string& name);
 // That the plugin still works when a later host's tables are longer.
 void check_larger_host(const Subject& subject);
 
-inline constexpr std::string_view format_step = "format ";    // then the format's name
-inline constexpr std::string_view profile_step = "profile ";  // then the id
+// A name or an id follows each of these.
+inline constexpr std::string_view format_step = "format ";
+inline constexpr std::string_view profile_step = "profile ";
+inline constexpr std::string_view transform_step = "transform ";
+inline constexpr std::string_view recipe_step = "recipe ";
+inline constexpr std::string_view runtime_step = "runtime ";
+
 inline constexpr std::string_view larger_host_step = "larger structs";
 
 }  // namespace zt::kit

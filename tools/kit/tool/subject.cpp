@@ -3,8 +3,6 @@
 #include <filesystem>
 
 #include "bridge/services.hpp"
-#include "host/loader.hpp"
-#include "host/module.hpp"
 #include "host/search.hpp"
 #include "kit/tool/fenced.hpp"
 
@@ -14,11 +12,13 @@ namespace {
 constexpr std::size_t later_slots = 8 * sizeof(void*);
 constexpr std::byte garbage{0xa5};
 
-// While no table has grown, ours have the size of version 1.
+// `first_size` is that of release 1.0, for a table that has grown since.
 template <class Table>
-const Table* resized(Table table, HostSize size) {
-  table.size = sizeof table + (size == HostSize::Larger ? later_slots : 0);
-  return new (fenced(table.size, garbage).data()) Table(table);
+const Table* resized(Table table, HostSize size, std::size_t first_size = sizeof(Table)) {
+  table.size = size == HostSize::Smallest ? first_size : sizeof table;
+  table.size += size == HostSize::Larger ? later_slots : 0;
+  void* bytes = fenced(table.size, garbage).data();
+  return static_cast<const Table*>(std::memcpy(bytes, &table, std::min(table.size, sizeof table)));
 }
 
 const zt_host* resized_services(HostSize size) {
@@ -29,14 +29,22 @@ const zt_host* resized_services(HostSize size) {
   host.file = resized(*host.file, size);
   host.catalog = resized(*host.catalog, size);
   host.output = resized(*host.output, size);
-  return resized(host, size);
+  host.source = resized(*host.source, size);
+  host.edit = resized(*host.edit, size);
+  return resized(host, size, offsetof(zt_host, source));
 }
 
 // An entry function takes no state, so the first call's is kept.
-zt_plugin_entry_function with_services(zt_plugin_entry_function entry, HostSize size) {
-  static const zt_plugin_entry_function theirs = entry;
+zt_plugin_entry_function entry_of(const Subject& subject) {
+  static const auto theirs = host::load_entry(host::absolute_path(subject.file));
+  static const HostSize size = subject.host_size;
   static const zt_host* const services = resized_services(size);
-  return [](const zt_host*) { return theirs(services); };
+  return [](const zt_host*) {
+    const zt_plugin* plugin = theirs(services);
+    return plugin != nullptr && size == HostSize::Smallest
+               ? resized(bridge::read_struct(plugin), size, offsetof(zt_plugin, transforms))
+               : plugin;
+  };
 }
 
 // This program lies in the library's folder, beside plugins/.
@@ -48,13 +56,17 @@ std::string installed_plugins() {
 
 bool Subject::is_library() const { return !file.ends_with(host::text_extension); }
 
-Context Subject::open(HostSize size) const {
+host::Module Subject::module() const {
+  return is_library() ? host::Module(entry_of(*this)) : host::Module(host::absolute_path(file));
+}
+
+Context Subject::open() const {
   PluginOptions options{.files = plugins, .folders = {installed_plugins()}, .search = false};
   std::erase_if(options.files, [&](const std::string& other) {
     return host::real_path(other) == host::real_path(file);
   });
   if (is_library()) {
-    options.linked.push_back(with_services(host::load_entry(host::absolute_path(file)), size));
+    options.linked.push_back(entry_of(*this));
   } else {
     options.files.push_back(file);
   }

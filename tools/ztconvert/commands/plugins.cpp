@@ -21,9 +21,11 @@ std::string option_lines(const Value& offer, const std::string& prefix) {
   for (const Value& option : items_of(offer["options"])) {
     const std::string choices = joined(option["choices"], "|");
     const std::string fallback = shown(option["default"]);
-    text += fmt::format("      {}{}=<{}>  {}{}\n", prefix, shown(option["name"]),
-                        choices.empty() ? shown(option["type"]) : choices, shown(option["help"]),
-                        fallback.empty() ? "" : " [default: " + fallback + ']');
+    const bool repeats = option["repeats"].as_bool().value_or(false);
+    text +=
+        fmt::format("      {}{}=<{}>{}  {}{}\n", prefix, shown(option["name"]),
+                    choices.empty() ? shown(option["type"]) : choices, repeats ? "..." : "",
+                    shown(option["help"]), fallback.empty() ? "" : " [default: " + fallback + ']');
   }
   return text;
 }
@@ -39,6 +41,17 @@ std::string format_lines(const Value& formats, std::string_view verb, const std:
   return text;
 }
 
+// There are many, so they share a line. Their options follow.
+std::string recipe_lines(const Value& recipes) {
+  std::string names;
+  std::string options;
+  for (const Value& recipe : items_of(recipes)) {
+    names += ' ' + shown(recipe["name"]);
+    options += option_lines(recipe, shown(recipe["name"]) + ',');
+  }
+  return names.empty() ? "" : "  recipes" + names + '\n' + options;
+}
+
 std::string plugin_lines(const Value& plugin) {
   std::string text = fmt::format("{} {}  {}\n", shown(plugin["name"]), shown(plugin["version"]),
                                  shown(plugin["path"])) +
@@ -52,7 +65,16 @@ std::string plugin_lines(const Value& plugin) {
     text += fmt::format("  {} {}\n", shown(profile["kind"]), shown(profile["id"])) +
             option_lines(profile, ",");
   }
-  return text;
+  for (const Value& transform : items_of(plugin["transforms"])) {
+    text += "  transform " + shown(transform["name"]) + '\n' + option_lines(transform, ",");
+  }
+  for (const Value& runtime : items_of(plugin["runtimes"])) {
+    const std::string format = shown(runtime["format"]);
+    text += fmt::format("  runtime {}{}\n", shown(runtime["name"]),
+                        format.empty() ? "" : " (" + format + ')') +
+            option_lines(runtime, ",");
+  }
+  return text + recipe_lines(plugin["recipes"]);
 }
 
 Status list_plugins(const Request& request) {
@@ -73,7 +95,8 @@ Status list_plugins(const Request& request) {
 }
 
 Status new_plugin(const Request& request) {
-  const std::vector<std::string> files = kit::new_plugin(request.operands[1]);
+  const std::vector<std::string> files =
+      kit::new_plugin(request.operands[1], request.arguments.value("--kind").value_or("layout"));
   if (request.json) {
     request.console.print_json(Value::map({{"files", array_of(files, std::identity())}}));
   } else {
@@ -136,6 +159,9 @@ Status check_plugin(const Request& request) {
 
 Status run_plugins(const Request& request) {
   const auto& operands = request.operands;
+  if (request.arguments.has("--kind") && (operands.empty() || operands[0] != "new")) {
+    misuse("--kind is for 'plugins new DIR'");
+  }
   if (operands.size() >= 2 && operands[0] == "check") {
     return check_plugin(request);
   }

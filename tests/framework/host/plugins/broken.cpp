@@ -161,7 +161,7 @@ struct Descriptors {
 extern "C" const zt_plugin* zt_plugin_entry(const zt_host* host) {
   static std::atomic<int> calls;
   if (has("declines") || (has("only_once") && ++calls > 1) ||
-      (has("exact_host") && host->size != sizeof(zt_host))) {
+      (has("exact_host") && host->size > sizeof(zt_host))) {
     return nullptr;
   }
   if (has("entry_throws")) {

@@ -12,17 +12,17 @@ constexpr std::uint64_t stream_piece = std::uint64_t{1} << 20;
 
 // Frames are encoded on several threads at once, and the pieces of a stream in turn.
 std::string encode(const Trial& trial, DType dtype, std::string_view bytes, unsigned threads) {
-  const auto encoder = choose_encoding(trial.context, {trial.profile.id()})
-                           .begin({.dtype = dtype, .length = bytes.size()});
-  const bool framed = encoder->frame_length() != 0;
-  const std::uint64_t step = framed ? encoder->frame_length() : stream_piece;
+  const ChosenEncoding encoding = choose_encoding(trial.context, {trial.profile.id()});
+  const Encoder encoder(encoding, {.dtype = dtype, .length = bytes.size()});
+  const bool framed = encoder.frame_length() != 0;
+  const std::uint64_t step = framed ? encoder.frame_length() : stream_piece;
   const unsigned workers = framed ? threads : 1;
   std::vector<std::string> frames(ceil_div(bytes.size(), step));
   std::vector<std::uint64_t> lengths(frames.size());
   run_workers(workers, [&](unsigned worker) {
-    std::vector<std::byte> out(encoder->max_encoded_length());
+    std::vector<std::byte> out(encoder.max_encoded_length());
     for (std::size_t i = worker; i < frames.size(); i += workers) {
-      lengths[i] = encoder->encode(i, as_bytes(bytes.substr(i * step, step)), out);
+      lengths[i] = encoder.encode(i, as_bytes(bytes.substr(i * step, step)), out);
       frames[i] = as_text(std::span(out).first(lengths[i]));
     }
   });
@@ -30,7 +30,7 @@ std::string encode(const Trial& trial, DType dtype, std::string_view bytes, unsi
   for (const std::string& frame : frames) {
     stored += frame;
   }
-  return stored + encoder->finish(lengths);
+  return stored + encoder.finish(lengths);
 }
 
 std::shared_ptr<const Reader> open(const Trial& trial, std::string stored, std::uint64_t length) {

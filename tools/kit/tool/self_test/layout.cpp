@@ -5,8 +5,8 @@
 #include "base/part.hpp"
 #include "base/value_storage.hpp"
 #include "compute/quantize.hpp"
-#include "profiles/rules.hpp"
 #include "kit/tool/self_test/trial.hpp"
+#include "profiles/rules.hpp"
 #include "profiles/verdict.hpp"
 
 namespace zt {
@@ -40,11 +40,14 @@ TensorInfo tensor_of(const Trial& trial, const KnownAnswer& vector) {
   for (const KnownAnswer::Part& part : vector.parts) {
     const PartSpec* spec = find_spec(trial.profile.layout(), part.name);
     const bool typed = spec != nullptr && !spec->dtypes.empty();
-    tensor.parts.push_back(
-        holding({.name = part.name,
-                 .dtype = part.dtype.value_or(typed ? spec->dtypes[0] : DType::U8),
-                 .type = part.type.empty() && typed ? spec->type : part.type},
-                from_hex(part.hex)));
+    const std::optional<DType> dtype = parse_dtype(part.dtype);
+    if (!dtype && !part.dtype.empty()) {
+      fail(ErrorKind::Plugin, "the dtype '{}' is no storage type, such as u8 or f16", part.dtype);
+    }
+    tensor.parts.push_back(holding({.name = part.name,
+                                    .dtype = dtype.value_or(typed ? spec->dtypes[0] : DType::U8),
+                                    .type = part.type.empty() && typed ? spec->type : part.type},
+                                   from_hex(part.hex)));
   }
   return tensor;
 }
@@ -82,7 +85,7 @@ std::pair<std::vector<float>, TensorInfo> quantize_sample(const Trial& trial) {
   const std::uint64_t block = std::max<std::uint64_t>(trial.profile.layout().block_elements, 1);
   std::vector<std::vector<std::uint64_t>> shapes = {
       {64, ceil_div(512, block) * block}, {256, 256}, {ceil_div(4096, block) * block}};
-  for (const KnownAnswer& vector : trial.profile.descriptor->vectors) {
+  for (const KnownAnswer& vector : known_answers(*trial.profile.descriptor)) {
     if (!vector.inputs.empty() && element_count(vector.shape) == vector.inputs.size()) {
       shapes.push_back(vector.shape);
     }

@@ -10,8 +10,8 @@
 #include "base/digest.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "profiles/rules.hpp"
 #include "compute/scratch.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt {
 namespace {
@@ -44,7 +44,7 @@ void Trial::check(std::string name, const std::function<void()>& body) {
 }
 
 void Trial::check_vectors(const std::function<void(const KnownAnswer&)>& body) {
-  for (const KnownAnswer& vector : profile.descriptor->vectors) {
+  for (const KnownAnswer& vector : known_answers(*profile.descriptor)) {
     check(fmt::format("known answer '{}'", vector.name), [&] {
       if (vector.breaks.empty()) {
         body(vector);

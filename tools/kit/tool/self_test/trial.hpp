@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/fail.hpp"
-#include "profiles/profile.hpp"
-#include "kit/tool/self_test.hpp"
 #include "compute/values.hpp"
+#include "kit/tool/self_test.hpp"
+#include "kit/tool/self_test/known_answers.hpp"
+#include "profiles/profile.hpp"
 
 namespace zt {
 
