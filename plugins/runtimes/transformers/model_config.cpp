@@ -1,0 +1,192 @@
+// What a model's config.json and tensor names say about its kind and the type of its weights.
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/runtime/names.hpp"
+#include "transformers/transformers.hpp"
+
+namespace zt::transformers {
+namespace {
+
+using sdk::Value;
+using Row = std::pair<std::string_view, std::string_view>;
+
+// The last segment of a name that gives a scheme away. The first row that matches wins.
+constexpr std::array<Row, 8> telltale_names = {{{"g_idx", "GPTQ"},
+                                                {"qweight", "GPTQ or AWQ"},
+                                                {"weight_packed", "compressed-tensors"},
+                                                {"weight_scale_2", "NVFP4"},
+                                                {"weight_scale_inv", "FP8"},
+                                                {"weight_scale", "FP8 or INT8"},
+                                                {"scale_weight", "scaled FP8"},
+                                                {"absmax", "bitsandbytes"}}};
+
+// PyTorch's names, which config.json uses.
+constexpr std::array<Row, 9> torch_dtypes = {{{"f64", "float64"},
+                                              {"f32", "float32"},
+                                              {"f16", "float16"},
+                                              {"bf16", "bfloat16"},
+                                              {"f8_e4m3fn", "float8_e4m3fn"},
+                                              {"f8_e5m2", "float8_e5m2"},
+                                              {"f8_e4m3fnuz", "float8_e4m3fnuz"},
+                                              {"f8_e5m2fnuz", "float8_e5m2fnuz"},
+                                              {"f8_e8m0", "float8_e8m0fnu"}}};
+
+constexpr std::string_view adapter_names =
+    "*.lora_[AB].* *.lora_embedding_[AB] *.lora_embedding_[AB].* *.lora_magnitude_vector*";
+
+bool is_config(std::string_view name) {
+  return name == "config.json" || name.ends_with("/config.json");
+}
+
+// What it says decides whether a change of type is safe, so it must be readable.
+Value parse_config(const sdk::Job& job, std::string_view text, std::string_view name) {
+  try {
+    Value config = job.parse_json(text);
+    if (!config.is_map()) {
+      sdk::fail(ZT_ERROR_MALFORMED, "it is no JSON object");
+    }
+    return config;
+  } catch (const sdk::Error& error) {
+    sdk::fail(error.kind, name, " must be read before a type can change: ", error.cause);
+  }
+}
+
+// Null if it is no JSON.
+Value parse_if_json(const sdk::Job& job, std::string_view text) {
+  try {
+    return job.parse_json(text);
+  } catch (const sdk::Error& error) {
+    if (error.kind != ZT_ERROR_MALFORMED) {
+      throw;
+    }
+    return {};
+  }
+}
+
+std::string describe_scheme(const Value& method, std::string_view file) {
+  if (!method.is_text()) {
+    return sdk::concat("the scheme of the quantization_config in ", file);
+  }
+  const std::string name(method.as_text());
+  return sdk::concat(absl::AsciiStrToUpper(name), " (the quantization_config in ", file, " says '",
+                     name, "')");
+}
+
+// The scheme and the evidence for it, or nothing.
+std::string scheme_in_config(const sdk::Job& job, const Value& config, std::string_view file) {
+  for (const Value& section : {config, config["text_config"]}) {
+    const Value stated = section["quantization_config"];
+    // Metadata that holds only text has it as JSON.
+    const Value scheme = stated.is_text() ? parse_if_json(job, stated.as_text()) : stated;
+    if (scheme.is_map() && scheme.size() != 0) {
+      return describe_scheme(scheme["quant_method"], file);
+    }
+  }
+  return {};
+}
+
+std::string find_scheme(const sdk::Job& job, const sdk::Source& source) {
+  std::string stated = scheme_in_config(job, source.attributes(), "its metadata");
+  for (const std::string& name : source.attachment_names()) {
+    if (stated.empty() && is_config(name)) {
+      stated = scheme_in_config(job, parse_config(job, *source.attachment(job, name), name), name);
+    }
+  }
+  if (!stated.empty()) {
+    return stated;
+  }
+  const std::vector<sdk::TensorHandle> tensors = source.tensors();
+  for (const auto& [segment, scheme] : telltale_names) {
+    for (const sdk::TensorHandle& tensor : tensors) {
+      if (std::string_view(tensor->name).substr(tensor->name.rfind('.') + 1) == segment) {
+        return sdk::concat(scheme, " (it has the tensor '", tensor->name, "')");
+      }
+    }
+  }
+  return {};
+}
+
+// An adapter keeps whole modules too, under the same prefix as its pairs.
+void refuse_unmerged_adapter(const sdk::Source& source) {
+  std::string adapted;
+  bool has_others = false;
+  for (const sdk::TensorHandle& tensor : source.tensors()) {
+    if (common::any_glob_matches(adapter_names, tensor->name)) {
+      adapted = adapted.empty() ? tensor->name : adapted;
+    } else {
+      has_others = has_others || !tensor->name.starts_with("base_model.");
+    }
+  }
+  if (!adapted.empty() && has_others) {
+    sdk::fail({"lora", "PATH"}, ZT_ERROR_INVALID_INPUT,
+              "an input is a PEFT adapter (it has the tensor '", adapted,
+              "'), whose tensors would lie beside the model's and change nothing; merge it into "
+              "the weights");
+  }
+}
+
+// The end of the JSON string whose text starts at `at`.
+std::size_t closing_quote(std::string_view json, std::size_t at) {
+  while (at < json.size() && json[at] != '"') {
+    at += json[at] == '\\' ? 2 : 1;
+  }
+  return std::min(at, json.size());
+}
+
+// A string is a value of the one before it exactly when a colon alone is between them.
+std::string with_dtype(std::string_view json, std::string_view dtype) {
+  std::string result;
+  std::string_view previous;
+  std::size_t at = 0;
+  for (std::size_t open = 0; (open = json.find('"', at)) != std::string_view::npos;) {
+    const std::size_t close = closing_quote(json, open + 1);
+    const std::string_view between = json.substr(at, open - at);
+    const std::string_view text = json.substr(open + 1, close - open - 1);
+    const bool states_dtype = (previous == "dtype" || previous == "torch_dtype") &&
+                              between.find_first_not_of(": \t\r\n") == std::string_view::npos &&
+                              std::ranges::count(torch_dtypes, text, &Row::second) != 0;
+    result += sdk::concat(between, "\"", states_dtype ? dtype : text, "\"");
+    previous = text;
+    at = close + 1;
+  }
+  return result += json.substr(at);
+}
+
+}  // namespace
+
+bool claims(const sdk::Job& job, const sdk::Source& source) {
+  if (const auto text = source.attachment(job, "config.json")) {
+    // One that is no JSON may be meant for Transformers, and a conversion must not pass over it.
+    const Value config = parse_if_json(job, *text);
+    return config.is_null() || config.contains("model_type");
+  }
+  return std::ranges::count(source.attachment_names(), "adapter_config.json") != 0;
+}
+
+void check_change(const sdk::Job& job, const sdk::Source& source, const sdk::Change& change) {
+  if (change.merges) {
+    refuse_unmerged_adapter(source);
+  }
+  if (const std::string scheme = change.retypes ? find_scheme(job, source) : ""; !scheme.empty()) {
+    sdk::fail(ZT_ERROR_UNSUPPORTED, "this model is quantized with ", scheme,
+              ", which keeps its scales in other tensors, so a change of type would silently give "
+              "wrong weights; convert it as it is, or start from the unquantized model");
+  }
+}
+
+void update_config_dtype(const sdk::Job& job, const sdk::Source& /*before*/,
+                         const sdk::Source& after, const sdk::Change& change,
+                         const sdk::Edit& edit) {
+  const auto* row = std::ranges::find(torch_dtypes, change.float_type, &Row::first);
+  for (const std::string& name : after.attachment_names()) {
+    if (row != torch_dtypes.end() && is_config(name)) {
+      const std::string text = with_dtype(*after.attachment(job, name), row->second);
+      edit.set_attachment(name, Value::bytes(sdk::as_bytes(text)));
+    }
+  }
+}
+
+}  // namespace zt::transformers
