@@ -1,0 +1,168 @@
+// The steps that go by tensors' names.
+#include <boost/regex.hpp>
+#include <unordered_map>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "source/validate.hpp"
+#include "transform/steps.hpp"
+#include <algorithm>
+
+namespace zt {
+namespace {
+
+// An ECMAScript replacement: `text`, and then a group of the match, if any.
+struct Segment {
+  std::string text;
+  std::optional<int> group{};
+};
+constexpr int before_match = -1;  // Boost's numbers for $` and $'
+constexpr int after_match = -2;
+
+// Boost's own formats would give a meaning to backslashes, and to more uses of '$'.
+std::vector<Segment> parse_replacement(const RenameRule& rule, std::size_t groups) {
+  const std::string& text = rule.replacement;
+  const auto is_digit = [&](std::size_t at) { return text[at] >= '0' && text[at] <= '9'; };
+  std::vector<Segment> segments(1);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char next = text[at] == '$' ? text[at + 1] : '\0';
+    if (next == '&' || next == '`' || next == '\'') {
+      segments.back().group = next == '&' ? 0 : next == '`' ? before_match : after_match;
+    } else if (next != '\0' && is_digit(at + 1)) {
+      int group = next - '0';
+      if (std::cmp_greater(group, groups)) {
+        misuse("the regex '{}' has no group {} for '{}'", rule.pattern, next, text);
+      }
+      if (is_digit(at + 2) && std::cmp_less_equal((10 * group) + text[at + 2] - '0', groups)) {
+        group = (10 * group) + text[++at + 1] - '0';
+      }
+      segments.back().group = group;
+    } else {
+      segments.back().text += text[at];
+      at += next == '$' ? 1 : 0;
+      continue;
+    }
+    segments.emplace_back();
+    ++at;
+  }
+  return segments;
+}
+
+// Boost reads Perl's dialect, which lacks \uHHHH and makes anchors of \< \> \` and \'.
+boost::regex compile(const RenameRule& rule) {
+  try {
+    const boost::regex escape(R"(\\(?:u([[:xdigit:]]{4})|([<>`'])|.))");
+    return boost::regex(
+        boost::regex_replace(rule.pattern, escape, R"(?1\\x{$1}:(?2$2:$&))", boost::format_all),
+        boost::regex::ECMAScript | boost::regex::no_mod_m | boost::regex::no_mod_s);
+  } catch (const std::runtime_error& error) {
+    misuse("'{}' is not an ECMAScript regex: {}", rule.pattern, error.what());
+  }
+}
+
+class Renamer {
+ public:
+  explicit Renamer(const RenameRule& rule)
+      : rule_(rule),
+        regex_(compile(rule)),
+        segments_(parse_replacement(rule, regex_.mark_count())) {}
+
+  const std::string& pattern() const { return rule_.pattern; }
+
+// Whether the regex matched.
+  bool apply(std::string& name) const {
+    try {
+      const auto result = replaced(name);
+      name = result.value_or(name);
+      return result.has_value();
+    } catch (const std::runtime_error&) {
+      fail({"exclude", "GLOB"}, ErrorKind::LimitExceeded, "the regex '{}' backtracks too much on this name; write it without nested repeats, as in (a+)+", rule_.pattern);
+    }
+  }
+
+ private:
+  // Nothing if the regex does not match. As in sed, an empty match right behind another does not
+  // count, so that "(.*)" matches a name once.
+  std::optional<std::string> replaced(const std::string& name) const {
+    std::optional<std::string> result;
+    auto copied = name.begin();
+    for (boost::sregex_iterator match(name.begin(), name.end(), regex_), end; match != end;
+         ++match) {
+      if (result && (*match)[0].second == copied) {
+        continue;
+      }
+      (result ? *result : result.emplace()).append(copied, (*match)[0].first);
+      for (const auto& [text, group] : segments_) {
+        *result += text + (group ? (*match)[*group].str() : "");
+      }
+      copied = (*match)[0].second;
+    }
+    return result ? result->append(copied, name.end()) : result;
+  }
+
+  const RenameRule& rule_;
+  boost::regex regex_;
+  std::vector<Segment> segments_;
+};
+
+void require_distinct(std::span<const TensorInfo> tensors, std::span<const std::string> names) {
+  std::unordered_map<std::string_view, std::string_view> old_names;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string& old_name = tensors[i].name;
+    if (names[i].empty() && !old_name.empty()) {
+      fail(ErrorKind::InvalidInput, "renaming leaves tensor '{}' without a name", old_name);
+    }
+    if (const auto [other, is_new] = old_names.emplace(names[i], old_name); !is_new) {
+      fail(ErrorKind::InvalidInput, "renaming gives tensors '{}' and '{}' the same name, '{}'",
+           other->second, old_name, names[i]);
+    }
+  }
+}
+
+void rename(std::span<const Renamer> renamers, const Source& source, Catalog& catalog) {
+  std::vector<std::string> names;
+  std::ranges::transform(catalog.tensors, std::back_inserter(names), &TensorInfo::name);
+  for (const Renamer& renamer : renamers) {
+    bool matched = false;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      matched |= in_tensor(catalog.tensors[i].name, [&] { return renamer.apply(names[i]); });
+    }
+    if (!matched) {
+      fail(ErrorKind::InvalidInput, "the regex '{}' matches no tensor to rename", renamer.pattern());
+    }
+  }
+  require_distinct(catalog.tensors, names);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    catalog.tensors[i].name = std::move(names[i]);
+    validate_tensor(source.context(), catalog.tensors[i]);
+  }
+}
+
+void require_matches(const Catalog& catalog, std::span<const std::string> globs, std::string_view purpose) {
+  for (const std::string& glob : globs) {
+    const auto matches = [&](const TensorInfo& tensor) { return glob_matches(glob, tensor.name); };
+    if (std::ranges::none_of(catalog.tensors, matches)) {
+      fail(ErrorKind::InvalidInput, "'{}' matches no tensor to {}; a glob matches a whole name", glob, purpose);
+    }
+  }
+}
+
+}  // namespace
+
+Step select_step(std::span<const std::string> include, std::span<const std::string> exclude) {
+  return editing([=](const Source& /*source*/, Catalog& catalog) {
+    require_matches(catalog, include, "include");
+    require_matches(catalog, exclude, "exclude");
+    std::erase_if(catalog.tensors, [&](const TensorInfo& tensor) {
+      const auto matches = [&](const std::string& glob) { return glob_matches(glob, tensor.name); };
+      return (!include.empty() && std::ranges::none_of(include, matches)) || std::ranges::any_of(exclude, matches);
+    });
+    require_matches(catalog, include, "include that is not excluded");
+  });
+}
+
+Step rename_step(std::span<const RenameRule> rules) {
+  return editing(std::bind_front(rename, std::vector<Renamer>(rules.begin(), rules.end())));
+}
+
+}  // namespace zt
