@@ -8,7 +8,8 @@ namespace zt::tokenizers {
 struct ToGgufOptions {
   // The embedding's rows. A smaller vocabulary is filled up with unused tokens. 0 takes its size.
   std::uint64_t rows = 0;
-  // Forces llama.cpp's pre-tokenizer. If empty, the tokenizer's structure decides.
+  // Forces llama.cpp's pre-tokenizer, and makes a warning of whatever else llama.cpp would do
+  // differently. If empty, the tokenizer's structure decides.
   std::string_view pre{};
   // config.json, with the entries of its text_config at the top: for the ids of special tokens.
   sdk::Value config{};
@@ -19,6 +20,9 @@ struct GgufKeys {
   sdk::Value::Entries keys;
   // For `ARCHITECTURE.pooling_type`; null unless the folder has a pooling module.
   sdk::Value pooling_type;
+  // Whether special tokens swallow the spaces after them. llama.cpp does that if and only if
+  // `general.name` has "phi3" or "phi-3" in it.
+  bool needs_phi3_name = false;
 };
 
 // Reads the source's attachments. Refuses a tokenizer that is missing, or that llama.cpp would run
