@@ -70,9 +70,12 @@ std::size_t terminal_width() {
 std::string message_of(const Error& error) {
   std::string message(error.description());
   for (const Remedy& remedy : error.remedies()) {
-    std::string flag = remedy.option == "input_options" ? "-i" : remedy.option == "output_options" ? "-o" : "--" + remedy.option;
+    std::string flag = remedy.option == "input_options"    ? "-i"
+                       : remedy.option == "output_options" ? "-o"
+                                                           : "--" + remedy.option;
     std::ranges::replace(flag, '_', '-');
-    message += fmt::format("{} {}{}{}", &remedy == error.remedies().data() ? "; pass" : " or", flag, remedy.value.empty() ? "" : " ", remedy.value);
+    message += fmt::format("{} {}{}{}", &remedy == error.remedies().data() ? "; pass" : " or", flag,
+                           remedy.value.empty() ? "" : " ", remedy.value);
   }
   return message;
 }
@@ -82,8 +85,8 @@ Value describe_error(const Error& error) {
   return Value::map({{"kind", to_string(error.kind())},
                      {"rule", text_or_null(printable(error.rule()))},
                      {"message", printable(message_of(error))},
-{"option", text_or_null(error.option())},
-{"value", text_or_null(error.value())},
+                     {"option", text_or_null(error.option())},
+                     {"value", text_or_null(error.value())},
                      {"path", text_or_null(error.path())},
                      {"tensor", text_or_null(error.tensor())},
                      {"offset", offset ? Value::integer(*offset) : Value()}});
@@ -159,7 +162,8 @@ void Console::report(const Error& error, bool json) {
     return;
   }
   const bool cites_rule = !error.rule().empty() && error.rule() != usage_rule;
-  tell("error", cites_rule ? fmt::format("{} [{}]", message_of(error), error.rule()) : message_of(error));
+  tell("error",
+       cites_rule ? fmt::format("{} [{}]", message_of(error), error.rule()) : message_of(error));
   if (json) {
     write_all(STDOUT_FILENO, to_json(Value::map({{"error", describe_error(error)}})) + '\n');
   }

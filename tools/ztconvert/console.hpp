@@ -25,8 +25,8 @@ class Console {
   // Results, as they are: the caller has made names printable. Io if they cannot be written.
   void print(std::string_view text);
   // Exactly, unless it goes to a terminal, where each line is made printable.
- void print_text(std::string_view text);
- void print_json(const Value& value);
+  void print_text(std::string_view text);
+  void print_json(const Value& value);
   // A result that --quiet leaves out.
   void summarize(std::string_view text);
 

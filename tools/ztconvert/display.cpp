@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "zt/error.hpp"
 #include <utf8proc.h>
+#include "zt/error.hpp"
 
 namespace zt::cli {
 namespace {
@@ -20,7 +20,8 @@ template <class Visit>
 void for_each_character(std::string_view text, const Visit& visit) {
   for (std::size_t at = 0; at < text.size();) {
     utf8proc_int32_t value = 0;
-    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]), std::ssize(text.substr(at)), &value);
+    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]),
+                                         std::ssize(text.substr(at)), &value);
     visit(at, length > 0 ? static_cast<std::size_t>(utf8proc_charwidth(value)) : 1);
     at += length > 0 ? static_cast<std::size_t>(length) : 1;
   }
@@ -37,7 +38,9 @@ std::string cut_short(std::string_view text) {
     return std::string(text);
   }
   std::size_t end = 0;
-  for_each_character(text.substr(0, longest_value + 4), [&](std::size_t at, std::size_t /*columns*/) { end = at <= longest_value ? at : end; });
+  for_each_character(
+      text.substr(0, longest_value + 4),
+      [&](std::size_t at, std::size_t /*columns*/) { end = at <= longest_value ? at : end; });
   return std::string(text.substr(0, end)) + "...";
 }
 

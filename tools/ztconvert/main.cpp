@@ -14,8 +14,8 @@ namespace zt::cli {
 namespace {
 
 constexpr std::pair<std::string_view, Status (*)(const Request&)> handlers[] = {
-    {"convert", run_convert}, {"ls", run_ls},           {"info", run_info}, {"cat", run_cat},
-    {"verify", run_verify},   {"id", run_id},           {"diff", run_diff}, {"log", run_log},
+    {"convert", run_convert}, {"ls", run_ls},           {"info", run_info},   {"cat", run_cat},
+    {"verify", run_verify},   {"id", run_id},           {"diff", run_diff},   {"log", run_log},
     {"experts", run_experts}, {"plugins", run_plugins}, {"stats", run_stats},
 };
 
@@ -55,7 +55,8 @@ bool names_only_our_plugins(const Arguments& arguments) {
   return std::ranges::all_of(arguments.flags, [](const Flag& flag) {
     const FlagSyntax& syntax = *flag.syntax;
     const std::string word = fmt::format(" {} ", flag.value.substr(0, flag.value.find(',')));
-    const bool names_one = syntax.value == "FORMAT" || syntax.name == "--apply" || syntax.name == "--for";
+    const bool names_one =
+        syntax.value == "FORMAT" || syntax.name == "--apply" || syntax.name == "--for";
     return !names_one || fmt::format(" {} ", syntax.words).find(word) != std::string::npos;
   });
 }

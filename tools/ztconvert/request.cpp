@@ -199,7 +199,8 @@ Transforms transforms_of(const Arguments& arguments, const Context& context) {
                         .unset = arguments.values("--unset")};
   for (const auto& [flag, value] : arguments.flags) {
     if (flag->name == "--apply" || flag->name == "--lora") {
-      transforms.apply.push_back(flag->name == "--lora" ? parse_lora(value) : parse_profile("--apply", value));
+      transforms.apply.push_back(flag->name == "--lora" ? parse_lora(value)
+                                                        : parse_profile("--apply", value));
     }
     if (flag->name == "--for") {
       transforms.runtime = parse_profile("--for", value);

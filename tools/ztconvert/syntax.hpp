@@ -22,8 +22,8 @@ enum Group : Groups {
   Verify = 1U << 6,
   Experts = 1U << 7,
   Kit = 1U << 8,
- Applying = 1U << 9,
- Info = 1U << 10,
+  Applying = 1U << 9,
+  Info = 1U << 10,
 };
 
 struct FlagSyntax {

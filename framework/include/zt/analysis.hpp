@@ -5,7 +5,8 @@
 
 namespace zt {
 
-// From the runtimes, such as GGUF's keys or an attached config.json: a map with those that the model states of
+// From the runtimes, such as GGUF's keys or an attached config.json: a map with those that the
+// model states of
 //   text:     architecture, name
 //   integers: n_layers, n_heads, n_kv_heads, embedding_length, feed_forward_length, context_length,
 //             vocab_size, rope_dimension_count, expert_count, expert_used_count, file_type,

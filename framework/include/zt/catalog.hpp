@@ -46,11 +46,12 @@ struct TensorInfo {
   bool native_reversed = false;  // that format writes dimensions innermost first
   // Why the bytes cannot be had, or empty. Such a tensor stops only the work that would read it.
   std::string unreadable{};
-  // What it is made from, whose digests and data rules are checked with it. The first is read in step
-  // with it.
+  // What it is made from, whose digests and data rules are checked with it. The first is read in
+  // step with it.
   std::vector<TensorInput> inputs{};
   Value origin{};  // opaque: this tensor's share of the origin record
-  std::shared_ptr<const Error> refusal{};  // for an unreadable one, if there is more to say than why
+  std::shared_ptr<const Error>
+      refusal{};  // for an unreadable one, if there is more to say than why
 };
 
 // Named bytes that are no tensor, such as config.json.

@@ -6,12 +6,12 @@
 namespace zt {
 
 struct ConvertOptions {
-  std::string format{};              // empty: the runtime's, the extension's, or for a folder the model's own
-  Options options{};                 // for the sink, or SCHEME.NAME for the store
-  bool force = false;                // replace an existing output
-  bool dry_run = false;              // write nothing, and list losses instead of refusing them
-  bool origin = true;                // write the origin record where it is needed
-  bool sync = true;                  // make the output durable before it is published
+  std::string format{};  // empty: the runtime's, the extension's, or for a folder the model's own
+  Options options{};     // for the sink, or SCHEME.NAME for the store
+  bool force = false;    // replace an existing output
+  bool dry_run = false;  // write nothing, and list losses instead of refusing them
+  bool origin = true;    // write the origin record where it is needed
+  bool sync = true;      // make the output durable before it is published
   std::uint64_t alignment = 0;       // 0: the format's own
   std::uint64_t max_shard_size = 0;  // 0: one file, or a folder's own cuts
   ProfileChoice encode{};
@@ -62,6 +62,7 @@ class ZT_API Plan {
 };
 
 // Plans, and publishes unless it is a dry run.
-ZT_API ConvertReport convert(const Source& source, std::string_view target, const ConvertOptions& options = {});
+ZT_API ConvertReport convert(const Source& source, std::string_view target,
+                             const ConvertOptions& options = {});
 
 }  // namespace zt

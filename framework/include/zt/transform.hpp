@@ -29,8 +29,8 @@ struct Setting {
   bool literal = false;  // without a type, the value is the text whatever it looks like
 };
 
-// `apply` comes first, then `runtime`, then the rest in this order, so later steps see the new names. A glob matches a whole name, and
-// a pattern that matches nothing is an error.
+// `apply` comes first, then `runtime`, then the rest in this order, so later steps see the new
+// names. A glob matches a whole name, and a pattern that matches nothing is an error.
 struct Transforms {
   std::vector<std::string> include{};
   std::vector<std::string> exclude{};
@@ -39,9 +39,9 @@ struct Transforms {
   std::string cast{};
   std::vector<QuantizeRule> quantize{};  // the first that matches wins
   std::vector<Setting> set{};
-  std::vector<std::string> unset{};  // keys or globs
- std::vector<ProfileChoice> apply{};  // transforms of plugins, in order
- ProfileChoice runtime{};  // the one to prepare the model for; "none" lifts all their rules
+  std::vector<std::string> unset{};    // keys or globs
+  std::vector<ProfileChoice> apply{};  // transforms of plugins, in order
+  ProfileChoice runtime{};  // the one to prepare the model for; "none" lifts all their rules
 };
 
 ZT_API Source transform(const Source& source, const Transforms& transforms);

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "store/compare.hpp"
+#include "store/folder.hpp"
 
 namespace zt {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "analysis/value_slabs.hpp"
+#include "analysis/compare.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
-#include "pipeline/budget.hpp"
-#include "pipeline/stream.hpp"
 #include "compute/values.hpp"
+#include "pipeline/pass.hpp"
+#include "pipeline/stream.hpp"
 
 namespace zt {
 namespace {

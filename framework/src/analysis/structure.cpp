@@ -7,7 +7,7 @@
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "compute/views.hpp"
+#include "compute/derived.hpp"
 #include "source/state.hpp"
 #include "transform/model_job.hpp"
 #include "zt/analysis.hpp"
@@ -15,14 +15,14 @@
 namespace zt {
 namespace {
 
-std::uint64_t number_of(const Value& value) {
-  return value.as_unsigned().value_or(0);
-}
+std::uint64_t number_of(const Value& value) { return value.as_unsigned().value_or(0); }
 
 // As zt_runtime.experts gives them.
 std::vector<Value> find_layers(const Source& source) {
   std::vector<Value> layers = query_runtimes(source, &zt_runtime::experts);
-  std::ranges::sort(layers, {}, [](const Value& layer) { return std::pair(number_of(layer["layer"]), text_of(layer["block"])); });
+  std::ranges::sort(layers, {}, [](const Value& layer) {
+    return std::pair(number_of(layer["layer"]), text_of(layer["block"]));
+  });
   return layers;
 }
 
@@ -33,17 +33,20 @@ Value find_layer(const Source& source, std::uint64_t number) {
     numbers.push_back(std::to_string(number_of(layer["layer"])));
     if (number_of(layer["layer"]) == number && !std::exchange(found, layer).is_null()) {
       const std::string block = text_of(layer["block"]);
-      fail({"include", block + "*"}, ErrorKind::InvalidInput, "'{}' and another block are both a layer {}", block, number);
+      fail({"include", block + "*"}, ErrorKind::InvalidInput,
+           "'{}' and another block are both a layer {}", block, number);
     }
   }
   if (found.is_null()) {
-    fail(ErrorKind::NotFound, "layer {} has no experts; {}", number, numbers.empty() ? "nor has any other" : "those that have are " + join(numbers, 8));
+    fail(ErrorKind::NotFound, "layer {} has no experts; {}", number,
+         numbers.empty() ? "nor has any other" : "those that have are " + join(numbers, 8));
   }
   return found;
 }
 
 // A scale that is not stacked like the weights is one for all the experts.
-TensorInfo share_of(const Source& source, const Value& member, std::uint64_t expert, std::uint64_t experts) {
+TensorInfo share_of(const Source& source, const Value& member, std::uint64_t expert,
+                    std::uint64_t experts) {
   const TensorInfo& tensor = source.tensor(text_of(member["name"])).info();
   if (!member["before"].is_text() || tensor.shape.empty() || tensor.shape[0] != experts) {
     return tensor;
@@ -51,8 +54,10 @@ TensorInfo share_of(const Source& source, const Value& member, std::uint64_t exp
   const std::uint64_t count = elements_of(tensor) / experts;
   const TensorInput span{SourceState::share(source, tensor), expert * count, count};
   return in_tensor(tensor.name, [&] {
-    return make_view(vocabulary_of(source.context()), fmt::format("{}.{}{}", text_of(member["before"]), expert, text_of(member["after"])),
-                     {tensor.shape.begin() + 1, tensor.shape.end()}, {&span, 1});
+    return make_view(
+        vocabulary_of(source.context()),
+        fmt::format("{}.{}{}", text_of(member["before"]), expert, text_of(member["after"])),
+        {tensor.shape.begin() + 1, tensor.shape.end()}, {&span, 1});
   });
 }
 
@@ -64,34 +69,42 @@ Expert extract(const Source& source, std::uint64_t number, std::uint64_t expert)
   std::map<std::string, std::string> weights;  // by role
   for (const Value& member : items_of(layer["tensors"])) {
     if (member["before"].is_text() ? expert < experts : member["expert"].as_unsigned() == expert) {
-      weights[text_of(member["role"])] = catalog.tensors.emplace_back(share_of(source, member, expert, experts)).name;
+      weights[text_of(member["role"])] =
+          catalog.tensors.emplace_back(share_of(source, member, expert, experts)).name;
     }
   }
   if (catalog.tensors.empty()) {
-    fail(ErrorKind::NotFound, "layer {} has no expert {}; it has {}, counted from 0", number, expert, experts);
+    fail(ErrorKind::NotFound, "layer {} has no expert {}; it has {}, counted from 0", number,
+         expert, experts);
   }
   weights.try_emplace("gate", weights["gate_up"]);
   weights.try_emplace("up", weights["gate_up"]);
-  return {SourceState::derive(source, std::move(catalog)), weights["gate"], weights["up"], weights["down"]};
+  return {SourceState::derive(source, std::move(catalog)), weights["gate"], weights["up"],
+          weights["down"]};
 }
 
 }  // namespace
 
 Value hyperparameters(const Source& source) {
   Value found = Value::map();
-  ask_runtimes(source, &zt_runtime::hyperparameters, [&](const zt_runtime& runtime, const ModelJob& job) {
-    const Value stated = in_file(source.catalog().path, [&] { return job.query(runtime.hyperparameters, runtime.self); });
-    for (const auto& [name, value] : stated.entries()) {
-      found = found.find(text_of(name)) != nullptr ? found : with_entry(found, text_of(name), value);
-    }
-  });
+  ask_runtimes(
+      source, &zt_runtime::hyperparameters, [&](const zt_runtime& runtime, const ModelJob& job) {
+        const Value stated = in_file(source.catalog().path, [&] {
+          return job.query(runtime.hyperparameters, runtime.self);
+        });
+        for (const auto& [name, value] : stated.entries()) {
+          found = found.find(text_of(name)) != nullptr ? found
+                                                       : with_entry(found, text_of(name), value);
+        }
+      });
   return found;
 }
 
 std::vector<ExpertLayer> expert_layers(const Source& source) {
   std::vector<ExpertLayer> found;
   for (const Value& layer : in_file(source.catalog().path, [&] { return find_layers(source); })) {
-    found.push_back({number_of(layer["layer"]), text_of(layer["block"]), number_of(layer["experts"]), false, text_of(layer["router"])});
+    found.push_back({number_of(layer["layer"]), text_of(layer["block"]),
+                     number_of(layer["experts"]), false, text_of(layer["router"])});
     for (const Value& member : items_of(layer["tensors"])) {
       found.back().stacked |= member["before"].is_text();
       found.back().tensors.push_back(text_of(member["name"]));

@@ -10,10 +10,11 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "zt/shard_digests.hpp"
-#include "zt/canonical.hpp"
 #include "pipeline/stream.hpp"
 #include "profiles/rules.hpp"
+#include "zt/blob_file.hpp"
+#include "zt/manifest_codec.hpp"
+#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {
@@ -21,9 +22,9 @@ namespace {
 constexpr std::size_t most_shown = 5;
 
 // Sorts the parts into those that can be checked and those that cannot.
-class Survey {
+class CheckList {
  public:
-  explicit Survey(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
+  explicit CheckList(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
 
   void add(const TensorInfo& tensor) {
     if (!tensor.unreadable.empty()) {
@@ -183,25 +184,66 @@ void require_canonical(const Source& source) {
   }
 }
 
+// A root's own entry keeps what a catalog does not, such as an empty map of attributes.
+ManifestObject entry_for(const Source& source, const TensorInfo& tensor) {
+  const Manifest* own = source.manifest();
+  const ManifestObject* entry = own != nullptr ? own->find_object(tensor.name) : nullptr;
+  if (tensor.parts.empty()) {
+    require_readable(tensor);
+  }
+  ManifestObject object = object_of(tensor);
+  if (entry != nullptr && object.attributes.is_null() && entry->attributes.size() == 0) {
+    object.attributes = entry->attributes;
+  }
+  return object;
+}
+
+std::string digest_of_source(const Source& source) {
+  if (source.provenance() == Provenance::DataShard) {
+    fail(ErrorKind::InvalidInput, "it is a data shard, which describes no model; name its root");
+  }
+  Manifest manifest;
+  manifest.objects.reserve(source.catalog().tensors.size());
+  std::vector<StreamItem> unhashed;
+  std::vector<ManifestPart*> entries;
+  for (const TensorInfo& tensor : source.catalog().tensors) {
+    ManifestObject& object = manifest.objects.emplace_back(entry_for(source, tensor));
+    const std::vector<StreamItem> items = items_by_name(tensor);
+    for (std::size_t index = 0; index < items.size(); ++index) {
+      if (digest_algorithm(object.parts[index].digest) != DigestAlgorithm::Xxh3) {
+        require_readable(tensor);
+        unhashed.push_back(items[index]);
+        entries.push_back(&object.parts[index]);
+      }
+    }
+  }
+  std::vector<std::string> digests =
+      stream(source.context(), unhashed, {.task = "hashing", .digests = true});
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    entries[index]->digest = std::move(digests[index]);
+  }
+  return content_digest(manifest, DigestAlgorithm::Sha256);
+}
+
 }  // namespace
 
 VerifyReport verify(const Source& source, const VerifyOptions& options) {
   return in_file(source.catalog().path, [&] {
     const Context& context = source.context();
     const Vocabulary& vocabulary = vocabulary_of(context);
-    Survey survey(vocabulary);
+    CheckList checks(vocabulary);
     for (const TensorInfo& tensor : source.catalog().tensors) {
-      survey.add(tensor);
+      checks.add(tensor);
     }
     if (options.require_digests) {
       require_digests(source.catalog());
     }
-    stream(context, survey.items(), {.task = "verifying"});
-    parallel_for(context, survey.interpreted().size(), [&](std::size_t index) {
-      const TensorInfo& tensor = *survey.interpreted()[index];
+    stream(context, checks.items(), {.task = "verifying"});
+    parallel_for(context, checks.interpreted().size(), [&](std::size_t index) {
+      const TensorInfo& tensor = *checks.interpreted()[index];
       in_tensor(tensor.name, [&] { check_layout_data(vocabulary, tensor); });
     });
-    VerifyReport report = survey.report();
+    VerifyReport report = checks.report();
     if (options.require_digests && report.unchecked != 0) {
       fail(ErrorKind::Unsupported, "{}", join(report.notes));
     }
@@ -213,6 +255,10 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
     }
     return report;
   });
+}
+
+std::string content_digest(const Source& source) {
+  return in_file(source.catalog().path, [&] { return digest_of_source(source); });
 }
 
 }  // namespace zt

@@ -1,7 +1,11 @@
-// Acting on a Context.
+// Acting on a Context: warnings, consent, cancellation and threads.
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+
 #include "zt/context.hpp"
 
 namespace zt {
@@ -26,5 +30,37 @@ void run_workers(unsigned workers, const std::function<void(unsigned)>& body);
 // As zt_job_api.parallel_for.
 void parallel_for(const Context& context, std::size_t count,
                   const std::function<void(std::size_t)>& body);
+
+// Unlike std::call_once, it never tries again: every later call gets the first one's failure.
+class Once {
+ public:
+  template <class Body>
+  void run(const Body& body) const {
+    if (!done_.load(std::memory_order_acquire)) {
+      const std::scoped_lock lock(mutex_);
+      if (!done_.load(std::memory_order_relaxed)) {
+        attempt(body);
+      }
+    }
+    if (failure_) {
+      std::rethrow_exception(failure_);
+    }
+  }
+
+ private:
+  template <class Body>
+  void attempt(const Body& body) const {
+    try {
+      body();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+    done_.store(true, std::memory_order_release);
+  }
+
+  mutable std::mutex mutex_;
+  mutable std::atomic<bool> done_ = false;
+  mutable std::exception_ptr failure_;
+};
 
 }  // namespace zt

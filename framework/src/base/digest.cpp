@@ -8,12 +8,13 @@
 
 #include <array>
 
+#include <fmt/format.h>
 #include "base/fail.hpp"
 
 namespace zt {
 namespace {
 
-std::string spell_xxh3(std::uint64_t hash) { return fmt::format("xxh3:{:016x}", hash); }
+std::string format_xxh3(std::uint64_t hash) { return fmt::format("xxh3:{:016x}", hash); }
 
 // xxHash picks its kernels on first use, without a lock.
 void pick_xxh3_kernels() {
@@ -34,7 +35,7 @@ class Xxh3Hasher final : public Hasher {
   void update(ByteSpan bytes) override {
     XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
   }
-  std::string finish() override { return spell_xxh3(XXH3_64bits_digest(state_.get())); }
+  std::string finish() override { return format_xxh3(XXH3_64bits_digest(state_.get())); }
 
  private:
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(),
@@ -80,7 +81,7 @@ std::uint64_t xxh3(ByteSpan bytes) {
 
 std::string digest_of(DigestAlgorithm algorithm, ByteSpan bytes) {
   if (algorithm == DigestAlgorithm::Xxh3) {
-    return spell_xxh3(xxh3(bytes));
+    return format_xxh3(xxh3(bytes));
   }
   Sha256Hasher hasher;
   hasher.update(bytes);

@@ -42,8 +42,9 @@ Error::Error(Impl impl) {
   }
   impl.description_length = impl.message.size();
   for (const Remedy& remedy : impl.remedies) {
-    impl.message += fmt::format("{} {}{}{}", &remedy == impl.remedies.data() ? "; set the option" : ", or",
-                                remedy.option, remedy.value.empty() ? "" : " to ", whole(remedy.value));
+    impl.message +=
+        fmt::format("{} {}{}{}", &remedy == impl.remedies.data() ? "; set the option" : ", or",
+                    remedy.option, remedy.value.empty() ? "" : " to ", whole(remedy.value));
   }
   impl_ = std::make_shared<const Impl>(std::move(impl));
 }
@@ -92,8 +93,12 @@ const std::string& Error::path() const { return impl_->path; }
 const std::string& Error::tensor() const { return impl_->tensor; }
 std::optional<std::uint64_t> Error::offset() const { return impl_->offset; }
 const std::vector<Remedy>& Error::remedies() const { return impl_->remedies; }
-const std::string& Error::option() const { return (remedies().empty() ? no_remedy : remedies()[0]).option; }
-const std::string& Error::value() const { return (remedies().empty() ? no_remedy : remedies()[0]).value; }
+const std::string& Error::option() const {
+  return (remedies().empty() ? no_remedy : remedies()[0]).option;
+}
+const std::string& Error::value() const {
+  return (remedies().empty() ? no_remedy : remedies()[0]).value;
+}
 std::string_view Error::description() const { return {what(), impl_->description_length}; }
 const char* Error::what() const noexcept { return impl_->message.c_str(); }
 

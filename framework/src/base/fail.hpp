@@ -1,9 +1,10 @@
-// Throwing errors, and saying where they happened.
+// Throwing errors, saying where they happened, and arithmetic that cannot overflow unseen.
 #pragma once
 
 #include <fmt/core.h>
 
 #include "zt/error.hpp"
+#include "zt/sdk/checked.hpp"
 
 namespace zt {
 
@@ -13,8 +14,10 @@ template <class... Args>
 }
 
 template <class... Args>
-[[noreturn]] void fail(const Remedy& remedy, ErrorKind kind, fmt::format_string<Args...> cause, Args&&... args) {
-  throw Error(kind, fmt::format(cause, std::forward<Args>(args)...)).with_remedy(remedy.option, remedy.value);
+[[noreturn]] void fail(const Remedy& remedy, ErrorKind kind, fmt::format_string<Args...> cause,
+                       Args&&... args) {
+  throw Error(kind, fmt::format(cause, std::forward<Args>(args)...))
+      .with_remedy(remedy.option, remedy.value);
 }
 
 // Refuses an input under a named rule of the .zt specification.
@@ -32,7 +35,8 @@ template <class... Args>
 
 template <class... Args>
 [[noreturn]] void misuse(const Remedy& remedy, fmt::format_string<Args...> cause, Args&&... args) {
-  throw Error(ErrorKind::InvalidInput, fmt::format(cause, std::forward<Args>(args)...), "Usage").with_remedy(remedy.option, remedy.value);
+  throw Error(ErrorKind::InvalidInput, fmt::format(cause, std::forward<Args>(args)...), "Usage")
+      .with_remedy(remedy.option, remedy.value);
 }
 
 // For a system call that failed with `code`, an errno: "PATH: cannot ACTION: REASON".
@@ -56,5 +60,14 @@ decltype(auto) in_tensor(std::string_view name, const Body& body) {
     throw error.in_tensor(name);
   }
 }
+
+using sdk::ceil_div;
+using sdk::Checked;
+using sdk::checked_add;
+using sdk::checked_mul;
+using sdk::element_count;
+using sdk::packed_length;
+using sdk::round_up;
+using sdk::within;
 
 }  // namespace zt

@@ -17,9 +17,9 @@
 
 #include "base/fail.hpp"
 #include "base/json.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "base/limits.hpp"
 
 namespace zt {
 namespace {
@@ -112,7 +112,9 @@ class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
     }
     return true;
   }
-  bool RawNumber(const char* /*text*/, rapidjson::SizeType /*length*/, bool /*copy*/) { return Default(); }
+  bool RawNumber(const char* /*text*/, rapidjson::SizeType /*length*/, bool /*copy*/) {
+    return Default();
+  }
   bool String(const char* /*text*/, rapidjson::SizeType length, bool /*copy*/) {
     check_limit(limits_, Limit::StringBytes, length, "the length of a JSON string");
     return Default();
@@ -120,10 +122,14 @@ class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
   // An object may as well list tensors as metadata; the host counts each apart later. A table of
   // tensors may have one entry of another kind, whose name starts with "__".
   bool Key(const char* text, rapidjson::SizeType length, bool copy) {
-    const bool spare = open_.size() == 1 && std::string_view(text, length).starts_with("__") && !std::exchange(spared_, true);
-    if (const auto most = std::max(limits_.tensors, limits_.keys); !spare && ++open_.back().count > most) {
-      throw Error(ErrorKind::LimitExceeded, fmt::format("the count of keys in a JSON object is past the limit of {}", most))
-          .with_remedy("limit", "tensors=N").with_remedy("limit", "keys=N");
+    const bool spare = open_.size() == 1 && std::string_view(text, length).starts_with("__") &&
+                       !std::exchange(spared_, true);
+    if (const auto most = std::max(limits_.tensors, limits_.keys);
+        !spare && ++open_.back().count > most) {
+      throw Error(ErrorKind::LimitExceeded,
+                  fmt::format("the count of keys in a JSON object is past the limit of {}", most))
+          .with_remedy("limit", "tensors=N")
+          .with_remedy("limit", "keys=N");
     }
     return String(text, length, copy);
   }
@@ -144,7 +150,8 @@ class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
   // A format may put three levels around an attribute, and a tagged map takes three for one.
   bool start(bool is_object) {
     const std::size_t levels = open_.size() - std::min<std::size_t>(open_.size(), 3);
-    check_limit(limits_, Limit::Depth, tags_ == JsonTags::None ? levels : levels / 3, "the depth of JSON");
+    check_limit(limits_, Limit::Depth, tags_ == JsonTags::None ? levels : levels / 3,
+                "the depth of JSON");
     Default();
     open_.push_back({is_object});
     return true;

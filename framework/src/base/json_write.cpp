@@ -3,7 +3,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/controls.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"

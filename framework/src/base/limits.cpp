@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 
-#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
@@ -97,11 +96,13 @@ void check_limit(const Limits& limits, Limit limit, std::uint64_t amount, std::s
     return;
   }
   if (limit == Limit::Depth && most == deepest) {
-    fail(ErrorKind::LimitExceeded, "{}: {} is past {}, the most that the limit on depth can be", what,
-         amount, most);
+    fail(ErrorKind::LimitExceeded, "{}: {} is past {}, the most that the limit on depth can be",
+         what, amount, most);
   }
-  fail({"limit", fmt::format("{}=N", fields.at(static_cast<std::size_t>(limit)).name)}, ErrorKind::LimitExceeded,
-       "{}: {} is past the limit of {}, to be raised only if you trust the file", what, amount, most);
+  fail({"limit", fmt::format("{}=N", fields.at(static_cast<std::size_t>(limit)).name)},
+       ErrorKind::LimitExceeded,
+       "{}: {} is past the limit of {}, to be raised only if you trust the file", what, amount,
+       most);
 }
 
 std::uint64_t parse_size(std::string_view text) {

@@ -51,7 +51,7 @@ void check_declared(std::span<const OptionInfo> declared, const Options& given,
     if (std::ranges::count(names, name) == 0) {
       misuse("{} has no option '{}'; it has {}", owner, name, names.empty() ? "none" : join(names));
     }
-    }
+  }
 }
 
 }  // namespace

@@ -1,10 +1,11 @@
 // Reading a part, wherever its bytes come from.
 #pragma once
 
+#include <algorithm>
+
 #include "zt/catalog.hpp"
 #include "zt/error.hpp"
 #include "zt/sdk/checked.hpp"
-#include <algorithm>
 
 namespace zt {
 
@@ -20,7 +21,9 @@ void read_part(const TensorInfo& tensor, const PartInfo& part, std::uint64_t off
                MutableByteSpan out);
 
 // Of a shape that was validated.
-inline std::uint64_t elements_of(const TensorInfo& tensor) { return sdk::element_count(tensor.shape).value_or(0); }
+inline std::uint64_t elements_of(const TensorInfo& tensor) {
+  return sdk::element_count(tensor.shape).value_or(0);
+}
 
 // The one walk over all that a tensor is made from, the nearest first. `visit` gets each input, and
 // says whether to go on to that one's own.

@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <openssl/evp.h>
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <openssl/evp.h>
 #include <climits>
+#include <cstdlib>
 
-#include "base/controls.hpp"
 #include "zt/error.hpp"
 
 namespace zt {
@@ -111,8 +110,10 @@ std::string to_base64(std::string_view bytes) {
 std::optional<std::string> from_base64(std::string_view text) {
   const std::size_t padding = text.size() - std::min(text.find('='), text.size());
   std::string bytes(text.size() / 4 * 3, '\0');
-  if (text.size() % 4 != 0 || text.size() > INT_MAX || padding > 2 || (padding != 0 && text.back() != '=') ||
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), units(text), static_cast<int>(text.size())) != std::ssize(bytes)) {
+  if (text.size() % 4 != 0 || text.size() > INT_MAX || padding > 2 ||
+      (padding != 0 && text.back() != '=') ||
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), units(text),
+                      static_cast<int>(text.size())) != std::ssize(bytes)) {
     return std::nullopt;
   }
   return bytes.erase(bytes.size() - padding);

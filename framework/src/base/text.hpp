@@ -1,8 +1,8 @@
 // Unicode, globs and other matters of text.
 #pragma once
 
-#include "zt/value.hpp"
 #include "zt/sdk/host.hpp"
+#include "zt/value.hpp"
 
 namespace zt {
 
@@ -27,5 +27,11 @@ std::string join(std::span<const std::string> items, std::size_t most = SIZE_MAX
 
 std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);
+
+// C0, DEL, C1, the marks that break a line, and all of Unicode's Bidi_Control.
+constexpr bool is_control(char32_t c) {
+  return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||
+         (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
 
 }  // namespace zt

@@ -1,15 +1,17 @@
-// Finds a text among many that are stored elsewhere. It is one flat table, since a table of nodes
-// misses the cache several times for each text, and its cost then outgrows their count.
+// Finding and sorting many texts, without a cache miss for each comparison.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace zt {
 
+// Finds a text among many that are stored elsewhere, in one flat table.
 // `text_at(position)` gives the text at a position that was added, as a std::string_view.
 class TextIndex {
  public:
@@ -53,5 +55,26 @@ class TextIndex {
   std::vector<std::size_t> slots_;  // the hash's bits above the mask, and the position plus one
   std::size_t mask_ = 0;
 };
+
+// Stable. The names are compared in a copy that has them side by side.
+template <class Named>
+void sort_pointers_by_name(std::vector<const Named*>& items) {
+  if (std::ranges::is_sorted(items, {}, &Named::name)) {
+    return;
+  }
+  std::string names;
+  for (const Named* item : items) {
+    names += item->name;
+  }
+  std::vector<std::pair<std::string_view, const Named*>> keyed;
+  keyed.reserve(items.size());
+  std::string_view rest = names;
+  for (const Named* item : items) {
+    keyed.emplace_back(rest.substr(0, item->name.size()), item);
+    rest.remove_prefix(item->name.size());
+  }
+  std::ranges::stable_sort(keyed, {}, [](const auto& entry) { return entry.first; });
+  std::ranges::transform(keyed, items.begin(), [](const auto& entry) { return entry.second; });
+}
 
 }  // namespace zt

@@ -1,5 +1,6 @@
 #include "base/value_storage.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -8,7 +9,6 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/text_index.hpp"
-#include <algorithm>
 
 static_assert(std::endian::native == std::endian::little, "only little-endian hosts are supported");
 
@@ -232,9 +232,7 @@ const Value& Value::operator[](std::string_view key) const {
   return item != nullptr ? *item : null;
 }
 
-std::string text_of(const Value& value) {
-  return std::string(value.as_text().value_or(""));
-}
+std::string text_of(const Value& value) { return std::string(value.as_text().value_or("")); }
 
 std::vector<Value> items_of(const Value& array) {
   std::vector<Value> items(array.size());

@@ -1,6 +1,7 @@
 #include "bridge/marshal.hpp"
 
 #include <algorithm>
+
 #include "base/fail.hpp"
 #include "base/part.hpp"
 

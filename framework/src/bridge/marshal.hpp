@@ -8,8 +8,8 @@
 
 #include "base/options.hpp"
 #include "store/folder.hpp"
-#include "zt/sdk/host.hpp"
 #include "zt/error.hpp"
+#include "zt/sdk/host.hpp"
 
 struct zt_error {
   zt::Error error;
@@ -64,7 +64,8 @@ void write_struct(Struct* theirs, Struct ours) {
 // A plugin's struct that has a `release` slot, which is called when the last owner goes.
 template <class Slots>
 std::shared_ptr<const Slots> own(const Slots* theirs, std::shared_ptr<const void> keep = {}) {
-  return {std::make_unique<Slots>(read_struct(theirs)).release(), [keep = std::move(keep)](const Slots* slots) {
+  return {std::make_unique<Slots>(read_struct(theirs)).release(),
+          [keep = std::move(keep)](const Slots* slots) {
             const std::unique_ptr<const Slots> owner(slots);
             if (slots->release != nullptr) {
               slots->release(slots->self);

@@ -1,4 +1,3 @@
-#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -131,6 +130,6 @@ void release(zt_value* handle) noexcept { std::default_delete<zt_value>()(handle
 
 const zt_value_api value_api = {
     sizeof(zt_value_api), make, make_array, make_map, view_value, item, key, find, equal,
-    serialize_json,           copy, release};
+    serialize_json,       copy, release};
 
 }  // namespace zt::bridge

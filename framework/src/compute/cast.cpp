@@ -1,19 +1,17 @@
-#include "compute/cast.hpp"
-
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
+#include "compute/computation.hpp"
+#include "compute/derived.hpp"
 #include "compute/float_kernels.hpp"
 #include "profiles/rules.hpp"
-#include "profiles/verdict.hpp"
-#include "compute/computation.hpp"
-#include <numeric>
 
 namespace zt {
 namespace {
@@ -69,13 +67,17 @@ TypeRange range_of(const ElementType& type) {
 class Cast final : public Computation {
  public:
   // Eight elements fill whole bytes of any type.
-  Cast(const Context& context, const std::string& name, FloatSource values, const ElementType& target)
-      : Computation(std::move(values.inputs), values.count, std::lcm(values.slab, 8), {std::lcm(values.slab, 8) / 8 * target.bits}),
-        read_(std::move(values.read)), target_(target), range_(range_of(target)) {
+  Cast(const Context& context, const std::string& name, FloatSource values,
+       const ElementType& target)
+      : Computation(std::move(values.inputs), values.count, std::lcm(values.slab, 8),
+                    {std::lcm(values.slab, 8) / 8 * target.bits}),
+        read_(std::move(values.read)),
+        target_(target),
+        range_(range_of(target)) {
     check_range(context, name, target.name());
   }
 
-private:
+ private:
   void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
     auto* out = static_cast<std::byte*>(parts[0]);
     if (is_plain(target_, DType::F32)) {
@@ -85,7 +87,8 @@ private:
     const Scratch scratch(count * sizeof(float));
     read_(first, scratch.floats());
     if (target_.bits % 8 != 0) {
-      std::fill_n(out, length_of(count, target_), std::byte{0});  // a vendor's code may leave spare bits alone
+      std::fill_n(out, length_of(count, target_),
+                  std::byte{0});  // a vendor's code may leave spare bits alone
     }
     target_.from_f32(scratch.floats().data(), count, out);
     count_losses(first, count, [&](std::size_t at, std::size_t size) -> RangeCounts {
@@ -108,8 +111,12 @@ private:
 // From f64 to f32, where the loss comes before there is an f32 to look at.
 class DoubleCast final : public Computation {
  public:
-  DoubleCast(const Context& context, const std::shared_ptr<const TensorInfo>& source, const PartInfo& part)
-      : Computation({{source, 0, elements_of(*source)}}, part.length / sizeof(double), 1, {sizeof(float)}), source_(*source), part_(part) {
+  DoubleCast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
+             const PartInfo& part)
+      : Computation({{source, 0, elements_of(*source)}}, part.length / sizeof(double), 1,
+                    {sizeof(float)}),
+        source_(*source),
+        part_(part) {
     check_range(context, source->name, "f32");
   }
 
@@ -143,8 +150,12 @@ const PartSpec* value_spec(const Vocabulary& vocabulary, const TensorInfo& tenso
 }
 
 // A dense tensor of the source's shape, whose one part has `count` elements.
-TensorInfo served(const TensorInfo& source, std::uint64_t count, const ElementType& type, const std::shared_ptr<const Computation>& computation) {
-  TensorInfo result{.name = source.name, .shape = source.shape, .parts = {{.dtype = type.dtype, .type = type.type, .length = length_of(count, type)}}};
+TensorInfo served(const TensorInfo& source, std::uint64_t count, const ElementType& type,
+                  const std::shared_ptr<const Computation>& computation) {
+  TensorInfo result{
+      .name = source.name,
+      .shape = source.shape,
+      .parts = {{.dtype = type.dtype, .type = type.type, .length = length_of(count, type)}}};
   Computation::serve(computation, result);
   return result;
 }
@@ -155,12 +166,16 @@ std::string float_type_name(std::string_view name) {
   std::string lower = to_lower(name);
   const std::size_t at = lower.starts_with('b') ? 1 : 0;
   const std::size_t word = lower.find("float") == at ? 5 : lower.find("fp") == at ? 2 : 1;
-  return word > 1 && std::isdigit(static_cast<unsigned char>(lower[at + word])) != 0 ? lower.erase(at + 1, word - 1) : lower;
+  return word > 1 && std::isdigit(static_cast<unsigned char>(lower[at + word])) != 0
+             ? lower.erase(at + 1, word - 1)
+             : lower;
 }
 
 ElementType choose_float_type(const Context& context, std::string_view given) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  const std::string name = names_profile(vocabulary, ProfileKind::Type, given) ? std::string(given) : float_type_name(given);
+  const std::string name = names_profile(vocabulary, ProfileKind::Type, given)
+                               ? std::string(given)
+                               : float_type_name(given);
   const std::optional<DType> dtype = parse_dtype(name);
   const Profile* type = dtype ? nullptr : &choose_profile(vocabulary, ProfileKind::Type, name);
   ElementType element = dtype ? element_type(vocabulary, *dtype)
@@ -184,30 +199,36 @@ const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tenso
   return floats ? part : nullptr;
 }
 
-TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values, const ElementType& target) {
+TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values,
+                   const ElementType& target) {
   const std::uint64_t count = values.count;
-  return served(like, count, target, std::make_shared<Cast>(context, like.name, std::move(values), target));
+  return served(like, count, target,
+                std::make_shared<Cast>(context, like.name, std::move(values), target));
 }
 
-TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source, const ElementType& target) {
+TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
+                const ElementType& target) {
   const Vocabulary& vocabulary = vocabulary_of(context);
   const PartSpec* spec = value_spec(vocabulary, *source);
   const auto round = [&](std::uint64_t count, const std::shared_ptr<const ValueReader>& reader) {
-    const auto read = [reader](std::uint64_t first, std::span<float> out) { reader->read(first, out); };
+    const auto read = [reader](std::uint64_t first, std::span<float> out) {
+      reader->read(first, out);
+    };
     return rounded(context, *source, {{{source, 0, elements_of(*source)}}, count, 1, read}, target);
   };
   if (spec == nullptr) {
     return round(elements_of(*source), open_values(context, *source));
   }
-const PartInfo& part = *find_part(*source, spec->name);
+  const PartInfo& part = *find_part(*source, spec->name);
   const std::uint64_t count = value_count(*source, *spec).value_or(0);
   ElementType type = element_type(vocabulary, part.dtype, part.type);
   const bool doubles = is_plain(type, DType::F64);
   type.to_f32 = doubles ? f64_to_f32_odd : type.to_f32;
-  const TensorInfo values = doubles && is_plain(target, DType::F32)
-      ? served(*source, count, target, std::make_shared<DoubleCast>(context, source, part))
-      : round(count, open_elements(context, *source, part, type));
-TensorInfo result = *source;
+  const TensorInfo values =
+      doubles && is_plain(target, DType::F32)
+          ? served(*source, count, target, std::make_shared<DoubleCast>(context, source, part))
+          : round(count, open_elements(context, *source, part, type));
+  TensorInfo result = *source;
   result.inputs = values.inputs;
   (result.parts[&part - source->parts.data()] = values.parts[0]).name = part.name;
   return result;

@@ -2,11 +2,11 @@
 
 #include <atomic>
 
-#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
-#include "compute/blocks.hpp"
+#include "base/text.hpp"
+#include "compute/scratch.hpp"
 
 namespace zt {
 namespace {
@@ -20,8 +20,12 @@ std::atomic<std::uint64_t> waiting_bytes = 0;
 
 class ComputedPart final : public Reader {
  public:
-  ComputedPart(std::shared_ptr<const Computation> computation, std::size_t index, const PartInfo& part)
-      : shared_(std::move(computation)), index_(index), length_(part.length), width_(width(part.dtype)),
+  ComputedPart(std::shared_ptr<const Computation> computation, std::size_t index,
+               const PartInfo& part)
+      : shared_(std::move(computation)),
+        index_(index),
+        length_(part.length),
+        width_(width(part.dtype)),
         unit_(shared_->waiting_.empty() ? shared_->block_ : shared_->batch_),
         unit_bytes_(unit_ / shared_->slab_ * shared_->slab_bytes_[index]) {}
 
@@ -44,16 +48,20 @@ class ComputedPart final : public Reader {
   std::uint64_t granule() const override {
     constexpr std::uint64_t largest = 4U << 20;
     double share = 0;
-    for (const PartInfo& part : shared_->inputs_.empty() ? std::span<const PartInfo>() : shared_->inputs_[0].tensor->parts) {
+    for (const PartInfo& part : shared_->inputs_.empty() ? std::span<const PartInfo>()
+                                                         : shared_->inputs_[0].tensor->parts) {
       const std::uint64_t granule = part.reader && part.length != 0 ? part.reader->granule() : 0;
-      share = std::max(share, static_cast<double>(granule) / static_cast<double>(std::max<std::uint64_t>(part.length, 1)));
+      share = std::max(share, static_cast<double>(granule) /
+                                  static_cast<double>(std::max<std::uint64_t>(part.length, 1)));
     }
-    const auto bytes = static_cast<std::uint64_t>(std::min(share * static_cast<double>(length_), double{largest}));
+    const auto bytes =
+        static_cast<std::uint64_t>(std::min(share * static_cast<double>(length_), double{largest}));
     return std::max<std::uint64_t>(ceil_div(bytes, unit_bytes_), 1) * unit_bytes_;
   }
 
   bool sequential() const override {
-    return std::ranges::any_of(shared_->inputs_, [](const TensorInput& input) { return reads_in_order(*input.tensor); });
+    return std::ranges::any_of(
+        shared_->inputs_, [](const TensorInput& input) { return reads_in_order(*input.tensor); });
   }
 
   void finish() const override {
@@ -72,9 +80,14 @@ class ComputedPart final : public Reader {
   std::uint64_t unit_bytes_;
 };
 
-Computation::Computation(std::vector<TensorInput> inputs, std::uint64_t count, std::uint64_t slab, std::vector<std::uint64_t> slab_bytes)
-    : inputs_(std::move(inputs)), count_(count), slab_(slab), slab_bytes_(std::move(slab_bytes)),
-      block_(ceil_div(least_block, slab) * slab), batch_(ceil_div(batch_length, block_) * block_),
+Computation::Computation(std::vector<TensorInput> inputs, std::uint64_t count, std::uint64_t slab,
+                         std::vector<std::uint64_t> slab_bytes)
+    : inputs_(std::move(inputs)),
+      count_(count),
+      slab_(slab),
+      slab_bytes_(std::move(slab_bytes)),
+      block_(ceil_div(least_block, slab) * slab),
+      batch_(ceil_div(batch_length, block_) * block_),
       waiting_(slab_bytes_.size() > 1 ? std::clamp<std::uint64_t>(count / batch_, 1, 61) : 0) {}
 
 Computation::~Computation() {
@@ -92,11 +105,13 @@ void Computation::serve(const std::shared_ptr<const Computation>& computation, T
   }
 }
 
-std::vector<Scratch> Computation::compute_beside(std::uint64_t first, std::size_t count, std::size_t part, std::byte* out) const {
+std::vector<Scratch> Computation::compute_beside(std::uint64_t first, std::size_t count,
+                                                 std::size_t part, std::byte* out) const {
   std::vector<Scratch> buffers;
   std::vector<void*> parts;
   for (const std::uint64_t bytes : slab_bytes_) {
-    const MutableByteSpan own = buffers.emplace_back(parts.size() == part ? 0 : ceil_div(count, slab_) * bytes).bytes();
+    const MutableByteSpan own =
+        buffers.emplace_back(parts.size() == part ? 0 : ceil_div(count, slab_) * bytes).bytes();
     parts.push_back(parts.size() == part ? out : own.data());
   }
   compute(first, count, parts.data());
@@ -104,7 +119,8 @@ std::vector<Scratch> Computation::compute_beside(std::uint64_t first, std::size_
 }
 
 void Computation::read_batch(std::size_t part, std::uint64_t first, MutableByteSpan out) const {
-  const std::size_t count = std::min(ceil_div(out.size(), slab_bytes_[part]) * slab_, count_ - first);
+  const std::size_t count =
+      std::min(ceil_div(out.size(), slab_bytes_[part]) * slab_, count_ - first);
   if (waiting_.empty()) {
     void* const only = out.data();
     compute(first, count, &only);
@@ -113,7 +129,7 @@ void Computation::read_batch(std::size_t part, std::uint64_t first, MutableByteS
   Waiting& waiting = waiting_[first / batch_ % waiting_.size()];
   const std::scoped_lock lock(waiting.mutex);
   if (const auto found = waiting.bytes.extract({part, first})) {
-    std::ranges::copy(sdk::as_bytes(found.mapped()), out.begin());
+    std::ranges::copy(as_bytes(found.mapped()), out.begin());
     waiting_bytes -= found.mapped().size();
     return;
   }
@@ -121,7 +137,7 @@ void Computation::read_batch(std::size_t part, std::uint64_t first, MutableByteS
   for (std::size_t other = 0; other < others.size(); ++other) {
     const ByteSpan bytes = others[other].bytes();
     if (!bytes.empty() && waiting_bytes + bytes.size() <= waiting_budget &&
-        waiting.bytes.try_emplace({other, first}, sdk::as_text(bytes)).second) {
+        waiting.bytes.try_emplace({other, first}, as_text(bytes)).second) {
       waiting_bytes += bytes.size();
     }
   }
@@ -141,7 +157,9 @@ void Computation::check_range(const Context& context, std::string tensor, std::s
   range_.emplace(context, std::move(tensor), std::move(type), ceil_div(count_, block_));
 }
 
-void Computation::count_losses(std::uint64_t first, std::size_t count, const std::function<RangeCounts(std::size_t, std::size_t)>& count_block) const {
+void Computation::count_losses(
+    std::uint64_t first, std::size_t count,
+    const std::function<RangeCounts(std::size_t, std::size_t)>& count_block) const {
   for (std::size_t at = 0; at < count; at += block_) {
     range_->count((first + at) / block_, count_block(at, std::min(block_, count - at)));
   }
@@ -162,14 +180,16 @@ std::vector<Loss> range_losses(const Context& context, const Catalog& catalog, b
   std::vector<std::vector<Loss>> found(catalog.tensors.size());
   const auto find = [&](std::size_t index) {
     std::vector<const Computation*> steps;  // the earliest first
-    for_each_part_read(catalog.tensors[index], [&](const TensorInfo& /*tensor*/, const PartInfo& part) {
-      const auto* computed = dynamic_cast<const ComputedPart*>(part.reader.get());
-      if (computed != nullptr && std::ranges::count(steps, &computed->computation()) == 0) {
-        steps.insert(steps.begin(), &computed->computation());
-      }
-    });
+    for_each_part_read(
+        catalog.tensors[index], [&](const TensorInfo& /*tensor*/, const PartInfo& part) {
+          const auto* computed = dynamic_cast<const ComputedPart*>(part.reader.get());
+          if (computed != nullptr && std::ranges::count(steps, &computed->computation()) == 0) {
+            steps.insert(steps.begin(), &computed->computation());
+          }
+        });
     // A step that reads one whose loss is not allowed would be refused.
-    for (std::size_t i = 0; i < steps.size() && (found[index].empty() || is_allowed(context, "range")); ++i) {
+    for (std::size_t i = 0;
+         i < steps.size() && (found[index].empty() || is_allowed(context, "range")); ++i) {
       if (auto loss = steps[i]->range_loss(context, inspect)) {
         found[index].push_back(*std::move(loss));
       }
@@ -182,6 +202,45 @@ std::vector<Loss> range_losses(const Context& context, const Catalog& catalog, b
     losses.insert(losses.end(), some.begin(), some.end());
   }
   return losses;
+}
+
+std::optional<Loss> RangeCheck::loss() const {
+  const std::scoped_lock lock(mutex_);
+  if (total_.overflowed != 0) {
+    const std::string how_many = unseen_ == 0 ? std::to_string(total_.overflowed) : "some";
+    return Loss{"range",
+                fmt::format("{} finite values of tensor '{}', which {} makes infinity or NaN",
+                            how_many, tensor_, type_)};
+  }
+  if (unseen_ == 0 && total_.zeroed > total_.nonzero / 2) {
+    return Loss{"range",
+                fmt::format("{} of the {} non-zero values of tensor '{}', which {} makes zero",
+                            total_.zeroed, total_.nonzero, tensor_, type_)};
+  }
+  return std::nullopt;
+}
+
+void RangeCheck::count(std::uint64_t block, const RangeCounts& counts) const {
+  const std::scoped_lock lock(mutex_);
+  const bool is_new = unseen_ != 0 && (block >= seen_.size() || !seen_[block]);
+  if (is_new) {
+    seen_.resize(std::max<std::size_t>(seen_.size(), block + 1));
+    seen_[block] = true;
+    total_.nonzero += counts.nonzero;
+    total_.zeroed += counts.zeroed;
+    total_.overflowed += counts.overflowed;
+    if (--unseen_ == 0) {
+      seen_ = std::vector<bool>();
+    }
+  }
+  const bool last = is_new && unseen_ == 0;
+  if (tolerating_ != 0 || (!last && is_allowed(context_, "range"))) {
+    return;
+  }
+  if (const std::optional<Loss> lost = loss()) {
+    require_allowed(context_, *lost);
+    warn(context_, "lost " + lost->what);
+  }
 }
 
 }  // namespace zt

@@ -1,20 +1,74 @@
 // Tensors whose bytes are computed from other tensors, a range at a time.
 #pragma once
 
+#include <atomic>
+#include <cmath>
 #include <map>
+#include <mutex>
 
-#include "compute/range_check.hpp"
-#include "compute/values.hpp"
 #include "compute/scratch.hpp"
+#include "compute/values.hpp"
+#include "zt/context.hpp"
 
 namespace zt {
+
+// For the loss `range`: a change of type that makes a finite value infinite or NaN, or most of a
+// tensor's non-zero values zero.
+struct RangeCounts {
+  std::uint64_t nonzero = 0;
+  std::uint64_t zeroed = 0;      // of those
+  std::uint64_t overflowed = 0;  // finite values that no longer are
+};
+
+template <class Number>
+RangeCounts count_range_loss(std::span<const Number> before, std::span<const float> after) {
+  RangeCounts counts;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    counts.nonzero += before[i] != 0 ? 1 : 0;
+    counts.zeroed += before[i] != 0 && after[i] == 0 ? 1 : 0;
+    counts.overflowed += std::isfinite(before[i]) && !std::isfinite(after[i]) ? 1 : 0;
+  }
+  return counts;
+}
+
+// Counts each block of one tensor once, however often and in whatever order it is read, from any
+// thread.
+class RangeCheck {
+ public:
+  RangeCheck(Context context, std::string tensor, std::string type, std::uint64_t blocks)
+      : context_(std::move(context)),
+        tensor_(std::move(tensor)),
+        type_(std::move(type)),
+        unseen_(blocks) {}
+
+  // Refuses a loss that is not allowed as soon as it is certain. Warns of one that is.
+  void count(std::uint64_t block, const RangeCounts& counts) const;
+  // It does neither while the result is held.
+  std::shared_ptr<void> tolerate() const {
+    ++tolerating_;
+    return {nullptr, [this](void*) { --tolerating_; }};
+  }
+  // Of the blocks so far.
+  std::optional<Loss> loss() const;
+
+ private:
+  Context context_;
+  std::string tensor_;
+  std::string type_;
+  mutable std::recursive_mutex mutex_;
+  mutable std::vector<bool> seen_;  // grows with the blocks, and is freed after the last
+  mutable std::uint64_t unseen_;
+  mutable RangeCounts total_;
+  mutable std::atomic<unsigned> tolerating_ = 0;
+};
 
 // What the parts of one such tensor share. It is safe from many threads.
 class Computation {
  public:
-  // Every `slab` of the `count` elements gives the next `slab_bytes[p]` bytes of part p. The last slab
-  // may be short.
-  Computation(std::vector<TensorInput> inputs, std::uint64_t count, std::uint64_t slab, std::vector<std::uint64_t> slab_bytes);
+  // Every `slab` of the `count` elements gives the next `slab_bytes[p]` bytes of part p. The last
+  // slab may be short.
+  Computation(std::vector<TensorInput> inputs, std::uint64_t count, std::uint64_t slab,
+              std::vector<std::uint64_t> slab_bytes);
   virtual ~Computation();
 
   // Gives `tensor` its inputs, and a reader to each part that has slab bytes.
@@ -29,9 +83,11 @@ class Computation {
   std::uint64_t count() const { return count_; }
   void check_range(const Context& context, std::string tensor, std::string type);
   // Calls `count_block(at, size)`, with `at` from `first`, for each block of that range.
-  void count_losses(std::uint64_t first, std::size_t count, const std::function<RangeCounts(std::size_t, std::size_t)>& count_block) const;
+  void count_losses(std::uint64_t first, std::size_t count,
+                    const std::function<RangeCounts(std::size_t, std::size_t)>& count_block) const;
   // Computes into buffers of its own, but for `part`, which goes to `out`.
-  std::vector<Scratch> compute_beside(std::uint64_t first, std::size_t count, std::size_t part = SIZE_MAX, std::byte* out = nullptr) const;
+  std::vector<Scratch> compute_beside(std::uint64_t first, std::size_t count,
+                                      std::size_t part = SIZE_MAX, std::byte* out = nullptr) const;
 
  private:
   friend class ComputedPart;
@@ -39,7 +95,9 @@ class Computation {
   // Fills all parts at once, each aligned for its type.
   virtual void compute(std::uint64_t first, std::size_t count, void* const* parts) const = 0;
   // Counts the losses of a range.
-  virtual void inspect(std::uint64_t first, std::size_t count) const { compute_beside(first, count); }
+  virtual void inspect(std::uint64_t first, std::size_t count) const {
+    compute_beside(first, count);
+  }
 
   void read_batch(std::size_t part, std::uint64_t first, MutableByteSpan out) const;
   void forget(std::size_t part) const;
@@ -55,7 +113,8 @@ class Computation {
   // What was computed for one part's sake, until the other parts' readers come for it.
   struct Waiting {
     std::mutex mutex;
-    std::map<std::pair<std::size_t, std::uint64_t>, std::string> bytes;  // by part and first element
+    std::map<std::pair<std::size_t, std::uint64_t>, std::string>
+        bytes;  // by part and first element
   };
   mutable std::vector<Waiting> waiting_;  // a batch has one of these; none for a tensor of one part
 };

@@ -1,11 +1,10 @@
-#include "compute/elements.hpp"
-
 #include <array>
 #include <bit>
 #include <cmath>
 
 #include "bridge/marshal.hpp"
 #include "compute/float_kernels.hpp"
+#include "compute/values.hpp"
 #include "profiles/profile.hpp"
 
 namespace zt {

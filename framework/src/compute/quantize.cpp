@@ -4,13 +4,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "compute/float_kernels.hpp"
-#include "compute/computation.hpp"
 #include "base/part.hpp"
+#include "compute/computation.hpp"
+#include "compute/float_kernels.hpp"
 
 namespace zt {
 namespace {
@@ -39,9 +38,14 @@ class Excerpt final : public Reader {
 
 class Quantization final : public Computation {
  public:
-  Quantization(const Context& context, const std::shared_ptr<const TensorInfo>& source, TensorInfo result, QuantizePlan plan)
-      : Computation({{source, 0, elements_of(result)}}, elements_of(result), plan.slab, plan.slab_bytes),
-        context_(context), values_(open_values(context, *source)), result_(std::move(result)), plan_(std::move(plan)) {
+  Quantization(const Context& context, const std::shared_ptr<const TensorInfo>& source,
+               TensorInfo result, QuantizePlan plan)
+      : Computation({{source, 0, elements_of(result)}}, elements_of(result), plan.slab,
+                    plan.slab_bytes),
+        context_(context),
+        values_(open_values(context, *source)),
+        result_(std::move(result)),
+        plan_(std::move(plan)) {
     check_range(context, result_.name, result_.layout);
   }
 
@@ -57,7 +61,9 @@ class Quantization final : public Computation {
   void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
     quantize(first, read_and_count(first, count).floats(), parts);
   }
-  void inspect(std::uint64_t first, std::size_t count) const override { read_and_count(first, count); }
+  void inspect(std::uint64_t first, std::size_t count) const override {
+    read_and_count(first, count);
+  }
 
   void quantize(std::uint64_t first, std::span<const float> values, void* const* parts) const {
     scan();
@@ -78,17 +84,22 @@ class Quantization final : public Computation {
     count_losses(first, count, [&](std::size_t at, std::size_t size) {
       const std::span<const float> some = values.floats().subspan(at, size);
       const Magnitudes found = require_finite(first + at, some);
-      const bool ordinary = found.largest == 0 || (found.largest >= least_ordinary && found.largest <= largest_ordinary);
-      return ordinary || !decodes_excerpts() ? RangeCounts{found.nonzero} : count_range_loss(some, round_trip(first + at, some).floats());
+      const bool ordinary = found.largest == 0 ||
+                            (found.largest >= least_ordinary && found.largest <= largest_ordinary);
+      return ordinary || !decodes_excerpts()
+                 ? RangeCounts{found.nonzero}
+                 : count_range_loss(some, round_trip(first + at, some).floats());
     });
     return values;
   }
 
   // Data rules would read the whole tensor.
   bool decodes_excerpts() const {
-    const Profile& layout = require_profile(vocabulary_of(context_), ProfileKind::Layout, result_.layout);
+    const Profile& layout =
+        require_profile(vocabulary_of(context_), ProfileKind::Layout, result_.layout);
     return layout.with(&ProfileCode::layout, &zt_layout::check_data) == nullptr &&
-           layout.with(&ProfileCode::layout, &zt_layout::dequantize_blocks, &zt_layout::dequantize) != nullptr;
+           layout.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
+                       &zt_layout::dequantize) != nullptr;
   }
 
   Scratch round_trip(std::uint64_t first, std::span<const float> values) const {
@@ -97,8 +108,13 @@ class Quantization final : public Computation {
     std::vector<void*> parts;
     for (const std::uint64_t each : plan_.slab_bytes) {
       const std::size_t part = parts.size();
-      parts.push_back(bytes.emplace_back(each == 0 ? summarize(part) : Scratch(values.size() / plan_.slab * each)).bytes().data());
-      stored.parts[part].reader = std::make_shared<Excerpt>(first / plan_.slab * each, bytes.back().bytes());
+      parts.push_back(bytes
+                          .emplace_back(each == 0 ? summarize(part)
+                                                  : Scratch(values.size() / plan_.slab * each))
+                          .bytes()
+                          .data());
+      stored.parts[part].reader =
+          std::make_shared<Excerpt>(first / plan_.slab * each, bytes.back().bytes());
     }
     quantize(first, values, parts.data());
     Scratch decoded(values.size_bytes());
@@ -123,9 +139,11 @@ class Quantization final : public Computation {
     const Magnitudes found = float_kernels().magnitudes(values.data(), values.size(), 0);
     if (!std::isfinite(found.largest)) {
       const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-      throw Error(ErrorKind::InvalidInput,
-                  fmt::format("element {} is {}, which cannot be quantized; mend the weights, or give the tensor a float type",
-                              first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
+      throw Error(
+          ErrorKind::InvalidInput,
+          fmt::format("element {} is {}, which cannot be quantized; mend the weights, or give the "
+                      "tensor a float type",
+                      first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
           .in_tensor(result_.name);
     }
     return found;
@@ -168,7 +186,8 @@ TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorI
                      std::string_view layout, QuantizePlan plan) {
   check_memory(context.limits, plan);
   const std::uint64_t row = source->shape.empty() ? 1 : source->shape.back();
-  if (const std::size_t weights = plan.importance.size(); weights != 0 && (row == 0 || weights % row != 0 || elements_of(*source) % weights != 0)) {
+  if (const std::size_t weights = plan.importance.size();
+      weights != 0 && (row == 0 || weights % row != 0 || elements_of(*source) % weights != 0)) {
     fail(ErrorKind::InvalidInput, "{} importance weights do not fit its rows of {}", weights, row);
   }
   TensorInfo result{.name = source->name,
@@ -177,7 +196,8 @@ TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorI
                     .attributes = plan.attributes,
                     .parts = plan.parts};
   vocabulary_of(context).check(result);
-  const auto shared = std::make_shared<const Quantization>(context, source, result, std::move(plan));
+  const auto shared =
+      std::make_shared<const Quantization>(context, source, result, std::move(plan));
   Computation::serve(shared, result);
   for (std::size_t i = 0; i < result.parts.size(); ++i) {
     if (!result.parts[i].reader) {

@@ -15,14 +15,16 @@ struct QuantizePlan {
   std::vector<std::uint64_t> slab_bytes{};
   std::function<void(std::span<const float>)> scan{};  // may be empty
   std::function<void(std::size_t part, void* out)> summarize{};
-  std::function<void(std::uint64_t first, std::span<const float>, const float* importance, void* const* parts)> quantize{};
+  std::function<void(std::uint64_t first, std::span<const float>, const float* importance,
+                     void* const* parts)>
+      quantize{};
   std::vector<float> importance{};  // as zt_recipe.choose gives it, or empty
 };
 
 // A layout that can be written, with its options.
 class ChosenLayout {
  public:
-  // Resolves a short name and checks the options. 
+  // Resolves a short name and checks the options.
   ChosenLayout(const Context& context, const ProfileChoice& choice);
 
   const std::string& id() const { return profile_.id(); }

@@ -1,5 +1,4 @@
 // Asking a layout how it would quantize a tensor, and checking its answer.
-#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
@@ -35,9 +34,11 @@ QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
       bridge::check(code->summarize(code->self, part, out));
     };
   }
-  plan.quantize = [code](std::uint64_t first, std::span<const float> values, const float* importance, void* const* parts) {
+  plan.quantize = [code](std::uint64_t first, std::span<const float> values,
+                         const float* importance, void* const* parts) {
     bridge::check(importance != nullptr && code->quantize_weighted != nullptr
-                      ? code->quantize_weighted(code->self, first, values.data(), importance, values.size(), parts)
+                      ? code->quantize_weighted(code->self, first, values.data(), importance,
+                                                values.size(), parts)
                       : code->quantize(code->self, first, values.data(), values.size(), parts));
   };
   return plan;
@@ -105,11 +106,13 @@ QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
                           .length = blocks * spec.bytes});
     plan.slab_bytes.push_back(spec.bytes);
   }
-  plan.quantize = [code = code_, block](std::uint64_t /*first*/, std::span<const float> values, const float* importance, void* const* parts) {
+  plan.quantize = [code = code_, block](std::uint64_t /*first*/, std::span<const float> values,
+                                        const float* importance, void* const* parts) {
     const std::size_t count = values.size() / block;
-    bridge::check(importance != nullptr && code.quantize_blocks_weighted != nullptr
-                      ? code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts)
-                      : code.quantize_blocks(code.self, values.data(), count, parts));
+    bridge::check(
+        importance != nullptr && code.quantize_blocks_weighted != nullptr
+            ? code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts)
+            : code.quantize_blocks(code.self, values.data(), count, parts));
   };
   return plan;
 }

@@ -6,10 +6,8 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "bridge/marshal.hpp"
-#include "compute/blocks.hpp"
-#include "profiles/rules.hpp"
 #include "compute/scratch.hpp"
-#include "profiles/verdict.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt {
 namespace {

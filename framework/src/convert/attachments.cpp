@@ -1,12 +1,10 @@
-#include "convert/attachments.hpp"
-
 #include <algorithm>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "convert/folder_walk.hpp"
-#include "store/compare.hpp"
+#include "convert/model_folder.hpp"
+#include "store/folder.hpp"
 
 namespace zt {
 namespace {
@@ -27,7 +25,8 @@ std::vector<FolderEntry> list_entries(const Context& context, const Input& input
   }
   if (globs.empty()) {
     const std::string folder = input.folder->path_of("");
-    warn(context, fmt::format("{}: it cannot be listed, so the model's other files are left out; name each with the input's option attachments=NAME",
+    warn(context, fmt::format("{}: it cannot be listed, so the model's other files are left out; "
+                              "name each with the input's option attachments=NAME",
                               folder));
     catalog.losses.push_back(
         {"files", fmt::format("any other files in {}, which cannot be listed", folder), false});
@@ -49,9 +48,9 @@ bool chooses(const std::string& glob, const FolderEntry& entry) {
   const auto has_dot = [](const std::string& name) {
     return ("/" + name).find("/.") != std::string::npos;
   };
-  const bool wary = stays_behind(entry.role) || !entry.remark.empty();
+  const bool needs_own_glob = stays_behind(entry.role) || !entry.remark.empty();
   return entry.file && glob_matches(glob, entry.name) &&
-         (!wary || (glob != "*" && (has_dot(glob) || !has_dot(entry.name))));
+         (!needs_own_glob || (glob != "*" && (has_dot(glob) || !has_dot(entry.name))));
 }
 
 void require_match(const std::string& glob, bool matched) {
@@ -148,8 +147,7 @@ std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_c
   if (names.empty()) {
     return std::nullopt;
   }
-  const std::string_view advice =
-      ", which may be private or may be needed ";
+  const std::string_view advice = ", which may be private or may be needed ";
   return Loss{"files",
               fmt::format("{}{}", join(names, most_names_shown), needs_consent ? advice : ""),
               needs_consent};

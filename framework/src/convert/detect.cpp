@@ -1,13 +1,11 @@
-#include "convert/detect.hpp"
-
 #include <array>
 
-#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "zt/reader.hpp"
-#include "store/local_folder.hpp"
 #include "base/value_storage.hpp"
+#include "convert/input.hpp"
+#include "store/local.hpp"
+#include "zt/format.hpp"
 
 namespace zt {
 namespace {
@@ -82,9 +80,7 @@ class Detector {
     Candidates found = select([&](const Entry& p) { return is_marked(p); });
     // Asking loads a plugin, so the likely ones come first: those that the name suggests, then the
     // formats that we also write.
-    const auto turn_of = [&](const Entry& p) {
-      return is_named(p) ? 0 : has_sink(p) ? 1 : 2;
-    };
+    const auto turn_of = [&](const Entry& p) { return is_named(p) ? 0 : has_sink(p) ? 1 : 2; };
     for (int turn = 0; turn <= 2 && found.empty(); ++turn) {
       found = select([&](const Entry& p) { return turn_of(p) == turn && probe(p); });
     }
@@ -129,8 +125,9 @@ class Detector {
     narrow(found, [&](const Entry* p) { return probe(*p); });
     narrow(found, [&](const Entry* p) { return is_named(*p); });
     if (found.empty()) {
-      throw missing_plugin(context_.plugins, fmt::format("no plugin reads this {}", input_.file ? "file" : "folder"));
-}
+      throw missing_plugin(context_.plugins,
+                           fmt::format("no plugin reads this {}", input_.file ? "file" : "folder"));
+    }
     if (found.size() > 1) {
       fail({"from", "FORMAT"}, ErrorKind::InvalidInput, "it could be any of {}", names_of(found));
     }
@@ -154,14 +151,17 @@ class Detector {
     if (within(offset, bytes.size(), head_.size())) {
       return head_.compare(offset, bytes.size(), bytes) == 0;
     }
-    return within(offset, bytes.size(), input_.file->size()) && read_all({input_.file, offset, bytes.size()}) == bytes;
+    return within(offset, bytes.size(), input_.file->size()) &&
+           read_all({input_.file, offset, bytes.size()}) == bytes;
   }
 
   bool is_marked(const Entry& provider) const {
     if (input_.file) {
-      return std::ranges::any_of(items_of(provider.summary["traits"]["magics"]), [&](const Value& m) { return has_magic(m); });
+      return std::ranges::any_of(items_of(provider.summary["traits"]["magics"]),
+                                 [&](const Value& m) { return has_magic(m); });
     }
-    return std::ranges::any_of(texts_of(provider.summary["markers"]), [&](const auto& m) { return has_entry(m); });
+    return std::ranges::any_of(texts_of(provider.summary["markers"]),
+                               [&](const auto& m) { return has_entry(m); });
   }
 
   bool is_named(const Entry& provider) const { return has_extension(provider, input_.name); }
@@ -171,7 +171,7 @@ class Detector {
     return provider.slots ? zt::probe(context_, provider, input_) : has_entry("*.zt");
   }
 
-const Context& context_;
+  const Context& context_;
   const Input& input_;
   std::string head_;
   std::vector<std::string> entries_;
@@ -182,13 +182,16 @@ const Context& context_;
 
 const Entry& choose_provider(const Context& context, const Input& input, std::string_view format) {
   // Our own magic comes first, so that reading a .zt looks for no plugin.
-  if (format == own_format().name || (format.empty() && input.file && starts_like_zt(*input.file))) {
+  if (format == own_format().name ||
+      (format.empty() && input.file && starts_like_zt(*input.file))) {
     return own_format();
   }
-  return format.empty() ? *Detector(context, input).choose() : require_entry(context.plugins, PluginKind::Provider, format);
+  return format.empty() ? *Detector(context, input).choose()
+                        : require_entry(context.plugins, PluginKind::Provider, format);
 }
 
-bool is_repository(const Context& context, const std::string& folder, const Options& store_options) {
+bool is_repository(const Context& context, const std::string& folder,
+                   const Options& store_options) {
   const Input input{.folder = resolve_path(context, folder, store_options).folder};
   return std::ranges::any_of(entries(context.plugins, PluginKind::Sink), [&](const Entry& sink) {
     const Entry* provider = find_entry(context.plugins, PluginKind::Provider, sink.name);
@@ -213,7 +216,7 @@ std::string choose_zt_root(const Folder& folder) {
   return root;
 }
 
-std::optional<std::string> describe_impostor(const Store& file) {
+std::optional<std::string> describe_non_checkpoint(const Store& file) {
   if (file.size() == 0) {
     return "the file is empty, as after a download that failed; fetch it again";
   }

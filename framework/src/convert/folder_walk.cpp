@@ -1,5 +1,3 @@
-#include "convert/folder_walk.hpp"
-
 #include <algorithm>
 #include <filesystem>
 #include <unordered_set>
@@ -8,10 +6,11 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "convert/detect.hpp"
-#include "store/local_folder.hpp"
+#include "convert/input.hpp"
+#include "convert/model_folder.hpp"
+#include "store/local.hpp"
 #include "store/url.hpp"
-#include "zt/sink.hpp"
+#include "zt/format.hpp"
 
 namespace zt {
 namespace {
@@ -31,7 +30,8 @@ zt_file_role fallback_role(const Context& context, const std::string& name, std:
   for (const PluginKind kind : {PluginKind::Provider, PluginKind::Sink}) {
     for (const Entry& format : entries(context.plugins, kind)) {
       if (has_extension(format, name)) {
-        return has_extension(format, root) && stem_of(name) != stem_of(root) ? ZT_ROLE_WEIGHTS : ZT_ROLE_COPY;
+        return has_extension(format, root) && stem_of(name) != stem_of(root) ? ZT_ROLE_WEIGHTS
+                                                                             : ZT_ROLE_COPY;
       }
     }
   }
@@ -74,11 +74,14 @@ class Walker {
   }
 
   void walk(const std::string& prefix, std::vector<std::string> names) {
-    check_limit(context_.limits, Limit::Keys, count_ += names.size(), "the count of files in the folder");
+    check_limit(context_.limits, Limit::Keys, count_ += names.size(),
+                "the count of files in the folder");
     for (std::string& name : names) {
       name.insert(0, prefix);
     }
-    std::erase_if(names, [&](const std::string& name) { return own_.contains(input_.folder->path_of(name)); });
+    std::erase_if(names, [&](const std::string& name) {
+      return own_.contains(input_.folder->path_of(name));
+    });
     const std::vector<zt_file_role> roles = file_roles(context_, input_.folder, root_name_, names);
     for (std::size_t i = 0; i < names.size(); ++i) {
       check_cancelled(context_);
@@ -96,7 +99,7 @@ class Walker {
     }
   }
 
-void note_failure(FolderEntry& entry, const Error& error) const {
+  void note_failure(FolderEntry& entry, const Error& error) const {
     // A remote file that fails is no reason to go on without it.
     if (error.kind() == ErrorKind::Cancelled || error.kind() == ErrorKind::LimitExceeded ||
         (real_root_.empty() && error.kind() != ErrorKind::NotFound)) {
@@ -153,8 +156,9 @@ void note_failure(FolderEntry& entry, const Error& error) const {
     const bool hidden = std::ranges::any_of(route.parent_path(), [](const fs::path& step) {
       return step != ".." && step.string().starts_with('.');
     });
-    const zt_file_role target =
-        hidden ? ZT_ROLE_UNRELATED : file_roles(context_, input_.folder, root_name_, std::array{real.filename().string()})[0];
+    const zt_file_role target = hidden ? zt_file_role{ZT_ROLE_UNRELATED}
+                                       : file_roles(context_, input_.folder, root_name_,
+                                                    std::array{real.filename().string()})[0];
     if (is_models(entry.role) ? !is_models(target) : target == ZT_ROLE_UNRELATED) {
       entry.remark = "a link to " + real.string();
       entry.role = is_models(entry.role) ? entry.role : target;
@@ -174,15 +178,18 @@ void note_failure(FolderEntry& entry, const Error& error) const {
 
 }  // namespace
 
-std::vector<zt_file_role> file_roles(const Context& context, const std::shared_ptr<const Folder>& folder, std::string_view root,
-                                     std::span<const std::string> names) {
+std::vector<zt_file_role> file_roles(const Context& context,
+                                     const std::shared_ptr<const Folder>& folder,
+                                     std::string_view root, std::span<const std::string> names) {
   std::vector<zt_file_role> roles(names.size(), ZT_ROLE_UNKNOWN);
   const zt_value list{Value::array({names.begin(), names.end()})};
-  for (const Entry& runtime : names.empty() ? std::span<const Entry>() : entries(context.plugins, PluginKind::Runtime)) {
+  for (const Entry& runtime :
+       names.empty() ? std::span<const Entry>() : entries(context.plugins, PluginKind::Runtime)) {
     if (const auto slots = runtime.load<zt_runtime>(); slots.classify_files != nullptr) {
       const zt_job job{context, {resolve_options(runtime.options, {}, runtime.name)}};
       const zt_folder handle{folder, &job};
-      bridge::check(slots.classify_files(slots.self, &job, &handle, bridge::str(root), &list, roles.data()));
+      bridge::check(
+          slots.classify_files(slots.self, &job, &handle, bridge::str(root), &list, roles.data()));
     }
   }
   for (std::size_t i = 0; i < names.size(); ++i) {

@@ -1,11 +1,10 @@
 #include "convert/input.hpp"
 
-
 #include <map>
 
 #include "base/fail.hpp"
+#include "store/local.hpp"
 #include "store/remote.hpp"
-#include "store/local_folder.hpp"
 #include "store/url.hpp"
 
 namespace zt {
@@ -19,7 +18,7 @@ class NoFolder final : public Folder {
   }
   std::vector<std::string> list(std::string_view /*name*/) const override { return {}; }
   bool is_folder(std::string_view /*name*/) const override { return false; }
- std::string version_of(const Store& /*file*/, ByteSpan /*content*/) const override { return {}; }
+  std::string version_of(const Store& /*file*/, ByteSpan /*content*/) const override { return {}; }
   PutResult put(std::string_view /*name*/, ByteSpan /*bytes*/, PutCondition /*condition*/,
                 std::string_view /*version*/) const override {
     refuse();
@@ -45,7 +44,8 @@ std::shared_ptr<const Store> open_unless_folder(const ResolvedPath& place) {
     }
     return place.folder->open(place.name);
   } catch (const Error& error) {
-    const bool no_file = error.kind() == ErrorKind::NotFound || error.kind() == ErrorKind::InvalidInput;
+    const bool no_file =
+        error.kind() == ErrorKind::NotFound || error.kind() == ErrorKind::InvalidInput;
     if (!no_file || !place.folder->is_folder(place.name)) {
       throw;
     }
@@ -84,8 +84,9 @@ class UrlOpener {
   std::shared_ptr<const Store> open(std::string_view url) {
     const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
     if (!scheme_of(url) || std::ranges::none_of(context_.allowed_urls, allows)) {
-      fail({"allow_url", split_path(without_secrets(url)).folder}, ErrorKind::Unsupported, "it refers to '{}', a place that you must first say you trust", without_secrets(url));
-}
+      fail({"allow_url", split_path(without_secrets(url)).folder}, ErrorKind::Unsupported,
+           "it refers to '{}', a place that you must first say you trust", without_secrets(url));
+    }
     const std::scoped_lock lock(mutex_);
     if (opened_.size() >= most_kept) {
       opened_.clear();
@@ -123,7 +124,8 @@ Options take_store_options(const Context& context, Options& options) {
   return taken;
 }
 
-ResolvedPath resolve_path(const Context& context, std::string_view path, Options store_options, bool sync) {
+ResolvedPath resolve_path(const Context& context, std::string_view path, Options store_options,
+                          bool sync) {
   if (path.empty() || path.find('\0') != std::string_view::npos) {
     fail(ErrorKind::InvalidInput, "a path is empty or has a NUL in it");
   }
@@ -133,7 +135,9 @@ ResolvedPath resolve_path(const Context& context, std::string_view path, Options
     if (store == nullptr) {
       throw missing_plugin(context.plugins, fmt::format("no plugin serves {}:// URLs", *scheme));
     }
-    const Value options = resolve_options(store->options, take_options(store_options, *scheme + "."), fmt::format("the {} store", *scheme));
+    const Value options =
+        resolve_options(store->options, take_options(store_options, *scheme + "."),
+                        fmt::format("the {} store", *scheme));
     return open_remote(context, store->load<zt_store>(), options, path);
   }
   auto [folder, name] = split_path(scheme ? file_url_path(path) : std::string(path));

@@ -1,8 +1,8 @@
-// What the user named, as a folder and perhaps a file in it.
+// What the user named, as a folder and perhaps a file in it; and telling its format.
 #pragma once
 
-#include "bridge/services.hpp"
 #include "bridge/registry.hpp"
+#include "bridge/services.hpp"
 
 namespace zt {
 
@@ -11,7 +11,7 @@ Options take_store_options(const Context& context, Options& options);
 
 // A path or a URL. `sync` is for a local folder's put().
 ResolvedPath resolve_path(const Context& context, std::string_view path, Options store_options,
-                 bool sync = true);
+                          bool sync = true);
 
 struct Input {
   std::string path{};  // as the user gave it
@@ -28,8 +28,7 @@ Input lone_input(std::shared_ptr<const Store> file);
 
 // One use of a provider on an input: the job, with the handles that live as long as it does.
 struct ProviderCall {
-  ProviderCall(const Context& context, const Entry& provider, Input named,
-               const Options& options);
+  ProviderCall(const Context& context, const Entry& provider, Input named, const Options& options);
   ProviderCall(const ProviderCall&) = delete;
   ProviderCall& operator=(const ProviderCall&) = delete;
 
@@ -41,5 +40,17 @@ struct ProviderCall {
   std::optional<zt_file> file;
   zt_input input = bridge::sized<zt_input>();
 };
+
+// The provider of `format`, or of the content if that is empty.
+const Entry& choose_provider(const Context& context, const Input& input, std::string_view format);
+
+// Whether the folder is a repository of a format that we commit to.
+bool is_repository(const Context& context, const std::string& folder, const Options& store_options);
+
+// The root among a folder's .zt files.
+std::string choose_zt_root(const Folder& folder);
+
+// What a file is when it is plainly no checkpoint, and how to get the real one.
+std::optional<std::string> describe_non_checkpoint(const Store& file);
 
 }  // namespace zt

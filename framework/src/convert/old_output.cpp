@@ -1,12 +1,15 @@
-#include "convert/old_output.hpp"
-
+// What lies where an output is to go.
 #include <algorithm>
+#include <climits>
 #include <map>
+#include <set>
 
-#include "zt/shard_files.hpp"
+#include "base/fail.hpp"
+#include "convert/plan.hpp"
+#include "store/local.hpp"
 #include "zt/frame.hpp"
-#include "store/local_folder.hpp"
 #include "zt/manifest.hpp"
+#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {
@@ -53,7 +56,7 @@ FileSet indexed_set(const Plan::Impl& plan, const std::string& index,
     const std::string owner = plan.sink->parse_name(name).output;
     const auto is_its_index = [&](const std::string& entry) {
       const auto [whole, numbered] = plan.sink->parse_name(entry);
- return entry != owner && whole == owner && numbered.empty();
+      return entry != owner && whole == owner && numbered.empty();
     };
     if (plan.place.folder->path_of(name) == file->path() &&
         (owner == plan.name || std::ranges::none_of(entries, is_its_index))) {
@@ -63,14 +66,43 @@ FileSet indexed_set(const Plan::Impl& plan, const std::string& index,
   return set;
 }
 
+// Without "./" and repeated slashes.
+std::string normalized_name(std::string_view name) {
+  std::string plain;
+  for (std::size_t end = 0; (end = name.find('/')) != std::string_view::npos;) {
+    if (end != 0 && !name.starts_with("./")) {
+      plain += name.substr(0, end + 1);
+    }
+    name.remove_prefix(end + 1);
+  }
+  if (name.empty() || name == ".") {
+    fail(ErrorKind::InvalidInput, "it is no file's name");
+  }
+  return plain.append(name);
+}
+
+// A hidden folder, such as .git, is another program's, and a link may lead anywhere.
+void check_folder(const Folder& output, const std::string& folder) {
+  if (split_path(folder).name.starts_with('.')) {
+    fail(ErrorKind::InvalidInput, "a checkpoint may not write into the hidden folder '{}'", folder);
+  }
+  const FileStatus found = output.status(folder);
+  if (found.link ||
+      (found.kind != FileStatus::Kind::Missing && found.kind != FileStatus::Kind::Folder)) {
+    fail(ErrorKind::InvalidInput,
+         "'{}' is a link or a file, and must be a folder of the output's own; remove it or choose "
+         "another path",
+         folder);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> list_if_possible(const Folder& folder, const std::string& prefix) {
   return or_nothing([&] { return folder.list(prefix); });
 }
 
-std::optional<Source> open_old(const Plan::Impl& plan,
-                               const std::string& name) {
+std::optional<Source> open_old(const Plan::Impl& plan, const std::string& name) {
   Context quiet = plan.context;
   quiet.warn = nullptr;
   OpenOptions options{.options = plan.store_options};
@@ -80,8 +112,7 @@ std::optional<Source> open_old(const Plan::Impl& plan,
   });
 }
 
-std::vector<FileSet> old_sets(const Plan::Impl& plan,
-                              std::span<const std::string> entries) {
+std::vector<FileSet> old_sets(const Plan::Impl& plan, std::span<const std::string> entries) {
   const Folder& folder = *plan.place.folder;
   std::vector<FileSet> sets;
   std::map<std::string, FileSet> numbered;
@@ -95,10 +126,34 @@ std::vector<FileSet> old_sets(const Plan::Impl& plan,
       numbered[parsed.set].push_back(entry);
     }
   }
-for (auto& [key, set] : numbered) {
+  for (auto& [key, set] : numbered) {
     sets.push_back(std::move(set));
   }
   return sets;
+}
+
+void check_output_names(const Folder& output, std::span<const std::string> files) {
+  std::set<std::string> names;
+  std::set<std::string> folders;
+  for (const std::string& file : files) {
+    check_name(file);
+    in_file(output.path_of(file), [&] {
+      if (file.size() >= PATH_MAX) {
+        fail(ErrorKind::InvalidInput, "its name is too long");
+      }
+      const std::string name = normalized_name(file);
+      bool clash = !names.insert(name).second || folders.contains(name);
+      for (std::size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;) {
+        if (const auto [folder, is_new] = folders.insert(name.substr(0, end)); is_new) {
+          check_folder(output, *folder);
+          clash = clash || names.contains(*folder);
+        }
+      }
+      if (clash) {
+        fail(ErrorKind::InvalidInput, "another of the output's files or folders has its name");
+      }
+    });
+  }
 }
 
 }  // namespace zt

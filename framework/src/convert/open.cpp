@@ -1,14 +1,14 @@
 // Source::open and history(): from a path to a provider's catalog, and on to a Source.
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "zt/reader.hpp"
-#include "convert/attachments.hpp"
-#include "convert/detect.hpp"
-#include "store/remote.hpp"
+#include "convert/input.hpp"
+#include "convert/model_folder.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
-#include "store/local_file.hpp"
+#include "store/local.hpp"
+#include "store/remote.hpp"
 #include "store/url.hpp"
+#include "zt/format.hpp"
 
 namespace zt {
 namespace {
@@ -88,22 +88,29 @@ class CatalogBuilder final : public zt_catalog {
 };
 
 // Another format's option is no wrong call, unless the call named the format: the file decides.
-void refuse_options_of_others(const Context& context, const Entry& chosen, const OpenOptions& options) {
+void refuse_options_of_others(const Context& context, const Entry& chosen,
+                              const OpenOptions& options) {
   for (const auto& option : options.options) {
-    const auto declares = [&](const Entry& provider) { return std::ranges::count(provider.options, option.first, &OptionInfo::name) > 0; };
+    const auto declares = [&](const Entry& provider) {
+      return std::ranges::count(provider.options, option.first, &OptionInfo::name) > 0;
+    };
     const auto all = entries(context.plugins, PluginKind::Provider);
-    if (const auto other = std::ranges::find_if(all, declares); options.format.empty() && !declares(chosen) && other != all.end()) {
-      fail(ErrorKind::InvalidInput, "its format, {}, has no option '{}'; that is one of {}", chosen.name, option.first, other->name);
+    if (const auto other = std::ranges::find_if(all, declares);
+        options.format.empty() && !declares(chosen) && other != all.end()) {
+      fail(ErrorKind::InvalidInput, "its format, {}, has no option '{}'; that is one of {}",
+           chosen.name, option.first, other->name);
     }
   }
 }
 
-OpenedCatalog read_catalog(const Context& context, const Entry& provider, const Input& input, const OpenOptions& options) {
+OpenedCatalog read_catalog(const Context& context, const Entry& provider, const Input& input,
+                           const OpenOptions& options) {
   refuse_options_of_others(context, provider, options);
   if (!provider.slots) {
     resolve_options({}, options.options, "the zt reader");
     const std::string name = input.file ? input.name : choose_zt_root(*input.folder);
-    return open_zt(context, input.file ? input.file : input.folder->open(name), *input.folder, name, options);
+    return open_zt(context, input.file ? input.file : input.folder->open(name), *input.folder, name,
+                   options);
   }
   const auto call = std::make_shared<ProviderCall>(context, provider, input, options.options);
   CatalogBuilder builder(call);
@@ -136,8 +143,8 @@ bool has_chunked_part(const Catalog& catalog) {
 Source open_input(const Context& context, const Input& input, OpenOptions options) {
   const std::vector<std::string> globs = take_attachment_globs(options.options);
   const Entry& provider = choose_provider(context, input, options.format);
- auto [catalog, provenance, manifest] = read_catalog(context, provider, input, options);
- catalog.format = provider.name;
+  auto [catalog, provenance, manifest] = read_catalog(context, provider, input, options);
+  catalog.format = provider.name;
 
   const bool repository = catalog.kind == SourceKind::Repository;
   catalog.path = input.path;
@@ -168,7 +175,7 @@ Source open_input(const Context& context, const Input& input, OpenOptions option
 }
 
 // The file that an error is about, if it is the input or lies in its folder.
-std::shared_ptr<const Store> culprit_of(const Error& error, const Input& input) {
+std::shared_ptr<const Store> file_in_error(const Error& error, const Input& input) {
   if (error.path().empty() || error.path() == input.path) {
     return input.file;
   }
@@ -185,8 +192,8 @@ Error explain(const Error& error, const Input& input) {
   if (kind == ErrorKind::Malformed || kind == ErrorKind::Unsupported ||
       kind == ErrorKind::LimitExceeded) {
     try {
-      const auto file = culprit_of(error, input);
-      if (const auto what = file ? describe_impostor(*file) : std::nullopt) {
+      const auto file = file_in_error(error, input);
+      if (const auto what = file ? describe_non_checkpoint(*file) : std::nullopt) {
         return Error(ErrorKind::Malformed, *what, error.rule()).in_file(file->path());
       }
     } catch (const Error&) {
@@ -226,8 +233,8 @@ Value history(std::string_view path, const OpenOptions& options, const Context& 
       in_file(without_secrets(path), [&] { return find_input(context, path, rest); });
   return with_input(input, [&] {
     const Entry& provider = choose_provider(context, input, options.format);
- if (provider.slots) {
- ProviderCall call(context, provider, input, rest);
+    if (provider.slots) {
+      ProviderCall call(context, provider, input, rest);
       const auto find = call.slots.find_interface;
       const void* found = find != nullptr ? find(call.slots.self, ZT_HISTORY_INTERFACE) : nullptr;
       const auto slots = found != nullptr
@@ -238,8 +245,7 @@ Value history(std::string_view path, const OpenOptions& options, const Context& 
         return bridge::take(log);
       }
     }
-    fail(ErrorKind::Unsupported, "the format {} keeps no history",
-         provider.name);
+    fail(ErrorKind::Unsupported, "the format {} keeps no history", provider.name);
   });
 }
 

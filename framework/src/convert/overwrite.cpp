@@ -1,16 +1,15 @@
 // What an output may replace.
 
-
 #include <algorithm>
 #include <unordered_set>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "convert/detect.hpp"
-#include "convert/old_output.hpp"
-#include "store/compare.hpp"
-#include "store/local_folder.hpp"
-#include "convert/folder_walk.hpp"
+#include "convert/input.hpp"
+#include "convert/model_folder.hpp"
+#include "convert/plan.hpp"
+#include "store/folder.hpp"
+#include "store/local.hpp"
 
 namespace zt {
 namespace {
@@ -24,7 +23,10 @@ namespace {
 class OverwriteCheck {
  public:
   explicit OverwriteCheck(const Plan::Impl& plan)
-      : context_(plan.context), plan_(plan), folder_(*plan.place.folder), entries_(list_if_possible(folder_, "")) {
+      : context_(plan.context),
+        plan_(plan),
+        folder_(*plan.place.folder),
+        entries_(list_if_possible(folder_, "")) {
     std::ranges::transform(plan.files, std::back_inserter(names_), &WrittenFile::path);
     std::ranges::transform(plan.attachments, std::back_inserter(names_), &Attachment::name);
     planned_.insert(names_.begin(), names_.end());
@@ -33,9 +35,10 @@ class OverwriteCheck {
 
   std::vector<std::string> run() && {
     check_output_names(folder_, names_);
-find_old_output();
+    find_old_output();
     std::vector<std::string> taken;
-    for (const std::string& file : names_) { in_file(folder_.path_of(file), [&] {
+    for (const std::string& file : names_) {
+      in_file(folder_.path_of(file), [&] {
         if (const auto id = existing(file)) {
           if (is_input(*id, file) || in_input_sets_.contains(file)) {
             refuse_input();
@@ -51,8 +54,10 @@ find_old_output();
     if (!plan_.options.force) {
       if (!taken.empty() || !old_.empty() || (to_folder && !entries_.empty())) {
         const std::string name = !taken.empty() ? taken[0] : !old_.empty() ? old_[0] : "";
-        throw Error(ErrorKind::InvalidInput, "it exists already").with_remedy("force").in_file(folder_.path_of(name));
-}
+        throw Error(ErrorKind::InvalidInput, "it exists already")
+            .with_remedy("force")
+            .in_file(folder_.path_of(name));
+      }
     } else if (to_folder && !entries_.empty()) {
       check_folder({taken.begin(), taken.end()});
     }
@@ -117,7 +122,7 @@ find_old_output();
     return file_roles(context_, plan_.place.folder, plan_.name, names);
   }
 
-// A set that holds an input stays whole. So does the set that a shell's glob ends in, when
+  // A set that holds an input stays whole. So does the set that a shell's glob ends in, when
   // `ztconvert m-*.EXT` makes its last shard the output.
   void find_old_output() {
     const std::vector<FileSet> sets = old_sets(plan_, entries_);
@@ -131,7 +136,9 @@ find_old_output();
     }
     if (const std::string key = plan_.sink->parse_name(plan_.name).set; !key.empty()) {
       FileSet siblings = entries_;
-      std::erase_if(siblings, [&](const std::string& name) { return plan_.sink->parse_name(name).set != key; });
+      std::erase_if(siblings, [&](const std::string& name) {
+        return plan_.sink->parse_name(name).set != key;
+      });
       if (holds_input(siblings)) {
         in_input_sets_.insert(siblings.begin(), siblings.end());
       }
@@ -145,8 +152,9 @@ find_old_output();
 
   // A damaged checkpoint is known by its name.
   void check_is_checkpoint(const std::string& name) const {
-    const bool named = is_weights(roles_of(std::array{name.substr(name.starts_with('.') ? 1 : 0)})[0]);
- const auto file = named ? nullptr : folder_.find(name);
+    const bool named =
+        is_weights(roles_of(std::array{name.substr(name.starts_with('.') ? 1 : 0)})[0]);
+    const auto file = named ? nullptr : folder_.find(name);
     if (file && file->size() != 0) {
       const std::optional<Source> old = open_old(plan_, name);
       if (!old || old->catalog().kind == SourceKind::Repository) {
@@ -158,8 +166,8 @@ find_old_output();
   }
 
   // The side files that a runtime would read, and the other models that they may belong to.
-  void survey(const std::string& prefix, std::vector<std::string>& loaded,
-              std::vector<std::string>& models) const {
+  void find_side_files(const std::string& prefix, std::vector<std::string>& loaded,
+                       std::vector<std::string>& models) const {
     std::vector<std::string> names = prefix.empty() ? entries_ : list_if_possible(folder_, prefix);
     for (std::string& name : names) {
       name.insert(0, prefix);
@@ -168,13 +176,13 @@ find_old_output();
     for (const std::string& name : names) {
       const zt_file_role role = roles[&name - names.data()];
       if (name.ends_with('/')) {
-if (prefix.empty() && role == ZT_ROLE_LOADED) {
-          survey(name, loaded, models);
+        if (prefix.empty() && role == ZT_ROLE_LOADED) {
+          find_side_files(name, loaded, models);
         }
       } else if (role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED) {
         loaded.push_back(name);
-      } else if (is_weights(role) &&
-                 !planned_.contains(name) && std::ranges::count(old_, name) == 0) {
+      } else if (is_weights(role) && !planned_.contains(name) &&
+                 std::ranges::count(old_, name) == 0) {
         models.push_back(name);
       }
     }
@@ -189,19 +197,18 @@ if (prefix.empty() && role == ZT_ROLE_LOADED) {
     }
     std::vector<std::string> stale;
     std::vector<std::string> models;
-    survey("", stale, models);
+    find_side_files("", stale, models);
     // The side files are those of the model that the folder opens as.
-    const auto opened =
-        models.empty() || old_.empty() ? std::nullopt : open_old(plan_, "");
+    const auto opened = models.empty() || old_.empty() ? std::nullopt : open_old(plan_, "");
     const bool ours =
         models.empty() ||
         (opened && std::ranges::count(old_, split_path(opened->catalog().root).name) != 0);
     bool brings_config = false;
     bool brings_loaded = false;
     const std::vector<zt_file_role> roles = roles_of(std::span(names_).subspan(plan_.files.size()));
- for (std::size_t i = 0; i < roles.size(); ++i) {
- const auto& [name, location] = plan_.attachments[i];
- const zt_file_role role = roles[i];
+    for (std::size_t i = 0; i < roles.size(); ++i) {
+      const auto& [name, location] = plan_.attachments[i];
+      const zt_file_role role = roles[i];
       brings_config |= role == ZT_ROLE_CONFIG;
       brings_loaded |= role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED;
       const auto old = taken.contains(name) ? folder_.find(name) : nullptr;
@@ -232,7 +239,7 @@ if (prefix.empty() && role == ZT_ROLE_LOADED) {
   const Folder& folder_;
   std::vector<std::string> entries_;
   std::vector<std::string> names_;  // of the new files
- std::set<std::string> planned_;
+  std::set<std::string> planned_;
   std::set<FileId> inputs_;
   std::set<std::string> in_input_sets_;
   std::vector<std::string> old_;  // the files of the output that is replaced
@@ -240,12 +247,16 @@ if (prefix.empty() && role == ZT_ROLE_LOADED) {
 
 void check_repository(const Plan::Impl& plan) {
   const std::string folder = plan.place.folder->path_of("");
-  if (std::ranges::any_of(plan.catalog.input_files, [&](const auto& files) { return files->is_repository() && files->contains({0, 0, folder}, folder); })) {
+  if (std::ranges::any_of(plan.catalog.input_files, [&](const auto& files) {
+        return files->is_repository() && files->contains({0, 0, folder}, folder);
+      })) {
     refuse_input();
   }
-  if (const std::size_t at = plan.path.rfind('@'); at + 1 > 1 && !plan.place.folder->is_folder("") &&
+  if (const std::size_t at = plan.path.rfind('@');
+      at + 1 > 1 && !plan.place.folder->is_folder("") &&
       is_repository(plan.context, plan.path.substr(0, at) + "/", plan.store_options)) {
-    fail({"output_options", "branch=NAME"}, ErrorKind::InvalidInput, "REPO@REF names an input, and a commit goes to REPO");
+    fail({"output_options", "branch=NAME"}, ErrorKind::InvalidInput,
+         "REPO@REF names an input, and a commit goes to REPO");
   }
 }
 

@@ -1,7 +1,10 @@
 // Choosing the sink, fitting the model to it, and learning what would be written and lost.
 #include "convert/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/context.hpp"
 #include "base/digest.hpp"
@@ -10,12 +13,11 @@
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
-#include "convert/attachments.hpp"
+#include "convert/model_folder.hpp"
 #include "origin/record.hpp"
-#include "store/local_folder.hpp"
+#include "store/local.hpp"
 #include "store/remote.hpp"
 #include "store/url.hpp"
-#include <unordered_set>
 
 namespace zt {
 namespace {
@@ -24,7 +26,8 @@ const Entry& choose_format(const Source& source, std::string_view target, std::s
   const Catalog& catalog = source.catalog();
   const Plugins& plugins = source.context().plugins;
   if (format.empty() && !catalog.runtime.empty()) {
-    format = text_of(require_entry(plugins, PluginKind::Runtime, catalog.runtime).summary["format"]);
+    format =
+        text_of(require_entry(plugins, PluginKind::Runtime, catalog.runtime).summary["format"]);
   }
   if (!format.empty()) {
     return require_entry(plugins, PluginKind::Sink, format);
@@ -36,7 +39,8 @@ const Entry& choose_format(const Source& source, std::string_view target, std::s
     }
     names.push_back(sink.name);
   }
-  const Entry* home = find_entry(plugins, PluginKind::Sink, catalog.origin["format"].as_text().value_or(catalog.format));
+  const Entry* home = find_entry(plugins, PluginKind::Sink,
+                                 catalog.origin["format"].as_text().value_or(catalog.format));
   if (home == nullptr || !target.ends_with('/')) {
     misuse({"to", "FORMAT"}, "its name does not tell the format, which may be {}", join(names));
   }
@@ -61,7 +65,8 @@ void check_readable(const Catalog& catalog) {
     std::for_each(first, catalog.tensors.end(), require_readable);
   } catch (const Error& error) {
     std::vector<std::string> others;
-    for (auto next = first; (next = std::find_if(next + 1, catalog.tensors.end(), is_unreadable)) != catalog.tensors.end();) {
+    for (auto next = first; (next = std::find_if(next + 1, catalog.tensors.end(), is_unreadable)) !=
+                            catalog.tensors.end();) {
       others.push_back(next->name);
     }
     const std::string more = others.empty() ? "" : "; nor can these be read: " + join(others, 20);
@@ -83,7 +88,8 @@ bool is_output(const Plan::Impl& plan, const std::string& path) {
   if (plan.place.name.empty()) {
     return is_inside(path, output) && !is_inside(plan.catalog.root, output);
   }
-  return plan.sink->parse_name(name).output == plan.place.name && is_inside(path, output) && is_inside(output, folder);
+  return plan.sink->parse_name(name).output == plan.place.name && is_inside(path, output) &&
+         is_inside(output, folder);
 }
 
 void choose_files(Plan::Impl& plan) {
@@ -138,7 +144,8 @@ void plan_output(Plan::Impl& plan) {
     return;
   }
   plan.files = plan.sink->plan(plan.model, plan.target);
-  plan.name = plan.place.name.empty() ? plan.sink->parse_name(plan.files[0].path).output : plan.place.name;
+  plan.name =
+      plan.place.name.empty() ? plan.sink->parse_name(plan.files[0].path).output : plan.place.name;
   plan.check_overwrite();
   for (const WrittenFile& file : plan.files) {
     report.files.push_back({plan.place.folder->path_of(file.path), file.size});
@@ -151,8 +158,12 @@ void plan_output(Plan::Impl& plan) {
 }  // namespace
 
 Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
-    : source(std::move(from)), path(to), options(std::move(how)), store_options(take_store_options(context, options.options)),
-      format(choose_format(source, to, options.format)), sink(new_sink(context)) {
+    : source(std::move(from)),
+      path(to),
+      options(std::move(how)),
+      store_options(take_store_options(context, options.options)),
+      format(choose_format(source, to, options.format)),
+      sink(new_sink(context)) {
   const SinkTraits& traits = sink->traits();
   check_options(traits, options);
   check_readable(catalog);
@@ -162,9 +173,12 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
     std::ranges::for_each(catalog.losses, std::bind_front(lose, std::ref(*this)));
     choose_files(*this);
   });
-  target = {place.name, traits.repository ? place.folder : nullptr, options, std::bind_front(lose, std::ref(*this))};
+  target = {place.name, traits.repository ? place.folder : nullptr, options,
+            std::bind_front(lose, std::ref(*this))};
   model = fit_model(context, catalog, traits,
-                    {.record = options.origin, .embed_attachments = traits.repository || !place.name.empty(), .lose = target.lose,
+                    {.record = options.origin,
+                     .embed_attachments = traits.repository || !place.name.empty(),
+                     .lose = target.lose,
                      .keeps_order = std::bind_front(keeps_order, std::cref(*this))});
   report.format = traits.format;
   report.tensors = catalog.tensors.size();
@@ -180,12 +194,15 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
 }
 
 std::unique_ptr<Sink> Plan::Impl::new_sink(const Context& user) const {
-  return make_sink(format.has("repository") ? with_threads_for(path, user) : user, format, options.options);
+  return make_sink(format.has("repository") ? with_threads_for(path, user) : user, format,
+                   options.options);
 }
 
 std::string Plan::Impl::fingerprint() const {
   const auto hasher = Hasher::make(DigestAlgorithm::Xxh3);
-  const auto add = [&](const auto&... fields) { (hasher->update(as_bytes(fmt::format("{}\n", fields))), ...); };
+  const auto add = [&](const auto&... fields) {
+    (hasher->update(as_bytes(fmt::format("{}\n", fields))), ...);
+  };
   add(format.name, to_json(model.attributes));
   for (const WrittenFile& file : files) {
     add(file.path, file.size);
@@ -204,17 +221,15 @@ std::string Plan::Impl::fingerprint() const {
 }
 
 Plan::Plan(const Source& source, std::string_view target, const ConvertOptions& options)
-    : impl_(in_file(without_secrets(target), [&] { return std::make_shared<Impl>(source, target, options); })) {}
+    : impl_(in_file(without_secrets(target),
+                    [&] { return std::make_shared<Impl>(source, target, options); })) {}
 
-const ConvertReport& Plan::report() const {
-  return impl_->report;
-}
+const ConvertReport& Plan::report() const { return impl_->report; }
 
-std::string Plan::fingerprint() const {
-  return impl_->fingerprint();
-}
+std::string Plan::fingerprint() const { return impl_->fingerprint(); }
 
-ConvertReport convert(const Source& source, std::string_view target, const ConvertOptions& options) {
+ConvertReport convert(const Source& source, std::string_view target,
+                      const ConvertOptions& options) {
   Plan plan(source, target, options);
   return options.dry_run ? plan.report() : plan.publish();
 }

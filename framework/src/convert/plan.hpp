@@ -6,7 +6,8 @@
 
 namespace zt {
 
-std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format, const Options& options);
+std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format,
+                                const Options& options);
 
 struct Plan::Impl {
   Impl(Source from, std::string_view to, ConvertOptions how);
@@ -33,8 +34,8 @@ struct Plan::Impl {
   SinkTarget target;
   std::unique_ptr<Sink> sink;
 
-  std::string name;                     // of the output as one file, however it is cut
-  std::vector<WrittenFile> files;       // the sink's, by their names in place.folder; the root first
+  std::string name;                // of the output as one file, however it is cut
+  std::vector<WrittenFile> files;  // the sink's, by their names in place.folder; the root first
   std::vector<Attachment> attachments;  // that become files
   ConvertReport report;
 };
@@ -62,5 +63,21 @@ class StagedOutput {
   std::vector<OutputFile*> pending_;
   std::vector<OutputFile*> staged_;
 };
+
+using FileSet = std::vector<std::string>;
+
+// The names under `prefix`. None where the folder may only be written, or cannot be listed.
+std::vector<std::string> list_if_possible(const Folder& folder, const std::string& prefix);
+
+// Nothing if it cannot be opened. The name is empty for the folder itself.
+std::optional<Source> open_old(const Plan::Impl& plan, const std::string& name);
+
+// The old outputs of that name among the folder's `entries`, whole or not: one file, and each way
+// in which it was cut. Those with a root of their own come first.
+std::vector<FileSet> old_sets(const Plan::Impl& plan, std::span<const std::string> entries);
+
+// The names of an output's files may come from the input. Each must be a file of its own, in the
+// output's folder or a plain folder under it.
+void check_output_names(const Folder& output, std::span<const std::string> files);
 
 }  // namespace zt

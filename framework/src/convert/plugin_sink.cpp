@@ -2,14 +2,13 @@
 
 #include <deque>
 
-#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
-#include "bridge/services.hpp"
-#include "pipeline/stream.hpp"
-#include "convert/plan.hpp"
-#include "zt/sink.hpp"
 #include "base/value_storage.hpp"
+#include "bridge/services.hpp"
+#include "convert/plan.hpp"
+#include "pipeline/stream.hpp"
+#include "zt/format.hpp"
 
 namespace zt {
 namespace {
@@ -91,9 +90,11 @@ class PluginSink final : public Sink, zt_output {
     }
   }
 
-  bool is_separable(std::size_t /*file*/) const override { return slots_.write == nullptr || files_.size() == 1; }
+  bool is_separable(std::size_t /*file*/) const override {
+    return slots_.write == nullptr || files_.size() == 1;
+  }
 
-private:
+ private:
   void export_model(const Model& model) {
     model_ = &model;
     for (const TensorInfo& tensor : model.tensors) {
@@ -239,8 +240,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format, const Options& options) {
-  return format.slots ? std::make_unique<PluginSink>(context, format, options) : make_zt_sink(context, options);
+std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format,
+                                const Options& options) {
+  return format.slots ? std::make_unique<PluginSink>(context, format, options)
+                      : make_zt_sink(context, options);
 }
 
 }  // namespace zt

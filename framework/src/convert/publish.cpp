@@ -10,7 +10,7 @@
 #include "convert/plan.hpp"
 #include "profiles/rules.hpp"
 #include "store/url.hpp"
-#include "zt/shard_digests.hpp"
+#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {
@@ -47,7 +47,8 @@ StagedOutput stage(Plan::Impl& plan, const NewFolder* fresh, std::span<const Val
   std::map<std::uint64_t, Value> by_file;
   for (const Value& receipt : receipts) {
     if (!receipt.is_null() && text_of(receipt["plan"]) != fingerprint) {
-      fail(ErrorKind::Conflict, "a file was written for another plan, or the input has changed since");
+      fail(ErrorKind::Conflict,
+           "a file was written for another plan, or the input has changed since");
     }
     by_file[receipt["file"].as_unsigned().value_or(UINT64_MAX)] = receipt;
   }
@@ -59,13 +60,14 @@ StagedOutput stage(Plan::Impl& plan, const NewFolder* fresh, std::span<const Val
   return output;
 }
 
-// The check runs again before the output appears: a rival may have come first, and by now every file
-// that the source reads is known.
+// The check runs again before the output appears: a rival may have come first, and by now every
+// file that the source reads is known.
 void publish_files(Plan::Impl& plan, NewFolder* fresh, StagedOutput& output) {
   output.write_attachments();
   check_cancelled(plan.context);
   plan.report.files = output.written();
-  output.staging().publish(fresh != nullptr ? Staging::Check() : [&] { return plan.check_overwrite(); });
+  output.staging().publish(fresh != nullptr ? Staging::Check()
+                                            : [&] { return plan.check_overwrite(); });
   if (fresh != nullptr && !fresh->publish()) {
     fail(ErrorKind::Conflict, "another process made this folder meanwhile");
   }
@@ -73,13 +75,16 @@ void publish_files(Plan::Impl& plan, NewFolder* fresh, StagedOutput& output) {
 
 ConvertReport final_report(const Plan::Impl& plan) {
   ConvertReport report = plan.report;
-  std::ranges::move(range_losses(plan.context, plan.catalog, false), std::back_inserter(report.losses));
+  std::ranges::move(range_losses(plan.context, plan.catalog, false),
+                    std::back_inserter(report.losses));
   std::set<std::pair<std::string, std::string>> seen;
-  std::erase_if(report.losses, [&](const Loss& loss) { return !seen.emplace(loss.kind, loss.what).second; });
+  std::erase_if(report.losses,
+                [&](const Loss& loss) { return !seen.emplace(loss.kind, loss.what).second; });
   return report;
 }
 
-std::vector<ConvertReport> publish_plans(std::span<Plan::Impl* const> plans, std::span<const Value> receipts) {
+std::vector<ConvertReport> publish_plans(std::span<Plan::Impl* const> plans,
+                                         std::span<const Value> receipts) {
   std::vector<std::unique_ptr<NewFolder>> fresh;
   std::vector<StagedOutput> outputs;
   std::set<std::string> paths;
@@ -95,7 +100,8 @@ std::vector<ConvertReport> publish_plans(std::span<Plan::Impl* const> plans, std
       }
     });
   }
-  in_file(plans.size() == 1 ? without_secrets(plans[0]->path) : "", [&] { StagedOutput::write(outputs); });
+  in_file(plans.size() == 1 ? without_secrets(plans[0]->path) : "",
+          [&] { StagedOutput::write(outputs); });
   std::vector<ConvertReport> reports;
   auto output = outputs.begin();
   for (Plan::Impl* plan : plans) {

@@ -5,7 +5,7 @@
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
 #include "convert/plan.hpp"
-#include "store/local_folder.hpp"
+#include "store/local.hpp"
 #include "store/url.hpp"
 
 namespace zt {
@@ -13,7 +13,8 @@ namespace zt {
 // With an encoding, the planned size is only a bound.
 void StagedOutput::create(std::size_t file) {
   const auto& [name, size] = plan_.files[file];
-  pending_[file] = staged_.emplace_back(&staging_->create(name, plan_.options.encode.name.empty() ? size : 0));
+  pending_[file] =
+      staged_.emplace_back(&staging_->create(name, plan_.options.encode.name.empty() ? size : 0));
 }
 
 void StagedOutput::adopt(std::size_t file, const Value& receipt) {
@@ -43,7 +44,8 @@ void StagedOutput::write_attachments() {
   for (const auto& [name, location] : plan_.attachments) {
     TensorInfo& holder = holders[placements.size()];
     holder.parts = {{.length = location.length, .location = location}};
-    placements.push_back({{&holder, holder.parts.data()}, staged_.emplace_back(&staging_->create(name, location.length))});
+    placements.push_back({{&holder, holder.parts.data()},
+                          staged_.emplace_back(&staging_->create(name, location.length))});
   }
   if (!placements.empty()) {
     copy_parts(plan_.context, placements, false);
@@ -78,9 +80,13 @@ Value Plan::write(std::size_t file) {
     StagedOutput::write({&staged, 1});
     plan.check_overwrite();
     std::vector<Value> losses;
-    std::ranges::transform(range_losses(plan.context, plan.catalog, false), std::back_inserter(losses), &Loss::what);
-    return Value::map({{"plan", plan.fingerprint()}, {"file", Value::integer(file)}, {"path", staged.staging().set_aside()},
-                       {"sink", plan.sink->receipt(file)}, {"range", Value::array(std::move(losses))}});
+    std::ranges::transform(range_losses(plan.context, plan.catalog, false),
+                           std::back_inserter(losses), &Loss::what);
+    return Value::map({{"plan", plan.fingerprint()},
+                       {"file", Value::integer(file)},
+                       {"path", staged.staging().set_aside()},
+                       {"sink", plan.sink->receipt(file)},
+                       {"range", Value::array(std::move(losses))}});
   });
 }
 

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "host/registry.hpp"
 #include "host/search.hpp"
-#include "profiles/offer.hpp"
+#include "profiles/entry.hpp"
 
 namespace zt::host {
 namespace {
@@ -130,8 +130,9 @@ class Discovery {
 };
 
 std::string make_note(const PluginRegistry& registry) {
-  std::string note = registry.searched.empty() ? "no folder was searched for plugins"
-                                             : "plugins were sought in " + join(registry.searched);
+  std::string note = registry.searched.empty()
+                         ? "no folder was searched for plugins"
+                         : "plugins were sought in " + join(registry.searched);
   for (const auto& rejection : registry.rejected) {
     note += fmt::format("; {} was rejected ({})", rejection.path, rejection.reason);
   }
@@ -162,7 +163,7 @@ PluginRegistry discover(const PluginOptions& options) {
   PluginRegistry registry = std::move(discovery).finish();
   registry.searched = std::move(folders);
   set_search_note(registry.vocabulary, make_note(registry));
-return registry;
+  return registry;
 }
 
 }  // namespace zt::host

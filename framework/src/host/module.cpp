@@ -5,13 +5,13 @@
 #define BOOST_DLL_USE_STD_FS
 #include <boost/dll/shared_library.hpp>
 
+#include <dlfcn.h>
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "host/elf.hpp"
 #include "host/summary.hpp"
 #include "store/folder.hpp"
-#include <dlfcn.h>
 
 namespace zt::host {
 namespace {
@@ -57,8 +57,10 @@ zt_plugin_entry_function load_entry(const std::string& path) {
   // Loading runs a library's initializers, which one that is no plugin must not get to do.
   if (may_export(*Store::open(path), entry_name)) {
     try {
-      // Readers, errors and thread-local destructors may outlive any handle, so it is never unloaded.
-      library.load(std::filesystem::path(path), mode::rtld_now | mode::rtld_local | static_cast<mode::type>(RTLD_NODELETE));
+      // Readers, errors and thread-local destructors may outlive any handle, so it is never
+      // unloaded.
+      library.load(std::filesystem::path(path),
+                   mode::rtld_now | mode::rtld_local | static_cast<mode::type>(RTLD_NODELETE));
     } catch (const std::system_error& error) {
       fail(ErrorKind::Plugin, "it cannot be loaded: {}", error.what());
     }

@@ -18,7 +18,8 @@ struct Plugins::Impl {
 namespace host {
 namespace {
 
-std::vector<Entry> entries_of(const std::shared_ptr<const Module>& module, const KindInfo& kind, bool chosen) {
+std::vector<Entry> entries_of(const std::shared_ptr<const Module>& module, const KindInfo& kind,
+                              bool chosen) {
   std::vector<Entry> found;
   for (const Value& item : items_of(module->summary()[kind.list])) {
     const auto slots = [module, &kind, index = found.size()] {
@@ -28,17 +29,24 @@ std::vector<Entry> entries_of(const std::shared_ptr<const Module>& module, const
         fail(ErrorKind::Plugin, "the plugin {} is needed, but {}", module->path(), error.cause());
       }
     };
-    found.push_back({text_of(item["name"]), module->path(), chosen, item, options_of(item["options"]), texts_of(item["extensions"]), slots});
+    found.push_back({text_of(item["name"]), module->path(), chosen, item,
+                     options_of(item["options"]), texts_of(item["extensions"]), slots});
   }
   return found;
 }
 
 template <class Slots>
-void add_profiles(std::vector<ProfileOffer>& offers, const std::vector<Entry>& entries, ProfileKind kind, Slots ProfileCode::* member) {
+void append_profiles(std::vector<ProfileEntry>& profiles, const std::vector<Entry>& entries,
+                     ProfileKind kind, Slots ProfileCode::* member) {
   for (const Entry& entry : entries) {
-    offers.push_back({text_of(entry.summary["id"]), text_of(entry.summary["descriptor"]), {entry.file, entry.chosen}, kind, entry.has("metadata_rules"), entry.has("data_rules")});
+    profiles.push_back({text_of(entry.summary["id"]),
+                        text_of(entry.summary["descriptor"]),
+                        {entry.file, entry.chosen},
+                        kind,
+                        entry.has("metadata_rules"),
+                        entry.has("data_rules")});
     if (entry.has("code")) {
-      offers.back().load = [entry, member] {
+      profiles.back().load = [entry, member] {
         ProfileCode code;
         code.*member = entry.load<Slots>();
         return code;
@@ -68,9 +76,10 @@ void add_entry(std::vector<Entry>& held, const Entry& entry, const KindInfo& kin
 Value describe(const PluginRegistry::Member& member, const Vocabulary& vocabulary) {
   const Value& summary = member.module->summary();
   const bool named = summary["name"].is_text() || member.profiles.empty();
-  std::vector<Value::Entry> fields = {{"name", named ? text_of(summary["name"]) : member.profiles.front()},
-                                      {"version", text_of(summary["version"])},
-                                      {"path", member.module->path()}};
+  std::vector<Value::Entry> fields = {
+      {"name", named ? text_of(summary["name"]) : member.profiles.front()},
+      {"version", text_of(summary["version"])},
+      {"path", member.module->path()}};
   for (const KindInfo& kind : std::span(kinds).first(first_profile_kind)) {
     std::vector<Value> items = items_of(summary[kind.list]);
     for (Value& item : items) {
@@ -82,7 +91,9 @@ Value describe(const PluginRegistry::Member& member, const Vocabulary& vocabular
   for (const KindInfo& kind : std::span(kinds).subspan(first_profile_kind)) {
     for (const Value& item : items_of(summary[kind.list])) {
       const std::string& id = member.profiles.at(profiles.size());
-      profiles.push_back(Value::map({{"id", id}, {"kind", vocabulary.describe(id)["kind"]}, {"options", Value::array(items_of(item["options"]))}}));
+      profiles.push_back(Value::map({{"id", id},
+                                     {"kind", vocabulary.describe(id)["kind"]},
+                                     {"options", Value::array(items_of(item["options"]))}}));
     }
   }
   fields.emplace_back("profiles", Value::array(std::move(profiles)));
@@ -105,7 +116,9 @@ PluginRegistry::PluginRegistry()
 void PluginRegistry::admit(const std::shared_ptr<const Module>& module, bool chosen) {
   // Version 1 of the interface defines no feature.
   if (const auto features = texts_of(module->summary()["requires"]); !features.empty()) {
-    fail(ErrorKind::Plugin, "it requires the feature '{}', which this host lacks; use a later ztconvert", features.front());
+    fail(ErrorKind::Plugin,
+         "it requires the feature '{}', which this host lacks; use a later ztconvert",
+         features.front());
   }
   std::map<std::size_t, std::vector<Entry>> changed;
   for (std::size_t kind = 0; kind < entries.size(); ++kind) {
@@ -113,12 +126,15 @@ void PluginRegistry::admit(const std::shared_ptr<const Module>& module, bool cho
       add_entry(changed.try_emplace(kind, entries.at(kind)).first->second, entry, kinds.at(kind));
     }
   }
-  const auto of = [&](PluginKind kind) { return entries_of(module, kinds.at(static_cast<std::size_t>(kind)), chosen); };
-  std::vector<ProfileOffer> offers;
-  add_profiles(offers, of(PluginKind::Type), ProfileKind::Type, &ProfileCode::type);
-  add_profiles(offers, of(PluginKind::Layout), ProfileKind::Layout, &ProfileCode::layout);
-  add_profiles(offers, of(PluginKind::Encoding), ProfileKind::Encoding, &ProfileCode::encoding);
-  members.push_back({module, add_offers(vocabulary, offers)});
+  const auto of = [&](PluginKind kind) {
+    return entries_of(module, kinds.at(static_cast<std::size_t>(kind)), chosen);
+  };
+  std::vector<ProfileEntry> profiles;
+  append_profiles(profiles, of(PluginKind::Type), ProfileKind::Type, &ProfileCode::type);
+  append_profiles(profiles, of(PluginKind::Layout), ProfileKind::Layout, &ProfileCode::layout);
+  append_profiles(profiles, of(PluginKind::Encoding), ProfileKind::Encoding,
+                  &ProfileCode::encoding);
+  members.push_back({module, add_profiles(vocabulary, profiles)});
   for (auto& [kind, held] : changed) {
     entries.at(kind) = std::move(held);
   }
@@ -131,9 +147,7 @@ Plugins::Plugins() : impl_(std::make_shared<const Impl>()) {}
 Plugins::Plugins(const PluginOptions& options)
     : impl_(std::make_shared<const Impl>(Impl{host::discover(options)})) {}
 
-const Vocabulary& Plugins::vocabulary() const {
-  return host::registry_of(*this).vocabulary;
-}
+const Vocabulary& Plugins::vocabulary() const { return host::registry_of(*this).vocabulary; }
 
 Value Plugins::describe() const {
   const host::PluginRegistry& registry = host::registry_of(*this);
@@ -154,9 +168,10 @@ Value Plugins::describe() const {
       reject(member.module->path(), error.cause());
     }
   }
-  return Value::map({{"plugins", Value::array(std::move(plugins))},
-                     {"rejected", Value::array(std::move(rejected))},
-                     {"searched", Value::array({registry.searched.begin(), registry.searched.end()})}});
+  return Value::map(
+      {{"plugins", Value::array(std::move(plugins))},
+       {"rejected", Value::array(std::move(rejected))},
+       {"searched", Value::array({registry.searched.begin(), registry.searched.end()})}});
 }
 
 const Entry& own_format() {
@@ -165,7 +180,9 @@ const Entry& own_format() {
 }
 
 bool has_extension(const Entry& format, std::string_view name) {
-  return std::ranges::any_of(format.extensions, [lower = to_lower(name)](const std::string& ending) { return lower.ends_with(ending); });
+  return std::ranges::any_of(
+      format.extensions,
+      [lower = to_lower(name)](const std::string& ending) { return lower.ends_with(ending); });
 }
 
 std::span<const Entry> entries(const Plugins& plugins, PluginKind kind) {
@@ -185,11 +202,16 @@ const Entry& require_entry(const Plugins& plugins, PluginKind kind, std::string_
   std::vector<std::string> names;
   std::ranges::transform(entries(plugins, kind), std::back_inserter(names), &Entry::name);
   const host::KindInfo& info = host::kinds.at(static_cast<std::size_t>(kind));
-  throw missing_plugin(plugins, fmt::format("no plugin {} {} '{}'{}{}", info.verb, info.noun, name, names.empty() ? "" : ", only ", join(names)), "Usage");
+  throw missing_plugin(plugins,
+                       fmt::format("no plugin {} {} '{}'{}{}", info.verb, info.noun, name,
+                                   names.empty() ? "" : ", only ", join(names)),
+                       "Usage");
 }
 
 Error missing_plugin(const Plugins& plugins, std::string_view cause, std::string rule) {
-  return Error(ErrorKind::Unsupported, fmt::format("{}; {}", cause, plugins.vocabulary().impl().search_note), std::move(rule))
+  return Error(ErrorKind::Unsupported,
+               fmt::format("{}; {}", cause, plugins.vocabulary().impl().search_note),
+               std::move(rule))
       .with_remedy("plugin", "FILE");
 }
 

@@ -19,7 +19,8 @@ struct PluginRegistry {
   // With the library's own format and scheme.
   PluginRegistry();
 
-  // Takes all that a plugin offers, or fails and takes nothing. One that the user chose may override.
+  // Takes all that a plugin offers, or fails and takes nothing. One that the user chose may
+  // override.
   void admit(const std::shared_ptr<const Module>& module, bool chosen);
 
   std::vector<Member> members;

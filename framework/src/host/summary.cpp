@@ -4,14 +4,15 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "bridge/services.hpp"
 #include "base/value_storage.hpp"
+#include "bridge/services.hpp"
 
 namespace zt::host {
 namespace {
 
 // Indexed by zt_option_type.
-constexpr std::array<std::string_view, 6> option_types = {"text", "bool", "integer", "size", "float", "input"};
+constexpr std::array<std::string_view, 6> option_types = {"text", "bool",  "integer",
+                                                          "size", "float", "input"};
 
 // No struct will ever grow to this, so such a size is a field that was never set.
 constexpr std::size_t largest_struct = 1U << 16;
@@ -59,7 +60,8 @@ Value option(const zt_option* theirs) {
                      {"type", option_types.at(type)},
                      {"default", ours.default_value != nullptr ? ours.default_value : Value()},
                      {"help", text(ours.help)},
-                     {"choices", list(ours.choices, text)}, {"repeats", Value::boolean(ours.repeats)}});
+                     {"choices", list(ours.choices, text)},
+                     {"repeats", Value::boolean(ours.repeats)}});
 }
 
 Value magic(const zt_magic* theirs) {
@@ -77,11 +79,12 @@ Value::Entry trait(std::string_view name, Slot slot) {
 Value provider(const zt_provider* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_provider, find_interface), "zt_provider");
   require_slot(ours.open != nullptr, "zt_provider", "open");
-  return Value::map({{"name", name(ours.name, "zt_provider")},
-                     {"extensions", list(ours.extensions, text)},
-                     {"markers", list(ours.markers, text)},
-                     {"options", list(ours.options, option)},
-                     {"traits", Value::map({{"magics", list(ours.magics, magic)}, trait("probe", ours.probe)})}});
+  return Value::map(
+      {{"name", name(ours.name, "zt_provider")},
+       {"extensions", list(ours.extensions, text)},
+       {"markers", list(ours.markers, text)},
+       {"options", list(ours.options, option)},
+       {"traits", Value::map({{"magics", list(ours.magics, magic)}, trait("probe", ours.probe)})}});
 }
 
 Value sink(const zt_sink* theirs) {
@@ -96,19 +99,22 @@ Value sink(const zt_sink* theirs) {
 Value store(const zt_store* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_store, list), "zt_store");
   require_slot(ours.open != nullptr, "zt_store", "open");
-  return Value::map({{"name", name(ours.scheme, "zt_store")}, {"options", list(ours.options, option)}});
+  return Value::map(
+      {{"name", name(ours.scheme, "zt_store")}, {"options", list(ours.options, option)}});
 }
 
 Value transform(const zt_transform* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_transform, apply), "zt_transform");
   require_slot(ours.apply != nullptr, "zt_transform", "apply");
-  return Value::map({{"name", name(ours.name, "zt_transform")}, {"options", list(ours.options, option)}});
+  return Value::map(
+      {{"name", name(ours.name, "zt_transform")}, {"options", list(ours.options, option)}});
 }
 
 Value recipe(const zt_recipe* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_recipe, choose), "zt_recipe");
   require_slot(ours.choose != nullptr, "zt_recipe", "choose");
-  return Value::map({{"name", name(ours.name, "zt_recipe")}, {"options", list(ours.options, option)}});
+  return Value::map(
+      {{"name", name(ours.name, "zt_recipe")}, {"options", list(ours.options, option)}});
 }
 
 Value runtime(const zt_runtime* theirs) {
@@ -119,23 +125,26 @@ Value runtime(const zt_runtime* theirs) {
 }
 
 template <class Struct>
-Value profile(const Struct& ours, std::string_view type, const zt_option* const* options, std::vector<Value::Entry> traits) {
+Value profile(const Struct& ours, std::string_view type, const zt_option* const* options,
+              const Value& traits) {
   require_slot(ours.id != nullptr || ours.descriptor != nullptr, type, "descriptor");
-  traits.push_back(trait("code", true));
+
   return Value::map({{"id", text(ours.id)},
                      {"descriptor", text(ours.descriptor)},
                      {"options", list(options, option)},
-                     {"traits", Value::map(std::move(traits))}});
+                     {"traits", with_entry(traits, "code", Value::boolean(true))}});
 }
 
 Value layout(const zt_layout* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_layout, options), "zt_layout");
-  return profile(ours, "zt_layout", ours.options, {trait("metadata_rules", ours.check), trait("data_rules", ours.check_data)});
+  return profile(
+      ours, "zt_layout", ours.options,
+      Value::map({trait("metadata_rules", ours.check), trait("data_rules", ours.check_data)}));
 }
 
 Value logical_type(const zt_logical_type* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_logical_type, check), "zt_logical_type");
-  return profile(ours, "zt_logical_type", nullptr, {trait("data_rules", ours.check)});
+  return profile(ours, "zt_logical_type", nullptr, Value::map({trait("data_rules", ours.check)}));
 }
 
 Value encoding(const zt_encoding* theirs) {
@@ -144,9 +153,12 @@ Value encoding(const zt_encoding* theirs) {
 }
 
 template <auto List, auto Summarize>
-constexpr KindInfo kind(std::string_view key, std::string_view noun, std::string_view verb = "has") {
+constexpr KindInfo kind(std::string_view key, std::string_view noun,
+                        std::string_view verb = "has") {
   return {key, noun, verb, [](const zt_plugin& plugin) { return list(plugin.*List, Summarize); },
-          [](const zt_plugin& plugin, std::size_t index) -> const void* { return (plugin.*List)[index]; }};
+          [](const zt_plugin& plugin, std::size_t index) -> const void* {
+            return (plugin.*List)[index];
+          }};
 }
 
 const zt_plugin* call(zt_plugin_entry_function entry) {
@@ -216,7 +228,7 @@ std::vector<OptionInfo> options_of(const Value& field) {
     }
     info.help = text_of(item["help"]);
     info.choices = texts_of(item["choices"]);
- info.repeats = item["repeats"].as_bool().value_or(false);
+    info.repeats = item["repeats"].as_bool().value_or(false);
   }
   return options;
 }

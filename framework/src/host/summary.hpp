@@ -4,7 +4,8 @@
 //   an item:    {name, options [{name, type, default, help, choices, repeats}], traits, …}
 //   a profile:  {id, descriptor, options, traits}
 //
-// `traits` says which optional slots an item has, and holds a provider's magics. Users do not see it.
+// `traits` says which optional slots an item has, and holds a provider's magics. Users do not see
+// it.
 #pragma once
 
 #include <array>
@@ -14,9 +15,9 @@
 namespace zt::host {
 
 struct KindInfo {
-  std::string_view list;    // its key in a summary
-  std::string_view noun;    // "the format"
-  std::string_view verb;    // "reads"
+  std::string_view list;  // its key in a summary
+  std::string_view noun;  // "the format"
+  std::string_view verb;  // "reads"
   Value (*summarize)(const zt_plugin& plugin);
   const void* (*item)(const zt_plugin& plugin, std::size_t index);
 };

@@ -6,12 +6,10 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "origin/forms.hpp"
-#include "origin/json_fallback.hpp"
-#include "origin/parts.hpp"
+#include "origin/fitting.hpp"
 #include "origin/record.hpp"
-#include "store/folder.hpp"
 #include "profiles/rules.hpp"
+#include "store/folder.hpp"
 
 namespace zt {
 namespace {
@@ -177,7 +175,7 @@ class Fitter {
       if (!held) {
         spelled.add(key);
       }
-      attributes_.emplace_back(key, held ? value : spell(value));
+      attributes_.emplace_back(key, held ? value : to_json_fallback(value));
     }
     const Value keys = std::move(spelled).finish();
     if (keys.size() > 0 && !recorded_) {
@@ -221,7 +219,7 @@ class Fitter {
     }
     if (!files.empty()) {
       const Value all = Value::map(std::move(files));
-      attributes_.emplace_back(attachments_key, native ? all : spell(all));
+      attributes_.emplace_back(attachments_key, native ? all : to_json_fallback(all));
     }
   }
 
@@ -250,7 +248,7 @@ class Fitter {
     }
     const Value record = Value::map(std::move(record_));
     const bool native = holds(ZT_HOLDS_ANY_VALUE) && depth_of(record) <= deepest_record;
-    attributes_.emplace_back(origin_key, native ? record : spell(record));
+    attributes_.emplace_back(origin_key, native ? record : to_json_fallback(record));
     model_.attributes = Value::map(std::move(attributes_));
   }
 

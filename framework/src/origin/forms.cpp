@@ -1,5 +1,3 @@
-#include "origin/forms.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -7,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
+#include "origin/fitting.hpp"
 #include "zt/error.hpp"
 
 namespace zt {

@@ -1,10 +1,8 @@
-#include "origin/json_fallback.hpp"
-
 #include <algorithm>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "origin/forms.hpp"
+#include "origin/fitting.hpp"
 
 namespace zt {
 namespace {
@@ -56,7 +54,7 @@ Value with_loose_text(const Value& value) {
   return value.size() > 0 ? with_form(value, "[text") : value;
 }
 
-std::string spell(const Value& value) { return write_json(value, {}, JsonTags::Exact); }
+std::string to_json_fallback(const Value& value) { return write_json(value, {}, JsonTags::Exact); }
 
 std::size_t depth_of(const Value& value) {
   std::size_t deepest = 0;

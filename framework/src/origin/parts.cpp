@@ -1,5 +1,3 @@
-#include "origin/parts.hpp"
-
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -7,6 +5,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
+#include "origin/fitting.hpp"
 #include "source/validate.hpp"
 
 namespace zt {
@@ -55,14 +54,14 @@ Content required(const std::optional<Content>& content) {
   return *content;
 }
 
-std::string text_of(const Value& value) { return std::string(required(value.as_text())); }
+std::string required_text(const Value& value) { return std::string(required(value.as_text())); }
 
 using Positions = std::unordered_map<std::string, std::size_t>;
 
 // Also gives the positions of its pieces.
 TensorInfo assemble(const Value& split, const Positions& positions,
                     const std::vector<TensorInfo>& tensors, std::vector<std::size_t>& pieces) {
-  TensorInfo joined{.name = text_of(split["name"]), .layout = text_of(split["layout"])};
+  TensorInfo joined{.name = required_text(split["name"]), .layout = required_text(split["layout"])};
   if (positions.contains(joined.name)) {
     fail(ErrorKind::Malformed, "another tensor has its name");
   }
@@ -71,7 +70,7 @@ TensorInfo assemble(const Value& split, const Positions& positions,
   }
   for (std::size_t i = 0; i < split["parts"].size(); ++i) {
     const Value described = split["parts"].item(i);
-    const std::string name = text_of(described["name"]);
+    const std::string name = required_text(described["name"]);
     const auto found = positions.find(joined.name + "." + name);
     const TensorInfo* piece = found != positions.end() ? &tensors[found->second] : nullptr;
     if (piece == nullptr || piece->layout != "dense" || piece->parts.size() != 1 ||
@@ -80,7 +79,7 @@ TensorInfo assemble(const Value& split, const Positions& positions,
     }
     PartInfo& part = joined.parts.emplace_back(piece->parts[0]);
     part.name = name;
-    part.type = text_of(described["type"]);
+    part.type = required_text(described["type"]);
     pieces.push_back(found->second);
   }
   return joined;
@@ -108,8 +107,8 @@ Value split_parts(const Context& context, std::string_view format,
   std::unordered_set<std::string_view> names;
   for (const TensorInfo& tensor : result) {
     if (!names.insert(tensor.name).second) {
-      fail({"rename", "REGEX=TEXT"}, ErrorKind::Unsupported, "{} keeps a part as the tensor '{}', but that name is taken", format,
-           tensor.name);
+      fail({"rename", "REGEX=TEXT"}, ErrorKind::Unsupported,
+           "{} keeps a part as the tensor '{}', but that name is taken", format, tensor.name);
     }
   }
   tensors = std::move(result);

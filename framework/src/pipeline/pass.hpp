@@ -1,11 +1,22 @@
-// One pass over one part: how it is cut into pieces, and what is checked along the way.
+// One pass over one part: its pieces, its checks, and the memory that workers have for it.
 #pragma once
 
 #include "base/digest.hpp"
 #include "pipeline/stream.hpp"
 #include "profiles/rules.hpp"
+#include "zt/context.hpp"
 
 namespace zt {
+
+// The most decoded bytes of one part that a worker holds. A larger granule goes to a scratch file.
+inline constexpr std::uint64_t largest_granule = 16U << 20;
+
+// What a worker holds while it reads the tensor in ranges that are not whole granules: one granule,
+// both stored and decoded, and the same for all that it is made from.
+std::uint64_t reading_bytes(const TensorInfo& tensor);
+
+// From 1 to thread_count().
+unsigned affordable_workers(const Context& context, std::uint64_t bytes_each);
 
 class Pass {
  public:

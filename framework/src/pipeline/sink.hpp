@@ -1,10 +1,10 @@
 // The writing side of a format, as convert() drives it. zt/abi/sink.h explains the terms.
 #pragma once
 
+#include "pipeline/stream.hpp"
 #include "store/folder.hpp"
 #include "zt/abi/sink.h"
 #include "zt/convert.hpp"
-#include "pipeline/stream.hpp"
 
 namespace zt {
 

@@ -3,22 +3,20 @@
 #include "pipeline/stream.hpp"
 
 #include <algorithm>
+#include <map>
 #include <thread>
 #include <unordered_set>
-#include <map>
 
 #include "base/context.hpp"
-#include "pipeline/budget.hpp"
-#include "pipeline/pass.hpp"
-#include "pipeline/progress.hpp"
-#include "store/read_ahead.hpp"
 #include "base/part.hpp"
+#include "pipeline/pass.hpp"
+#include "store/read_ahead.hpp"
 
 namespace zt {
 namespace {
 
 // Lets numbered steps run one at a time, in order.
-class Turnstile {
+class Sequencer {
  public:
   // False if the work was abandoned.
   bool wait(std::uint64_t ticket) const {
@@ -50,7 +48,7 @@ struct Running {
       : pass(context, item, plan), unfinished(pass.piece_count()) {}
 
   Pass pass;
-  Turnstile turn;
+  Sequencer turn;
   std::atomic<std::uint64_t> unfinished;
 };
 
@@ -75,8 +73,13 @@ class Streamer {
     std::map<std::pair<const TensorInfo*, std::uint64_t>, std::size_t> leaders;
     for (const StreamItem& item : items) {
       const std::size_t index = order_.size();
-      const TensorInput* input = plan.deliver || item.tensor->inputs.empty() ? nullptr : item.tensor->inputs.data();
-      order_.emplace_back(input != nullptr ? leaders.try_emplace({input->tensor.get(), input->first}, index).first->second : index, index);
+      const TensorInput* input =
+          plan.deliver || item.tensor->inputs.empty() ? nullptr : item.tensor->inputs.data();
+      order_.emplace_back(
+          input != nullptr
+              ? leaders.try_emplace({input->tensor.get(), input->first}, index).first->second
+              : index,
+          index);
     }
     std::ranges::sort(order_);
   }
@@ -131,7 +134,8 @@ class Streamer {
 
   // Parts that are computed from the same values advance together, so that one read feeds all.
   void open_next() {
-    while (opened_ < order_.size() && (open_.empty() || order_[opened_].first == order_[opened_ - 1].first)) {
+    while (opened_ < order_.size() &&
+           (open_.empty() || order_[opened_].first == order_[opened_ - 1].first)) {
       const std::size_t item = order_[opened_++].second;
       open_.push_back({std::make_shared<Running>(context_, items_[item], plan_), item});
     }
@@ -202,10 +206,11 @@ class Streamer {
   const StreamPlan& plan_;
   ProgressMeter progress_;
   std::vector<std::string> digests_;
-  Turnstile delivery_;
+  Sequencer delivery_;
   std::atomic<bool> stopped_ = false;
   std::mutex mutex_;  // for those below
-  std::vector<std::pair<std::size_t, std::size_t>> order_;  // the first of an item's group, and the item
+  std::vector<std::pair<std::size_t, std::size_t>>
+      order_;  // the first of an item's group, and the item
   std::size_t opened_ = 0;
   std::vector<Claim> open_;
   std::uint64_t ticket_ = 0;
@@ -234,11 +239,12 @@ std::uint64_t bytes_per_worker(std::span<const StreamItem> items) {
   constexpr std::uint64_t usual_trailer = 4096;
   ReadAhead ahead;
   for (const StreamItem& item : items) {
-    for_each_source(*item.tensor, *item.part, [&](const PartInfo& part, double /*start*/, double /*share*/) {
-      const auto& [store, offset, length] = part.location;
-      const std::uint64_t trailer = part.encoding.empty() ? 0 : std::min(length, usual_trailer);
-      ahead.add({store, offset + length - trailer, trailer}, trailer);
-    });
+    for_each_source(
+        *item.tensor, *item.part, [&](const PartInfo& part, double /*start*/, double /*share*/) {
+          const auto& [store, offset, length] = part.location;
+          const std::uint64_t trailer = part.encoding.empty() ? 0 : std::min(length, usual_trailer);
+          ahead.add({store, offset + length - trailer, trailer}, trailer);
+        });
   }
   ahead.start();
   std::uint64_t largest = 0;
@@ -257,10 +263,12 @@ std::vector<std::string> run_stream(const Context& context, std::span<const Stre
   for (const StreamItem& item : items) {
     for_each_source(*item.tensor, *item.part,
                     [&](const PartInfo& part, double start, double share) {
-      const auto& [store, offset, length] = part.location;
-      const auto bytes = [whole = static_cast<double>(length)](double of) { return static_cast<std::uint64_t>(of * whole); };
-      ahead.add({store, offset + bytes(start), bytes(share)}, length);
-    });
+                      const auto& [store, offset, length] = part.location;
+                      const auto bytes = [whole = static_cast<double>(length)](double of) {
+                        return static_cast<std::uint64_t>(of * whole);
+                      };
+                      ahead.add({store, offset + bytes(start), bytes(share)}, length);
+                    });
     total += item.part->length;
   }
   ahead.start();

@@ -1,7 +1,7 @@
 // A profile's descriptor as plain structs. vocab-registry/profile.proto explains every field.
 #pragma once
 
-#include "profiles/offer.hpp"
+#include "profiles/entry.hpp"
 
 namespace zt {
 

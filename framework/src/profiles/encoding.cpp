@@ -105,7 +105,8 @@ std::shared_ptr<const Reader> open_decoder(const Context& context, const PartInf
   return std::make_shared<Decoder>(vocabulary_of(context), part);
 }
 
-Encoder::Encoder(const ChosenEncoding& encoding, const PartInfo& part) : id_(encoding.profile.id()) {
+Encoder::Encoder(const ChosenEncoding& encoding, const PartInfo& part)
+    : id_(encoding.profile.id()) {
   auto exported = bridge::sized<zt_part>();
   exported.name = bridge::str(part.name);
   exported.dtype = static_cast<zt_dtype>(part.dtype);
@@ -115,16 +116,20 @@ Encoder::Encoder(const ChosenEncoding& encoding, const PartInfo& part) : id_(enc
   const zt_encoder* given = nullptr;
   bridge::check(encoding.slots->begin(encoding.slots->self, &exported, &options, &given));
   slots_ = given != nullptr ? bridge::own(given) : nullptr;
-  if (!slots_ || slots_->encode == nullptr || frame_length() > longest_frame || max_encoded_length() > 2 * longest_frame) {
-    fail(ErrorKind::Plugin, "the `begin` of {} must give an encoder with frames of at most 1 GiB", id_);
+  if (!slots_ || slots_->encode == nullptr || frame_length() > longest_frame ||
+      max_encoded_length() > 2 * longest_frame) {
+    fail(ErrorKind::Plugin, "the `begin` of {} must give an encoder with frames of at most 1 GiB",
+         id_);
   }
 }
 
 std::size_t Encoder::encode(std::uint64_t frame, ByteSpan bytes, MutableByteSpan out) const {
   std::size_t written = 0;
-  bridge::check(slots_->encode(slots_->self, frame, bridge::str(sdk::as_text(bytes)), out.data(), &written));
+  bridge::check(
+      slots_->encode(slots_->self, frame, bridge::str(sdk::as_text(bytes)), out.data(), &written));
   if (written > max_encoded_length()) {
-    fail(ErrorKind::Plugin, "{} wrote a frame of {} bytes, past its max_encoded_length of {}", id_, written, max_encoded_length());
+    fail(ErrorKind::Plugin, "{} wrote a frame of {} bytes, past its max_encoded_length of {}", id_,
+         written, max_encoded_length());
   }
   return written;
 }
@@ -132,7 +137,8 @@ std::size_t Encoder::encode(std::uint64_t frame, ByteSpan bytes, MutableByteSpan
 std::string Encoder::finish(std::span<const std::uint64_t> encoded_lengths) const {
   zt_value* trailer = nullptr;
   if (slots_->finish != nullptr) {
-    bridge::check(slots_->finish(slots_->self, encoded_lengths.data(), encoded_lengths.size(), &trailer));
+    bridge::check(
+        slots_->finish(slots_->self, encoded_lengths.data(), encoded_lengths.size(), &trailer));
   }
   return std::string(bridge::take(trailer).as_text().value_or(""));
 }
@@ -144,7 +150,8 @@ ChosenEncoding choose_encoding(const Context& context, const ProfileChoice& choi
   if (slots == nullptr) {
     fail_without_code(vocabulary, profile, "write");
   }
-  return {profile, slots, resolve_options(bridge::import_options(slots->options), choice.options, profile.id())};
+  return {profile, slots,
+          resolve_options(bridge::import_options(slots->options), choice.options, profile.id())};
 }
 
 }  // namespace zt

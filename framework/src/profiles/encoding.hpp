@@ -1,8 +1,8 @@
 // Running an encoding's code.
 #pragma once
 
-#include "zt/transform.hpp"
 #include "profiles/profile.hpp"
+#include "zt/transform.hpp"
 
 namespace zt {
 
@@ -31,7 +31,7 @@ class Encoder {
   std::shared_ptr<const zt_encoder> slots_;
 };
 
-// Resolves a short name and checks the options. 
+// Resolves a short name and checks the options.
 ChosenEncoding choose_encoding(const Context& context, const ProfileChoice& choice);
 
 }  // namespace zt

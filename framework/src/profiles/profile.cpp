@@ -78,21 +78,27 @@ const Profile& require_profile(const Vocabulary& vocabulary, ProfileKind kind,
                                std::string_view id) {
   const Profile* profile = find_profile(vocabulary, kind, id);
   if (profile == nullptr) {
-    throw Error(ErrorKind::Unsupported, fmt::format("the {} '{}' is unknown, so it cannot be decoded{}", to_string(kind), id, note_of(vocabulary)))
-        .with_remedy("plugin", "FILE").with_remedy("exclude", "GLOB");
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("the {} '{}' is unknown, so it cannot be decoded{}", to_string(kind),
+                            id, note_of(vocabulary)))
+        .with_remedy("plugin", "FILE")
+        .with_remedy("exclude", "GLOB");
   }
   return *profile;
 }
 
 bool names_profile(const Vocabulary& vocabulary, ProfileKind kind, std::string_view name) {
-  return std::ranges::any_of(abbreviated_by(vocabulary, name), [&](const Profile* profile) { return profile->descriptor->kind == kind; });
+  return std::ranges::any_of(abbreviated_by(vocabulary, name), [&](const Profile* profile) {
+    return profile->descriptor->kind == kind;
+  });
 }
 
 const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
                               std::string_view name) {
   std::vector<const Profile*> found = abbreviated_by(vocabulary, name);
   if (found.empty()) {
-    misuse({"plugin", "FILE"}, "there is no {} '{}' to {} to; {}{}", to_string(kind), name, words(kind).option, words(kind).advice, note_of(vocabulary));
+    misuse({"plugin", "FILE"}, "there is no {} '{}' to {} to; {}{}", to_string(kind), name,
+           words(kind).option, words(kind).advice, note_of(vocabulary));
   }
   prefer(found, [&](const Profile* profile) { return profile->id() == name; });
   prefer(found, [&](const Profile* profile) { return profile->descriptor->kind == kind; });
@@ -100,7 +106,8 @@ const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
   const Profile& first = *found.front();
   if (first.descriptor->kind != kind) {
     const KindWords& actual = words(first.descriptor->kind);
-    misuse({std::string(actual.option), first.id()}, "{} is {}, not {}", first.id(), actual.phrase, words(kind).phrase);
+    misuse({std::string(actual.option), first.id()}, "{} is {}, not {}", first.id(), actual.phrase,
+           words(kind).phrase);
   }
   if (found.size() > 1) {
     misuse("'{}' could mean {} or {}; give the whole id", name, first.id(), found[1]->id());
@@ -110,8 +117,8 @@ const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
 
 void fail_without_code(const Vocabulary& vocabulary, const Profile& profile,
                        std::string_view action) {
-  fail({"plugin", "FILE"}, ErrorKind::Unsupported, "no plugin that is loaded can {} the {} {}{}", action,
-       to_string(profile.descriptor->kind), profile.id(), note_of(vocabulary));
+  fail({"plugin", "FILE"}, ErrorKind::Unsupported, "no plugin that is loaded can {} the {} {}{}",
+       action, to_string(profile.descriptor->kind), profile.id(), note_of(vocabulary));
 }
 
 }  // namespace zt

@@ -3,24 +3,24 @@
 
 #include <map>
 
+#include "base/context.hpp"
 #include "profiles/descriptor.hpp"
-#include "profiles/once.hpp"
 
 namespace zt {
 
-// One offer's code, which is loaded when it is first needed.
+// One entry's code, which is loaded when it is first needed.
 class LazyCode {
  public:
-  explicit LazyCode(ProfileOffer offer) : offer_(std::move(offer)) {}
+  explicit LazyCode(ProfileEntry entry) : entry_(std::move(entry)) {}
 
-  const ProfileOffer& offer() const { return offer_; }
+  const ProfileEntry& entry() const { return entry_; }
   const ProfileCode& get() const {
-    loading_.run([this] { code_ = offer_.load(); });
+    loading_.run([this] { code_ = entry_.load(); });
     return code_;
   }
 
  private:
-  ProfileOffer offer_;
+  ProfileEntry entry_;
   Once loading_;
   mutable ProfileCode code_;
 };
@@ -54,8 +54,8 @@ struct Vocabulary::Impl {
     Claim claim;
   };
 
-  // Adds the offers to this copy, and gives their ids.
-  std::vector<std::string> add(std::span<const ProfileOffer> offers);
+  // Adds the entries to this copy, and gives their ids.
+  std::vector<std::string> add(std::span<const ProfileEntry> entries);
   void describe(Descriptor descriptor, const Claim& claim);
   static void replace(Vocabulary& vocabulary, Impl impl);
 

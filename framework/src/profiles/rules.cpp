@@ -5,7 +5,6 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "bridge/marshal.hpp"
-#include "profiles/verdict.hpp"
 
 namespace zt {
 namespace {
@@ -26,9 +25,9 @@ struct ValueCheck {
     const std::uint64_t first = std::min(count, offset * 8 / bits);
     const std::uint64_t here = std::min(count - first, bytes.size() * 8 / bits);
     for (const auto& code : type.code) {
-      if (here != 0 && code->offer().has_data_rules && code->get().type.check != nullptr) {
+      if (here != 0 && code->entry().has_data_rules && code->get().type.check != nullptr) {
         const zt_logical_type& slots = code->get().type;
-        judge(layout_data, type, slots.check(slots.self, bytes.data(), here));
+        check_rule_result(layout_data, type, slots.check(slots.self, bytes.data(), here));
       }
     }
   }
@@ -52,7 +51,7 @@ struct ValueCheck {
 
 bool has_data_rules(const Profile& profile) {
   return std::ranges::any_of(profile.code,
-                             [](const auto& code) { return code->offer().has_data_rules; });
+                             [](const auto& code) { return code->entry().has_data_rules; });
 }
 
 Checked declared_count(const Vocabulary& vocabulary, const TensorInfo& tensor,
@@ -63,6 +62,42 @@ Checked declared_count(const Vocabulary& vocabulary, const TensorInfo& tensor,
 }
 
 }  // namespace
+
+void reject_under(std::string_view rule, const Profile& profile, std::string_view cause) {
+  reject(rule, "it breaks a rule of {}: {}", profile.id(), cause);
+}
+
+void check_rule_result(std::string_view rule, const Profile& profile, zt_error* error) {
+  try {
+    bridge::check(error);
+  } catch (const Error& failure) {
+    const bool refusal =
+        failure.kind() == ErrorKind::Malformed || failure.kind() == ErrorKind::InvalidInput;
+    const bool from_a_read = !failure.path().empty() || failure.rule() == "Encoding";
+    if (refusal && !from_a_read) {
+      reject_under(rule, profile, failure.cause());
+    }
+    throw;
+  }
+}
+
+Checked value_count(const TensorInfo& tensor, const PartSpec& spec) {
+  if (spec.length == PartSpec::Length::Element) {
+    return element_count(tensor.shape);
+  }
+  if (spec.counted_by.empty()) {
+    return std::nullopt;
+  }
+  const PartInfo& counter = *find_part(tensor, spec.counted_by);
+  const std::uint64_t each = spec.length == PartSpec::Length::Index ? 1 : tensor.shape.size();
+  const std::uint64_t bytes = each * width(counter.dtype);
+  return bytes != 0 && counter.length % bytes == 0 ? Checked(counter.length / bytes) : std::nullopt;
+}
+
+const PartSpec* find_spec(const LayoutSpec& layout, std::string_view part) {
+  const auto found = std::ranges::find(layout.parts, part, &PartSpec::name);
+  return found != layout.parts.end() ? &*found : nullptr;
+}
 
 bool interprets(const Vocabulary& vocabulary, const TensorInfo& tensor) {
   return find_profile(vocabulary, ProfileKind::Layout, tensor.layout) != nullptr &&
@@ -80,10 +115,11 @@ void check_layout_data(const Vocabulary& vocabulary, const TensorInfo& tensor) {
   require_readable(tensor);
   const bridge::ExportedTensor exported(tensor);
   for (const auto& code : layout->code) {
-    if (code->offer().has_data_rules && code->get().layout.check_data != nullptr) {
+    if (code->entry().has_data_rules && code->get().layout.check_data != nullptr) {
       const zt_layout& slots = code->get().layout;
-      in_part(tensor, tensor.parts.at(0),
-              [&] { judge(layout_data, *layout, slots.check_data(slots.self, exported.get())); });
+      in_part(tensor, tensor.parts.at(0), [&] {
+        check_rule_result(layout_data, *layout, slots.check_data(slots.self, exported.get()));
+      });
     }
   }
 }

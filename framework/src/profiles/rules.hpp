@@ -1,8 +1,10 @@
-// Data rules. Vocabulary::check has the metadata rules, which a tensor here has passed.
+// Data rules, and what all rules share. Vocabulary::check has the metadata rules, which come first.
 #pragma once
 
 #include <functional>
 
+#include "base/fail.hpp"
+#include "profiles/profile.hpp"
 #include "zt/vocabulary.hpp"
 
 namespace zt {
@@ -23,5 +25,22 @@ ValueRule value_rule(const Vocabulary& vocabulary, const TensorInfo& tensor, con
 
 // The attributes to which a layout's descriptor gives one possible value, as a map.
 Value fixed_attributes(const Vocabulary& vocabulary, std::string_view layout);
+
+inline constexpr std::string_view layout_rule = "LayoutRule";
+inline constexpr std::string_view layout_data = "LayoutData";
+
+// Malformed: "it breaks a rule of ID: CAUSE".
+[[noreturn]] void reject_under(std::string_view rule, const Profile& profile,
+                               std::string_view cause);
+// Throws what a rule's callback returned: a refusal as above, and any other failure as it is.
+void check_rule_result(std::string_view rule, const Profile& profile, zt_error* error);
+
+// How many values a part holds, where its descriptor says. The tensor has the parts that it needs.
+Checked value_count(const TensorInfo& tensor, const PartSpec& spec);
+// Null if the layout has no such part.
+const PartSpec* find_spec(const LayoutSpec& layout, std::string_view part);
+
+// Refuses attributes that are missing, of the wrong kind or out of range.
+void check_attributes(const Profile& layout, const Value& attributes);
 
 }  // namespace zt

@@ -9,12 +9,11 @@ namespace zt {
 namespace {
 
 template <class Slots>
-ProfileOffer offer_code(const Slots& theirs, Slots ProfileCode::* member, ProfileKind kind) {
+ProfileEntry entry_for_code(const Slots& theirs, Slots ProfileCode::* member, ProfileKind kind) {
   ProfileCode code;
   const Slots& slots = code.*member = bridge::read_struct(&theirs);
   return {.id = slots.id,
-          
-          
+
           .kind = kind,
           .has_metadata_rules = code.layout.check != nullptr,
           .has_data_rules = code.layout.check_data != nullptr || code.type.check != nullptr,
@@ -27,14 +26,14 @@ std::shared_ptr<const Vocabulary::Impl> load_registry() {
     impl->describe(std::move(descriptor), {});
   }
   const zt_plugin& plugin = builtin::enter(bridge::host_services());
-  std::vector<ProfileOffer> offers;
+  std::vector<ProfileEntry> entries;
   for (const zt_layout* layout : bridge::list_of(plugin.layouts)) {
-    offers.push_back(offer_code(*layout, &ProfileCode::layout, ProfileKind::Layout));
+    entries.push_back(entry_for_code(*layout, &ProfileCode::layout, ProfileKind::Layout));
   }
   for (const zt_logical_type* type : bridge::list_of(plugin.types)) {
-    offers.push_back(offer_code(*type, &ProfileCode::type, ProfileKind::Type));
+    entries.push_back(entry_for_code(*type, &ProfileCode::type, ProfileKind::Type));
   }
-  impl->add(offers);
+  impl->add(entries);
   return impl;
 }
 

@@ -1,12 +1,10 @@
-#include "source/expansion.hpp"
-
 #include <filesystem>
 #include <unordered_set>
 
-#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "source/validate.hpp"
 #include "store/url.hpp"
 
 namespace zt {
@@ -88,9 +86,13 @@ void limit_expansion(const Context& context, Catalog& catalog) {
   const std::uint64_t free = stored * free_ratio;
   check_limit(context.limits, Limit::ExpandedBytes, attached - std::min(attached, free),
               "what its attachments expand to");
-  Error error = Error(ErrorKind::LimitExceeded, fmt::format("the checkpoint expands {} stored bytes to {}, which is past the limit", stored, total))
-                    .with_remedy("limit", fmt::format("expanded_bytes={}", total - free));
-  const auto refusal = std::make_shared<const Error>(repository ? error.with_remedy("allow_url", "PREFIX") : error);
+  Error error =
+      Error(ErrorKind::LimitExceeded,
+            fmt::format("the checkpoint expands {} stored bytes to {}, which is past the limit",
+                        stored, total))
+          .with_remedy("limit", fmt::format("expanded_bytes={}", total - free));
+  const auto refusal =
+      std::make_shared<const Error>(repository ? error.with_remedy("allow_url", "PREFIX") : error);
   std::uint64_t room = limit + free - attached;
   for (TensorInfo& tensor : catalog.tensors) {
     if (const std::uint64_t length = length_of(tensor); length <= room) {

@@ -1,13 +1,17 @@
-#include "source/granule_cache.hpp"
+// Decodes each granule once, however short the reads of it are.
+#include <fcntl.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <list>
+#include <thread>
 
-#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "pipeline/budget.hpp"
-#include "source/scratch_file.hpp"
+#include "pipeline/pass.hpp"
+#include "source/validate.hpp"
+#include "store/descriptor.hpp"
 
 namespace zt {
 namespace {
@@ -17,6 +21,31 @@ constexpr std::size_t never_evicted = 8;
 constexpr std::size_t most_granules = 256;
 // A look at a part's first bytes, as in the search for equal parts, is not worth a granule.
 constexpr std::size_t longest_peek = 4096;
+
+// An unnamed file in scratch_folder(), filled by one read.
+FileDescriptor read_to_scratch(const Reader& reader, std::uint64_t offset, std::uint64_t length) {
+  FileDescriptor file = FileDescriptor::scratch();
+  // Storing into a mapping of blocks that the disk lacks would be a crash.
+  if (const int code = posix_fallocate(file.get(), 0, static_cast<off_t>(length)); code != 0) {
+    fail_system(code, fmt::format("hold {} bytes of scratch (TMPDIR chooses the folder)", length),
+                scratch_folder());
+  }
+  void* address = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (address == MAP_FAILED) {
+    fail_system(errno, "map a scratch file", scratch_folder());
+  }
+  const std::shared_ptr<void> mapping(address, [length](void* bytes) { munmap(bytes, length); });
+  // Pages that the reader touches stay in the process's memory until they are unmapped. The file
+  // keeps their content, so that can be done under the reader at any time.
+  const std::jthread unmapper([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      madvise(address, length, MADV_DONTNEED);
+    }
+  });
+  reader.read(offset, {static_cast<std::byte*>(address), length});
+  return file;
+}
 
 struct Granule {
   Granule(const Reader& of, std::uint64_t from, std::uint64_t count, bool fits)

@@ -5,17 +5,15 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "source/expansion.hpp"
-#include "source/granule_cache.hpp"
+#include "profiles/encoding.hpp"
 #include "source/state.hpp"
 #include "source/validate.hpp"
-#include "profiles/encoding.hpp"
 
 namespace zt {
 namespace {
 
 void validate(SourceState& state) {
- Catalog& catalog = state.catalog;
+  Catalog& catalog = state.catalog;
   validate_attributes(state.context, catalog.attributes);
   for (TensorInfo& tensor : catalog.tensors) {
     validate_tensor(state.context, tensor);
@@ -25,12 +23,12 @@ void validate(SourceState& state) {
       }
     }
   }
-  }
+}
 
 void index(SourceState& state, bool from_files) {
- Catalog& catalog = state.catalog;
- check_limit(state.context.limits, Limit::Tensors, catalog.tensors.size(), "the count of tensors");
- state.by_name = sort_by_name(catalog);
+  Catalog& catalog = state.catalog;
+  check_limit(state.context.limits, Limit::Tensors, catalog.tensors.size(), "the count of tensors");
+  state.by_name = sort_by_name(catalog);
   state.by_place = sort_by_place(catalog);
   add_granule_cache(state.context.limits, catalog);
   if (from_files) {
@@ -55,12 +53,22 @@ Source SourceState::make(Catalog catalog, const Context& context, bool map, Prov
   }
   auto state = std::make_shared<SourceState>(
       SourceState{std::move(catalog), context, map, provenance, std::move(manifest), {}, {}, {}});
-  in_file(state->catalog.path, [&] { validate(*state); index(*state, from_files); });
+  in_file(state->catalog.path, [&] {
+    validate(*state);
+    index(*state, from_files);
+  });
   return Source(std::move(state));
 }
 
 Source SourceState::derive(const Source& parent, Catalog catalog) {
-  auto state = std::make_shared<SourceState>(SourceState{std::move(catalog), parent.context(), of(parent).map, Provenance::Projection, {}, {}, {}, {}});
+  auto state = std::make_shared<SourceState>(SourceState{std::move(catalog),
+                                                         parent.context(),
+                                                         of(parent).map,
+                                                         Provenance::Projection,
+                                                         {},
+                                                         {},
+                                                         {},
+                                                         {}});
   index(*state, false);
   return Source(std::move(state));
 }

@@ -1,14 +1,13 @@
 // Tensor and Part.
-#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
+#include "compute/values.hpp"
 #include "pipeline/stream.hpp"
 #include "source/state.hpp"
-#include "compute/values.hpp"
 
 namespace zt {
 namespace {

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
-#include "base/sort_by_name.hpp"
 #include "base/text.hpp"
+#include "base/text_index.hpp"
 #include "base/value_storage.hpp"
 #include "store/folder.hpp"
 
@@ -22,7 +21,7 @@ void check_name_is_text(std::string_view name, std::string_view what) {
   }
 }
 
-// A provider checks what it must before it allocates. This makes the verdict the same for all.
+// A provider checks what it must before it allocates. This makes the result the same for all.
 void check_value(const Limits& limits, const Value& value, std::uint64_t depth) {
   if (const auto text = value.as_text()) {
     check_limit(limits, Limit::StringBytes, text->size(), "the length of a string");
@@ -83,8 +82,8 @@ void check_parts(const TensorInfo& tensor) {
     names.push_back(part.name);
   }
   std::ranges::sort(names);
-  if (const auto twin = std::ranges::adjacent_find(names); twin != names.end()) {
-    reject("Name", "it has two parts named '{}'", *twin);
+  if (const auto duplicate = std::ranges::adjacent_find(names); duplicate != names.end()) {
+    reject("Name", "it has two parts named '{}'", *duplicate);
   }
 }
 
@@ -149,13 +148,14 @@ std::vector<const TensorInfo*> sort_by_name(const Catalog& catalog) {
   }
   const auto name = [](const TensorInfo* tensor) { return std::string_view(tensor->name); };
   sort_pointers_by_name(sorted);
-  if (const auto twin = std::ranges::adjacent_find(sorted, {}, name); twin != sorted.end()) {
-    const std::string_view first = file_of(*twin[0]);
-    const std::string_view second = file_of(*twin[1]);
+  if (const auto duplicate = std::ranges::adjacent_find(sorted, {}, name);
+      duplicate != sorted.end()) {
+    const std::string_view first = file_of(*duplicate[0]);
+    const std::string_view second = file_of(*duplicate[1]);
     const std::string where = first != second && !first.empty() && !second.empty()
                                   ? fmt::format(", in {} and in {}", first, second)
                                   : "";
-    reject("NameCollision", "two tensors are named '{}'{}", name(*twin), where);
+    reject("NameCollision", "two tensors are named '{}'{}", name(*duplicate), where);
   }
   return sorted;
 }

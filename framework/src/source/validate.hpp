@@ -1,4 +1,4 @@
-// The one place where a catalog is checked, whoever built it.
+// The one place where a catalog is checked and made safe to read, whoever built it.
 #pragma once
 
 #include <tuple>
@@ -28,5 +28,14 @@ inline auto place_of(const Location* location) {
 // The parts that are located and not empty, by store and then by offset. A partial overlap is
 // refused unless the catalog declares views.
 std::vector<const Location*> sort_by_place(const Catalog& catalog);
+
+// For a catalog that was read from files, and validated. Marks the tensors that are past
+// Limits::expanded_bytes as unreadable, so that they are still listed.
+void limit_expansion(const Context& context, Catalog& catalog);
+
+// Puts one cache before the readers of all parts that are not computed and have none yet. It holds
+// a granule that is read in part until all of it has been, or until Reader::finish(): in memory if
+// there is room, or else in a scratch file, within Limits::scratch_bytes.
+void add_granule_cache(const Limits& limits, Catalog& catalog);
 
 }  // namespace zt

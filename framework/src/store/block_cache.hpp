@@ -1,15 +1,34 @@
-// Which ranges of distant stores are in memory, and which of them go first.
+// Which ranges of remote stores are in memory, and which of them go first.
 #pragma once
 
 #include <exception>
 #include <list>
 #include <map>
+#include <memory>
 #include <tuple>
 
-#include "store/page_buffer.hpp"
 #include "zt/store.hpp"
+#include "zt/value.hpp"
 
 namespace zt {
+
+// For buffers of many sizes that pass between many threads, of which malloc would keep several
+// times what is in use.
+class PageBuffer {
+ public:
+  PageBuffer() = default;
+  explicit PageBuffer(std::size_t length);
+
+  MutableByteSpan bytes() const { return {pages_.get(), pages_.get_deleter().length}; }
+
+ private:
+  struct Unmap {
+    std::size_t length;
+    void operator()(std::byte* pages) const;
+  };
+
+  std::unique_ptr<std::byte, Unmap> pages_{nullptr, Unmap{0}};
+};
 
 struct StoreRange {
   const Store* store = nullptr;
@@ -32,20 +51,23 @@ struct CacheBlock {
   bool planned = false;
 };
 
-// A block is awaited until it is first read, and then is kept a little longer for its neighbours'
-// sake. Each kind has a budget of its own, so neither crowds the other out. Not thread-safe.
-class BlockShelves {
+// A block counts as prefetched until it is first read, and then is kept a little longer for its
+// neighbours' sake. Each kind has a budget of its own, so neither crowds the other out. Not
+// thread-safe.
+class BlockCache {
  public:
   using Block = std::shared_ptr<CacheBlock>;
-  static constexpr std::uint64_t awaited_budget = 20U << 20;
+  static constexpr std::uint64_t prefetched_budget = 20U << 20;
   static constexpr std::uint64_t used_budget = 6U << 20;
 
   // One that holds the byte at `offset`, or null. Blocks may overlap.
   Block find(const Store& store, std::uint64_t offset) const;
-  bool has_room(std::uint64_t length) const { return awaited_.bytes + length <= awaited_budget; }
+  bool has_room(std::uint64_t length) const {
+    return prefetched_.bytes + length <= prefetched_budget;
+  }
 
-  // Shelves a block as awaited, whether it is new or not.
-  void await(const Block& block);
+  // Inserts a block that was prefetched and is not yet read, whether it is new or not.
+  void insert_prefetched(const Block& block);
   // Notes that `count` of its bytes were read, and drops what is then over budget or overdue.
   void use(const Block& block, std::uint64_t count);
 
@@ -55,22 +77,22 @@ class BlockShelves {
 
  private:
   using Key = std::tuple<std::uintptr_t, std::uint64_t, std::uint64_t>;
-  struct Shelf {
+  struct LruList {
     std::list<Block> blocks;  // the oldest first
     std::uint64_t bytes = 0;
   };
   struct Entry {
-    Shelf* shelf = nullptr;
+    LruList* lru = nullptr;
     std::list<Block>::iterator place;
     std::uint64_t since = 0;  // by clock_
   };
 
   static Key key_of(const StoreRange& range);
-  void shelve(const Block& block, Shelf& shelf);
+  void move_to(const Block& block, LruList& lru);
 
   std::map<Key, Entry> index_;
-  Shelf awaited_;
-  Shelf used_;
+  LruList prefetched_;
+  LruList used_;
   std::uint64_t clock_ = 0;  // bytes read
 };
 

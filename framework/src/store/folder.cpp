@@ -1,6 +1,17 @@
+// What files and folders share, local or remote.
 #include "store/folder.hpp"
 
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
 #include "base/fail.hpp"
+#include "store/input_files.hpp"
+#include "store/staging.hpp"
+#include "store/url.hpp"
+#include "zt/error.hpp"
 
 namespace zt {
 
@@ -23,7 +34,8 @@ FileStatus Folder::status(std::string_view name) const {
 // Only a record that was read whole has several attachments in one store.
 std::shared_ptr<const Store> as_store(const Location& location) {
   const bool whole = location.length == location.store->size();
-  return whole ? location.store : locate_in_memory(read_all(location), location.store->path()).store;
+  return whole ? location.store
+               : locate_in_memory(read_all(location), location.store->path()).store;
 }
 
 void check_name(std::string_view name) {
@@ -31,6 +43,80 @@ void check_name(std::string_view name) {
   if (climbs || name.starts_with('/') || name.find('\0') != std::string_view::npos) {
     fail(ErrorKind::Malformed, "the file name '{}' leads outside the checkpoint's folder", name);
   }
+}
+
+void OutputFile::read(std::uint64_t /*offset*/, MutableByteSpan /*out*/) const {
+  throw Error(ErrorKind::Unsupported, "it cannot be read while it is written").in_file(path());
+}
+
+void OutputFile::truncate(std::uint64_t /*length*/) {
+  throw Error(ErrorKind::Unsupported, "what was written to it cannot be taken back")
+      .in_file(path());
+}
+
+std::string Staging::set_aside() {
+  throw Error(ErrorKind::Unsupported,
+              "only a local or shared disk takes files from several processes");
+}
+
+OutputFile& Staging::adopt(std::string_view /*name*/, const std::string& path) {
+  throw Error(ErrorKind::InvalidInput, "it was not written for this output").in_file(path);
+}
+
+bool same_content(const Location& a, const Location& b) {
+  constexpr std::uint64_t piece = 256U << 10;
+  if (a.length != b.length) {
+    return false;
+  }
+  std::vector<std::byte> ours(std::min(piece, a.length));
+  std::vector<std::byte> theirs(ours.size());
+  for (std::uint64_t done = 0; done < a.length; done += piece) {
+    const std::size_t count = std::min(piece, a.length - done);
+    a.store->read(a.offset + done, {ours.data(), count});
+    b.store->read(b.offset + done, {theirs.data(), count});
+    if (std::memcmp(ours.data(), theirs.data(), count) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+FileId file_id(const Store& file) {
+  Store::Identity identity = file.identity();
+  return {identity.device, identity.inode, identity.inode != 0 ? "" : std::move(identity.url)};
+}
+
+std::optional<FileId> local_file_id(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) {
+    return std::nullopt;
+  }
+  return FileId(status.st_dev, status.st_ino, "");
+}
+
+void InputFiles::add(const Store& file) {
+  FileId id = file_id(file);
+  const std::scoped_lock lock(mutex_);
+  files_.insert(std::move(id));
+}
+
+void InputFiles::clear() {
+  const std::scoped_lock lock(mutex_);
+  files_.clear();
+}
+
+bool InputFiles::contains(const FileId& id, const std::string& path) const {
+  const std::scoped_lock lock(mutex_);
+  return files_.contains(id) || (is_repository() && is_inside(path, repository_));
+}
+
+bool is_inside(const std::string& path, const std::string& folder) {
+  if (scheme_of(path) || scheme_of(folder)) {
+    return is_under(path, folder);
+  }
+  std::error_code error;
+  const std::string root = std::filesystem::canonical(folder, error) / "";
+  return !error && (std::filesystem::canonical(path, error) / "").string().starts_with(root);
 }
 
 }  // namespace zt

@@ -1,9 +1,9 @@
 // A folder, local or remote: the root of an input, or the place of an output.
 #pragma once
 
+#include "store/input_files.hpp"
 #include "store/staging.hpp"
 #include "zt/store.hpp"
-#include "store/input_files.hpp"
 
 namespace zt {
 
@@ -53,7 +53,7 @@ class Folder {
   // Null if this folder exists, or needs no making.
   virtual std::unique_ptr<NewFolder> begin_new() const { return nullptr; }
 
-// Null where open() would throw NotFound.
+  // Null where open() would throw NotFound.
   std::shared_ptr<const Store> find(std::string_view name) const;
 };
 
@@ -76,5 +76,8 @@ std::shared_ptr<const Store> as_store(const Location& location);
 
 // A store that owns its bytes.
 Location locate_in_memory(std::string bytes, std::string name);
+
+// Reads both, in bounded memory.
+bool same_content(const Location& a, const Location& b);
 
 }  // namespace zt

@@ -1,5 +1,3 @@
-#include "store/local_file.hpp"
-
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -12,6 +10,7 @@
 
 #include "base/fail.hpp"
 #include "store/descriptor.hpp"
+#include "store/local.hpp"
 #include "store/url.hpp"
 
 namespace zt {

@@ -1,6 +1,5 @@
-#include "store/local_folder.hpp"
-
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -10,10 +9,8 @@
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "store/local_file.hpp"
-#include "store/local_staging.hpp"
+#include "store/local.hpp"
 #include "store/workspace.hpp"
-#include <sys/stat.h>
 
 namespace zt {
 namespace {
@@ -55,7 +52,11 @@ class LocalFolder final : public Folder {
     }
     const bool link = S_ISLNK(found.st_mode);
     const bool regular = (link && stat(path.c_str(), &found) != 0) || S_ISREG(found.st_mode);
-    return {regular ? Kind::File : S_ISDIR(found.st_mode) ? Kind::Folder : Kind::Special, link, {found.st_dev, found.st_ino, ""}};
+    return {regular                  ? Kind::File
+            : S_ISDIR(found.st_mode) ? Kind::Folder
+                                     : Kind::Special,
+            link,
+            {found.st_dev, found.st_ino, ""}};
   }
 
   std::unique_ptr<NewFolder> begin_new() const override;
@@ -182,7 +183,10 @@ class LocalFolder final : public Folder {
 class NewLocalFolder final : public NewFolder {
  public:
   NewLocalFolder(const PathParts& path, const std::string& shown, bool sync)
-      : path_(path), shown_(shown), sync_(sync), workspace_(path.folder, path.name, shown),
+      : path_(path),
+        shown_(shown),
+        sync_(sync),
+        workspace_(path.folder, path.name, shown),
         folder_(std::make_shared<LocalFolder>(Context(), inner(), shown, sync)) {
     make_folders(inner(), shown);
   }

@@ -1,12 +1,10 @@
 // The root starts as a file without a name, so that a killed process leaves nothing of it. Further
 // files, which may be more than can be open at once, start in a Workspace.
-#include "store/local_staging.hpp"
-
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-#include <sys/xattr.h>
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -15,7 +13,7 @@
 #include <deque>
 
 #include "base/fail.hpp"
-#include "store/local_folder.hpp"
+#include "store/local.hpp"
 #include "store/workspace.hpp"
 
 namespace zt {
@@ -235,7 +233,8 @@ class LocalStaging final : public Staging {
     rmdir(folder.c_str());
     FileDescriptor file = FileDescriptor::open(temporary, O_RDWR, shown);
     const auto length = static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_END));
-    files_.emplace_back(std::string(name), shown, std::move(file), temporary, options_.sync).truncate(length);
+    files_.emplace_back(std::string(name), shown, std::move(file), temporary, options_.sync)
+        .truncate(length);
     return files_.back();
   }
 
@@ -281,8 +280,7 @@ class LocalStaging final : public Staging {
   }
 
   [[noreturn]] static void fail_taken(const StagedFile& file) {
-    throw Error(ErrorKind::Conflict, "it exists already").with_remedy("force")
-        .in_file(file.path());
+    throw Error(ErrorKind::Conflict, "it exists already").with_remedy("force").in_file(file.path());
   }
 
   void publish_alone(StagedFile& file) {

@@ -47,7 +47,7 @@ void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan 
   const std::uint64_t end = offset + out.size();
   for (std::uint64_t at = offset; at < end;) {
     Lock lock(mutex_);
-    Block block = shelves_.find(store, at);
+    Block block = blocks_.find(store, at);
     if (!block) {
       block = add_missing({&store, at, end});
     }
@@ -56,7 +56,7 @@ void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan 
     }
     complete(lock, *block);
     const std::uint64_t count = std::min(end, block->range.end) - at;
-    shelves_.use(block, count);
+    blocks_.use(block, count);
     advance_plans();
     lock.unlock();
     std::memcpy(&out[at - offset], &block->buffer.bytes()[at - block->range.begin], count);
@@ -70,7 +70,7 @@ void RangeCache::keep_head(const Store& store, ByteSpan head) {
   block->buffer = PageBuffer(head.size());
   std::ranges::copy(head, block->buffer.bytes().begin());
   block->state = CacheBlock::State::Done;
-  shelves_.use(block, 0);
+  blocks_.use(block, 0);
 }
 
 void RangeCache::prefetch(const StoreRange& range) {
@@ -80,7 +80,7 @@ void RangeCache::prefetch(const StoreRange& range) {
 
 void RangeCache::forget(const Store& store) {
   Lock lock(mutex_);
-  shelves_.drop_all(store);
+  blocks_.drop_all(store);
   fetched_.wait(lock, [&] { return !busy_.contains(&store); });
 }
 
@@ -94,7 +94,7 @@ void RangeCache::leave(const Plan& plan) {
   const std::scoped_lock lock(mutex_);
   std::erase(plans_, &plan);
   if (plans_.empty()) {
-    shelves_.drop_planned();
+    blocks_.drop_planned();
   }
 }
 
@@ -102,7 +102,7 @@ RangeCache::Block RangeCache::add(const StoreRange& range, std::uint64_t run) {
   auto block = std::make_shared<CacheBlock>();
   block->range = range;
   block->run = run;
-  shelves_.await(block);
+  blocks_.insert_prefetched(block);
   return block;
 }
 
@@ -121,7 +121,7 @@ RangeCache::Block RangeCache::add_missing(const StoreRange& wanted) {
       }
     }
   }
-  const Block before = begin > 0 ? shelves_.find(*store, begin - 1) : nullptr;
+  const Block before = begin > 0 ? blocks_.find(*store, begin - 1) : nullptr;
   if (!before && wanted.length() <= shortest_request - look_back) {
     const std::uint64_t stop =
         begin + std::min(shortest_request - look_back, store->size() - begin);
@@ -146,12 +146,12 @@ void RangeCache::read_on(const CacheBlock& block, std::uint64_t wanted_end) {
 }
 
 void RangeCache::guess(const StoreRange& range, std::uint64_t run) {
-  const std::uint64_t end = std::min(range.end, range.begin + BlockShelves::awaited_budget);
+  const std::uint64_t end = std::min(range.end, range.begin + BlockCache::prefetched_budget);
   for (std::uint64_t at = range.begin; at < end;) {
-    Block block = shelves_.find(*range.store, at);
+    Block block = blocks_.find(*range.store, at);
     if (!block) {
       const std::uint64_t length = std::min(range.end - at, CacheBlock::longest);
-      if (!shelves_.has_room(length)) {
+      if (!blocks_.has_room(length)) {
         return;
       }
       block = add({range.store, at, at + length}, run + at - range.begin);
@@ -164,11 +164,11 @@ void RangeCache::guess(const StoreRange& range, std::uint64_t run) {
 void RangeCache::advance_plans() {
   for (Plan* plan : plans_) {
     while (plan->next < plan->ranges.size() &&
-           shelves_.has_room(plan->ranges[plan->next].length())) {
+           blocks_.has_room(plan->ranges[plan->next].length())) {
       const StoreRange& range = plan->ranges[plan->next++];
-      Block block = shelves_.find(*range.store, range.begin);
+      Block block = blocks_.find(*range.store, range.begin);
       if (block && block->range.end >= range.end) {
-        shelves_.await(block);
+        blocks_.insert_prefetched(block);
       } else {
         block = add(range, 0);
         enqueue(block);
@@ -212,7 +212,7 @@ void RangeCache::complete(Lock& lock, CacheBlock& block) {
   }
   fetched_.wait(lock, [&] { return block.state == CacheBlock::State::Done; });
   if (block.error) {
-    shelves_.drop(block);
+    blocks_.drop(block);
     std::rethrow_exception(block.error);
   }
 }

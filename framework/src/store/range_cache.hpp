@@ -1,4 +1,4 @@
-// Turns many small reads of distant stores into few large ones that overlap in time.
+// Turns many small reads of remote stores into few large ones that overlap in time.
 #pragma once
 
 #include <condition_variable>
@@ -35,7 +35,7 @@ class RangeCache {
   void leave(const Plan& plan);
 
  private:
-  using Block = BlockShelves::Block;
+  using Block = BlockCache::Block;
   using Lock = std::unique_lock<std::mutex>;
 
   Block add(const StoreRange& range, std::uint64_t run);
@@ -50,7 +50,7 @@ class RangeCache {
   void work();
 
   std::mutex mutex_;
-  BlockShelves shelves_;
+  BlockCache blocks_;
   std::vector<Plan*> plans_;
   std::deque<std::weak_ptr<CacheBlock>> queue_;
   std::multiset<const Store*> busy_;  // one entry for each request on its way

@@ -16,8 +16,8 @@ constexpr std::uint64_t most_waste = 1U << 20;  // in one batch
 
 class CachedStore final : public Store {
  public:
-  CachedStore(std::unique_ptr<const Store> distant, std::function<void()> interrupt)
-      : distant_(std::move(distant)), interrupt_(std::move(interrupt)) {}
+  CachedStore(std::unique_ptr<const Store> remote, std::function<void()> interrupt)
+      : distant_(std::move(remote)), interrupt_(std::move(interrupt)) {}
   ~CachedStore() override {
     interrupt_();
     cache_->forget(*distant_);
@@ -67,9 +67,9 @@ void join_into(std::vector<StoreRange>& joined, std::vector<StoreRange> batch) {
 
 }  // namespace
 
-std::shared_ptr<const Store> cache_store(std::unique_ptr<const Store> distant, ByteSpan head,
+std::shared_ptr<const Store> cache_store(std::unique_ptr<const Store> remote, ByteSpan head,
                                          std::function<void()> interrupt) {
-  auto store = std::make_shared<CachedStore>(std::move(distant), std::move(interrupt));
+  auto store = std::make_shared<CachedStore>(std::move(remote), std::move(interrupt));
   if (!head.empty()) {
     store->keep_head(head);
   }

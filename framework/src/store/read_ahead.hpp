@@ -7,9 +7,9 @@
 
 namespace zt {
 
-// Puts a cache before `distant`, whose first bytes are `head`. `interrupt` makes the reads that are
+// Puts a cache before `remote`, whose first bytes are `head`. `interrupt` makes the reads that are
 // still on their way fail soon; it is called when the result is destroyed.
-std::shared_ptr<const Store> cache_store(std::unique_ptr<const Store> distant, ByteSpan head,
+std::shared_ptr<const Store> cache_store(std::unique_ptr<const Store> remote, ByteSpan head,
                                          std::function<void()> interrupt);
 
 // While it lives, cached stores fetch its ranges ahead of their readers. Other stores are left

@@ -3,17 +3,27 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "store/remote_root.hpp"
 #include "store/read_ahead.hpp"
 #include "store/url.hpp"
 
 namespace zt {
 namespace {
 
+template <class Test>
+std::string escape_if(std::string_view text, const Test& needs_escape) {
+  std::string escaped;
+  for (const char c : text) {
+    escaped += needs_escape(c) ? percent_encode({&c, 1}) : std::string(1, c);
+  }
+  return escaped;
+}
+
+// People type spaces and accents as they are. Escapes that they typed stay.
+std::string make_legal(std::string_view text) {
+  return escape_if(text, [](unsigned char c) { return c <= ' ' || c > '~'; });
+}
+
 using bridge::str;
-using host::read_only;
-using host::RemoteRoot;
-using host::require_of_store;
 
 // Enough to tell any format, and all of most small files.
 constexpr std::size_t head_length = 64U << 10;
@@ -53,7 +63,7 @@ class RemoteObject final : public Store {
 
   std::string path_;
   std::string url_;
-  host::InterruptibleJob job_;
+  InterruptibleJob job_;
   std::shared_ptr<const zt_object> object_;
 };
 
@@ -127,7 +137,7 @@ class RemoteFolder final : public Folder {
 
   std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
     root_->require(store_.create != nullptr, read_only);
-    return host::stage_uploads(root_, options.replace);
+    return stage_uploads(root_, options.replace);
   }
 
  private:
@@ -137,9 +147,61 @@ class RemoteFolder final : public Folder {
 
 }  // namespace
 
-ResolvedPath open_remote(const Context& context, const zt_store& store, Value options, std::string_view url) {
+RemoteRoot::RemoteRoot(const Context& context, const zt_store& slots, Value options,
+                       std::string_view url)
+    : slots_(slots), job_{context, {std::move(options)}} {
+  const UrlParts parts = split_url(url);
+  const std::string scheme = to_lower(parts.scheme);
+  const std::string_view path = parts.path.empty() ? "/" : parts.path;
+  const std::string_view folder = path.substr(0, path.rfind('/') + 1);
+  folder_ = fmt::format("{}{}{}{}", scheme, parts.user, parts.host, make_legal(folder));
+  shown_ = fmt::format("{}{}{}", scheme, parts.host, folder);
+  named_segment_ = make_legal(path.substr(folder.size()));
+  named_ = percent_decode(named_segment_);
+  query_ = make_legal(parts.query);
+}
+
+std::string RemoteRoot::url_of(std::string_view name) const {
+  return folder_ + (name == named_ ? named_segment_ : percent_encode(name)) + query_;
+}
+
+std::string RemoteRoot::public_url_of(std::string_view name) const {
+  return without_secrets(folder_) + percent_encode(name);
+}
+
+std::string RemoteRoot::path_of(std::string_view name) const {
+  return shown_ + escape_if(name, [](char c) { return c == '%' || c == '?' || c == '#'; });
+}
+
+void RemoteRoot::require(bool has_slot, std::string_view refusal) const {
+  if (!has_slot) {
+    fail(ErrorKind::Unsupported, "{}:// {}", slots_.scheme, refusal);
+  }
+}
+
+void RemoteRoot::remove(std::string_view name) const {
+  in_file(path_of(name), [&] {
+    require(slots_.remove != nullptr, read_only);
+    bridge::check(slots_.remove(slots_.self, &job_, bridge::str(url_of(name))));
+  });
+}
+
+InterruptibleJob::InterruptibleJob(const zt_job& model) : job_(model) {
+  job_.context.cancelled = [this, by_user = model.context.cancelled] {
+    return interrupted_ || (by_user && by_user());
+  };
+}
+
+void require_of_store(bool holds, std::string_view fault) {
+  if (!holds) {
+    fail(ErrorKind::Plugin, "the store's plugin {}", fault);
+  }
+}
+
+ResolvedPath open_remote(const Context& context, const zt_store& store, Value options,
+                         std::string_view url) {
   const auto root = std::make_shared<RemoteRoot>(context, store, std::move(options), url);
-return {std::make_shared<RemoteFolder>(root), root->named()};
+  return {std::make_shared<RemoteFolder>(root), root->named()};
 }
 
 Context with_threads_for(std::string_view path, Context context) {

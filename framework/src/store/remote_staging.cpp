@@ -4,10 +4,10 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "store/remote_root.hpp"
 #include "store/descriptor.hpp"
+#include "store/remote.hpp"
 
-namespace zt::host {
+namespace zt {
 namespace {
 
 // For the part being filled and those on their way. Larger parts go one at a time.
@@ -15,7 +15,7 @@ constexpr std::uint64_t parts_budget = 16U << 20;
 constexpr std::uint64_t longest_idle_tail = 4096;
 
 // What the files of one staging share.
-class Courier {
+class UploadQueue {
  public:
   // Gives back a buffer that is no longer needed, or an empty one, once memory allows another part.
   std::string send(std::string part, std::function<void(std::string_view)> deliver) {
@@ -70,12 +70,12 @@ class Courier {
 class UploadedFile final : public OutputFile {
  public:
   // `current` is the one file of the staging whose tail is in memory.
-  UploadedFile(std::string path, const zt_upload* upload, std::uint64_t length, Courier& courier,
+  UploadedFile(std::string path, const zt_upload* upload, std::uint64_t length, UploadQueue& queue,
                UploadedFile*& current)
       : path_(std::move(path)),
         upload_(bridge::own(upload)),
         least_(length),
-        courier_(courier),
+        queue_(queue),
         current_(current) {
     require_of_store(
         upload_->part_length != nullptr && upload_->send != nullptr && upload_->publish != nullptr,
@@ -133,7 +133,7 @@ class UploadedFile final : public OutputFile {
   }
 
   void send_tail() {
-    tail_ = courier_.send(std::move(tail_), [this, index = parts_++](std::string_view part) {
+    tail_ = queue_.send(std::move(tail_), [this, index = parts_++](std::string_view part) {
       in_file(path_,
               [&] { bridge::check(upload_->send(upload_->self, index, bridge::str(part))); });
     });
@@ -145,13 +145,13 @@ class UploadedFile final : public OutputFile {
     }
     if (const auto place = std::exchange(parked_, std::nullopt)) {
       tail_.resize(place->length);
-      courier_.fetch(place->offset, tail_);
+      queue_.fetch(place->offset, tail_);
     }
   }
 
   void rest() {
     if (tail_.size() > longest_idle_tail) {
-      parked_ = {courier_.park(tail_), tail_.size()};
+      parked_ = {queue_.park(tail_), tail_.size()};
       tail_.clear();
     }
     tail_.shrink_to_fit();
@@ -165,7 +165,7 @@ class UploadedFile final : public OutputFile {
   std::string path_;
   std::shared_ptr<const zt_upload> upload_;
   std::uint64_t least_;
-  Courier& courier_;
+  UploadQueue& queue_;
   UploadedFile*& current_;
   std::uint64_t written_ = 0;
   std::uint64_t parts_ = 0;  // that were sent
@@ -187,7 +187,7 @@ class UploadStaging final : public Staging {
           store.create(store.self, job_.get(), bridge::str(root_->url_of(name)), length, &upload));
       require_of_store(upload != nullptr, "gave no upload");
       urls_.push_back(root_->url_of(name));
-      return files_.emplace_back(root_->path_of(name), upload, length, courier_, current_);
+      return files_.emplace_back(root_->path_of(name), upload, length, queue_, current_);
     });
   }
 
@@ -195,7 +195,7 @@ class UploadStaging final : public Staging {
     for (UploadedFile& file : files_) {
       file.close();
     }
-    courier_.finish_all();
+    queue_.finish_all();
     const std::vector<std::string> old = check ? check() : std::vector<std::string>();
     for (std::size_t left = files_.size(); left > 0; --left) {
       try {
@@ -228,7 +228,7 @@ class UploadStaging final : public Staging {
   std::vector<std::string> urls_;
   std::deque<UploadedFile> files_;
   UploadedFile* current_ = nullptr;
-  Courier courier_;  // last, so that its calls end before their uploads are released
+  UploadQueue queue_;  // last, so that its calls end before their uploads are released
 };
 
 }  // namespace
@@ -237,4 +237,4 @@ std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root, b
   return std::make_unique<UploadStaging>(std::move(root), replace);
 }
 
-}  // namespace zt::host
+}  // namespace zt

@@ -1,7 +1,6 @@
 // What all stores share, and stores in memory.
 #include <cstring>
 
-#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "store/folder.hpp"

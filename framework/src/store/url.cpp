@@ -1,9 +1,10 @@
 #include "store/url.hpp"
 
-#include <algorithm>
 #include <uriparser/Uri.h>
-#include <ranges>
+
+#include <algorithm>
 #include <locale>
+#include <ranges>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -12,7 +13,9 @@ namespace zt {
 
 std::optional<std::string> scheme_of(std::string_view url) {
   const std::size_t end = url.find("://");
-  const auto allowed = [](char c) { return std::isalnum(c, std::locale::classic()) || c == '+' || c == '-'; };
+  const auto allowed = [](char c) {
+    return std::isalnum(c, std::locale::classic()) || c == '+' || c == '-';
+  };
   if (end == 0 || end == std::string_view::npos ||
       !std::ranges::all_of(url.substr(0, end), allowed)) {
     return std::nullopt;
@@ -24,7 +27,9 @@ std::string percent_encode(std::string_view path) {
   std::string text;
   for (const auto& segment : path | std::views::split('/')) {
     std::string escaped(3 * segment.size(), '\0');
-    escaped.resize(uriEscapeExA(segment.data(), segment.data() + segment.size(), escaped.data(), URI_FALSE, URI_FALSE) - escaped.data());
+    escaped.resize(uriEscapeExA(segment.data(), segment.data() + segment.size(), escaped.data(),
+                                URI_FALSE, URI_FALSE) -
+                   escaped.data());
     text += (segment.data() == path.data() ? "" : "/") + escaped;
   }
   return text;

@@ -126,7 +126,11 @@ Workspace::Workspace(const std::string& parent, std::string_view name, std::stri
 }
 
 Workspace::~Workspace() {
-  try { if (!path_.empty()) { clear(path_, parent_); } } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next sweep finishes it
+  try {
+    if (!path_.empty()) {
+      clear(path_, parent_);
+    }
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next sweep finishes it
   }
 }
 

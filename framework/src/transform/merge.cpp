@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "source/state.hpp"
-#include "store/compare.hpp"
+#include "store/folder.hpp"
 #include "transform/model_job.hpp"
 
 namespace zt {
@@ -64,7 +64,8 @@ class Merger {
     }
     merged_.other_files.insert(merged_.other_files.end(), catalog.other_files.begin(),
                                catalog.other_files.end());
-    merged_.input_files.insert(merged_.input_files.end(), catalog.input_files.begin(), catalog.input_files.end());
+    merged_.input_files.insert(merged_.input_files.end(), catalog.input_files.begin(),
+                               catalog.input_files.end());
     merged_.views |= catalog.views;
     const bool first = paths_.empty();
     merged_.format = first || merged_.format == catalog.format ? catalog.format : "mixed";
@@ -112,7 +113,9 @@ class Merger {
       if (is_new) {
         attributes_.emplace_back(key, value);
       } else if (!first->second.first->equivalent(value)) {
-        fail({"unset", std::string(first->first)}, ErrorKind::InvalidInput, "the attribute '{}' differs between {} and {}; first convert one of them alone, without it",
+        fail({"unset", std::string(first->first)}, ErrorKind::InvalidInput,
+             "the attribute '{}' differs between {} and {}; first convert one of them alone, "
+             "without it",
              first->first, first->second.second->path, catalog.path);
       }
     }
@@ -125,7 +128,10 @@ class Merger {
       if (is_new) {
         merged_.attachments.push_back(attachment);
       } else if (!same_content(*first->second.first, attachment.location)) {
-        fail({"input_options", "attachments=GLOB"}, ErrorKind::InvalidInput, "the attachment '{}' differs between {} and {}; name a weight file in place of its folder, or choose", attachment.name, first->second.second->path, catalog.path);
+        fail({"input_options", "attachments=GLOB"}, ErrorKind::InvalidInput,
+             "the attachment '{}' differs between {} and {}; name a weight file in place of its "
+             "folder, or choose",
+             attachment.name, first->second.second->path, catalog.path);
       }
     }
   }

@@ -24,7 +24,8 @@ zt_error* put_tensor(zt_edit* edit, const zt_tensor_handle* handle) noexcept {
     TensorInfo tensor = *handle->tensor;
     validate_tensor(edit->context, tensor);
     // It may be a slice of another's bytes, or come from a source that has such.
-    edit->catalog.views |= std::ranges::any_of(tensor.parts, [](const PartInfo& part) { return part.location.store != nullptr; });
+    edit->catalog.views |= std::ranges::any_of(
+        tensor.parts, [](const PartInfo& part) { return part.location.store != nullptr; });
     std::vector<TensorInfo>& tensors = edit->catalog.tensors;
     if (const auto [known, is_new] = edit->positions.emplace(tensor.name, tensors.size()); is_new) {
       tensors.push_back(std::move(tensor));
@@ -49,7 +50,8 @@ zt_error* set_attribute(zt_edit* edit, zt_str key, const zt_value* value) noexce
     validate_new_key(view(key));
     validate_attributes(edit->context, Value::map({{view(key), value_of(value)}}));
     Value& all = edit->catalog.attributes;
-    all = value != nullptr ? with_entry(all, view(key), value->value) : without_entry(all, view(key));
+    all =
+        value != nullptr ? with_entry(all, view(key), value->value) : without_entry(all, view(key));
   });
 }
 
@@ -66,19 +68,22 @@ zt_error* set_attachment(zt_edit* edit, zt_str name, const zt_value* bytes) noex
       fail(ErrorKind::Plugin, "an attachment needs a name, and text or bytes");
     }
     const std::string path(view(name));
-    (found != all.end() ? *found : all.emplace_back()) = {path, locate_in_memory(text_of(bytes->value), path)};
+    (found != all.end() ? *found : all.emplace_back()) = {
+        path, locate_in_memory(text_of(bytes->value), path)};
   });
 }
 
 zt_error* add_loss(zt_edit* edit, zt_str kind, zt_str what, bool needs_consent) noexcept {
   return guard([&] {
-    edit->catalog.losses.push_back({std::string(view(kind)), std::string(view(what)), needs_consent});
+    edit->catalog.losses.push_back(
+        {std::string(view(kind)), std::string(view(what)), needs_consent});
   });
 }
 
 }  // namespace
 
-const zt_edit_api edit_api = {sizeof(zt_edit_api), put_tensor, drop_tensor, set_attribute, set_attachment, add_loss};
+const zt_edit_api edit_api = {sizeof(zt_edit_api), put_tensor,     drop_tensor,
+                              set_attribute,       set_attachment, add_loss};
 
 }  // namespace bridge
 
@@ -104,7 +109,8 @@ const zt_source* ModelJob::lend(const Source& source) {
 const zt_source* ModelJob::open(std::string_view path) {
   const auto named = inputs_.find(path);
   if (named == inputs_.end()) {
-    fail(ErrorKind::Plugin, "the plugin tried to open '{}', which no option names as an input", path);
+    fail(ErrorKind::Plugin, "the plugin tried to open '{}', which no option names as an input",
+         path);
   }
   if (named->second == nullptr) {
     named->second = lend(Source::open(path, {}, context));
@@ -112,7 +118,8 @@ const zt_source* ModelJob::open(std::string_view path) {
   return named->second;
 }
 
-Value ModelJob::query(zt_error* (*slot)(void*, const zt_job*, const zt_source*, zt_value**), void* self) const {
+Value ModelJob::query(zt_error* (*slot)(void*, const zt_job*, const zt_source*, zt_value**),
+                      void* self) const {
   zt_value* answer = nullptr;
   bridge::check(slot != nullptr ? slot(self, this, input(), &answer) : nullptr);
   return bridge::take(answer);
@@ -128,7 +135,8 @@ Source ModelJob::edit(const std::function<zt_error*(zt_edit*)>& call) const {
 
   std::vector<TensorInfo> all = std::exchange(catalog.tensors, {});
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (const auto kept = edit.positions.find(all[i].name); kept != edit.positions.end() && kept->second == i) {
+    if (const auto kept = edit.positions.find(all[i].name);
+        kept != edit.positions.end() && kept->second == i) {
       catalog.tensors.push_back(std::move(all[i]));
     }
   }
@@ -142,7 +150,8 @@ Source ModelJob::edit(const std::function<zt_error*(zt_edit*)>& call) const {
   return SourceState::derive(input()->source, std::move(catalog));
 }
 
-std::vector<Value> query_runtimes(const Source& source, decltype(zt_runtime::experts) zt_runtime::* slot) {
+std::vector<Value> query_runtimes(const Source& source,
+                                  decltype(zt_runtime::experts) zt_runtime::* slot) {
   std::vector<Value> items;
   ask_runtimes(source, slot, [&](const zt_runtime& runtime, const ModelJob& job) {
     std::ranges::copy(items_of(job.query(runtime.*slot, runtime.self)), std::back_inserter(items));
@@ -152,9 +161,10 @@ std::vector<Value> query_runtimes(const Source& source, decltype(zt_runtime::exp
 
 void check_change(const Source& source, bool merges, bool retypes) {
   const zt_change change = {sizeof(zt_change), merges, retypes, {}, {}};
-  ask_runtimes(source, &zt_runtime::check_change, [&](const zt_runtime& runtime, const ModelJob& job) {
-    bridge::check(runtime.check_change(runtime.self, &job, job.input(), &change));
-  });
+  ask_runtimes(source, &zt_runtime::check_change,
+               [&](const zt_runtime& runtime, const ModelJob& job) {
+                 bridge::check(runtime.check_change(runtime.self, &job, job.input(), &change));
+               });
 }
 
 }  // namespace zt

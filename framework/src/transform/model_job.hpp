@@ -2,13 +2,13 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
+#include "base/context.hpp"
 #include "bridge/registry.hpp"
 #include "bridge/services.hpp"
-#include "zt/source.hpp"
 #include "compute/values.hpp"
-#include "profiles/once.hpp"
-#include <map>
+#include "zt/source.hpp"
 
 struct zt_source {
   zt::Source source;
@@ -40,7 +40,8 @@ class ModelJob : public zt_job, public std::enable_shared_from_this<ModelJob> {
   const zt_source* open(std::string_view path);
 
   // The answer of a slot that gives a value; null if there is no such slot.
-  Value query(zt_error* (*slot)(void*, const zt_job*, const zt_source*, zt_value**), void* self) const;
+  Value query(zt_error* (*slot)(void*, const zt_job*, const zt_source*, zt_value**),
+              void* self) const;
   // The input, as `call` edits it.
   Source edit(const std::function<zt_error*(zt_edit*)>& call) const;
 
@@ -61,7 +62,8 @@ void ask_runtimes(const Source& source, Slot zt_runtime::* slot, const Ask& ask)
 }
 
 // The items of the arrays that they give.
-std::vector<Value> query_runtimes(const Source& source, decltype(zt_runtime::experts) zt_runtime::* slot);
+std::vector<Value> query_runtimes(const Source& source,
+                                  decltype(zt_runtime::experts) zt_runtime::* slot);
 // As zt_runtime.check_change.
 void check_change(const Source& source, bool merges, bool retypes);
 

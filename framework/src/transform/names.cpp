@@ -1,12 +1,13 @@
 // The steps that go by tensors' names.
 #include <boost/regex.hpp>
+
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "source/validate.hpp"
 #include "transform/steps.hpp"
-#include <algorithm>
 
 namespace zt {
 namespace {
@@ -69,14 +70,17 @@ class Renamer {
 
   const std::string& pattern() const { return rule_.pattern; }
 
-// Whether the regex matched.
+  // Whether the regex matched.
   bool apply(std::string& name) const {
     try {
       const auto result = replaced(name);
       name = result.value_or(name);
       return result.has_value();
     } catch (const std::runtime_error&) {
-      fail({"exclude", "GLOB"}, ErrorKind::LimitExceeded, "the regex '{}' backtracks too much on this name; write it without nested repeats, as in (a+)+", rule_.pattern);
+      fail({"exclude", "GLOB"}, ErrorKind::LimitExceeded,
+           "the regex '{}' backtracks too much on this name; write it without nested repeats, as "
+           "in (a+)+",
+           rule_.pattern);
     }
   }
 
@@ -128,7 +132,8 @@ void rename(std::span<const Renamer> renamers, const Source& source, Catalog& ca
       matched |= in_tensor(catalog.tensors[i].name, [&] { return renamer.apply(names[i]); });
     }
     if (!matched) {
-      fail(ErrorKind::InvalidInput, "the regex '{}' matches no tensor to rename", renamer.pattern());
+      fail(ErrorKind::InvalidInput, "the regex '{}' matches no tensor to rename",
+           renamer.pattern());
     }
   }
   require_distinct(catalog.tensors, names);
@@ -138,11 +143,13 @@ void rename(std::span<const Renamer> renamers, const Source& source, Catalog& ca
   }
 }
 
-void require_matches(const Catalog& catalog, std::span<const std::string> globs, std::string_view purpose) {
+void require_matches(const Catalog& catalog, std::span<const std::string> globs,
+                     std::string_view purpose) {
   for (const std::string& glob : globs) {
     const auto matches = [&](const TensorInfo& tensor) { return glob_matches(glob, tensor.name); };
     if (std::ranges::none_of(catalog.tensors, matches)) {
-      fail(ErrorKind::InvalidInput, "'{}' matches no tensor to {}; a glob matches a whole name", glob, purpose);
+      fail(ErrorKind::InvalidInput, "'{}' matches no tensor to {}; a glob matches a whole name",
+           glob, purpose);
     }
   }
 }
@@ -155,7 +162,8 @@ Step select_step(std::span<const std::string> include, std::span<const std::stri
     require_matches(catalog, exclude, "exclude");
     std::erase_if(catalog.tensors, [&](const TensorInfo& tensor) {
       const auto matches = [&](const std::string& glob) { return glob_matches(glob, tensor.name); };
-      return (!include.empty() && std::ranges::none_of(include, matches)) || std::ranges::any_of(exclude, matches);
+      return (!include.empty() && std::ranges::none_of(include, matches)) ||
+             std::ranges::any_of(exclude, matches);
     });
     require_matches(catalog, include, "include that is not excluded");
   });

@@ -6,8 +6,8 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "compute/cast.hpp"
 #include "base/value_storage.hpp"
+#include "compute/derived.hpp"
 #include "compute/quantize.hpp"
 #include "transform/model_job.hpp"
 #include "transform/steps.hpp"
@@ -22,7 +22,8 @@ const Entry* find_recipe(const Context& context, const QuantizeRule& rule) {
 bool names_float_type(const Context& context, std::string_view name) {
   const Vocabulary& vocabulary = vocabulary_of(context);
   return parse_dtype(float_type_name(name)) ||
-         (!names_profile(vocabulary, ProfileKind::Layout, name) && names_profile(vocabulary, ProfileKind::Type, float_type_name(name)));
+         (!names_profile(vocabulary, ProfileKind::Layout, name) &&
+          names_profile(vocabulary, ProfileKind::Type, float_type_name(name)));
 }
 
 // What one rule or one choice of a recipe makes of a tensor: a layout, or else plain floats.
@@ -58,16 +59,20 @@ class Target {
   }
 
   // Nothing if the tensor is that already.
-  std::optional<TensorInfo> apply(const Context& context, const std::shared_ptr<const TensorInfo>& tensor, QuantizePlan plan) const {
+  std::optional<TensorInfo> apply(const Context& context,
+                                  const std::shared_ptr<const TensorInfo>& tensor,
+                                  QuantizePlan plan) const {
     if (layout_) {
-      return is_already(*tensor, plan) ? std::nullopt : std::optional(quantized(context, tensor, name(), std::move(plan)));
+      return is_already(*tensor, plan)
+                 ? std::nullopt
+                 : std::optional(quantized(context, tensor, name(), std::move(plan)));
     }
     const PartInfo* part = float_part(vocabulary_of(context), *tensor);
     const bool same = part != nullptr && part->dtype == floats_.dtype && part->type == floats_.type;
     return same ? std::nullopt : std::optional(cast(context, tensor, floats_));
   }
 
-private:
+ private:
   bool is_already(const TensorInfo& tensor, const QuantizePlan& plan) const {
     const auto has = [&](const PartInfo& planned) {
       const PartInfo* part = find_part(tensor, planned.name);
@@ -88,11 +93,19 @@ private:
 class RuleRun {
  public:
   RuleRun(const Source& source, TypeChange& change)
-      : source_(source), context_(source.context()), before_(source.catalog()), after_(before_), change_(change), taken_(before_.tensors.size()) {}
+      : source_(source),
+        context_(source.context()),
+        before_(source.catalog()),
+        after_(before_),
+        change_(change),
+        taken_(before_.tensors.size()) {}
 
   Source finish() && {
     if (!requantized_.empty()) {
-      after_.losses.push_back({"requantize", fmt::format("precision in {}, quantized already, by rounding a second time", join(requantized_, 3))});
+      after_.losses.push_back(
+          {"requantize",
+           fmt::format("precision in {}, quantized already, by rounding a second time",
+                       join(requantized_, 3))});
     }
     if (!changed_) {
       warn_of_no_change(source_, "quantizing");
@@ -109,8 +122,10 @@ class RuleRun {
     }
     if (won_ == won_before) {
       fail(ErrorKind::InvalidInput,
-           "the rule '{}{}{}' wins no tensor to quantize, since the first rule that matches one takes it; put "
-           "the narrower rule first", rule.glob, rule.glob.empty() ? "" : "=", rule.profile.name);
+           "the rule '{}{}{}' wins no tensor to quantize, since the first rule that matches one "
+           "takes it; put "
+           "the narrower rule first",
+           rule.glob, rule.glob.empty() ? "" : "=", rule.profile.name);
     }
   }
 
@@ -119,12 +134,16 @@ class RuleRun {
   bool apply_recipe(const QuantizeRule& rule) {
     const Entry* recipe = find_recipe(context_, rule);
     const auto slots = recipe != nullptr ? recipe->load<zt_recipe>() : zt_recipe{};
-    const Value choices = recipe != nullptr ? std::make_shared<ModelJob>(source_, *recipe, rule.profile.options)->query(slots.choose, slots.self) : Value();
+    const Value choices = recipe != nullptr
+                              ? std::make_shared<ModelJob>(source_, *recipe, rule.profile.options)
+                                    ->query(slots.choose, slots.self)
+                              : Value();
     if (choices.is_null()) {
       return false;
     }
     if (!choices.is_array() || choices.size() != taken_.size()) {
-      fail(ErrorKind::Plugin, "the recipe {} did not give one choice for each tensor", recipe->name);
+      fail(ErrorKind::Plugin, "the recipe {} did not give one choice for each tensor",
+           recipe->name);
     }
     for (std::size_t i = 0; i < taken_.size(); ++i) {
       if (const Value choice = choices.item(i); !choice.is_null()) {
@@ -142,7 +161,7 @@ class RuleRun {
     return true;
   }
 
-void apply_to_matrices(const Target& target) {
+  void apply_to_matrices(const Target& target) {
     std::string reason = "there is no matrix";
     bool fits_one = false;
     for (std::size_t i = 0; i < taken_.size(); ++i) {
@@ -172,7 +191,8 @@ void apply_to_matrices(const Target& target) {
   }
 
   void insist(std::size_t index, const Target& target, const Value& importance = {}) {
-    if (const std::string declined = taken_[index] ? "" : offer(index, target, importance); !declined.empty()) {
+    if (const std::string declined = taken_[index] ? "" : offer(index, target, importance);
+        !declined.empty()) {
       throw Error(ErrorKind::InvalidInput,
                   fmt::format("it cannot be quantized to {}, as {}; narrow the glob, or give it an "
                               "earlier rule",
@@ -192,7 +212,8 @@ void apply_to_matrices(const Target& target) {
         for (const Value& weight : items_of(importance)) {
           plan.importance.push_back(static_cast<float>(weight.as_double().value_or(0)));
         }
-        if (auto result = target.apply(context_, SourceState::share(source_, tensor), std::move(plan))) {
+        if (auto result =
+                target.apply(context_, SourceState::share(source_, tensor), std::move(plan))) {
           if (tensor.layout != "dense" && result->layout != "dense") {
             requantized_.push_back(tensor.name);
           }
@@ -235,7 +256,8 @@ void check_rule(const Context& context, const QuantizeRule& rule) {
 
 }  // namespace
 
-Step quantize_step(const Context& context, std::span<const QuantizeRule> rules, TypeChange& change) {
+Step quantize_step(const Context& context, std::span<const QuantizeRule> rules,
+                   TypeChange& change) {
   for (const QuantizeRule& rule : rules) {
     check_rule(context, rule);
   }

@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/value_storage.hpp"
-#include "compute/cast.hpp"
+#include "compute/derived.hpp"
 #include "profiles/profile.hpp"
 #include "profiles/rules.hpp"
 #include "transform/model_job.hpp"
@@ -38,8 +38,8 @@ std::string_view main_type(const Source& source) {
 
 // Gives the tensors that `wanted` picks another float type. An unreadable one is left for whoever
 // needs its bytes to refuse.
-Source make_floats(const Source& source, const ElementType& type, std::string_view verb, TypeChange& change,
-                   const std::function<bool(const TensorInfo&)>& wanted) {
+Source make_floats(const Source& source, const ElementType& type, std::string_view verb,
+                   TypeChange& change, const std::function<bool(const TensorInfo&)>& wanted) {
   const Context& context = source.context();
   Catalog catalog = source.catalog();
   bool changed = false;
@@ -52,7 +52,8 @@ Source make_floats(const Source& source, const ElementType& type, std::string_vi
     in_tensor(tensor.name, [&] {
       const PartInfo* part = float_part(vocabulary_of(context), tensor);
       if (part == nullptr || part->dtype != type.dtype || part->type != type.type) {
-        retype(context, catalog.tensors[i], cast(context, SourceState::share(source, tensor), type));
+        retype(context, catalog.tensors[i],
+               cast(context, SourceState::share(source, tensor), type));
         changed = true;
       }
     });
@@ -85,13 +86,15 @@ void retype(const Context& context, TensorInfo& tensor, TensorInfo result) {
 }
 
 void warn_of_no_change(const Source& source, std::string_view request) {
-  warn(source.context(), fmt::format("{}: {} has nothing to do: no tensor changes its type", source.catalog().path, request));
+  warn(source.context(), fmt::format("{}: {} has nothing to do: no tensor changes its type",
+                                     source.catalog().path, request));
 }
 
 Step dequantize_step(const Context& context, std::string_view type, TypeChange& change) {
   const std::optional<DType> dtype = parse_dtype(float_type_name(type));
   if (dtype != DType::F32 && dtype != DType::F16 && dtype != DType::BF16) {
-    misuse({"cast", std::string(type)}, "dequantizing gives f32, f16 or bf16, not '{}'; a cast may follow it", type);
+    misuse({"cast", std::string(type)},
+           "dequantizing gives f32, f16 or bf16, not '{}'; a cast may follow it", type);
   }
   return [&, target = choose_float_type(context, type)](const Source& source) {
     return make_floats(source, target, "dequantizing", change, [&](const TensorInfo& tensor) {
@@ -104,11 +107,13 @@ Step cast_step(const Context& context, const Transforms& transforms, TypeChange&
   return [&, target = choose_float_type(context, transforms.cast)](const Source& source) {
     std::set<std::string> wide;
     if (transforms.runtime.name != "none") {
-      std::ranges::transform(query_runtimes(source, &zt_runtime::keep_wide), std::inserter(wide, wide.end()), text_of);
+      std::ranges::transform(query_runtimes(source, &zt_runtime::keep_wide),
+                             std::inserter(wide, wide.end()), text_of);
     }
     return make_floats(source, target, "the cast", change, [&](const TensorInfo& tensor) {
       if (tensor.layout == "dense" && !interprets(vocabulary_of(context), tensor)) {
-        warn(context, fmt::format("tensor '{}' is not cast, since its type {} is unknown", tensor.name, tensor.parts.at(0).type));
+        warn(context, fmt::format("tensor '{}' is not cast, since its type {} is unknown",
+                                  tensor.name, tensor.parts.at(0).type));
       }
       return float_part(vocabulary_of(context), tensor) != nullptr && !wide.contains(tensor.name);
     });
@@ -118,7 +123,8 @@ Step cast_step(const Context& context, const Transforms& transforms, TypeChange&
 Step update_types_step(const TypeChange& change) {
   return [&](Source source) {
     const Source& before = change.before.value_or(source);
-    const zt_change told = {sizeof(zt_change), false, true, bridge::str(change.float_type), bridge::str(change.recipe)};
+    const zt_change told = {sizeof(zt_change), false, true, bridge::str(change.float_type),
+                            bridge::str(change.recipe)};
     ask_runtimes(source, &zt_runtime::update_types, [&](const zt_runtime& runtime, ModelJob& job) {
       source = job.edit([&](zt_edit* edit) {
         return runtime.update_types(runtime.self, &job, job.lend(before), job.input(), &told, edit);
@@ -128,7 +134,8 @@ Step update_types_step(const TypeChange& change) {
       return source;
     }
     Catalog catalog = source.catalog();
-    retype_file_names(vocabulary_of(source.context()), catalog, change.recipe.empty() ? main_type(source) : change.recipe);
+    retype_file_names(vocabulary_of(source.context()), catalog,
+                      change.recipe.empty() ? main_type(source) : change.recipe);
     return SourceState::derive(source, std::move(catalog));
   };
 }

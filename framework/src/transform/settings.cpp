@@ -1,14 +1,14 @@
 // Setting and removing file attributes.
 
 #include <algorithm>
+#include <set>
+
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "transform/value_type.hpp"
 #include "source/validate.hpp"
 #include "transform/steps.hpp"
-#include <set>
 
 namespace zt {
 namespace {
@@ -17,7 +17,8 @@ Value parse_typed(const Setting& setting, const Limits& limits) {
   const auto type = parse_value_type(setting.type);
   if (!type) {
     misuse(
-        "setting {}: '{}' is no type; use u8 to u64, i8 to i64, f32, f64, bool, text, bytes or json, "
+        "setting {}: '{}' is no type; use u8 to u64, i8 to i64, f32, f64, bool, text, bytes or "
+        "json, "
         "with [] for an array. A key that has a colon needs one more after it",
         setting.key, setting.type);
   }
@@ -38,7 +39,9 @@ Value parse_like(const Value& old, const Setting& setting, const Limits& limits)
     if (error.kind() == ErrorKind::LimitExceeded) {
       throw;
     }
-    fail({"set", setting.key + ":TYPE=VALUE"}, ErrorKind::InvalidInput, "setting {} keeps the key's type unless another is given, and {}", setting.key, error.cause());
+    fail({"set", setting.key + ":TYPE=VALUE"}, ErrorKind::InvalidInput,
+         "setting {} keeps the key's type unless another is given, and {}", setting.key,
+         error.cause());
   }
 }
 
@@ -130,7 +133,8 @@ Value without_matches(const Value& attributes, std::span<const std::string> glob
 }  // namespace
 
 // A key that is set again keeps its place.
-Step settings_step(const Limits& limits, std::span<const Setting> set, std::span<const std::string> unset) {
+Step settings_step(const Limits& limits, std::span<const Setting> set,
+                   std::span<const std::string> unset) {
   std::set<std::string_view> keys(unset.begin(), unset.end());
   for (const Setting& setting : set) {
     check_setting(setting, limits);
@@ -143,7 +147,8 @@ Step settings_step(const Limits& limits, std::span<const Setting> set, std::span
     catalog.attributes = kept;
     for (const Setting& setting : set) {
       check_spelling(kept, setting);
-      catalog.attributes = with_entry(catalog.attributes, setting.key, value_of(setting, source.attribute(setting.key), limits));
+      catalog.attributes = with_entry(catalog.attributes, setting.key,
+                                      value_of(setting, source.attribute(setting.key), limits));
     }
     validate_attributes(source.context(), catalog.attributes);
   });

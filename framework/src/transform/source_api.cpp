@@ -1,14 +1,12 @@
 // The services that read a model's tensors, and make views and computed tensors of them.
 #include <algorithm>
 
-#include "base/checked.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
-#include "compute/cast.hpp"
 #include "compute/computation.hpp"
-#include "compute/views.hpp"
+#include "compute/derived.hpp"
 #include "source/state.hpp"
 #include "transform/model_job.hpp"
 
@@ -18,8 +16,10 @@ namespace {
 // All parts of a tensor, from one call of a plugin.
 class PluginComputation final : public Computation {
  public:
-  PluginComputation(std::shared_ptr<const zt_computation> code, std::vector<TensorInput> inputs, const TensorInfo& tensor)
-      : Computation(std::move(inputs), elements_of(tensor), code->slab, {code->slab_bytes, code->slab_bytes + tensor.parts.size()}),
+  PluginComputation(std::shared_ptr<const zt_computation> code, std::vector<TensorInput> inputs,
+                    const TensorInfo& tensor)
+      : Computation(std::move(inputs), elements_of(tensor), code->slab,
+                    {code->slab_bytes, code->slab_bytes + tensor.parts.size()}),
         code_(std::move(code)) {}
 
  private:
@@ -34,7 +34,8 @@ ModelJob& model_job(const zt_job* job) {
   if (!job->on_models) {
     fail(ErrorKind::Plugin, "only a transform, a recipe or a runtime may use zt_source_api");
   }
-  return const_cast<ModelJob&>(static_cast<const ModelJob&>(*job));  // NOLINT(*-static-cast-downcast)
+  return const_cast<ModelJob&>(
+      static_cast<const ModelJob&>(*job));  // NOLINT(*-static-cast-downcast)
 }
 
 zt_tensor_handle* give_tensor(const Context& context, std::shared_ptr<const TensorInfo> tensor) {
@@ -49,7 +50,8 @@ std::vector<TensorInput> import_spans(const zt_span* const* spans, std::size_t c
   std::vector<TensorInput> inputs;
   for (const zt_span* theirs : std::span(spans, count)) {
     const zt_span span = read_struct(theirs);
-    if (span.tensor == nullptr || !within(span.first, span.count, elements_of(*span.tensor->tensor))) {
+    if (span.tensor == nullptr ||
+        !within(span.first, span.count, elements_of(*span.tensor->tensor))) {
       fail(ErrorKind::Plugin, "the plugin gave a span that has no tensor, or passes its end");
     }
     require_readable(*span.tensor->tensor);
@@ -58,7 +60,8 @@ std::vector<TensorInput> import_spans(const zt_span* const* spans, std::size_t c
   return inputs;
 }
 
-TensorInfo computed(const Context& context, const std::shared_ptr<const zt_computation>& code, TensorInfo tensor) {
+TensorInfo computed(const Context& context, const std::shared_ptr<const zt_computation>& code,
+                    TensorInfo tensor) {
   const Vocabulary& vocabulary = vocabulary_of(context);
   const Checked count = element_count(tensor.shape);
   const auto require = [](bool holds, std::string_view fault) {
@@ -66,25 +69,32 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
       fail(ErrorKind::Plugin, "the plugin's computation {}", fault);
     }
   };
-  require(count && code->slab != 0 && *count % code->slab == 0, "has a slab that does not divide the tensor");
-  check_limit(context.limits, Limit::DecodedBytes, checked_mul(code->slab, sizeof(float)).value_or(UINT64_MAX), "one slab of the computation");
+  require(count && code->slab != 0 && *count % code->slab == 0,
+          "has a slab that does not divide the tensor");
+  check_limit(context.limits, Limit::DecodedBytes,
+              checked_mul(code->slab, sizeof(float)).value_or(UINT64_MAX),
+              "one slab of the computation");
   vocabulary.check(tensor);
   std::vector<TensorInput> inputs = import_spans(code->inputs, code->input_count);
   if (code->values != nullptr) {
     const PartInfo* part = tensor.layout == "dense" ? float_part(vocabulary, tensor) : nullptr;
-    const ElementType type = part != nullptr ? element_type(vocabulary, part->dtype, part->type) : ElementType();
+    const ElementType type =
+        part != nullptr ? element_type(vocabulary, part->dtype, part->type) : ElementType();
     require(type.from_f32 != nullptr, "gives values, so it needs a dense tensor of floats");
     const auto read = [code](std::uint64_t first, std::span<float> out) {
       check(code->values(code->self, first, out.size(), out.data()));
     };
-    TensorInfo result = rounded(context, tensor, {std::move(inputs), *count, code->slab, read}, type);
+    TensorInfo result =
+        rounded(context, tensor, {std::move(inputs), *count, code->slab, read}, type);
     result.attributes = tensor.attributes;
     return result;
   }
-  require(code->parts != nullptr && code->slab_bytes != nullptr, "needs `values`, or `parts` and slab_bytes");
+  require(code->parts != nullptr && code->slab_bytes != nullptr,
+          "needs `values`, or `parts` and slab_bytes");
   for (std::size_t i = 0; i < tensor.parts.size(); ++i) {
     PartInfo& part = tensor.parts[i];
-    require(checked_mul(*count / code->slab, code->slab_bytes[i]) == part.length, "has slabs that do not fill a part");
+    require(checked_mul(*count / code->slab, code->slab_bytes[i]) == part.length,
+            "has slabs that do not fill a part");
     part = {.name = part.name, .dtype = part.dtype, .type = part.type, .length = part.length};
   }
   Computation::serve(std::make_shared<PluginComputation>(code, std::move(inputs), tensor), tensor);
@@ -97,7 +107,8 @@ zt_error* open_source(const zt_job* job, zt_str path, const zt_source** out) noe
 
 void describe_source(const zt_source* source, zt_source_info* out) noexcept {
   const Catalog& catalog = source->source.catalog();
-  write_struct(out, {0, str(catalog.path), str(catalog.format), catalog.tensors.size(), &source->attributes, &source->attachments});
+  write_struct(out, {0, str(catalog.path), str(catalog.format), catalog.tensors.size(),
+                     &source->attributes, &source->attachments});
 }
 
 zt_tensor_handle* tensor_at(const zt_source* source, std::size_t index) {
@@ -113,14 +124,18 @@ zt_tensor_handle* find_tensor(const zt_source* source, zt_str name) {
 zt_file* find_attachment(const zt_source* source, zt_str name) {
   const std::vector<Attachment>& all = source->source.catalog().attachments;
   const auto found = std::ranges::find(all, view(name), &Attachment::name);
-  return found != all.end() ? std::make_unique<zt_file>(as_store(found->location), &source->source.context()).release() : nullptr;
+  return found != all.end()
+             ? std::make_unique<zt_file>(as_store(found->location), &source->source.context())
+                   .release()
+             : nullptr;
 }
 
 const zt_tensor* describe_tensor(const zt_tensor_handle* handle) noexcept {
   return handle->exported.get();
 }
 
-zt_error* read_values(const zt_tensor_handle* handle, std::uint64_t first, std::size_t count, float* values) noexcept {
+zt_error* read_values(const zt_tensor_handle* handle, std::uint64_t first, std::size_t count,
+                      float* values) noexcept {
   return guard([&] {
     handle->opening.run([&] { handle->values = open_values(handle->context, *handle->tensor); });
     check_cancelled(handle->context);
@@ -128,27 +143,34 @@ zt_error* read_values(const zt_tensor_handle* handle, std::uint64_t first, std::
   });
 }
 
-zt_error* view_spans(zt_str name, const std::uint64_t* shape, std::size_t rank, const zt_span* const* spans, std::size_t count, zt_tensor_handle** out) noexcept {
+zt_error* view_spans(zt_str name, const std::uint64_t* shape, std::size_t rank,
+                     const zt_span* const* spans, std::size_t count,
+                     zt_tensor_handle** out) noexcept {
   return guard([&] {
     const std::vector<TensorInput> inputs = import_spans(spans, count);
     if (inputs.empty()) {
       fail(ErrorKind::Plugin, "the view '{}' has no span", view(name));
     }
     const Context& context = spans[0]->tensor->context;
-    *out = give_tensor(context, std::make_shared<TensorInfo>(make_view(vocabulary_of(context), std::string(view(name)), {shape, shape + rank}, inputs)));
+    *out = give_tensor(context, std::make_shared<TensorInfo>(
+                                    make_view(vocabulary_of(context), std::string(view(name)),
+                                              {shape, shape + rank}, inputs)));
   });
 }
 
-zt_error* compute_tensor(const zt_job* job, const zt_computation* computation, zt_tensor_handle** out) noexcept {
+zt_error* compute_tensor(const zt_job* job, const zt_computation* computation,
+                         zt_tensor_handle** out) noexcept {
   return guard([&] {
-    const auto code = own(computation, job->on_models ? model_job(job).shared_from_this() : nullptr);
+    const auto code =
+        own(computation, job->on_models ? model_job(job).shared_from_this() : nullptr);
     const Context& context = model_job(job).context;
     if (code->tensor == nullptr) {
       fail(ErrorKind::Plugin, "the plugin's computation has no tensor");
     }
     TensorInfo tensor = import_tensor(code->tensor, nullptr);
     tensor.origin = {};
-    *out = give_tensor(context, std::make_shared<TensorInfo>(in_tensor(tensor.name, [&] { return computed(context, code, tensor); })));
+    *out = give_tensor(context, std::make_shared<TensorInfo>(in_tensor(
+                                    tensor.name, [&] { return computed(context, code, tensor); })));
   });
 }
 
@@ -158,7 +180,9 @@ void release_tensor(zt_tensor_handle* handle) noexcept {
 
 }  // namespace
 
-const zt_source_api source_api = {sizeof(zt_source_api), open_source, describe_source, tensor_at, find_tensor, find_attachment,
-    describe_tensor, read_values, view_spans, compute_tensor, release_tensor};
+const zt_source_api source_api = {
+    sizeof(zt_source_api), open_source,     describe_source, tensor_at,  find_tensor,
+    find_attachment,       describe_tensor, read_values,     view_spans, compute_tensor,
+    release_tensor};
 
 }  // namespace zt::bridge

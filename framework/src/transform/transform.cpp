@@ -13,9 +13,12 @@ const Entry& choose_plugin(const Context& context, PluginKind kind, const Profil
   return plugin;
 }
 
-Source run_plugin(const Source& source, const Entry& plugin, const Options& options, zt_step step, void* self) {
+Source run_plugin(const Source& source, const Entry& plugin, const Options& options, zt_step step,
+                  void* self) {
   const auto job = std::make_shared<ModelJob>(source, plugin, options);
-  return job->edit([&](zt_edit* edit) { return step != nullptr ? step(self, job.get(), job->input(), edit) : nullptr; });
+  return job->edit([&](zt_edit* edit) {
+    return step != nullptr ? step(self, job.get(), job->input(), edit) : nullptr;
+  });
 }
 
 Step apply_step(const Entry& plugin, const Options& options) {
@@ -30,11 +33,15 @@ Step prepare_step(const Entry& runtime, const Options& options) {
     const auto slots = runtime.load<zt_runtime>();
     const auto job = std::make_shared<ModelJob>(source, runtime, options);
     bool claimed = false;
-    bridge::check(slots.claims != nullptr ? slots.claims(slots.self, job.get(), job->input(), &claimed) : nullptr);
+    bridge::check(slots.claims != nullptr
+                      ? slots.claims(slots.self, job.get(), job->input(), &claimed)
+                      : nullptr);
     if (!claimed && slots.prepare == nullptr) {
-      fail({"for", "none"}, ErrorKind::Unsupported, "it is no model of {}, and that runtime converts none", runtime.name);
+      fail({"for", "none"}, ErrorKind::Unsupported,
+           "it is no model of {}, and that runtime converts none", runtime.name);
     }
-    const Step mark = editing([&](const Source& /*source*/, Catalog& catalog) { catalog.runtime = runtime.name; });
+    const Step mark = editing(
+        [&](const Source& /*source*/, Catalog& catalog) { catalog.runtime = runtime.name; });
     return mark(claimed ? source : run_plugin(source, runtime, options, slots.prepare, slots.self));
   };
 }
@@ -46,7 +53,8 @@ Step finish_step(const Entry& runtime, const Options& options) {
   };
 }
 
-void add_type_steps(std::vector<Step>& steps, const Context& context, const Transforms& asked, TypeChange& change) {
+void add_type_steps(std::vector<Step>& steps, const Context& context, const Transforms& asked,
+                    TypeChange& change) {
   steps.emplace_back([&](const Source& source) { return change.before.emplace(source); });
   if (!asked.dequantize.empty()) {
     steps.push_back(dequantize_step(context, asked.dequantize, change));
@@ -63,10 +71,13 @@ void add_type_steps(std::vector<Step>& steps, const Context& context, const Tran
 std::vector<Step> make_steps(const Context& context, const Transforms& asked, TypeChange& change) {
   const bool retypes = !asked.dequantize.empty() || !asked.cast.empty() || !asked.quantize.empty();
   const bool for_none = asked.runtime.name.empty() || asked.runtime.name == "none";
-  const Entry* runtime = for_none && asked.runtime.options.empty() ? nullptr : &choose_plugin(context, PluginKind::Runtime, asked.runtime);
+  const Entry* runtime = for_none && asked.runtime.options.empty()
+                             ? nullptr
+                             : &choose_plugin(context, PluginKind::Runtime, asked.runtime);
   std::vector<Step> steps;
   for (const ProfileChoice& choice : asked.apply) {
-    steps.push_back(apply_step(choose_plugin(context, PluginKind::Transform, choice), choice.options));
+    steps.push_back(
+        apply_step(choose_plugin(context, PluginKind::Transform, choice), choice.options));
   }
   // It takes the whole model, since leaving out or renaming its scales hides them.
   if (retypes) {

@@ -1,11 +1,10 @@
-#include "transform/value_type.hpp"
-
 #include <charconv>
 #include <cmath>
 
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "transform/steps.hpp"
 
 namespace zt {
 namespace {

@@ -1,11 +1,153 @@
 #include "zt/blob_file.hpp"
 
+#include <algorithm>
 #include <array>
+#include <mutex>
 
+#include "base/context.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "zt/frame.hpp"
 
 namespace zt {
+namespace {
+
+// What an encoder without frames is fed at a time.
+constexpr std::uint64_t stream_piece = 1U << 20;
+
+class Appender {
+ public:
+  Appender(const Context& context, std::span<const Appended> parts,
+           const std::optional<ChosenEncoding>& encoding)
+      : context_(context),
+        parts_(parts),
+        encoding_(encoding),
+        encoders_(parts.size()),
+        frames_(thread_count(context)) {}
+
+  void run() {
+    std::vector<StreamItem> items;
+    items.reserve(parts_.size());
+    for (std::size_t index = 0; index < parts_.size(); ++index) {
+      items.push_back(parts_[index].item);
+      in_item(index, [&] { items.back().piece = piece_length(index); });
+    }
+    const std::vector<std::string> digests = stream(
+        context_, items,
+        {.task = "writing",
+         .digests = true,
+         .work = [&](const Piece& piece) { in_item(piece.item, [&] { work(piece); }); },
+         .deliver = [&](const Piece& piece) { in_item(piece.item, [&] { deliver(piece); }); }});
+    for (std::size_t index = 0; index < parts_.size(); ++index) {
+      parts_[index].entry->digest = digests[index];
+    }
+  }
+
+ private:
+  // A worker's encoded piece, between work() and deliver().
+  struct Frame {
+    std::vector<std::byte> buffer;
+    std::size_t length = 0;
+  };
+
+  template <class Body>
+  void in_item(std::size_t index, const Body& body) const {
+    in_tensor(parts_[index].item.tensor->name, body);
+  }
+
+  bool is_encoded(std::size_t index) const {
+    return encoding_ && parts_[index].file != nullptr && parts_[index].item.part->length > 0;
+  }
+
+  // The encoder is not kept: only those of the parts in flight are alive at once.
+  std::uint64_t piece_length(std::size_t index) const {
+    if (!is_encoded(index)) {
+      return 0;
+    }
+    const std::uint64_t frame = Encoder(*encoding_, *parts_[index].item.part).frame_length();
+    return frame != 0 ? frame : stream_piece;
+  }
+
+  const Encoder& encoder(std::size_t index) {
+    const std::scoped_lock lock(mutex_);
+    if (!encoders_[index]) {
+      encoders_[index] = std::make_unique<Encoder>(*encoding_, *parts_[index].item.part);
+    }
+    return *encoders_[index];
+  }
+
+  void encode(const Encoder& coder, const Piece& piece, std::uint64_t number) {
+    Frame& frame = frames_[piece.worker];
+    if (frame.buffer.size() < coder.max_encoded_length()) {
+      frame.buffer.resize(coder.max_encoded_length());
+    }
+    frame.length = coder.encode(number, piece.bytes, frame.buffer);
+  }
+
+  bool is_written_early(const Piece& piece) const {
+    const Appended& part = parts_[piece.item];
+    return part.placed && !part.file->output().in_order() && !piece.bytes.empty();
+  }
+
+  void work(const Piece& piece) {
+    if (is_written_early(piece)) {
+      const Appended& part = parts_[piece.item];
+      part.file->output().write(part.entry->offset + piece.offset, piece.bytes);
+    } else if (is_encoded(piece.item)) {
+      if (const Encoder& coder = encoder(piece.item); coder.frame_length() != 0) {
+        encode(coder, piece, piece.offset / coder.frame_length());
+      }
+    }
+  }
+
+  void deliver(const Piece& piece) {
+    const auto& [item, file, entry, placed] = parts_[piece.item];
+    if (file == nullptr) {
+      return;
+    }
+    if (piece.offset == 0) {
+      // Other threads may be reading a placed part's offset.
+      if (const std::uint64_t offset = file->begin_blob(); !placed) {
+        entry->offset = offset;
+      }
+    }
+    if (is_written_early(piece)) {
+      file->step_over(piece.bytes);
+    } else if (is_encoded(piece.item)) {
+      deliver_encoded(piece, *file, *entry);
+    } else {
+      file->append(piece.bytes);
+    }
+    entry->length = file->end() - entry->offset;
+  }
+
+  void deliver_encoded(const Piece& piece, BlobFile& file, ManifestPart& entry) {
+    const Encoder& coder = encoder(piece.item);
+    if (coder.frame_length() == 0) {
+      encode(coder, piece, frame_lengths_.size());
+    }
+    const Frame& frame = frames_[piece.worker];
+    file.append(ByteSpan(frame.buffer).first(frame.length));
+    frame_lengths_.push_back(frame.length);
+    if (piece.last) {
+      file.append(as_bytes(coder.finish(frame_lengths_)));
+      entry.encoding = encoding_->profile.id();
+      entry.decoded_length = piece.offset + piece.bytes.size();
+      frame_lengths_.clear();
+      encoders_[piece.item].reset();
+    }
+  }
+
+  const Context& context_;
+  std::span<const Appended> parts_;
+  const std::optional<ChosenEncoding>& encoding_;
+  std::mutex mutex_;  // for making encoders
+  std::vector<std::unique_ptr<Encoder>> encoders_;
+  std::vector<Frame> frames_;
+  std::vector<std::uint64_t> frame_lengths_;  // of the part that is being delivered
+};
+
+}  // namespace
 
 BlobFile BlobFile::begin(OutputFile& file, std::uint64_t alignment,
                          std::optional<DigestAlgorithm> algorithm) {
@@ -48,6 +190,22 @@ void BlobFile::finish(std::string_view manifest) {
     append(as_bytes(manifest));
   }
   append(as_bytes(encode_footer(footer)));
+}
+
+std::vector<StreamItem> items_by_name(const TensorInfo& tensor) {
+  std::vector<StreamItem> items;
+  items.reserve(tensor.parts.size());
+  for (const PartInfo& part : tensor.parts) {
+    items.push_back({&tensor, &part});
+  }
+  std::ranges::sort(items, {},
+                    [](const StreamItem& item) { return std::string_view(item.part->name); });
+  return items;
+}
+
+void append_parts(const Context& context, std::span<const Appended> parts,
+                  const std::optional<ChosenEncoding>& encoding) {
+  Appender(context, parts, encoding).run();
 }
 
 }  // namespace zt

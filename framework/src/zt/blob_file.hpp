@@ -1,8 +1,12 @@
-// One .zt file as it is written, front to back.
+// One .zt file as it is written front to back, for blobs whose sizes or digests are not known
+// before.
 #pragma once
 
 #include "base/digest.hpp"
+#include "pipeline/stream.hpp"
+#include "profiles/encoding.hpp"
 #include "store/staging.hpp"
+#include "zt/manifest.hpp"
 
 namespace zt {
 
@@ -36,5 +40,19 @@ class BlobFile {
   std::uint64_t end_;
   std::unique_ptr<Hasher> hasher_;
 };
+
+struct Appended {
+  StreamItem item{};
+  BlobFile* file = nullptr;       // null: the part is only checked
+  ManifestPart* entry = nullptr;  // gets the digest, and the blob and its encoding
+  bool placed = false;  // the entry has its final offset, so any thread may write the raw bytes
+};
+
+// A tensor's parts, in the order that its manifest entry has them.
+std::vector<StreamItem> items_by_name(const TensorInfo& tensor);
+
+// Reads, checks and encodes on all threads, and writes in order. Empty parts stay raw.
+void append_parts(const Context& context, std::span<const Appended> parts,
+                  const std::optional<ChosenEncoding>& encoding);
 
 }  // namespace zt

@@ -1,14 +1,13 @@
-#include "zt/canonical.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
+#include "store/folder.hpp"
 #include "zt/frame.hpp"
+#include "zt/manifest_codec.hpp"
 #include "zt/storable.hpp"
-#include "store/compare.hpp"
 
 namespace zt {
 namespace {

@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/fail.hpp"
 #include "store/descriptor.hpp"
-#include "store/local_folder.hpp"
+#include "store/folder.hpp"
+#include "store/local.hpp"
 
 namespace zt {
 namespace {
@@ -102,6 +104,11 @@ class Contents final : public Store {
   const OutputFile& file_;
 };
 
+BlobFile open_blob_file(OutputFile& file, std::uint64_t alignment) {
+  return file.length() == 0 ? BlobFile::begin(file, alignment)
+                            : BlobFile(file, alignment, file.length());
+}
+
 }  // namespace
 
 std::unique_ptr<Draft> Draft::create(std::string_view path, const StagingOptions& options) {
@@ -122,5 +129,47 @@ std::unique_ptr<Draft> Draft::extend(std::string_view path, bool sync) {
 }
 
 std::shared_ptr<const Store> Draft::contents() { return std::make_shared<Contents>(file()); }
+
+DraftBlobs::DraftBlobs(std::unique_ptr<Draft> draft, std::uint64_t alignment)
+    : draft_(std::move(draft)),
+      contents_(draft_->contents()),
+      file_(open_blob_file(draft_->file(), alignment)) {}
+
+void DraftBlobs::remember(const ManifestPart& part) {
+  blobs_.emplace(Content(part.digest, part.length), Blob{part.offset, blobs_.size()});
+}
+
+void DraftBlobs::share_or_keep(ManifestPart& part, const Mark& mark) {
+  const auto [first, last] = blobs_.equal_range({part.digest, part.length});
+  const auto duplicate = std::find_if(first, last, [&](const auto& known) {
+    return same_content({contents_, known.second.offset, part.length},
+                        {contents_, part.offset, part.length});
+  });
+  if (duplicate == last) {
+    remember(part);
+    if (part.length == 0) {
+      cut_at(part.offset);  // nothing was written, and yet its offset must lie within the file
+    }
+  } else {
+    part.offset = duplicate->second.offset;
+    cut_at(mark.end);
+  }
+}
+
+void DraftBlobs::rewind(const Mark& mark) {
+  std::erase_if(blobs_, [&](const auto& known) { return known.second.number >= mark.blobs; });
+  cut_at(mark.end);
+}
+
+void DraftBlobs::cut_at(std::uint64_t end) {
+  draft_->file().truncate(end);
+  file_.move_to(end);
+}
+
+std::uint64_t DraftBlobs::commit(std::string_view manifest) {
+  file_.finish(manifest);
+  draft_->commit();
+  return file_.end();
+}
 
 }  // namespace zt

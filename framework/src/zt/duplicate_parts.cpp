@@ -1,8 +1,6 @@
 // Candidates are narrowed by length, then by a first piece, and then compared with the first of
 // their group. Those that differ from it in the same way form a new group, which goes on from
 // there.
-#include "zt/duplicate_parts.hpp"
-
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -13,6 +11,7 @@
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "store/read_ahead.hpp"
+#include "zt/layout.hpp"
 
 namespace zt {
 namespace {
@@ -58,9 +57,9 @@ std::vector<Members> split(const Members& members, const Key& key) {
   return result;
 }
 
-class TwinFinder {
+class DuplicateFinder {
  public:
-  TwinFinder(const Context& context, std::span<const StreamItem> parts)
+  DuplicateFinder(const Context& context, std::span<const StreamItem> parts)
       : context_(context), parts_(parts), first_(parts.size()), departures_(parts.size()) {
     std::iota(first_.begin(), first_.end(), 0);
   }
@@ -115,7 +114,7 @@ class TwinFinder {
     return distinct;
   }
 
-  // A wrong digest can only hide a twin, and it fails the conversion later.
+  // A wrong digest can only hide a duplicate, and it fails the conversion later.
   bool all_have_xxh3(const Members& members) const {
     return std::ranges::all_of(members, [&](std::size_t index) {
       return digest_algorithm(part(index).digest) == DigestAlgorithm::Xxh3;
@@ -229,11 +228,12 @@ class TwinFinder {
 
 }  // namespace
 
-std::vector<std::size_t> find_twins(const Context& context, std::span<const StreamItem> parts) {
+std::vector<std::size_t> find_duplicates(const Context& context,
+                                         std::span<const StreamItem> parts) {
   Context few = context;
   const bool decodes = std::ranges::any_of(parts, [](auto& item) { return !!item.part->reader; });
   few.threads = std::min(thread_count(context), decodes ? most_decoders : most_comparers);
-  return TwinFinder(few, parts).run();
+  return DuplicateFinder(few, parts).run();
 }
 
 }  // namespace zt

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "base/checked.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
-#include "base/sort_by_name.hpp"
-#include "zt/append.hpp"
-#include "zt/duplicate_parts.hpp"
+#include "base/text_index.hpp"
+#include "zt/blob_file.hpp"
 #include "zt/manifest_codec.hpp"
 #include "zt/storable.hpp"
 
@@ -22,7 +20,8 @@ void with_advice(const Remedy& remedy, const Check& check) {
   try {
     check();
   } catch (const Error& error) {
-    throw error.tensor().empty() ? error.with_remedy(remedy.option, remedy.value) : error.with_remedy("exclude", "GLOB");
+    throw error.tensor().empty() ? error.with_remedy(remedy.option, remedy.value)
+                                 : error.with_remedy("exclude", "GLOB");
   }
 }
 
@@ -33,7 +32,7 @@ BlobLayout::BlobLayout(const Context& context, const Model& model, std::uint64_t
   describe(model);
   std::vector<StreamItem> items(slots_.size());
   std::ranges::transform(slots_, items.begin(), &Slot::item);
-  const std::vector<std::size_t> firsts = find_twins(context, items);
+  const std::vector<std::size_t> firsts = find_duplicates(context, items);
   // Digests have one length, so any will do until the bytes are read.
   const std::string placeholder = digest_of(DigestAlgorithm::Xxh3, {});
   for (std::size_t index = 0; index < slots_.size(); ++index) {
@@ -42,7 +41,7 @@ BlobLayout::BlobLayout(const Context& context, const Model& model, std::uint64_t
     if (firsts[index] == index) {
       place(slot, root_data_end_);
     } else {
-      slot.twin = &slots_[firsts[index]];
+      slot.original = &slots_[firsts[index]];
     }
   }
   share_blobs();
@@ -83,7 +82,7 @@ void BlobLayout::cut_into_shards(std::uint64_t max_shard_size, DigestAlgorithm a
   std::vector<std::uint64_t> ends;
   root_data_end_ = zt_magic.size();
   for (Slot& slot : slots_) {
-    if (slot.twin != nullptr) {
+    if (slot.original != nullptr) {
       continue;
     }
     if (slot.entry->length == 0) {
@@ -114,8 +113,8 @@ void BlobLayout::cut_into_shards(std::uint64_t max_shard_size, DigestAlgorithm a
 
 void BlobLayout::share_blobs() {
   for (const Slot& slot : slots_) {
-    if (slot.twin != nullptr) {
-      ManifestPart shared = *slot.twin->entry;
+    if (slot.original != nullptr) {
+      ManifestPart shared = *slot.original->entry;
       shared.name = std::move(slot.entry->name);
       shared.dtype = slot.entry->dtype;
       shared.type = std::move(slot.entry->type);

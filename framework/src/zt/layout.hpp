@@ -7,6 +7,10 @@
 
 namespace zt {
 
+// For each part, the index of the first that has the same decoded bytes: its own if no earlier one
+// has. Equality is confirmed on the bytes, and the cost is linear in them whatever they are.
+std::vector<std::size_t> find_duplicates(const Context& context, std::span<const StreamItem> parts);
+
 // The manifest of a model, with its blobs placed as if they were raw. It borrows the model.
 class BlobLayout {
  public:
@@ -14,18 +18,18 @@ class BlobLayout {
   struct Slot {
     StreamItem item{};
     ManifestPart* entry = nullptr;
-    const Slot* twin = nullptr;  // the earlier slot whose blob this one shares
-    std::size_t file = 0;        // 0 for the root, and 1 for the first shard
+    const Slot* original = nullptr;  // the earlier slot whose blob this one shares
+    std::size_t file = 0;            // 0 for the root, and 1 for the first shard
   };
 
-  // Refuses what a manifest cannot hold, and finds the twins.
+  // Refuses what a manifest cannot hold, and finds the duplicates.
   BlobLayout(const Context& context, const Model& model, std::uint64_t alignment);
   BlobLayout(const BlobLayout&) = delete;
   BlobLayout& operator=(const BlobLayout&) = delete;
 
   // Moves the blobs to data shards of at most that size, or of one blob where it is larger.
   void cut_into_shards(std::uint64_t max_shard_size, DigestAlgorithm algorithm);
-  // Gives each twin the blob and the digest that the first of its kind has now.
+  // Gives each duplicate the blob and the digest that the first of its kind has now.
   void share_blobs();
 
   std::span<const Slot> slots() const { return slots_; }

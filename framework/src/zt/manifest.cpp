@@ -1,12 +1,13 @@
-#include "zt/manifest_codec.hpp"
-
+// Reading a manifest, and the rules over it (specification, section 3.6).
 #include <algorithm>
+#include <tuple>
 
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "zt/manifest_codec.hpp"
 
 namespace zt {
 namespace {
@@ -27,6 +28,52 @@ std::string read_manifest_bytes(const Store& file, const Footer& footer, const L
   }
   return bytes;
 }
+
+std::string file_named(std::string_view shard) {
+  return shard.empty() ? "the file" : fmt::format("shard '{}'", shard);
+}
+
+void check_shape(std::span<const std::uint64_t> shape) {
+  if (shape.size() > max_rank) {
+    reject("Shape", "it has more than the {} dimensions that .zt allows", max_rank);
+  }
+  if (!element_count(shape)) {
+    reject("Shape", "the product of its dimensions overflows 64 bits");
+  }
+}
+
+void check_blob(const ManifestPart& part, const Manifest& manifest, std::uint64_t data_end) {
+  if (!is_blob_offset(part.offset)) {
+    reject("BlobAlignment", "the offset of part '{}', {}, is not a positive multiple of {}",
+           part.name, part.offset, alignment_floor);
+  }
+  if (!part.shard.empty()) {
+    const Shard* shard = manifest.find_shard(part.shard);
+    if (shard == nullptr) {
+      reject("ShardRef", "part '{}' is in shard '{}', which the shard table lacks", part.name,
+             part.shard);
+    }
+    data_end = shard->size - footer_length;
+  }
+  if (!within(part.offset, part.length, data_end)) {
+    reject("BlobBounds", "part '{}' ({} bytes at {}) runs past the data of {}, which ends at {}",
+           part.name, part.length, part.offset, file_named(part.shard), data_end);
+  }
+}
+
+struct BlobUse {
+  std::string_view shard;
+  std::uint64_t offset = 0;
+  std::uint64_t length = 0;
+  const ManifestObject* object = nullptr;  // null for the manifest
+
+  auto place() const { return std::tie(shard, offset, length); }
+  std::string describe() const {
+    return fmt::format("{} ({} bytes at {})",
+                       object != nullptr ? "tensor '" + object->name + "'" : "the manifest", length,
+                       offset);
+  }
+};
 
 }  // namespace
 
@@ -87,6 +134,43 @@ ManifestObject object_of(const TensorInfo& tensor) {
   }
   std::ranges::sort(object.parts, {}, &ManifestPart::name);
   return object;
+}
+
+void validate_shard(const Shard& shard) {
+  if (shard.size < least_file_size) {
+    reject("Schema", "shard '{}' is said to have {} bytes, and a .zt file has at least {}",
+           shard.name, shard.size, least_file_size);
+  }
+}
+
+void validate_object(const ManifestObject& object, const Manifest& manifest, std::uint64_t data_end,
+                     const Vocabulary& vocabulary) {
+  in_tensor(object.name, [&] {
+    check_shape(object.shape);
+    for (const ManifestPart& part : object.parts) {
+      check_blob(part, manifest, data_end);
+    }
+    vocabulary.check(tensor_of(object));
+  });
+}
+
+void check_blob_overlap(const Manifest& manifest, const Footer& footer) {
+  std::vector<BlobUse> uses{{{}, footer.manifest_offset, footer.manifest_length}};
+  for (const ManifestObject& object : manifest.objects) {
+    for (const ManifestPart& part : object.parts) {
+      if (part.length > 0) {
+        uses.push_back({part.shard, part.offset, part.length, &object});
+      }
+    }
+  }
+  std::ranges::sort(uses, {}, &BlobUse::place);
+  const auto clash = std::ranges::adjacent_find(uses, [](const BlobUse& a, const BlobUse& b) {
+    return a.shard == b.shard && a.place() != b.place() && a.offset + a.length > b.offset;
+  });
+  if (clash != uses.end()) {
+    reject("BlobOverlap", "{} and {} overlap in part in {}", clash->describe(),
+           std::next(clash)->describe(), file_named(clash->shard));
+  }
 }
 
 }  // namespace zt

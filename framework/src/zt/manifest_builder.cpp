@@ -4,7 +4,6 @@
 
 #include "base/fail.hpp"
 #include "zt/manifest_codec.hpp"
-#include "zt/names.hpp"
 #include "zt/storable.hpp"
 
 namespace zt {
@@ -48,7 +47,7 @@ void ManifestBuilder::add_shard(const Shard& shard) {
   forbid_if_canonical("shards");
   require_manifest("a shard table");
   check_shard_name(shard.name);
-  check_digest_spelling(shard.digest);
+  check_digest_syntax(shard.digest);
   validate_shard(shard);
   std::vector<Shard>& table = manifest_.shards;
   const auto place = std::ranges::lower_bound(table, shard.name, {}, &Shard::name);
@@ -87,7 +86,7 @@ void ManifestBuilder::link(ManifestObject object, std::string_view shard,
            part.shard);
     }
     if (!part.digest.empty()) {
-      check_digest_spelling(part.digest);
+      check_digest_syntax(part.digest);
     }
     part.shard = shard;
   }

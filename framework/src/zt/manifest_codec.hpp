@@ -3,6 +3,7 @@
 
 #include "zt/frame.hpp"
 #include "zt/manifest.hpp"
+#include "zt/value.hpp"
 
 namespace zt {
 
@@ -27,5 +28,16 @@ void check_blob_overlap(const Manifest& manifest, const Footer& footer);
 TensorInfo tensor_of(const ManifestObject& object);
 // With its parts sorted, raw and not yet placed.
 ManifestObject object_of(const TensorInfo& tensor);
+
+// `what` is for the message: "tensor name", "part name" or "attribute key".
+void check_zt_name(std::string_view name, std::string_view what);
+// Of a map: its keys are names.
+void check_attribute_keys(const Value& attributes);
+void check_shard_name(std::string_view name);
+void check_digest_syntax(std::string_view digest);
+
+// As the public function, for a file whose manifest was read already. It is null for a data shard.
+std::vector<std::string> canonical_violations(const Store& file, const Manifest* manifest,
+                                              const Context& context);
 
 }  // namespace zt

@@ -5,7 +5,6 @@
 #include "base/limits.hpp"
 #include "zt/cbor.hpp"
 #include "zt/manifest_codec.hpp"
-#include "zt/names.hpp"
 
 namespace zt {
 namespace {
@@ -68,7 +67,7 @@ class ManifestParser {
 
   std::string_view digest() {
     const std::string_view result = id("a digest");
-    check_digest_spelling(result);
+    check_digest_syntax(result);
     return result;
   }
 

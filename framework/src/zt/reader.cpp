@@ -1,13 +1,11 @@
-#include "zt/reader.hpp"
-
 #include <array>
 
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "zt/shard_digests.hpp"
-#include "zt/shard_files.hpp"
+#include "zt/format.hpp"
 #include "zt/manifest_codec.hpp"
+#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {
@@ -35,8 +33,8 @@ TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
   return tensor;
 }
 
-void keep_entries_that_vouch(const Manifest& manifest,
-                             std::span<std::shared_ptr<const Store>> shards) {
+void keep_needed_shard_digests(const Manifest& manifest,
+                               std::span<std::shared_ptr<const Store>> shards) {
   std::vector<bool> done(shards.size());
   for (const ManifestObject& object : manifest.objects) {
     for (const ManifestPart& part : object.parts) {
@@ -59,7 +57,7 @@ bool starts_like_zt(const Store& file) {
 }
 
 OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>& file,
-                 const Folder& folder, std::string_view name, const OpenOptions& options) {
+                      const Folder& folder, std::string_view name, const OpenOptions& options) {
   Catalog catalog{.format = "zt", .path = file->path(), .root = file->path(), .files = {file}};
   std::optional<Manifest> manifest = read_manifest(*file, context);
   if (!manifest) {
@@ -74,7 +72,7 @@ OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>
                                ? options.resolver
                                : neighbour_resolver(context, folder, name, manifest->shards));
       });
-      keep_entries_that_vouch(*manifest, shards);
+      keep_needed_shard_digests(*manifest, shards);
       catalog.files.insert(catalog.files.end(), shards.begin(), shards.end());
     }
   }

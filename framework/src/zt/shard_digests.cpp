@@ -1,14 +1,12 @@
-#include "zt/shard_digests.hpp"
-
 #include <algorithm>
 #include <unordered_set>
 
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
+#include "base/part.hpp"
 #include "base/text.hpp"
 #include "zt/shard_files.hpp"
-#include "base/part.hpp"
 
 namespace zt {
 namespace {

@@ -8,9 +8,9 @@
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "store/local.hpp"
 #include "zt/frame.hpp"
-#include "zt/names.hpp"
-#include "store/local_folder.hpp"
+#include "zt/manifest_codec.hpp"
 
 namespace zt {
 namespace {
@@ -136,7 +136,7 @@ ShardResolver positional_resolver(std::string_view root) {
 
 ShardResolver content_addressed_resolver(std::string_view folder) {
   return [root = local_folder(folder)](const Shard& shard) {
-    check_digest_spelling(shard.digest);
+    check_digest_syntax(shard.digest);
     std::string name = "blobs/" + shard.digest;
     name[name.find(':')] = '/';
     return root->open(name);

@@ -1,15 +1,14 @@
-#include "zt/sink.hpp"
-
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/options.hpp"
 #include "base/text.hpp"
-#include "zt/append.hpp"
-#include "zt/layout.hpp"
-#include "zt/shard_files.hpp"
-#include "zt/manifest_codec.hpp"
-#include "zt/storable.hpp"
 #include "base/value_storage.hpp"
+#include "zt/blob_file.hpp"
+#include "zt/format.hpp"
+#include "zt/layout.hpp"
+#include "zt/manifest_codec.hpp"
+#include "zt/shard_files.hpp"
+#include "zt/storable.hpp"
 
 namespace zt {
 namespace {
@@ -34,11 +33,11 @@ std::uint64_t alignment_option(const ConvertOptions& options) {
   }
 }
 
-// Whether a twin must be read although its blob is written from another part.
+// Whether a duplicate must be read although its blob is written from another part.
 bool has_checks_of_its_own(const BlobLayout::Slot& slot) {
   const PartInfo& part = *slot.item.part;
   return !slot.item.tensor->inputs.empty() || !part.type.empty() ||
-         (!part.digest.empty() && part.digest != slot.twin->item.part->digest);
+         (!part.digest.empty() && part.digest != slot.original->item.part->digest);
 }
 
 class ZtSink final : public Sink {
@@ -65,7 +64,7 @@ class ZtSink final : public Sink {
       layout.cut_into_shards(options.max_shard_size, shard_digest_);
       files_[0].size = layout.root_size();
       shards_ = layout.manifest().shards;
- for (const Shard& shard : shards_) {
+      for (const Shard& shard : shards_) {
         files_.push_back({positional_name(files_[0].path, shard.name), shard.size});
       }
     }
@@ -79,13 +78,16 @@ class ZtSink final : public Sink {
     blob_files_.clear();
     for (OutputFile* file : files) {
       const auto digest = blob_files_.empty() ? std::nullopt : std::optional(shard_digest_);
-      blob_files_.push_back(file != nullptr ? std::make_unique<BlobFile>(BlobFile::begin(*file, alignment_, digest)) : nullptr);
+      blob_files_.push_back(
+          file != nullptr ? std::make_unique<BlobFile>(BlobFile::begin(*file, alignment_, digest))
+                          : nullptr);
     }
     std::vector<Placement> placements;
     if (!appends() && files[0] != nullptr) {
       for (const BlobLayout::Slot& slot : layout_->slots()) {
-        if (slot.twin == nullptr || has_checks_of_its_own(slot)) {
-          placements.push_back({slot.item, slot.twin == nullptr ? files[0] : nullptr, slot.entry->offset, &slot.entry->digest});
+        if (slot.original == nullptr || has_checks_of_its_own(slot)) {
+          placements.push_back({slot.item, slot.original == nullptr ? files[0] : nullptr,
+                                slot.entry->offset, &slot.entry->digest});
         }
       }
       blob_files_[0]->move_to(layout_->root_data_end());
@@ -113,7 +115,9 @@ class ZtSink final : public Sink {
     const Shard& shard = shards_[file - 1];
     std::vector<Value> rows = {Value::array({Value::integer(shard.size), shard.digest})};
     for (const ManifestPart* blob : blobs_of(file)) {
-      rows.push_back(Value::array({Value::integer(blob->offset), Value::integer(blob->length), Value::integer(blob->decoded_length), blob->encoding, blob->digest}));
+      rows.push_back(
+          Value::array({Value::integer(blob->offset), Value::integer(blob->length),
+                        Value::integer(blob->decoded_length), blob->encoding, blob->digest}));
     }
     return Value::array(std::move(rows));
   }
@@ -123,18 +127,21 @@ class ZtSink final : public Sink {
       return;
     }
     std::size_t row = 0;
-    const auto number = [&](std::size_t column) { return receipt.item(row).item(column).as_unsigned().value_or(0); };
+    const auto number = [&](std::size_t column) {
+      return receipt.item(row).item(column).as_unsigned().value_or(0);
+    };
     shards_[file - 1].size = number(0);
     shards_[file - 1].digest = text_of(receipt.item(row).item(1));
     for (ManifestPart* blob : blobs_of(file)) {
       ++row;
-      std::tie(blob->offset, blob->length, blob->decoded_length) = std::tuple(number(0), number(1), number(2));
+      std::tie(blob->offset, blob->length, blob->decoded_length) =
+          std::tuple(number(0), number(1), number(2));
       blob->encoding = text_of(receipt.item(row).item(3));
       blob->digest = text_of(receipt.item(row).item(4));
     }
   }
 
-private:
+ private:
   void warn_of_names(const Manifest& manifest) const {
     if (const auto names = names_not_nfc(manifest); !names.empty()) {
       warn(context_, fmt::format("the .zt file will be valid but not canonical, since names are "
@@ -148,7 +155,7 @@ private:
   std::vector<ManifestPart*> blobs_of(std::size_t file) const {
     std::vector<ManifestPart*> blobs;
     for (const BlobLayout::Slot& slot : layout_->slots()) {
-      if (slot.twin == nullptr && slot.file == file) {
+      if (slot.original == nullptr && slot.file == file) {
         blobs.push_back(slot.entry);
       }
     }
@@ -158,8 +165,8 @@ private:
   void append_blobs() {
     std::vector<Appended> parts;
     for (const BlobLayout::Slot& slot : layout_->slots()) {
-      BlobFile* file = blob_files_[(slot.twin != nullptr ? *slot.twin : slot).file].get();
-      if (file != nullptr && slot.twin == nullptr) {
+      BlobFile* file = blob_files_[(slot.original != nullptr ? *slot.original : slot).file].get();
+      if (file != nullptr && slot.original == nullptr) {
         parts.push_back({slot.item, file, slot.entry, !encoding_});
       } else if (file != nullptr && has_checks_of_its_own(slot)) {
         parts.push_back({slot.item, nullptr, slot.entry});
@@ -175,7 +182,7 @@ private:
     }
   }
 
-SinkTraits traits_{.format = "zt",
+  SinkTraits traits_{.format = "zt",
                      .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_ANY_VALUE |
                               ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS,
                      .shards = true,
@@ -187,8 +194,8 @@ SinkTraits traits_{.format = "zt",
   std::optional<ChosenEncoding> encoding_;
   std::optional<BlobLayout> layout_;
   std::span<Shard> shards_;  // the manifest's
- std::vector<WrittenFile> files_;
- std::vector<std::unique_ptr<BlobFile>> blob_files_;
+  std::vector<WrittenFile> files_;
+  std::vector<std::unique_ptr<BlobFile>> blob_files_;
 };
 
 }  // namespace
@@ -196,12 +203,14 @@ SinkTraits traits_{.format = "zt",
 OutputName parse_numbered_name(std::string_view name) {
   constexpr std::string_view digits = "0123456789";
   const std::size_t mark = name.rfind("-of-");
-  const std::size_t dash = mark < name.size() ? name.substr(0, mark).find_last_not_of(digits) : mark;
+  const std::size_t dash =
+      mark < name.size() ? name.substr(0, mark).find_last_not_of(digits) : mark;
   const std::size_t end = std::min(name.find_first_not_of(digits, mark + 4), name.size());
   if (dash >= mark || name[dash] != '-' || dash + 1 == mark || end == mark + 4) {
     return {std::string(name)};
   }
-  return {fmt::format("{}{}", name.substr(0, dash), name.substr(end)), fmt::format("{}{}", name.substr(0, dash), name.substr(mark))};
+  return {fmt::format("{}{}", name.substr(0, dash), name.substr(end)),
+          fmt::format("{}{}", name.substr(0, dash), name.substr(mark))};
 }
 
 std::unique_ptr<Sink> make_zt_sink(const Context& context, const Options& options) {

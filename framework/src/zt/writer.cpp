@@ -6,12 +6,12 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
-#include "zt/append.hpp"
-#include "zt/blob_heap.hpp"
+#include "profiles/rules.hpp"
+#include "zt/blob_file.hpp"
+#include "zt/draft.hpp"
 #include "zt/manifest_builder.hpp"
 #include "zt/manifest_codec.hpp"
 #include "zt/storable.hpp"
-#include "profiles/rules.hpp"
 
 namespace zt {
 namespace {
@@ -51,7 +51,7 @@ void emit_part(BlobFile& file, const PartInfo& part, const Writer::Producer& pro
 
 class Writer::Impl {
  public:
-  Impl(std::string_view path, Context context, ManifestBuilder manifest, BlobHeap blobs)
+  Impl(std::string_view path, Context context, ManifestBuilder manifest, DraftBlobs blobs)
       : path_(path),
         context_(std::move(context)),
         manifest_(std::move(manifest)),
@@ -91,18 +91,18 @@ class Writer::Impl {
   std::uint64_t finish() { return blobs_.commit(std::move(manifest_).finish()); }
 
  private:
-  void blame(const TensorInfo& tensor, const std::function<void()>& body) const {
+  void with_error_context(const TensorInfo& tensor, const std::function<void()>& body) const {
     in_file(path_, [&] { in_tensor(tensor.name, body); });
   }
 
   // Adds the tensor once `body` has written its blobs, and takes them back if it throws.
   ManifestObject write(const TensorInfo& tensor, const std::function<void(ManifestObject&)>& body) {
     ManifestObject object = object_of(tensor);
-    blame(tensor, [&] { manifest_.admit(object); });
-    const BlobHeap::Mark mark = blobs_.mark();
+    with_error_context(tensor, [&] { manifest_.admit(object); });
+    const DraftBlobs::Mark mark = blobs_.mark();
     busy_ = true;
     try {
-      blame(tensor, [&] { body(object); });
+      with_error_context(tensor, [&] { body(object); });
     } catch (...) {
       blobs_.rewind(mark);
       busy_ = false;
@@ -117,7 +117,7 @@ class Writer::Impl {
                    const std::function<void(const StreamItem&, ManifestPart&)>& write_part) {
     const std::vector<StreamItem> items = items_by_name(tensor);
     for (std::size_t index = 0; index < items.size(); ++index) {
-      const BlobHeap::Mark mark = blobs_.mark();
+      const DraftBlobs::Mark mark = blobs_.mark();
       write_part(items[index], object.parts[index]);
       blobs_.share_or_keep(object.parts[index], mark);
     }
@@ -140,7 +140,7 @@ class Writer::Impl {
   std::string path_;
   Context context_;
   ManifestBuilder manifest_;
-  BlobHeap blobs_;
+  DraftBlobs blobs_;
   bool busy_ = false;  // stays set if blobs could not be taken back
 };
 
@@ -150,7 +150,8 @@ Writer Writer::create(std::string_view path, const WriterOptions& options, const
   if (alignment != canonical_alignment) {
     manifest.forbid_if_canonical("another alignment");
   }
-  BlobHeap blobs(Draft::create(path, {.replace = options.force, .sync = options.sync}), alignment);
+  DraftBlobs blobs(Draft::create(path, {.replace = options.force, .sync = options.sync}),
+                   alignment);
   return Writer(std::make_unique<Impl>(path, context, std::move(manifest), std::move(blobs)));
 }
 
@@ -162,9 +163,9 @@ Writer Writer::append(std::string_view path, const WriterOptions& options, const
     throw Error(ErrorKind::InvalidInput, "it is a data shard, which has no manifest to add to")
         .in_file(path);
   }
-  BlobHeap blobs(std::move(draft), options.alignment != 0
-                                       ? choose_alignment(options.alignment)
-                                       : alignment_in_use(*manifest, read_footer(*file)));
+  DraftBlobs blobs(std::move(draft), options.alignment != 0
+                                         ? choose_alignment(options.alignment)
+                                         : alignment_in_use(*manifest, read_footer(*file)));
   for (const ManifestObject& object : manifest->objects) {
     for (const ManifestPart& part : object.parts) {
       if (part.shard.empty()) {

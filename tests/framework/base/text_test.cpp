@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 
-#include "base/checked.hpp"
+#include "base/fail.hpp"
 #include "base/digest.hpp"
 #include "base/options.hpp"
 #include "support/testing.hpp"

@@ -76,7 +76,7 @@ void check_stored(const std::string& file, const ManifestPart& part, const Halvi
   CHECK((file.substr(part.offset, part.length) == halving.expected(bytes)));
 }
 
-TEST_CASE("frames are stored in order, whatever the threads, and twins are encoded once") {
+TEST_CASE("frames are stored in order, whatever the threads, and duplicates are encoded once") {
   const std::string large = noise((2 * mebibyte) + 5);
   const Model model{.tensors = {bytes_tensor("a", large), bytes_tensor("b", ""),
                                 bytes_tensor("c", "small"), bytes_tensor("d", large)}};
@@ -116,11 +116,11 @@ TEST_CASE("the writer encodes the tensors that it is asked to") {
   Writer writer = Writer::create(scratch.path("m.zt"), {.form = WriterForm::Free, .sync = false},
                                  halving.context(2));
   const ManifestObject encoded = writer.add(bytes_tensor("a", noise(9000)), {"test.half/1"});
-  const ManifestObject twin = writer.add(bytes_tensor("b", noise(9000)), {"test.half/1"});
+  const ManifestObject duplicate = writer.add(bytes_tensor("b", noise(9000)), {"test.half/1"});
   const ManifestObject raw = writer.add(bytes_tensor("c", noise(9000)));
   writer.finish();
   check_stored(scratch.read("m.zt"), encoded.parts[0], halving, noise(9000));
-  CHECK(twin.parts == encoded.parts);
+  CHECK(duplicate.parts == encoded.parts);
   CHECK(raw.parts[0].length == 9000);
 }
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <mutex>
 
-#include "zt/sink.hpp"
+#include "zt/format.hpp"
 #include "framework/format/image.hpp"
 #include "zt/manifest.hpp"
 

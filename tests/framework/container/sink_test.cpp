@@ -28,16 +28,16 @@ TEST_CASE("the sink writes the canonical bytes") {
   };
   const std::string u8 = ", 'parts': {'data': {'dtype': 'u8'";
   const Image expected{
-      cbor_of(quoted("{'objects': {'aa': " + object("'shape': [4]" + u8, page, "twin") +
+      cbor_of(quoted("{'objects': {'aa': " + object("'shape': [4]" + u8, page, "duplicate") +
                      ", 'b': " + object("'shape': [0]" + u8, 2 * page, "") +
                      ", 'c': " + object("'shape': [2]" + u8, 2 * page, "xy") + ", 'd': " +
-                     object("'shape': [], 'parts': {'data': {'dtype': 'f32'", page, "twin") +
+                     object("'shape': [], 'parts': {'data': {'dtype': 'f32'", page, "duplicate") +
                      ", 'e': " + object("'shape': [0]" + u8, 2 * page, "") + "}}")),
       3 * page,
-      {{page, "twin"}, {2 * page, "xy"}}};
-  Model model{.tensors = {bytes_tensor("e", ""), dense("d", {}, DType::F32, "twin"),
+      {{page, "duplicate"}, {2 * page, "xy"}}};
+  Model model{.tensors = {bytes_tensor("e", ""), dense("d", {}, DType::F32, "duplicate"),
                           bytes_tensor("c", "xy"), bytes_tensor("b", ""),
-                          bytes_tensor("aa", "twin")}};
+                          bytes_tensor("aa", "duplicate")}};
   model.tensors[0].attributes = Value::map();
   MemorySink sink;
   CHECK((sink.run(model) == expected.bytes()));
@@ -98,7 +98,7 @@ TEST_CASE("a model that fits its shard size stays one canonical file") {
   CHECK((sink.run(large_model()) == whole));
 }
 
-TEST_CASE("a twin is checked although it is not written") {
+TEST_CASE("a duplicate is checked although it is not written") {
   for (const std::uint64_t max_shard_size : {0, 1}) {
     MemorySink sink;
     sink.target.options.max_shard_size = max_shard_size;

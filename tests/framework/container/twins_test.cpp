@@ -1,4 +1,4 @@
-#include "zt/duplicate_parts.hpp"
+#include "zt/layout.hpp"
 
 #include <atomic>
 #include <cstring>
@@ -32,7 +32,7 @@ Indexes twins_of(const std::vector<TensorInfo>& tensors) {
   for (const TensorInfo& tensor : tensors) {
     items.push_back({&tensor, tensor.parts.data()});
   }
-  return find_twins({}, items);
+  return find_duplicates({}, items);
 }
 
 TensorInfo one_hot(std::uint64_t length, std::uint64_t hot, std::atomic<std::uint64_t>& total) {
@@ -40,7 +40,7 @@ TensorInfo one_hot(std::uint64_t length, std::uint64_t hot, std::atomic<std::uin
           .parts = {{.length = length, .reader = std::make_shared<OneHot>(hot, total)}}};
 }
 
-TEST_CASE("parts are twins only if every byte is equal") {
+TEST_CASE("parts are duplicates only if every byte is equal") {
   const std::string base = noise(700000);
   const auto changed = [&](std::initializer_list<std::size_t> places) {
     std::string bytes = base;
@@ -61,7 +61,7 @@ TEST_CASE("equal digests are not taken for equal bytes") {
   CHECK(twins_of(tensors) == Indexes{0, 1});
 }
 
-TEST_CASE("parts from one place are twins unread, and follow the first of their content") {
+TEST_CASE("parts from one place are duplicates unread, and follow the first of their content") {
   std::atomic<std::uint64_t> total = 0;
   const TensorInfo served = one_hot(100, 7, total);
   CHECK(twins_of({served, served}) == Indexes{0, 0});

@@ -133,7 +133,7 @@ TEST_CASE("appending keeps every old byte, the alignment and the attributes") {
 
   Writer second = Writer::append(path, {.sync = false});
   CHECK(refusal([&] { add(second, "m", "two"); }).rule() == "NameCollision");
-  CHECK(add(second, "twin", "one").parts[0].offset == 4096);
+  CHECK(add(second, "duplicate", "one").parts[0].offset == 4096);
   CHECK(add(second, "a", "two").parts[0].offset == 12288);
   second.finish();
   CHECK(scratch.read("m.zt").starts_with(before));

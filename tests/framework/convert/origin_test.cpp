@@ -1,6 +1,6 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "origin/forms.hpp"
+#include "origin/fitting.hpp"
 #include "origin/record.hpp"
 #include "support/workbench.hpp"
 

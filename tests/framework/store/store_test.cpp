@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "store/local_folder.hpp"
+#include "store/local.hpp"
 #include "store/url.hpp"
 #include "store/workspace.hpp"
 #include "support/testing.hpp"

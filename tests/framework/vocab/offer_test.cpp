@@ -1,5 +1,5 @@
 // Descriptors, claims on ids and aliases, and short names.
-#include "profiles/offer.hpp"
+#include "profiles/entry.hpp"
 
 #include "support/testing.hpp"
 #include "profiles/profile.hpp"
@@ -15,9 +15,9 @@ std::string layout(const std::string& id, const std::string& more = {}) {
          more;
 }
 
-void offer(Vocabulary& vocabulary, ProfileOffer one) { add_offers(vocabulary, {&one, 1}); }
+void offer(Vocabulary& vocabulary, ProfileEntry one) { add_profiles(vocabulary, {&one, 1}); }
 
-ProfileOffer code_for(std::string id, std::string file, bool overrides = false) {
+ProfileEntry code_for(std::string id, std::string file, bool overrides = false) {
   return {.id = std::move(id), .file = std::move(file), .overrides = overrides, .load = []() {
             FAIL("the code was loaded");
             return ProfileCode();
@@ -90,10 +90,10 @@ TEST_CASE("two files that claim one id, alias or profile's code are both named")
   const std::string alias = "aliases { format: 'gguf' name: '900' }";
   offer(vocabulary, {.descriptor = layout("acme.q4/1", alias), .file = "first.so"});
   offer(vocabulary, code_for("gguf.q4_0/1", "first.so"));
-  for (const ProfileOffer& rival :
-       {ProfileOffer{.descriptor = layout("acme.q4/1")},
-        ProfileOffer{.descriptor = layout("other.q4/1", alias)}, code_for("gguf.q4_0/1", "")}) {
-    ProfileOffer second = rival;
+  for (const ProfileEntry& rival :
+       {ProfileEntry{.descriptor = layout("acme.q4/1")},
+        ProfileEntry{.descriptor = layout("other.q4/1", alias)}, code_for("gguf.q4_0/1", "")}) {
+    ProfileEntry second = rival;
     second.file = "second.so";
     CHECK(refusal([&] { offer(vocabulary, second); }).what() == mentions("first.so and second.so"));
   }
@@ -101,9 +101,9 @@ TEST_CASE("two files that claim one id, alias or profile's code are both named")
 
 TEST_CASE("a plugin's offers are added all or none") {
   Vocabulary vocabulary;
-  const std::vector<ProfileOffer> offers = {{.descriptor = layout("acme.q4/1"), .file = "a.so"},
+  const std::vector<ProfileEntry> offers = {{.descriptor = layout("acme.q4/1"), .file = "a.so"},
                                             code_for("acme.missing/1", "a.so")};
-  CHECK(refusal([&] { add_offers(vocabulary, offers); }).what() == mentions("acme.missing/1"));
+  CHECK(refusal([&] { add_profiles(vocabulary, offers); }).what() == mentions("acme.missing/1"));
   CHECK(vocabulary.describe("acme.q4/1").is_null());
   CHECK(refusal([&] { offer(vocabulary, code_for("bool", "a.so")); }).what() == mentions("kind"));
 }

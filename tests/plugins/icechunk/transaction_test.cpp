@@ -1,7 +1,7 @@
 #include "icechunk/repository/transaction.hpp"
 
 #include "fixture.hpp"
-#include "store/local_folder.hpp"
+#include "store/local.hpp"
 
 namespace zt::icechunk::test {
 namespace {

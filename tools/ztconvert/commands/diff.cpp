@@ -34,8 +34,8 @@ Status run_diff(const Request& request) {
   }
   const Source a = request.open(request.operands[0]);
   Transforms selection = request.transforms;
- selection.apply.clear();
- const Source b = transform(request.open_unedited(request.operands[1]), selection);
+  selection.apply.clear();
+  const Source b = transform(request.open_unedited(request.operands[1]), selection);
   const std::vector<Difference> differences = diff(a, b);
   if (request.json) {
     request.console.print_json(Value::map({{"equal", Value::boolean(differences.empty())},

@@ -97,7 +97,8 @@ std::string overview(const Source& source) {
 void print_key(const Request& request, const Source& source, const std::string& key) {
   const Value* value = source.catalog().attributes.find(key);
   if (value == nullptr) {
-    throw Error(ErrorKind::NotFound, fmt::format("there is no key '{}'", key)).in_file(source.catalog().path);
+    throw Error(ErrorKind::NotFound, fmt::format("there is no key '{}'", key))
+        .in_file(source.catalog().path);
   }
   if (request.json || !value->is_text()) {
     request.console.print_json(*value);
@@ -111,8 +112,10 @@ void print_key(const Request& request, const Source& source, const std::string& 
 Status run_info(const Request& request) {
   const Source source = request.open(request.operands[0]);
   if (const auto key = request.arguments.value("--key")) {
- print_key(request, source, *key);
-} else if (request.json) { request.console.print_json(describe(source)); } else {
+    print_key(request, source, *key);
+  } else if (request.json) {
+    request.console.print_json(describe(source));
+  } else {
     request.console.print(overview(source));
   }
   return Status::Success;

@@ -66,7 +66,8 @@ void add_doubles(Statistics& found, const Source& source, const std::string& nam
 
 Statistics measure(const Source& source, const TensorInfo& tensor) {
   Statistics found;
-  const bool dense = tensor.layout == "dense" && !tensor.parts.empty() && tensor.parts[0].type.empty();
+  const bool dense =
+      tensor.layout == "dense" && !tensor.parts.empty() && tensor.parts[0].type.empty();
   if (dense && tensor.parts[0].dtype == DType::F64) {
     add_doubles(found, source, tensor.name);
     return found;
@@ -74,7 +75,9 @@ Statistics measure(const Source& source, const TensorInfo& tensor) {
   try {
     stream_values(source, tensor.name, [&](std::span<const float> values) { found.add(values); });
   } catch (const Error& error) {
-    throw error.kind() == ErrorKind::Unsupported && error.remedies().empty() ? error.with_remedy("exclude", "GLOB") : error;
+    throw error.kind() == ErrorKind::Unsupported && error.remedies().empty()
+        ? error.with_remedy("exclude", "GLOB")
+        : error;
   }
   return found;
 }
@@ -90,10 +93,18 @@ Status run_stats(const Request& request) {
   for (const Tensor& tensor : source.tensors()) {
     const Statistics found = measure(source, tensor.info());
     const auto [min, max, mean, rms] = found.figures();
-    const auto cell = [](const Value& figure) { return figure.is_null() ? "-" : fmt::format("{:.6g}", figure.as_double().value_or(0)); };
-    rows.push_back(Value::map({{"name", tensor.name()}, {"min", min}, {"max", max}, {"mean", mean}, {"rms", rms},
-                               {"nan", Value::integer(found.nan)}, {"inf", Value::integer(found.inf)}}));
-    table.add({printable(tensor.name()), cell(min), cell(max), cell(mean), cell(rms), std::to_string(found.nan), std::to_string(found.inf)});
+    const auto cell = [](const Value& figure) {
+      return figure.is_null() ? "-" : fmt::format("{:.6g}", figure.as_double().value_or(0));
+    };
+    rows.push_back(Value::map({{"name", tensor.name()},
+                               {"min", min},
+                               {"max", max},
+                               {"mean", mean},
+                               {"rms", rms},
+                               {"nan", Value::integer(found.nan)},
+                               {"inf", Value::integer(found.inf)}}));
+    table.add({printable(tensor.name()), cell(min), cell(max), cell(mean), cell(rms),
+               std::to_string(found.nan), std::to_string(found.inf)});
     finite = finite && found.nan + found.inf == 0;
   }
   if (request.json) {

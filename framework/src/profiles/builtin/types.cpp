@@ -2,8 +2,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "profiles/builtin/builtin.hpp"
 #include "compute/float_kernels.hpp"
+#include "profiles/builtin/builtin.hpp"
 #include "zt/sdk/minifloat.hpp"
 #include "zt/sdk/plugin.hpp"
 

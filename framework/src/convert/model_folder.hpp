@@ -1,4 +1,4 @@
-// The files in a model's folder, each with what it is for.
+// The other files in a model's folder, and which travel with it. docs/folders.md has the rules.
 #pragma once
 
 #include "convert/input.hpp"
@@ -14,8 +14,9 @@ inline bool is_weights(zt_file_role role) {
 }
 
 // As zt_runtime.classify_files, of all runtimes, and then by the formats' extensions.
-std::vector<zt_file_role> file_roles(const Context& context, const std::shared_ptr<const Folder>& folder, std::string_view root,
-                                     std::span<const std::string> names);
+std::vector<zt_file_role> file_roles(const Context& context,
+                                     const std::shared_ptr<const Folder>& folder,
+                                     std::string_view root, std::span<const std::string> names);
 
 struct FolderEntry {
   std::string name{};  // a relative path; it ends in '/' for a folder that was not entered
@@ -29,5 +30,17 @@ struct FolderEntry {
 std::vector<FolderEntry> walk_model_folder(const Context& context, const Input& input,
                                            const Catalog& catalog,
                                            std::span<const std::string> globs);
+
+// Adds each file of the input's folder that is not the checkpoint's own to the catalog: as an
+// attachment if it is the model's or one of `globs` chooses it, and else among its other files.
+void collect_attachments(const Context& context, const Input& input,
+                         std::span<const std::string> globs, Catalog& catalog);
+
+// For an input that is no folder: of those that it carries, keeps the ones that match a glob.
+// Without any, it keeps all.
+void choose_attachments(std::span<const std::string> globs, Catalog& catalog);
+
+// The loss of those files; nothing if there is none.
+std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_consent);
 
 }  // namespace zt

@@ -1,4 +1,4 @@
-#include "profiles/offer.hpp"
+#include "profiles/entry.hpp"
 
 #include <algorithm>
 
@@ -20,58 +20,59 @@ bool is_namespaced(std::string_view id) {
          std::ranges::all_of(id, [](char c) { return c > ' ' && c <= '~'; });
 }
 
-void add_code(Profile& profile, const ProfileOffer& offer) {
-  if (offer.kind != profile.descriptor->kind) {
+void add_code(Profile& profile, const ProfileEntry& entry) {
+  if (entry.kind != profile.descriptor->kind) {
     fail(ErrorKind::Plugin, "{} is described as the kind '{}', but its code is of the kind '{}'",
-         profile.id(), to_string(profile.descriptor->kind), to_string(offer.kind));
+         profile.id(), to_string(profile.descriptor->kind), to_string(entry.kind));
   }
-  if (!profile.code.empty() && !profile.code.back()->offer().claim.file.empty()) {
-    if (!displaces(offer.claim, profile.code.back()->offer().claim, profile.id())) {
+  if (!profile.code.empty() && !profile.code.back()->entry().claim.file.empty()) {
+    if (!displaces(entry.claim, profile.code.back()->entry().claim, profile.id())) {
       return;
     }
     profile.code.pop_back();
   }
-  profile.code.push_back(std::make_shared<const LazyCode>(offer));
+  profile.code.push_back(std::make_shared<const LazyCode>(entry));
 }
 
-std::string add_described(Impl& impl, const ProfileOffer& offer) {
-  Descriptor descriptor = parse_descriptor(offer.descriptor);
+std::string add_described(Impl& impl, const ProfileEntry& entry) {
+  Descriptor descriptor = parse_descriptor(entry.descriptor);
   std::string id = descriptor.id;
-  if (!offer.id.empty() && offer.id != id) {
-    fail(ErrorKind::Plugin, "the profile {} has the descriptor of {}", offer.id, id);
+  if (!entry.id.empty() && entry.id != id) {
+    fail(ErrorKind::Plugin, "the profile {} has the descriptor of {}", entry.id, id);
   }
   if (!is_namespaced(id)) {
     fail(ErrorKind::Plugin, "the id '{}' must have the form vendor.name/1", id);
   }
   const auto held = impl.profiles.find(id);
-  if (held == impl.profiles.end() || displaces(offer.claim, held->second.claim, id)) {
-    impl.describe(std::move(descriptor), offer.claim);
-    if (offer.load) {
-      add_code(impl.profiles.at(id), offer);
+  if (held == impl.profiles.end() || displaces(entry.claim, held->second.claim, id)) {
+    impl.describe(std::move(descriptor), entry.claim);
+    if (entry.load) {
+      add_code(impl.profiles.at(id), entry);
     }
   }
   return id;
 }
 
-std::string add_bare_code(Impl& impl, const ProfileOffer& offer) {
-  const auto held = impl.profiles.find(offer.id);
+std::string add_bare_code(Impl& impl, const ProfileEntry& entry) {
+  const auto held = impl.profiles.find(entry.id);
   if (held == impl.profiles.end()) {
     fail(ErrorKind::Plugin, "there is code for '{}', but nothing describes it; give a descriptor",
-         offer.id);
+         entry.id);
   }
   // Code that was written for one descriptor is not safe under another that overrides it.
-  const bool replaced = held->second.claim.overrides && !offer.claim.overrides;
-  if (offer.load && !replaced) {
-    add_code(held->second, offer);
+  const bool replaced = held->second.claim.overrides && !entry.claim.overrides;
+  if (entry.load && !replaced) {
+    add_code(held->second, entry);
   }
-  return offer.id;
+  return entry.id;
 }
 
 }  // namespace
 
 bool displaces(const Claim& challenger, const Claim& holder, std::string_view what) {
   if (challenger.overrides == holder.overrides) {
-    fail({"plugin", "FILE"}, ErrorKind::Plugin, "both {} and {} claim {}; remove one, or choose one",
+    fail({"plugin", "FILE"}, ErrorKind::Plugin,
+         "both {} and {} claim {}; remove one, or choose one",
          holder.file.empty() ? "libzt" : holder.file, challenger.file, what);
   }
   return challenger.overrides;
@@ -92,11 +93,11 @@ void Vocabulary::Impl::describe(Descriptor descriptor, const Claim& claim) {
   profiles[id] = {std::make_shared<const Descriptor>(std::move(descriptor)), claim};
 }
 
-std::vector<std::string> Vocabulary::Impl::add(std::span<const ProfileOffer> offers) {
+std::vector<std::string> Vocabulary::Impl::add(std::span<const ProfileEntry> entries) {
   std::vector<std::string> ids;
-  for (const ProfileOffer& offer : offers) {
-    ids.push_back(offer.descriptor.empty() ? add_bare_code(*this, offer)
-                                           : add_described(*this, offer));
+  for (const ProfileEntry& entry : entries) {
+    ids.push_back(entry.descriptor.empty() ? add_bare_code(*this, entry)
+                                           : add_described(*this, entry));
   }
   return ids;
 }
@@ -105,12 +106,13 @@ void Vocabulary::Impl::replace(Vocabulary& vocabulary, Impl impl) {
   vocabulary.impl_ = std::make_shared<const Impl>(std::move(impl));
 }
 
-std::vector<std::string> add_offers(Vocabulary& vocabulary, std::span<const ProfileOffer> offers) {
-  if (offers.empty()) {
+std::vector<std::string> add_profiles(Vocabulary& vocabulary,
+                                      std::span<const ProfileEntry> entries) {
+  if (entries.empty()) {
     return {};
   }
   Impl impl = vocabulary.impl();
-  std::vector<std::string> ids = impl.add(offers);
+  std::vector<std::string> ids = impl.add(entries);
   Impl::replace(vocabulary, std::move(impl));
   return ids;
 }

@@ -1,6 +1,7 @@
-// Opening a .zt file with its shards.
+// The provider and the sink of .zt.
 #pragma once
 
+#include "pipeline/sink.hpp"
 #include "store/folder.hpp"
 #include "zt/source.hpp"
 
@@ -17,6 +18,11 @@ struct OpenedCatalog {
 
 // `folder` holds the file under `name`.
 OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>& file,
-                 const Folder& folder, std::string_view name, const OpenOptions& options);
+                      const Folder& folder, std::string_view name, const OpenOptions& options);
+
+std::unique_ptr<Sink> make_zt_sink(const Context& context, const Options& options);
+
+// For names such as ours: "m-00002-of-00003.EXT" is a shard of "m.EXT".
+OutputName parse_numbered_name(std::string_view name);
 
 }  // namespace zt

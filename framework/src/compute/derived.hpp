@@ -1,8 +1,9 @@
-// Changing the type of a tensor's elements.
+// Tensors that are made from others: by a change of type, or as views with no arithmetic.
 #pragma once
 
-#include "compute/elements.hpp"
+#include "compute/values.hpp"
 #include "zt/context.hpp"
+#include "zt/vocabulary.hpp"
 
 namespace zt {
 
@@ -27,10 +28,16 @@ struct FloatSource {
 };
 
 // A dense tensor of those numbers, with the name and shape of `like`, under the loss "range".
-TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values, const ElementType& target);
+TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values,
+                   const ElementType& target);
 
 // `source` with its float part in another type; or, if it is quantized, its values as a dense
 // tensor with no attributes. Nothing is read until the result is.
-TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source, const ElementType& target);
+TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
+                const ElementType& target);
+
+// As zt_source_api.view. A part that is one run of located bytes stays located.
+TensorInfo make_view(const Vocabulary& vocabulary, std::string name,
+                     std::vector<std::uint64_t> shape, std::span<const TensorInput> spans);
 
 }  // namespace zt

@@ -17,17 +17,17 @@ struct ProfileCode {
   zt_encoding encoding{};
 };
 
-// Who gave a descriptor, an alias, code or anything else that a plugin offers.
+// Who gave a descriptor, an alias, code or anything else that a plugin entries.
 struct Claim {
   std::string file{};      // empty for the library itself
   bool overrides = false;  // the user chose it, so it may replace what another file gave
 };
 
-// The one rule for clashes: whether `challenger` takes `what` from `holder`. The order in which they
-// come makes no difference, and a tie is an error that names both files.
+// The one rule for clashes: whether `challenger` takes `what` from `holder`. The order in which
+// they come makes no difference, and a tie is an error that names both files.
 bool displaces(const Claim& challenger, const Claim& holder, std::string_view what);
 
-struct ProfileOffer {
+struct ProfileEntry {
   std::string id{};          // may be empty if there is a descriptor
   std::string descriptor{};  // empty: the code is for a profile that is described already
   Claim claim{};
@@ -39,9 +39,10 @@ struct ProfileOffer {
   std::function<ProfileCode()> load{};  // empty for a descriptor alone; any thread may call it
 };
 
-// Adds all the offers of one plugin or none, and gives their ids. An id that another file has
+// Adds all the entries of one plugin or none, and gives their ids. An id that another file has
 // claimed is an error that names both files.
-std::vector<std::string> add_offers(Vocabulary& vocabulary, std::span<const ProfileOffer> offers);
+std::vector<std::string> add_profiles(Vocabulary& vocabulary,
+                                      std::span<const ProfileEntry> entries);
 
 // Sets the sentence that ends a message about a missing profile: where plugins were sought.
 void set_search_note(Vocabulary& vocabulary, std::string note);
