@@ -13,6 +13,8 @@ target_link_libraries(zt_common_shards PRIVATE absl::strings)
 zt_common_library(weight_index weight_index.cpp weight_names.cpp)
 target_link_libraries(zt_common_weight_index PUBLIC zt_common_shards)
 
+zt_common_library(gguf_keys gguf_keys.cpp)
+
 zt_common_library(chunk_grid chunk_grid.cpp strided.cpp)
 
 zt_common_library(stored_array read_ahead.cpp stored_array.cpp)

@@ -77,14 +77,12 @@ void warn_unless_llama_runs(const sdk::Job& job, const sdk::Model& model) {
   if (model.homecoming) {
     return;
   }
-  constexpr std::string_view advice =
-      "; llama.cpp's convert_hf_to_gguf.py turns a Transformers model into one that it runs";
   if (!model.tensors.empty() &&
       std::none_of(model.tensors.begin(), model.tensors.end(), has_llama_name)) {
     job.warn("llama.cpp will not run this GGUF: the tensors keep their names, such as '",
-             model.tensors.front().name, "'", advice);
+             model.tensors.front().name, "'");
   } else if (!model.attributes.contains(architecture_key)) {
-    job.warn("llama.cpp will not run this GGUF: it has no ", architecture_key, advice);
+    job.warn("llama.cpp will not run this GGUF: it has no ", architecture_key);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <limits>
 #include <unordered_set>
 
-#include "gguf/known_keys.hpp"
+#include "common/gguf_keys.hpp"
 #include "zt/sdk/hints.hpp"
 
 namespace zt::gguf {
@@ -171,7 +171,7 @@ Value::Entries typed_keys(const sdk::Job& job, const Value& attributes,
   const std::unordered_set<std::string> nested_keys(nested.begin(), nested.end());
   Value::Entries keys = sdk::entries_of(attributes);
   for (auto& [key, value] : keys) {
-    const zt_kind known = known_kind(key, architecture);
+    const zt_kind known = common::known_kind(key, architecture);
     value = KeyTypeChooser(job, key, known, nested_keys.contains(key)).typed(value);
     if (known != ZT_KIND_NULL && !value.is_array() && value_type(value.kind()).kind != known) {
       job.warn("'", key, "' has the type ", value_type(value.kind()).name,

@@ -1,4 +1,10 @@
 if(NOT TARGET zt_common_runtime)
   add_subdirectory(../../common/runtime common)
+  add_subdirectory(../common/architectures architectures)
+  add_subdirectory(../common/tokenizers tokenizers)
 endif()
-zt_bundled_plugin(llama_cpp zt_common_runtime)
+if(NOT TARGET zt_common_peft)
+  add_subdirectory(../../common/peft peft)
+endif()
+zt_bundled_plugin(llama_cpp
+  zt_common_gguf_keys zt_common_peft zt_runtime_architectures zt_runtime_tokenizers)

@@ -10,15 +10,6 @@ constexpr std::string_view file_type_key = "general.file_type";
 constexpr std::string_view version_key = "general.quantization_version";
 constexpr std::uint32_t ggml_quantization_version = 2;
 
-// Its layout, or the type of its elements if it is dense.
-std::string_view type_of(const sdk::Tensor& tensor) {
-  if (tensor.layout != "dense" || tensor.parts.empty()) {
-    return tensor.layout;
-  }
-  const sdk::Part& part = tensor.parts.front();
-  return part.type.empty() ? sdk::dtypes.at(part.dtype).name : std::string_view(part.type);
-}
-
 bool is_ggml_block(std::string_view type) { return type.starts_with("gguf."); }
 
 // That of most elements in matrices.
@@ -33,6 +24,14 @@ std::string_view main_type(std::span<const sdk::TensorHandle> tensors) {
 }
 
 }  // namespace
+
+std::string_view type_of(const sdk::Tensor& tensor) {
+  if (tensor.layout != "dense" || tensor.parts.empty()) {
+    return tensor.layout;
+  }
+  const sdk::Part& part = tensor.parts.front();
+  return part.type.empty() ? sdk::dtypes.at(part.dtype).name : std::string_view(part.type);
+}
 
 void update_file_type(const sdk::Job& /*job*/, const sdk::Source& before, const sdk::Source& after,
                       const sdk::Change& change, const sdk::Edit& edit) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "common/runtime/experts.hpp"
+#include "common/runtime/gguf_names.hpp"
 #include "common/runtime/hyperparameters.hpp"
 #include "common/runtime/names.hpp"
-#include "llama_cpp/recipe_matrices.hpp"
 
 namespace zt::llama_cpp {
 namespace {
@@ -92,10 +92,8 @@ std::optional<ExpertName> parse_expert_name(std::string_view name) {
 
 }  // namespace
 
-// Diffusion models are kept in GGUF too, with an architecture but under their own tensor names.
 bool claims(const sdk::Job& /*job*/, const sdk::Source& source) {
-  const sdk::Value attributes = source.attributes();
-  return attributes["general.architecture"].is_text() && recipes::has_gguf_names(source.tensors());
+  return common::is_for_llama_cpp(source);
 }
 
 sdk::Value hyperparameters(const sdk::Job& /*job*/, const sdk::Source& source) {

@@ -1,20 +1,42 @@
 // The runtime "llama.cpp", and its recipes.
 #include "zt/sdk/plugin.hpp"
 
+#include "llama_cpp/conversion.hpp"
 #include "llama_cpp/inspection.hpp"
+#include "llama_cpp/load_rules.hpp"
 #include "llama_cpp/recipes.hpp"
+#include "runtimes/common/architectures/descriptors.hpp"
 
 namespace zt::llama_cpp {
 namespace {
 
+void prepare(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit) {
+  (is_peft_adapter(source) ? convert_adapter : convert_model)(job, source, edit);
+}
+
 void describe(sdk::Plugin& plugin) {
-  plugin.add(sdk::Runtime{.name = "llama.cpp",
-                          .format = "gguf",
-                          .claims = claims,
-                          .update_types = update_file_type,
-                          .classify_files = classify_files,
-                          .hyperparameters = hyperparameters,
-                          .experts = experts});
+  plugin.add(sdk::Runtime{
+      .name = "llama.cpp",
+      .options = {{.name = "pre",
+                   .help = "the tokenizer's kind, where its structure is none that llama.cpp has"},
+                  {.name = "base",
+                   .type = ZT_OPTION_INPUT,
+                   .help = "the base model, when the input is a PEFT adapter"},
+                  {.name = "ignore",
+                   .help =
+                       "a setting of config.json to pass over, though llama.cpp has another value",
+                   .repeats = true}},
+      .format = "gguf",
+      .outputs = ZT_OUTPUTS_ALL,
+      .claims = claims,
+      .prepare = prepare,
+      .check_edit = check_edit,
+      .keep_wide = keep_wide,
+      .update_types = update_file_type,
+      .classify_files = classify_files,
+      .hyperparameters = hyperparameters,
+      .experts = experts,
+      .architectures = architectures::list_architectures});
   for (const sdk::Recipe& recipe : all_recipes()) {
     plugin.add(recipe);
   }

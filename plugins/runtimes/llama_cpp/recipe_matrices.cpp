@@ -108,13 +108,6 @@ std::vector<std::size_t> layer_order(Tensors tensors) {
 
 }  // namespace
 
-bool has_gguf_names(Tensors tensors) {
-  return std::ranges::any_of(tensors, [](const sdk::TensorHandle& tensor) {
-    return layer_of(tensor->name) || is_embedding(tensor->name) ||
-           common::glob_matches("*.blk.[0-9]*", tensor->name);
-  });
-}
-
 std::vector<std::optional<Matrix>> matrices_of(const sdk::Value& attributes, Tensors tensors) {
   const std::uint64_t layers = layer_count(attributes, tensors);
   const Matrix facts = model_facts(attributes, layers);

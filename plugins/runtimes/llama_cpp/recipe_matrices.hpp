@@ -6,8 +6,6 @@
 
 namespace zt::llama_cpp::recipes {
 
-bool has_gguf_names(std::span<const sdk::TensorHandle> tensors);
-
 // One for each tensor; nothing for those that recipes leave alone.
 std::vector<std::optional<Matrix>> matrices_of(const sdk::Value& attributes,
                                                std::span<const sdk::TensorHandle> tensors);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/runtime/names.hpp"
+#include "common/runtime/gguf_names.hpp"
 #include "llama_cpp/recipe_matrices.hpp"
 
 namespace zt::llama_cpp {
@@ -60,7 +60,7 @@ std::optional<std::vector<sdk::Choice>> choose(std::string_view name, const sdk:
                                                const sdk::Source& source) {
   const Recipe& recipe = *find_recipe(name);
   const std::vector<sdk::TensorHandle> tensors = source.tensors();
-  if (!recipes::has_gguf_names(tensors)) {
+  if (!common::has_gguf_names(tensors)) {
     if (name != recipe.name) {
       return std::nullopt;
     }

@@ -9,6 +9,9 @@ namespace zt::llama_cpp {
 // llama-quantize, and are layouts elsewhere.
 std::vector<sdk::Recipe> all_recipes();
 
+// Its layout, or the type of its elements if it is dense.
+std::string_view type_of(const sdk::Tensor& tensor);
+
 // The general.file_type that a recipe gives; nothing for another runtime's.
 std::optional<std::uint32_t> file_type_of_recipe(std::string_view name);
 // That of a model whose matrices mostly have this layout or float dtype.

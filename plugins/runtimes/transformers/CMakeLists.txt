@@ -1,4 +1,6 @@
 if(NOT TARGET zt_common_runtime)
   add_subdirectory(../../common/runtime common)
+  add_subdirectory(../common/architectures architectures)
+  add_subdirectory(../common/tokenizers tokenizers)
 endif()
-zt_bundled_plugin(transformers zt_common_runtime)
+zt_bundled_plugin(transformers zt_runtime_architectures zt_runtime_tokenizers)

@@ -4,11 +4,13 @@
 #include <algorithm>
 
 #include "common/runtime/names.hpp"
+#include "runtimes/common/architectures/config.hpp"
 #include "transformers/transformers.hpp"
 
 namespace zt::transformers {
 namespace {
 
+using architectures::at_path;
 using common::take_word;
 using sdk::Value;
 using Sort = common::ValueSort;
@@ -54,13 +56,6 @@ constexpr Field fields[] = {
 // Where a multimodal model keeps its language model's configuration.
 constexpr std::string_view text_model_paths =
     "text_config llm_config language_config thinker_config.text_config decoder";
-
-Value at_path(Value value, std::string_view path) {
-  while (!path.empty()) {
-    value = value[take_word(path, '.')];
-  }
-  return value;
-}
 
 double real_or(const Value& value, double fallback) {
   return value.is_integer() || value.is_float() ? value.as_double() : fallback;

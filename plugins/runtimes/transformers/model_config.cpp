@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/runtime/names.hpp"
+#include "common/runtime/gguf_names.hpp"
 #include "transformers/transformers.hpp"
 
 namespace zt::transformers {
@@ -158,10 +158,16 @@ std::string with_dtype(std::string_view json, std::string_view dtype) {
 }  // namespace
 
 bool claims(const sdk::Job& job, const sdk::Source& source) {
+  // A GGUF may be published beside the config.json of the model that it was made from.
+  if (common::is_for_llama_cpp(source)) {
+    return false;
+  }
   if (const auto text = source.attachment(job, "config.json")) {
     // One that is no JSON may be meant for Transformers, and a conversion must not pass over it.
     const Value config = parse_if_json(job, *text);
-    return config.is_null() || config.contains("model_type");
+    if (config.is_null() || config.contains("model_type")) {
+      return true;
+    }
   }
   return std::ranges::count(source.attachment_names(), "adapter_config.json") != 0;
 }
@@ -177,13 +183,18 @@ void check_change(const sdk::Job& job, const sdk::Source& source, const sdk::Cha
   }
 }
 
+std::string_view torch_dtype_of(std::string_view type) {
+  const auto* row = std::ranges::find(torch_dtypes, type, &Row::first);
+  return row != torch_dtypes.end() ? row->second : "";
+}
+
 void update_config_dtype(const sdk::Job& job, const sdk::Source& /*before*/,
                          const sdk::Source& after, const sdk::Change& change,
                          const sdk::Edit& edit) {
-  const auto* row = std::ranges::find(torch_dtypes, change.float_type, &Row::first);
+  const std::string_view dtype = torch_dtype_of(change.float_type);
   for (const std::string& name : after.attachment_names()) {
-    if (row != torch_dtypes.end() && is_config(name)) {
-      const std::string text = with_dtype(*after.attachment(job, name), row->second);
+    if (!dtype.empty() && is_config(name)) {
+      const std::string text = with_dtype(*after.attachment(job, name), dtype);
       edit.set_attachment(name, Value::bytes(sdk::as_bytes(text)));
     }
   }

@@ -1,13 +1,8 @@
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET GLOBAL libhwy)
-find_package(Boost CONFIG REQUIRED)
-zt_bundled_plugin(lora PkgConfig::hwy Boost::headers)
-
-# Boost.Regex is header-only from 1.76. Before that, its static library is not position-independent.
-if(Boost_VERSION VERSION_LESS 1.76)
-  set(Boost_USE_STATIC_LIBS OFF)
-  find_package(Boost CONFIG REQUIRED COMPONENTS regex)
-  target_link_libraries(zt_lora_objects PUBLIC Boost::regex)
+if(NOT TARGET zt_common_peft)
+  add_subdirectory(../../common/peft peft)
 endif()
+zt_bundled_plugin(lora PkgConfig::hwy zt_common_peft)
 
 # Only the kernels decide where a product is fused. Unoptimized, Highway is too slow even for tests.
 target_compile_options(zt_lora_objects PRIVATE -ffp-contract=off)

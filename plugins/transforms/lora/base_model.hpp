@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "transforms/lora/adapter.hpp"
+#include "common/peft/adapter.hpp"
 
 namespace zt::lora {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/peft/tensor_checks.hpp"
 #include "transforms/lora/embeddings.hpp"
 #include "transforms/lora/merged_weight.hpp"
-#include "transforms/lora/tensor_checks.hpp"
 
 namespace zt::lora {
 namespace {

@@ -1,7 +1,7 @@
 // A weight with a low-rank update added, computed by rows when it is read.
 #pragma once
 
-#include "transforms/lora/adapter.hpp"
+#include "common/peft/adapter.hpp"
 #include "transforms/lora/recently_loaded.hpp"
 
 namespace zt::lora {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/peft/adapter_config.hpp"
+
 namespace zt::lora {
 namespace {
 
@@ -19,19 +21,6 @@ sdk::Value with_entry(const sdk::Value& map, const std::string& key, const sdk::
 }
 
 }  // namespace
-
-sdk::Value parse_json_object(const sdk::Job& job, std::string_view text, std::string_view file) {
-  try {
-    sdk::Value object = job.parse_json(text);
-    if (!object.is_map()) {
-      sdk::fail(ZT_ERROR_MALFORMED, "it is no JSON object");
-    }
-    return object;
-  } catch (sdk::Error& error) {
-    error.cause = sdk::concat(file, " cannot be read: ", error.cause);
-    throw;
-  }
-}
 
 ModelConfig::ModelConfig(const sdk::Job& job, const sdk::Source& model) : job_(job) {
   if (const auto text = model.attachment(job, file_name)) {

@@ -5,9 +5,6 @@
 
 namespace zt::lora {
 
-// `file` names it in a refusal.
-sdk::Value parse_json_object(const sdk::Job& job, std::string_view text, std::string_view file);
-
 // A key lies at the top, or in the text_config of a model that has several towers.
 class ModelConfig {
  public:

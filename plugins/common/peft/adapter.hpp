@@ -1,7 +1,7 @@
 // A PEFT adapter's tensors, sorted by what each is for.
 #pragma once
 
-#include "transforms/lora/adapter_config.hpp"
+#include "common/peft/adapter_config.hpp"
 
 namespace zt::lora {
 

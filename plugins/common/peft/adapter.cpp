@@ -1,11 +1,11 @@
-#include "transforms/lora/adapter.hpp"
+#include "common/peft/adapter.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
 
-#include "transforms/lora/tensor_checks.hpp"
+#include "common/peft/tensor_checks.hpp"
 
 namespace zt::lora {
 namespace {

@@ -1,4 +1,4 @@
-#include "transforms/lora/module_names.hpp"
+#include "common/peft/module_names.hpp"
 
 #include <algorithm>
 #include <boost/regex.hpp>

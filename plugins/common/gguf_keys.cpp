@@ -1,10 +1,11 @@
-#include "gguf/known_keys.hpp"
+#include "common/gguf_keys.hpp"
 
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 
-namespace zt::gguf {
+namespace zt::common {
 namespace {
 
 // The patterns are globs, separated by spaces.
@@ -94,4 +95,4 @@ zt_kind known_kind(std::string_view key, std::string_view architecture) {
   return ZT_KIND_NULL;
 }
 
-}  // namespace zt::gguf
+}  // namespace zt::common

@@ -1,7 +1,7 @@
 // An adapter's adapter_config.json.
 #pragma once
 
-#include "transforms/lora/module_names.hpp"
+#include "common/peft/module_names.hpp"
 #include "zt/sdk/source.hpp"
 
 namespace zt::lora {
@@ -18,6 +18,9 @@ struct AdapterConfig {
   bool fan_in_fan_out = false;
   bool ensure_weight_tying = false;
 };
+
+// `file` names it in a refusal.
+sdk::Value parse_json_object(const sdk::Job& job, std::string_view text, std::string_view file);
 
 // Refuses every setting that would change the result and is not implemented.
 AdapterConfig read_adapter_config(const sdk::Job& job, const sdk::Source& adapter);

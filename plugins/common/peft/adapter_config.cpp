@@ -1,9 +1,7 @@
-#include "transforms/lora/adapter_config.hpp"
+#include "common/peft/adapter_config.hpp"
 
 #include <algorithm>
 #include <array>
-
-#include "transforms/lora/model_config.hpp"
 
 namespace zt::lora {
 namespace {
@@ -98,6 +96,19 @@ AdapterConfig parse(const sdk::Value& config) {
 }
 
 }  // namespace
+
+sdk::Value parse_json_object(const sdk::Job& job, std::string_view text, std::string_view file) {
+  try {
+    sdk::Value object = job.parse_json(text);
+    if (!object.is_map()) {
+      sdk::fail(ZT_ERROR_MALFORMED, "it is no JSON object");
+    }
+    return object;
+  } catch (sdk::Error& error) {
+    error.cause = sdk::concat(file, " cannot be read: ", error.cause);
+    throw;
+  }
+}
 
 AdapterConfig read_adapter_config(const sdk::Job& job, const sdk::Source& adapter) {
   const auto text = adapter.attachment(job, "adapter_config.json");

@@ -1,4 +1,4 @@
-#include "transforms/lora/tensor_checks.hpp"
+#include "common/peft/tensor_checks.hpp"
 
 namespace zt::lora {
 namespace {

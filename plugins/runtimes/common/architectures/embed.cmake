@@ -1,0 +1,18 @@
+# Writes embedded.inc in the working folder: the schema, and each descriptor's name and text.
+function(as_literal file result)
+  file(SIZE ${file} size)
+  file(READ ${file} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  set(${result} "std::string_view(\"${escaped}\", ${size})" PARENT_SCOPE)
+endfunction()
+
+as_literal(schema.bin literal)
+set(code "constexpr std::string_view schema = ${literal};\n")
+string(APPEND code "constexpr std::string_view embedded[][2] = {\n")
+file(GLOB descriptors ${REGISTRY}/architectures/*.architecture)
+foreach(descriptor IN LISTS descriptors)
+  cmake_path(GET descriptor STEM LAST_ONLY name)
+  as_literal(${descriptor} literal)
+  string(APPEND code "{\"${name}\", ${literal}},\n")
+endforeach()
+file(WRITE embedded.inc "${code}};\n")

@@ -1,0 +1,117 @@
+// What an edit means for config.json, and whether Transformers still loads the result.
+#include <algorithm>
+
+#include "runtimes/common/architectures/config.hpp"
+#include "runtimes/common/architectures/tensor_map.hpp"
+#include "transformers/transformers.hpp"
+
+namespace zt::transformers {
+namespace {
+
+using architectures::config_name;
+using sdk::Value;
+
+constexpr std::string_view config_prefix = "config.";
+
+// Empty for a key that is not the config's.
+std::string path_in(const Value& config, const std::string& key) {
+  if (key.starts_with(config_prefix)) {
+    return key.substr(config_prefix.size());
+  }
+  for (const std::string& path : {key, "text_config." + key}) {
+    if (architectures::has_path(config, path)) {
+      return path;
+    }
+  }
+  return {};
+}
+
+// Transformers refuses a whole number where its class has a float.
+Value like(const Value& old, const Value& value, std::string_view path) {
+  if (old.is_float() && value.is_integer()) {
+    return Value::real(value.as_double());
+  }
+  const auto sort_of = [](const Value& of) {
+    return architectures::is_number(of) ? zt_kind{ZT_KIND_FLOAT} : of.kind();
+  };
+  // Token ids may be one or a list.
+  if (!old.is_null() && !value.is_null() && sort_of(old) != sort_of(value) &&
+      !path.ends_with("_token_id")) {
+    sdk::fail({"set", sdk::concat(config_prefix, path, ":TYPE=VALUE")}, ZT_ERROR_INVALID_INPUT,
+              path, " is ", old.to_json(ZT_JSON_TAGGED), " in config.json, and ",
+              value.to_json(ZT_JSON_TAGGED), " is of another type");
+  }
+  return value;
+}
+
+// Why the tensors are not those of the config's family; empty if they are.
+std::string find_misfit(const sdk::Job& job, const sdk::Source& source) {
+  try {
+    const architectures::Model model(job, source, architectures::Tensor::TRANSFORMERS);
+    architectures::check_tensors(model, architectures::mappings_of(model));
+    return {};
+  } catch (const sdk::Error& error) {
+    if (error.kind != ZT_ERROR_MALFORMED && error.kind != ZT_ERROR_UNSUPPORTED &&
+        error.kind != ZT_ERROR_INVALID_INPUT) {
+      throw;
+    }
+    return error.tensor.empty() ? error.cause : sdk::concat("'", error.tensor, "': ", error.cause);
+  }
+}
+
+// A checkpoint may have FP8 tensors that its quantization_config explains, so those are carried.
+void check_type(const sdk::Tensor& tensor, const sdk::Source& before) {
+  const std::string& type = tensor.layout == "dense" ? tensor.parts.at(0).type : tensor.layout;
+  if (type.empty()) {
+    return;
+  }
+  const sdk::TensorHandle old = before.find(tensor.name);
+  const bool changed =
+      old && (old->layout != tensor.layout || old->parts.at(0).type != tensor.parts.at(0).type);
+  if (changed || tensor.layout != "dense") {
+    sdk::fail(changed ? sdk::Remedy{"for", "none"} : sdk::Remedy{"dequantize", "bf16"},
+              ZT_ERROR_UNSUPPORTED, "Transformers would not load '", tensor.name, "' as ", type);
+  }
+}
+
+}  // namespace
+
+void update_config_keys(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after,
+                        const sdk::Edit& edit) {
+  Value::Entries added = sdk::entries_of(after.attributes());
+  std::erase_if(added,
+                [&](const auto& entry) { return before.attributes().contains(entry.first); });
+  Value config =
+      !added.empty() && claims(job, after) ? architectures::read_config(job, after) : Value();
+  for (const auto& [key, value] : added) {
+    if (const std::string path = config.is_map() ? path_in(config, key) : ""; !path.empty()) {
+      const bool forced = key.starts_with(config_prefix);
+      config = architectures::with_path(
+          config, path, forced ? value : like(architectures::at_path(config, path), value, path));
+      architectures::write_json(edit, config_name, config);
+      edit.set_attribute(key, {});
+    }
+  }
+}
+
+void check_edit(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after) {
+  const std::vector<sdk::TensorHandle> tensors = after.tensors();
+  for (const sdk::TensorHandle& tensor : tensors) {
+    check_type(*tensor, before);
+  }
+  const auto name_of = [](const sdk::TensorHandle& tensor) {
+    return std::string_view(tensor->name);
+  };
+  if (std::ranges::equal(before.tensors(), tensors, {}, name_of, name_of) &&
+      before.attachment(job, config_name) == after.attachment(job, config_name)) {
+    return;
+  }
+  // A model that did not fit before, or whose family is unknown, is not this edit's fault.
+  if (const std::string misfit = find_misfit(job, after);
+      !misfit.empty() && find_misfit(job, before).empty()) {
+    sdk::fail({"for", "none"}, ZT_ERROR_UNSUPPORTED,
+              "Transformers would not load the result: ", misfit);
+  }
+}
+
+}  // namespace zt::transformers
