@@ -30,7 +30,7 @@ void put_harder_first(PartPair& pair) {
 class Comparison {
  public:
   Comparison(const Context& context, std::span<const PartPair> pairs)
-      : context_(context), pairs_(pairs), firsts_(pairs.size()) {
+      : context_(context), pairs_(pairs), firsts_(pairs.size()), compared_(pairs.size()) {
     for (auto& first : firsts_) {
       first = nowhere;
     }
@@ -76,7 +76,8 @@ class Comparison {
         lower(first, piece.offset + static_cast<std::uint64_t>(at));
       }
     }
-    if (piece.last && other.part->reader) {
+    // Pieces end in any order, so the last one need not be the last to end.
+    if ((compared_[pair] += piece.bytes.size()) == other.part->length && other.part->reader) {
       other.part->reader->finish();
     }
   }
@@ -90,6 +91,7 @@ class Comparison {
   const Context& context_;
   std::span<const PartPair> pairs_;
   std::vector<std::atomic<std::uint64_t>> firsts_;
+  std::vector<std::atomic<std::uint64_t>> compared_;  // bytes
 };
 
 }  // namespace
