@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <filesystem>
+
 #include "commands/commands.hpp"
 #include "zt/analysis.hpp"
 
@@ -23,17 +25,22 @@ std::string line(const Difference& difference) {
       error ? fmt::format("; max error {:.6g}, RMS error {:.6g}", error->max, error->rms) : "");
 }
 
+bool is_same_place(const std::string& a, const std::string& b) {
+  std::error_code error;
+  return a == b || std::filesystem::equivalent(a, b, error);
+}
+
 }  // namespace
 
 Status run_diff(const Request& request) {
+  const Source a = request.open(request.operands[0]);
+  const Source b = request.open(request.operands[1]);
   const auto is_ref = [](const auto& option) { return option.first == "ref"; };
-  if (request.operands[0] == request.operands[1] &&
-      std::ranges::any_of(request.reading.options, is_ref)) {
+  if (std::ranges::any_of(request.reading.options, is_ref) &&
+      is_same_place(a.catalog().root, b.catalog().root)) {
     misuse(
         "-i ref goes to both inputs, so this compares a commit with itself; name each as REPO@REF");
   }
-  const Source a = request.open(request.operands[0]);
-  const Source b = request.open(request.operands[1]);
   const std::vector<Difference> differences = diff(a, b);
   if (request.json) {
     request.console.print_json(Value::map({{"equal", Value::boolean(differences.empty())},
