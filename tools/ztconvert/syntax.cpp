@@ -35,7 +35,7 @@ constexpr FlagSyntax flags[] = {
    repeats},
   {Editing, "--set", "KEY[:TYPE]=VALUE", "Set an attribute. Without TYPE the key keeps its type.",
    repeats},
-  {Editing, "--set-file", "KEY=PATH", "Set an attribute to the text of a file.", repeats},
+  {Editing, "--set-file", "KEY[:text]=PATH", "Set an attribute to the text of a file.", repeats},
   {Editing, "--unset", "KEY", "Remove an attribute.", repeats},
   {Editing, "--cast", "TYPE", "Round floating-point tensors to this type.",
    !repeats, "f64 f32 f16 bf16 f8_e4m3fn f8_e5m2 f8_e4m3fnuz f8_e5m2fnuz"},
