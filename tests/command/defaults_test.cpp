@@ -33,6 +33,19 @@ TEST_CASE("the summary names what was packed and left, and the report has the wa
   CHECK(to_json(quiet.json()["warnings"]) == mentions("pytorch_model.bin"));
 }
 
+TEST_CASE("the plan, the summary and the report name what --force removes") {
+  const Scratch folder;
+  save(folder, "m.zt", vector_of(1));
+  const std::string stale = "m-00002-of-00002.gguf";
+  folder.write(stale, "");
+  CHECK(succeed(folder, {"--force", "--dry-run", "m.zt", "m.gguf"}).out ==
+        mentions("Would remove:\n  " + stale));
+  const Outcome planned = succeed(folder, {"--json", "--force", "--dry-run", "m.zt", "m.gguf"});
+  CHECK(planned.json()["removed"].item(0) == Value(stale));
+  CHECK(succeed(folder, {"--force", "m.zt", "m.gguf"}).out == mentions("Removed: " + stale));
+  CHECK(folder.entries() == Words{"m.gguf", "m.zt"});
+}
+
 TEST_CASE("a word that would do nothing is a wrong call") {
   const Scratch folder;
   save(folder, "m.zt", vector_of(1));
@@ -40,6 +53,7 @@ TEST_CASE("a word that would do nothing is a wrong call") {
   for (const Words& words : {Words{"--to", "zt", "m.zt", "-"},
                              {"diff", "-i", "ref=a", "repo", "-i", "ref=main", "repo"},
                              {"diff", "-i", "ref=a", "repo", "repo"},
+                             {"diff", "-i", "ref=a", "repo", "./repo/"},
                              {"-o", "strict=true", "-o", "strict=false", "m.zt", "m.gguf"},
                              {"--quantize", "quant_group,bits=4,bits=8", "m.zt", "q.zt"},
                              {"ls", "--limit", "rank=1", "--limit", "rank=2", "m.zt"}}) {

@@ -54,7 +54,7 @@ struct MemorySink final : Staging {
   OutputFile& create(std::string_view name, std::uint64_t length) override {
     return files.emplace_back(name, length, ordered);
   }
-  void publish() override {}
+  void publish(const Check& /*check*/) override {}
 
   Context context;
   SinkTarget target{.name = "m.zt"};

@@ -1,4 +1,5 @@
 // Which of a folder's files travel with its model.
+#include <algorithm>
 #include <filesystem>
 
 #include "framework/convert/models.hpp"

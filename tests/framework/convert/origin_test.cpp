@@ -54,14 +54,14 @@ TEST_CASE("a form that is far larger than the items it is for is passed over") {
   CHECK(formed() == items);
 }
 
-TEST_CASE("an untyped number that is set in a format of strings needs no record at home") {
+TEST_CASE("a number or a bool that is set in a format of strings keeps its type") {
   const SinkTraits plain{.format = "plain", .holds = ZT_HOLDS_ATTRIBUTES};
-  CHECK(fit(restored("plain", {}, json(R"({"n": 7, "x": 0.5, "b": true})")), plain).attributes ==
-        json(R"({"n": "7", "x": "0.5", "b": "true"})"));
-
-  const Value typed = Value::map({{"n", Value::integer(7, Kind::U8)}});
-  CHECK(restored("plain", {}, fit(restored("plain", {}, typed), plain).attributes).attributes ==
-        typed);
+  for (const Value& set : {json(R"({"n": 7, "x": 0.5, "b": true})"),
+                           Value::map({{"n", Value::integer(7, Kind::U8)}})}) {
+    const Value stored = fit(restored("plain", {}, set), plain).attributes;
+    CHECK(stored["n"] == Value("7"));
+    CHECK(restored("plain", {}, stored).attributes == set);
+  }
 }
 
 TEST_CASE("the record is stored as documented") {

@@ -221,7 +221,7 @@ TEST_CASE("files are written in turns, gaps are zeros, and the root is published
   CHECK(refusal([&] { root.write(0, as_bytes("x")); }).kind() == ErrorKind::Unsupported);
   CHECK(cloud.objects.empty());
 
-  staging->publish();
+  staging->publish(nullptr);
   CHECK((cloud.objects["mem://b/root"] == bytes + '\0' + "end"));
   CHECK((cloud.objects["mem://b/padded"] ==
          std::string(12'000, '\0') + bytes + std::string(3000, '\0')));
@@ -234,7 +234,7 @@ TEST_CASE("a set whose root cannot be published leaves nothing") {
   staging->create("root", 5);
   staging->create("shard", 30'000);
   cloud.refused = "mem://b/root";
-  CHECK(refusal([&] { staging->publish(); }).kind() == ErrorKind::Conflict);
+  CHECK(refusal([&] { staging->publish(nullptr); }).kind() == ErrorKind::Conflict);
   staging.reset();
   CHECK(cloud.objects.empty());
   CHECK(cloud.open_uploads == 0);

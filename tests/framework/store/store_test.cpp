@@ -79,11 +79,11 @@ TEST_CASE("staged files appear together, or not at all") {
   fill(false, "a");
   CHECK(scratch.entries().empty());
 
-  fill(false, "a")->publish();
-  CHECK(refusal([&] { fill(false, "b")->publish(); }).kind() == ErrorKind::Conflict);
+  fill(false, "a")->publish(nullptr);
+  CHECK(refusal([&] { fill(false, "b")->publish(nullptr); }).kind() == ErrorKind::Conflict);
   CHECK(scratch.read("root") == std::string("\0a\0\0", 4));
 
-  fill(true, "c")->publish();
+  fill(true, "c")->publish(nullptr);
   CHECK(scratch.read("sub/shard") == "c");
   CHECK(scratch.entries() == Names{"root", "sub", "sub/shard"});
 }

@@ -156,6 +156,7 @@ TEST_CASE_FIXTURE(Model, "overflows are counted once, however the bytes are read
   doubles[7] = INFINITY;
   doubles[8] = NAN;
   catalog.tensors = {dense("w", {doubles.size()}, DType::F64, bytes_of(doubles))};
+  context.allowed_losses = {"range"};
   for (const char* type : {"f32", "bf16", "f8_e4m3fn"}) {
     warnings.clear();
     const Part part = changed({.cast = type}).tensor("w").part();
@@ -166,7 +167,7 @@ TEST_CASE_FIXTURE(Model, "overflows are counted once, however the bytes are read
     CHECK(bytes_of(part).starts_with(as_text(piece)));
     bytes_of(part);
     REQUIRE(warnings.size() == 1);
-    CHECK(warnings[0] == mentions("'w': 3 finite values overflowed " + std::string(type)));
+    CHECK(warnings[0] == mentions("3 finite values of tensor 'w', which " + std::string(type)));
   }
 }
 
@@ -252,10 +253,14 @@ TEST_CASE_FIXTURE(Model, "quantizing twice is a loss, unless it changes nothing"
   catalog = changed({.quantize = {{"", {"pairs"}}}}).catalog();
   CHECK(changed({.quantize = {{"", {"pairs"}}}}).tensor("w").part("odd").info().reader ==
         catalog.tensors[0].parts[1].reader);
-  CHECK(refused({.quantize = {{"", {"peak"}}}}) == mentions("--allow-loss requantize"));
-  CHECK(data(changed({.dequantize = "f32", .quantize = {{"", {"peak"}}}}), "w") == "\x32\x64");
-  context.allowed_losses = {"requantize"};
-  CHECK(data(changed({.quantize = {{"", {"peak"}}}}), "w") == "\x32\x64");
+  CHECK(changed({.quantize = {{"", {"pairs"}}}}).catalog().losses.empty());
+  const Source twice = changed({.quantize = {{"", {"peak"}}}});
+  REQUIRE(twice.catalog().losses.size() == 1);
+  CHECK(twice.catalog().losses[0].kind == "requantize");
+  CHECK(data(twice, "w") == "\x32\x64");
+  const Source by_floats = changed({.dequantize = "f32", .quantize = {{"", {"peak"}}}});
+  CHECK(by_floats.catalog().losses.empty());
+  CHECK(data(by_floats, "w") == "\x32\x64");
 }
 
 TEST_CASE_FIXTURE(Model, "what is not finite is not quantized") {

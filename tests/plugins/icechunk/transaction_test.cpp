@@ -13,7 +13,7 @@ class UnreliableFolder final : public Folder {
  public:
   using Update = std::function<PutResult()>;
 
-  explicit UnreliableFolder(const std::string& path) : real_(local_folder(path, false)) {}
+  explicit UnreliableFolder(const std::string& path) : real_(local_folder(path, {}, false)) {}
 
   std::function<PutResult(const Update&)> on_update = [](const Update& update) { return update(); };
 

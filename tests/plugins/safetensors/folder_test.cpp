@@ -152,9 +152,10 @@ TEST_CASE_FIXTURE(Sharded, "every missing shard is named, with or without an ind
   CHECK(refusal_of("m").what() == mentions(first));
 }
 
-TEST_CASE_FIXTURE(Sharded, "a shard that is named alone is not passed off as the model") {
-  CHECK(names_of(open(std::string("m/") + second)) == "a c ");
-  CHECK(warnings.c_str() == mentions("one shard of 2"));
+TEST_CASE_FIXTURE(Sharded, "a shard stands for its set, and is read alone only on request") {
+  CHECK(names_of(open(std::string("m/") + second)) == "b a c ");
+  CHECK(warnings.empty());
+  CHECK(names_of(open(std::string("m/") + second, {{"shards", "one"}})) == "a c ");
 }
 
 TEST_CASE_FIXTURE(Workbench, "numbered shards may count from zero, with any number of digits") {
