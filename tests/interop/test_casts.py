@@ -6,7 +6,7 @@ import craft
 import ml_dtypes
 import numpy as np
 import pytest
-from command import cat, ok
+from command import cat, report
 
 TYPES = {
     "f64": ("F64", np.float64),
@@ -45,10 +45,12 @@ def assert_same_bits(data, expected):
 
 
 def check_cast(target, sources):
-    """Casts a file with a tensor for each named type, and checks its bits and its warnings."""
+    """Casts a file with a tensor for each named type, and checks its bits and its losses."""
     entries = [(name, TYPES[name][0], v.shape, v.tobytes()) for name, v in sources.items()]
-    warnings = ok("--cast", target, craft.safetensors("m.safetensors", entries), "m.zt").stderr
-    counts = dict(re.findall(r"'(\w+)': (\d+) finite", warnings))
+    source = craft.safetensors("m.safetensors", entries)
+    losses = report("--cast", target, "--allow-loss", "range", source, "m.zt")["losses"]
+    found = (re.match(r"(\d+) finite values of tensor '(\w+)'", loss["what"]) for loss in losses)
+    counts = {match[2]: match[1] for match in found if match}
     for name, values in sources.items():
         exact = values if name == "f64" else values.astype(np.float32)
         expected = exact.astype(TYPES[target][1])

@@ -54,7 +54,7 @@ def weights():
 @pytest.mark.parametrize("name", ENCODED)
 def test_quantized_blocks_equal_ggmls(name, weights):
     save_file(weights, "m.safetensors")
-    ok("--quantize", f"*={name}", "m.safetensors", "m.gguf")
+    ok("--quantize", f"*={name}", "--allow-loss", "range", "m.safetensors", "m.gguf")
     found = {tensor.name: tensor for tensor in gguf.GGUFReader("m.gguf").tensors}
     for kind, values in weights.items():
         assert found[kind].tensor_type == ggml.IDS[name]
