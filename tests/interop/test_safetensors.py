@@ -1,6 +1,7 @@
 """Safetensors against the safetensors package, Transformers and the reference's .zt."""
 
 import json
+import os
 from pathlib import Path
 
 import craft
@@ -9,7 +10,7 @@ import models
 import numpy as np
 import pytest
 import safetensors
-from command import digests, ok, peer, sha256
+from command import BINARY, digests, ok, peer, sha256
 from safetensors.numpy import save_file
 
 # In the order in which the package writes them.
@@ -79,6 +80,19 @@ def test_a_hub_folder_comes_back():
     convert(models.hub_folder(), "m.zt")
     convert("--to", "safetensors", "m.zt", "back/")
     assert digests("back") == digests(models.hub_folder())
+
+
+@pytest.mark.parametrize("name", ["lost+found", "locked"])
+def test_a_folder_that_cannot_be_listed_stays_behind(name):
+    Path("m").mkdir()
+    save_with_package("m/model.safetensors", None)
+    Path("m", name).mkdir(0)
+    # Root may list any folder, unless it gives that up.
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+    printed = peer(*(as_a_user if os.geteuid() == 0 else []), BINARY, "--json", "m", "m.zt")
+    Path("m", name).rmdir()
+    (loss,) = json.loads(printed)["losses"]
+    assert loss["kind"] == "files" and f"{name}/" in loss["what"]
 
 
 def test_a_gguf_of_transformers_weights_keeps_their_names_and_comes_back():
