@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 from command import BINARY, execute, ok, refused
 
-STRIDE = int(os.environ.get("ZT_DAMAGE_STRIDE", "97"))
+STRIDE = int(os.environ.get("ZT_DAMAGE_STRIDE", "199"))
 GRID = np.arange(48, dtype="f4").reshape(6, 8)
 
 

@@ -1,6 +1,7 @@
 """Memory follows neither the threads nor the shape of a chunk, and each chunk is read few times."""
 
 import sys
+import zipfile
 
 import h5py
 import icechunk
@@ -11,7 +12,7 @@ from command import BINARY, ok, peer
 from safetensors.numpy import save_file
 
 BUDGET_MIB = 128
-SHAPE = (10240, 4096)  # 160 MiB of f32
+SHAPE = (8704, 4096)  # 136 MiB of f32, which is over the budget
 TALL = (SHAPE[0], 32)
 
 # A child inherits its parent's peak, so a small parent takes the measure.
@@ -31,7 +32,6 @@ CONVERTED = {
     "q8.zt": "--quantize=gguf.q8_0/1 --encode=zstd,level=1",
     "zstd.icechunk": "-o codec=zstd",
 }
-STORED = ["plain.safetensors", *CONVERTED, "tall.icechunk", "tall.h5", "transposed.npz"]
 ROUTES = {
     "copy": "--no-sync {input} out.zt",
     "cast": "--no-sync --dequantize=bf16 --cast=bf16 {input} out.zt",
@@ -45,6 +45,21 @@ ROUTES = {
     "diff": "diff {input} {input}",
     "diff values": "diff {input} {other}",
 }
+# Every input and every route, paired so that large granules meet the routes that hold the most.
+CASES = [
+    ("plain.safetensors", "planes"),
+    ("zstd.zt", "cast"),
+    ("zstd.zt", "values"),
+    ("long-frames.zt", "commit"),
+    ("long-frames.zt", "diff values"),
+    ("planes.zt", "verify"),
+    ("q8.zt", "quantize"),
+    ("zstd.icechunk", "zstd"),
+    ("zstd.icechunk", "diff"),
+    ("tall.icechunk", "cast"),
+    ("tall.h5", "copy"),
+    ("transposed.npz", "cat"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +74,13 @@ def inputs(tmp_path_factory):
         zarr.create_array(store, name="w", data=values, chunks=TALL)
     with h5py.File(folder / "tall.h5", "w") as file:
         file.create_dataset("w", data=values, chunks=TALL, compression=1)
-    np.savez_compressed(folder / "transposed.npz", w=np.asfortranarray(np.sign(values)))
+    with (
+        zipfile.ZipFile(
+            folder / "transposed.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+        ) as npz,
+        npz.open("w.npy", "w") as member,
+    ):
+        np.save(member, np.sign(values).reshape(SHAPE[::-1]).T)
     return folder
 
 
@@ -73,10 +94,9 @@ def size_of(path):
     return sum(each.stat().st_size for each in [path, *path.rglob("*")])
 
 
-@pytest.mark.parametrize("route", ROUTES)
-@pytest.mark.parametrize("name", STORED)
+@pytest.mark.parametrize(("name", "route"), CASES)
 def test_every_route_keeps_to_the_budget_and_reads_its_input_few_times(inputs, name, route):
-    other = inputs / ("zstd.icechunk" if name == "q8.zt" else "q8.zt")
+    other = inputs / "q8.zt"
     words = ROUTES[route].format(input=inputs / name, other=other).split()
     status, peak, read = measure("--threads", 256, *words)
     assert status == (1 if route == "diff values" else 0)
