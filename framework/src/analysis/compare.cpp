@@ -36,7 +36,7 @@ void put_harder_first(PartPair& pair) {
 class Comparison {
  public:
   Comparison(const Context& context, std::span<const PartPair> pairs)
-      : context_(context), pairs_(pairs), firsts_(pairs.size()) {
+      : context_(context), pairs_(pairs), firsts_(pairs.size()), compared_(pairs.size()) {
     for (auto& first : firsts_) {
       first = nowhere;
     }
@@ -82,7 +82,8 @@ class Comparison {
         lower(first, piece.offset + static_cast<std::uint64_t>(at));
       }
     }
-    if (piece.last && other.part->reader) {
+    // Pieces end in any order, so the last one need not be the last to end.
+    if ((compared_[pair] += piece.bytes.size()) == other.part->length && other.part->reader) {
       other.part->reader->finish();
     }
   }
@@ -96,6 +97,7 @@ class Comparison {
   const Context& context_;
   std::span<const PartPair> pairs_;
   std::vector<std::atomic<std::uint64_t>> firsts_;
+  std::vector<std::atomic<std::uint64_t>> compared_;  // bytes
 };
 
 struct Sums {

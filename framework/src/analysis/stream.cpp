@@ -6,9 +6,11 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
+#include "compute/derived.hpp"
 #include "compute/values.hpp"
 #include "pipeline/pass.hpp"
 #include "pipeline/stream.hpp"
+#include "source/state.hpp"
 
 namespace zt {
 namespace {
@@ -48,7 +50,13 @@ void stream_bytes(const Source& source, std::string_view tensor, std::string_vie
 void stream_values(const Source& source, std::string_view tensor,
                    const std::function<void(std::span<const float>)>& consume) {
   const Context& context = source.context();
-  const TensorInfo& info = source.tensor(tensor).info();
+  const TensorInfo& stored = source.tensor(tensor).info();
+  // Only doubles can leave the range of f32.
+  const bool narrows = stored.layout == "dense" && stored.unreadable.empty() &&
+                       stored.parts[0].dtype == DType::F64 && stored.parts[0].type.empty();
+  const TensorInfo info =
+      narrows ? cast(context, SourceState::share(source, stored), choose_float_type(context, "f32"))
+              : stored;
   const auto values = in_file(source.catalog().path, [&] { return open_values(context, info); });
   check_digests(context, info);
   const ValueSlabs slabs(info);
