@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -16,7 +17,6 @@ struct Template {
 };
 
 constexpr std::array templates = {
-#include <algorithm>
 #include "templates.inc"
 };
 
