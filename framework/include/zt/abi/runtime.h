@@ -27,6 +27,10 @@ typedef struct zt_change {
   zt_str recipe;     /* the one that was applied, or absent */
 } zt_change;
 
+/* The outputs of its format that are for a runtime when the user names none. */
+typedef uint32_t zt_outputs;
+enum { ZT_OUTPUTS_NONE = 0, ZT_OUTPUTS_FOLDERS = 1, ZT_OUTPUTS_ALL = 2 };
+
 typedef struct zt_runtime {
   size_t size;
   void* self;
@@ -34,7 +38,7 @@ typedef struct zt_runtime {
   const zt_option* const* options; /* set with --for NAME,KEY=VALUE */
   const char* format;              /* the one that it usually reads */
 
-  /* These are for the runtime that the user asked for. `prepare` makes a model that it does not
+  /* These are for the runtime that the output is for. `prepare` makes a model that it does not
    * claim into its own, before names and types change; `finish` follows those changes. */
   zt_error* (*claims)(void* self, const zt_job* job, const zt_source* source, bool* claimed);
   zt_step prepare;
@@ -64,6 +68,17 @@ typedef struct zt_runtime {
    * is named BEFORE.NAFTER. The role of a weight is "gate", "up", "down" or "gate_up"; others have
    * none. */
   zt_error* (*experts)(void* self, const zt_job* job, const zt_source* source, zt_value** out);
+  /* Moves into side files the attributes that the user set and that belong there. */
+  zt_error* (*update_keys)(void* self, const zt_job* job, const zt_source* before,
+                           const zt_source* after, zt_edit* edit);
+  /* Gives the array [{name, model_types, architecture, path}] of the families that it converts. */
+  zt_error* (*architectures)(void* self, const zt_job* job, zt_value** out);
+
+  /* The last call to the runtime that the output is for. Refuses what the edits since `prepare`
+   * have made of a model, if the runtime would not load it. */
+  zt_error* (*check_edit)(void* self, const zt_job* job, const zt_source* before,
+                          const zt_source* after);
+  zt_outputs outputs;
 } zt_runtime;
 
 #endif

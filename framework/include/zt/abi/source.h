@@ -84,6 +84,10 @@ typedef struct zt_source_api {
   zt_error* (*compute)(const zt_job* job, const zt_computation* computation,
                        zt_tensor_handle** out);
   void (*release)(zt_tensor_handle* tensor);
+
+  /* The files NAME.architecture among the plugins, as a map from path to text, in the order of
+   * their priority. The host does not parse them. */
+  zt_value* (*architecture_files)(const zt_job* job);
 } zt_source_api;
 
 /* The model that a step gives, which starts as a copy of its input. Valid during the call that got

@@ -18,17 +18,21 @@ struct Runtime {
   const char* name = nullptr;
   std::vector<Option> options{};
   const char* format = nullptr;
+  zt_outputs outputs = ZT_OUTPUTS_NONE;
   bool (*claims)(const Job&, const Source&) = nullptr;
   Step prepare = nullptr;
   Step finish = nullptr;
+  void (*check_edit)(const Job&, const Source& before, const Source& after) = nullptr;
   void (*check_change)(const Job&, const Source&, const Change&) = nullptr;
   Query keep_wide = nullptr;
   void (*update_types)(const Job&, const Source& before, const Source& after, const Change&,
                        const Edit&) = nullptr;
+  void (*update_keys)(const Job&, const Source& before, const Source& after, const Edit&) = nullptr;
   void (*classify_files)(const Folder&, std::string_view root, std::span<const std::string> names,
                          std::span<zt_file_role> roles) = nullptr;
   Query hyperparameters = nullptr;
   Query experts = nullptr;
+  Value (*architectures)(const Job&) = nullptr;
 };
 
 namespace detail {
@@ -53,6 +57,18 @@ struct RuntimeSlots {
       of(self).update_types(Job(job), Source(before), Source(after), import_change(*change),
                             Edit(edit));
     });
+  }
+  static zt_error* update_keys(void* self, const zt_job* job, const zt_source* before,
+                               const zt_source* after, zt_edit* edit) {
+    return guard(
+        [&] { of(self).update_keys(Job(job), Source(before), Source(after), Edit(edit)); });
+  }
+  static zt_error* check_edit(void* self, const zt_job* job, const zt_source* before,
+                              const zt_source* after) {
+    return guard([&] { of(self).check_edit(Job(job), Source(before), Source(after)); });
+  }
+  static zt_error* architectures(void* self, const zt_job* job, zt_value** out) {
+    return guard([&] { *out = of(self).architectures(Job(job)).give(); });
   }
   static zt_error* classify_files(void* self, const zt_job* /*job*/, const zt_folder* folder,
                                   zt_str root, const zt_value* names, zt_file_role* roles) {
@@ -86,6 +102,10 @@ inline const zt_runtime* lower(Arena& arena, const Runtime& runtime) {
   raw->hyperparameters =
       slot_for(runtime.hyperparameters, RuntimeSlots::query<&Runtime::hyperparameters>);
   raw->experts = slot_for(runtime.experts, RuntimeSlots::query<&Runtime::experts>);
+  raw->update_keys = slot_for(runtime.update_keys, RuntimeSlots::update_keys);
+  raw->architectures = slot_for(runtime.architectures, RuntimeSlots::architectures);
+  raw->check_edit = slot_for(runtime.check_edit, RuntimeSlots::check_edit);
+  raw->outputs = runtime.outputs;
   return raw;
 }
 

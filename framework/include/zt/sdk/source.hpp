@@ -101,6 +101,13 @@ class Source {
   zt_source_info info_ = detail::sized<zt_source_info>();
 };
 
+inline Value architecture_files(const Job& job) {
+  const zt_source_api* api = host().source;
+  return ZT_HAS(zt_source_api, api, architecture_files)
+             ? Value::adopt(api->architecture_files(job.get()))
+             : Value();
+}
+
 struct Span {
   TensorHandle tensor;
   std::uint64_t first = 0;
