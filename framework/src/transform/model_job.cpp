@@ -68,8 +68,9 @@ zt_error* set_attachment(zt_edit* edit, zt_str name, const zt_value* bytes) noex
       fail(ErrorKind::Plugin, "an attachment needs a name, and text or bytes");
     }
     const std::string path(view(name));
-    (found != all.end() ? *found : all.emplace_back()) = {
-        path, locate_in_memory(text_of(bytes->value), path)};
+    // GCC 12 miscompiles the assignment of a braced list to a conditional expression.
+    Attachment& attachment = found != all.end() ? *found : all.emplace_back();
+    attachment = {path, locate_in_memory(text_of(bytes->value), path)};
   });
 }
 
