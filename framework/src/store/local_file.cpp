@@ -62,7 +62,7 @@ std::string without_dots(const std::string& path) {
   return fmt::format("{}/{}", start == "/" ? "" : start, path.substr(end));
 }
 
-// As Apache Arrow's object_store spells it, which is what an Icechunk reference may have recorded.
+// As Apache Arrow's object_store spells it, which is what a repository's reference may record.
 std::string etag_of(const Status& status) {
   const auto microseconds = (static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000) +
                             (static_cast<std::uint64_t>(status.st_mtim.tv_nsec) / 1000);
