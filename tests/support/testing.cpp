@@ -81,6 +81,17 @@ TensorInfo dense(std::string name, std::vector<std::uint64_t> shape, DType dtype
           .parts = {make_part("data", dtype, std::move(bytes), std::move(type))}};
 }
 
+std::string remedies_of(const Error& error) {
+  std::string all;
+  for (const auto& [option, value] : error.remedies()) {
+    all.append(all.empty() ? "" : ", ")
+        .append(option)
+        .append(value.empty() ? "" : " ")
+        .append(value);
+  }
+  return all;
+}
+
 Error refusal(const std::function<void()>& body) {
   try {
     body();

@@ -53,6 +53,9 @@ TensorInfo dense(std::string name, std::vector<std::uint64_t> shape, DType dtype
 
 // The error that `body` throws. The test fails if there is none.
 Error refusal(const std::function<void()>& body);
+// Each as "OPTION VALUE", with commas between them.
+std::string remedies_of(const Error& error);
+
 // For CHECK(error.what() == mentions("word")).
 inline doctest::Contains mentions(const std::string& words) {
   return doctest::Contains(words.c_str());

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "host/registry.hpp"
+#include "bridge/registry.hpp"
 #include "support/workbench.hpp"
 #include "trust/faults.hpp"
 #include "zt/verify.hpp"
@@ -32,8 +32,7 @@ std::vector<Destination> destinations() {
                                   {"icechunk", "out/", "out/"}};
   const Plugins plugins;
   std::erase_if(all, [&](const Destination& to) {
-    const bool built =
-        to.format == "zt" || std::ranges::count(sinks(plugins), to.format, &SinkOffer::name) > 0;
+    const bool built = find_entry(plugins, PluginKind::Sink, to.format) != nullptr;
     if (!built) {
       MESSAGE("skipped: the plugin " << to.format << " is switched off");
     }

@@ -128,7 +128,7 @@ TEST_CASE("a refusal says which experts there are") {
   CHECK(refusal([] { expert_of(stack(), 3); }).what() == mentions("no expert 3; it has 3"));
   CHECK(refusal([] { expert_of(stack("blk.5.ffn_up_exps.weight")); }).what() == mentions("are 5"));
   const Source twice = model({"encoder.0.experts.0.w1.weight", "decoder.0.experts.0.w1.weight"});
-  CHECK(refusal([&] { extract_expert(twice, 0, 0); }).what() == mentions("--include"));
+  CHECK(refusal([&] { extract_expert(twice, 0, 0); }).option() == "include");
 }
 
 TEST_CASE("stacks that disagree are refused") {

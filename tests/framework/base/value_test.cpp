@@ -80,10 +80,8 @@ TEST_CASE("bad JSON is refused") {
     CHECK(refusal([&] { parse_json(text, {}); }).kind() == ErrorKind::Malformed);
   }
   CHECK(refusal([] { parse_json("[\n1,\n]", {}); }).what() == mentions("in line 3"));
-  CHECK(refusal([] { parse_json(std::string(100'000, '['), {}); }).what() ==
-        mentions("--limit depth"));
-  CHECK(refusal([] { parse_json("[1,2,3]", {.array_items = 2}); }).what() ==
-        mentions("--limit array_items"));
+  CHECK(refusal([] { parse_json(std::string(100'000, '['), {}); }).value() == "depth=N");
+  CHECK(refusal([] { parse_json("[1,2,3]", {.array_items = 2}); }).value() == "array_items=N");
 }
 
 TEST_CASE("JSON is measured as it will be read") {

@@ -32,8 +32,7 @@ TEST_CASE("a shard that is a Git LFS pointer is named as one") {
 TEST_CASE("a loss is refused by name, listed by a dry run, and passed when allowed") {
   Workbench bench;
   const Catalog catalog{.losses = {{"graph", "the graph"}}};
-  CHECK(refusal([&] { bench.save(Source(catalog), "m.zt"); }).what() ==
-        mentions("--allow-loss graph"));
+  CHECK(remedies_of(refusal([&] { bench.save(Source(catalog), "m.zt"); })) == "allow_loss graph");
   CHECK(bench.save(Source(catalog), "m.zt", {.dry_run = true}).losses.size() == 1);
   CHECK(bench.entries().empty());
   bench.save(Source(catalog, {.allowed_losses = {"graph"}}), "m.zt");

@@ -58,10 +58,9 @@ TEST_CASE("any other file is copied into a folder, and needs a decision elsewher
         "data/cat.png", "upload.py", "docker/config.json"}) {
     Workbench bench;
     make_folder(bench, "m/", {name});
-    const std::string message = refusal([&] { bench.save(bench.open("m"), "m.zt"); }).what();
-    for (const std::string& word : Names{name, "attachments=", "--allow-loss files"}) {
-      CHECK(message == mentions(word));
-    }
+    const Error error = refusal([&] { bench.save(bench.open("m"), "m.zt"); });
+    CHECK(error.what() == mentions(name));
+    CHECK(remedies_of(error) == "allow_loss files, input_options attachments=GLOB");
     bench.save(bench.open("m"), "copy/", {.format = "safetensors"});
     CHECK(bench.read("copy/" + name) == bench.read("m/" + name));
     CHECK(bench.save(bench.open("m", {{"attachments", name}}), "m.zt").attachments.size() == 2);
@@ -154,8 +153,8 @@ TEST_CASE("REPO@REF names a commit, unless a path has that very name") {
   CHECK(bench.open("r@1/@b@c").tensors().size() == 2);
   CHECK(bench.refusal_of("r@1@a", {{"ref", "d"}}).rule() == "Usage");
   CHECK(bench.refusal_of("r@1@nothing").what() == mentions("nothing"));
-  CHECK(refusal([&] { bench.save(small_model(bench), "r@1@a", {.format = "icechunk"}); }).what() ==
-        mentions("-o branch"));
+  CHECK(refusal([&] { bench.save(small_model(bench), "r@1@a", {.format = "icechunk"}); }).value() ==
+        "branch=NAME");
   bench.save(small_model(bench, 4), "r@1@a", {.format = "zt"});
   CHECK(bench.open("r@1@a").tensors().size() == 4);
 }

@@ -49,7 +49,7 @@ TEST_CASE("replacing a set removes the old shards and nothing else") {
   bench.write("m/notes.txt", "mine");
   CHECK(refusal([&] {
           convert(small_model(bench), bench.path("m/"), {.format = "safetensors"});
-        }).what() == mentions("--force"));
+        }).option() == "force");
   bench.save(small_model(bench, 1), "m/", {.format = "safetensors"});
   CHECK(bench.entries() == Names{"m", "m/model.safetensors", "m/notes.txt"});
 }
@@ -100,8 +100,7 @@ TEST_CASE("the old output goes however it was cut, and its permissions stay") {
 TEST_CASE("another cut of the same name needs force, unless it is the input") {
   Workbench bench;
   bench.save(small_model(bench), "m.gguf", {.max_shard_size = 500});
-  CHECK(refusal([&] { convert(small_model(bench), bench.path("m.gguf")); }).what() ==
-        mentions("--force"));
+  CHECK(refusal([&] { convert(small_model(bench), bench.path("m.gguf")); }).option() == "force");
   convert(bench.open("m-00002-of-00003.gguf"), bench.path("m.gguf"));
   CHECK(bench.save(bench.open("m-00002-of-00003.gguf"), "m.gguf").removed.empty());
   CHECK(bench.entries().size() == 4);

@@ -29,11 +29,11 @@ void check_pins(const std::string& owner, std::initializer_list<Pin> pins) {
 #define IS(constant, value) {#constant, constant, value}
 
 STRUCT(zt_str, 16, AT(data, 0), AT(size, 8))
-STRUCT(zt_error_info, 96, AT(size, 0), AT(kind, 8), AT(cause, 16), AT(rule, 32), AT(path, 48),
-       AT(tensor, 64), AT(has_offset, 80), AT(offset, 88))
+STRUCT(zt_error_info, 128, AT(size, 0), AT(kind, 8), AT(cause, 16), AT(rule, 32), AT(path, 48),
+       AT(tensor, 64), AT(has_offset, 80), AT(offset, 88), AT(option, 96), AT(value, 112))
 STRUCT(zt_error_api, 32, AT(size, 0), AT(make, 8), AT(view, 16), AT(release, 24))
-STRUCT(zt_option, 48, AT(size, 0), AT(name, 8), AT(type, 16), AT(default_value, 24), AT(help, 32),
-       AT(choices, 40))
+STRUCT(zt_option, 56, AT(size, 0), AT(name, 8), AT(type, 16), AT(default_value, 24), AT(help, 32),
+       AT(choices, 40), AT(repeats, 48))
 STRUCT(zt_value_view, 72, AT(size, 0), AT(kind, 8), AT(negative, 12), AT(bits, 16), AT(bytes, 24),
        AT(count, 40), AT(item_kind, 48), AT(items, 56), AT(ends, 64))
 STRUCT(zt_value_api, 96, AT(size, 0), AT(make, 8), AT(make_array, 16), AT(make_map, 24),
@@ -69,14 +69,15 @@ STRUCT(zt_target, 56, AT(size, 0), AT(output, 8), AT(name, 16), AT(max_shard_siz
 STRUCT(zt_stream_item, 32, AT(size, 0), AT(tensor, 8), AT(part, 16), AT(piece, 24), AT(digest, 32))
 STRUCT(zt_output_api, 56, AT(size, 0), AT(add_file, 8), AT(place_bytes, 16), AT(place_part, 24),
        AT(lose, 32), AT(stream, 40), AT(append, 48))
-STRUCT(zt_sink, 72, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 24), AT(options, 32),
+STRUCT(zt_sink, 80, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 24), AT(options, 32),
        AT(holds, 40), AT(shards, 44), AT(aligns, 45), AT(repository, 46),
-       AT(default_attributes, 48), AT(plan, 56), AT(write, 64))
-STRUCT(zt_quantizer, 72, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(slab, 24), AT(slab_bytes, 32),
-       AT(scan, 40), AT(summarize, 48), AT(quantize, 56), AT(release, 64))
-STRUCT(zt_layout, 88, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(options, 32),
+       AT(default_attributes, 48), AT(plan, 56), AT(write, 64), AT(parse_name, 72))
+STRUCT(zt_quantizer, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(slab, 24), AT(slab_bytes, 32),
+       AT(scan, 40), AT(summarize, 48), AT(quantize, 56), AT(release, 64),
+       AT(quantize_weighted, 72))
+STRUCT(zt_layout, 96, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(options, 32),
        AT(check, 40), AT(check_data, 48), AT(quantize_blocks, 56), AT(dequantize_blocks, 64),
-       AT(plan, 72), AT(dequantize, 80))
+       AT(plan, 72), AT(dequantize, 80), AT(quantize_blocks_weighted, 88))
 STRUCT(zt_logical_type, 56, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(check, 32),
        AT(to_f32, 40), AT(from_f32, 48))
 STRUCT(zt_encoder, 56, AT(size, 0), AT(self, 8), AT(frame_length, 16), AT(max_encoded_length, 24),
@@ -89,11 +90,30 @@ STRUCT(zt_upload, 48, AT(size, 0), AT(self, 8), AT(part_length, 16), AT(send, 24
        AT(release, 40))
 STRUCT(zt_store, 72, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
        AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64))
-STRUCT(zt_host, 64, AT(size, 0), AT(abi_major, 8), AT(error, 16), AT(value, 24), AT(job, 32),
-       AT(file, 40), AT(catalog, 48), AT(output, 56))
-STRUCT(zt_plugin, 88, AT(size, 0), AT(abi_major, 8), AT(name, 16), AT(version, 24),
+STRUCT(zt_source_info, 64, AT(size, 0), AT(path, 8), AT(format, 24), AT(tensor_count, 40),
+       AT(attributes, 48), AT(attachments, 56))
+STRUCT(zt_span, 32, AT(size, 0), AT(tensor, 8), AT(first, 16), AT(count, 24))
+STRUCT(zt_computation, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(inputs, 24),
+       AT(input_count, 32), AT(slab, 40), AT(values, 48), AT(slab_bytes, 56), AT(parts, 64),
+       AT(release, 72))
+STRUCT(zt_source_api, 88, AT(size, 0), AT(open, 8), AT(info, 16), AT(tensor_at, 24),
+       AT(find_tensor, 32), AT(find_attachment, 40), AT(describe, 48), AT(read_values, 56),
+       AT(view, 64), AT(compute, 72), AT(release, 80))
+STRUCT(zt_edit_api, 48, AT(size, 0), AT(put_tensor, 8), AT(drop_tensor, 16), AT(set_attribute, 24),
+       AT(set_attachment, 32), AT(add_loss, 40))
+STRUCT(zt_transform, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(apply, 32))
+STRUCT(zt_recipe, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(choose, 32))
+STRUCT(zt_change, 48, AT(size, 0), AT(merges, 8), AT(retypes, 9), AT(float_type, 16),
+       AT(recipe, 32))
+STRUCT(zt_runtime, 112, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(format, 32),
+       AT(claims, 40), AT(prepare, 48), AT(finish, 56), AT(check_change, 64), AT(keep_wide, 72),
+       AT(update_types, 80), AT(classify_files, 88), AT(hyperparameters, 96), AT(experts, 104))
+
+STRUCT(zt_host, 80, AT(size, 0), AT(abi_major, 8), AT(error, 16), AT(value, 24), AT(job, 32),
+       AT(file, 40), AT(catalog, 48), AT(output, 56), AT(source, 64), AT(edit, 72))
+STRUCT(zt_plugin, 112, AT(size, 0), AT(abi_major, 8), AT(name, 16), AT(version, 24),
        AT(required_features, 32), AT(providers, 40), AT(sinks, 48), AT(layouts, 56), AT(types, 64),
-       AT(encodings, 72), AT(stores, 80))
+       AT(encodings, 72), AT(stores, 80), AT(transforms, 88), AT(recipes, 96), AT(runtimes, 104))
 
 TEST_CASE("constants keep their values") {
   CHECK(ZT_ABI_MAJOR == 1);
@@ -104,7 +124,10 @@ TEST_CASE("constants keep their values") {
               IS(ZT_ERROR_CONFLICT, 7), IS(ZT_ERROR_CANCELLED, 8), IS(ZT_ERROR_PLUGIN, 9)});
   check_pins("zt_option_type",
              {IS(ZT_OPTION_TEXT, 0), IS(ZT_OPTION_BOOL, 1), IS(ZT_OPTION_INTEGER, 2),
-              IS(ZT_OPTION_SIZE, 3), IS(ZT_OPTION_FLOAT, 4)});
+              IS(ZT_OPTION_SIZE, 3), IS(ZT_OPTION_FLOAT, 4), IS(ZT_OPTION_INPUT, 5)});
+  check_pins("zt_file_role", {IS(ZT_ROLE_UNKNOWN, 0), IS(ZT_ROLE_CONFIG, 1), IS(ZT_ROLE_LOADED, 2),
+                              IS(ZT_ROLE_OWN, 3), IS(ZT_ROLE_TRAINER, 4), IS(ZT_ROLE_WEIGHTS, 5),
+                              IS(ZT_ROLE_COPY, 6), IS(ZT_ROLE_UNRELATED, 7)});
   check_pins("zt_kind",
              {IS(ZT_KIND_NULL, 0), IS(ZT_KIND_BOOL, 1), IS(ZT_KIND_INTEGER, 2), IS(ZT_KIND_I8, 3),
               IS(ZT_KIND_I16, 4), IS(ZT_KIND_I32, 5), IS(ZT_KIND_I64, 6), IS(ZT_KIND_U8, 7),

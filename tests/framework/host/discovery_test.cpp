@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "host/registry.hpp"
+#include "bridge/registry.hpp"
 #include "host/search.hpp"
 #include "plugins/built.hpp"
 #include "zt/convert.hpp"
@@ -37,6 +37,11 @@ Plugins in_folder(const Scratch& scratch) {
   return Plugins({.folders = {scratch.path()}, .search = false});
 }
 
+// Without the library's own, which is the first.
+std::span<const Entry> providers(const Plugins& plugins) {
+  return entries(plugins, PluginKind::Provider).subspan(1);
+}
+
 std::string copy_with_summary(const Scratch& scratch, const std::string& file) {
   copy_plugin(scratch, file + ".json", file + ".json");
   return copy_plugin(scratch, file, file);
@@ -67,9 +72,9 @@ TEST_CASE("a plugin with a summary is loaded only when its code is needed") {
   const std::string tray = copy_with_summary(scratch, "tray.so");
   const std::string nf4 = copy_with_summary(scratch, "nf4.so");
   const Context context{.plugins = in_folder(scratch)};
-  const ProviderOffer& offer = providers(context.plugins).front();
-  CHECK(offer.magics.at(0).bytes == "TRAY0001");
-  CHECK(offer.extensions == std::vector<std::string>{".tray"});
+  const Entry& provider = providers(context.plugins).front();
+  CHECK(provider.summary["traits"]["magics"].item(0)["base64"] == "VFJBWTAwMDE=");  // TRAY0001
+  CHECK(provider.extensions == std::vector<std::string>{".tray"});
   CHECK(context.plugins.vocabulary().describe("example.nf4/1").is_map());
 
   const Source model({.tensors = {dense("t", {4}, DType::U8, "abcd")}}, context);
@@ -104,7 +109,8 @@ TEST_CASE("a summary that was edited is caught when the plugin is loaded") {
   std::string summary = content_of(test_plugin("tray.so.json"));
   scratch.write("tray.so.json", summary.replace(summary.find("\".tray"), 6, "\".dish"));
   const Plugins plugins = in_folder(scratch);
-  CHECK(refusal([&] { providers(plugins).front().load(); }).what() == mentions(tray + ".json"));
+  CHECK(refusal([&] { providers(plugins).front().load<zt_provider>(); }).what() ==
+        mentions(tray + ".json"));
   CHECK(reason_for(plugins, tray).c_str() == mentions("remove that file"));
 }
 
@@ -133,7 +139,7 @@ TEST_CASE("a bad plugin is rejected with its reason, and stops nothing") {
   const Plugins plugins = in_folder(scratch);
   for (const auto& [path, words] : cases) {
     CHECK(reason_for(plugins, path).c_str() == mentions(words));
-    CHECK(search_note(plugins).c_str() == mentions(path));
+    CHECK(missing_plugin(plugins, "none").what() == mentions(path));
   }
   CHECK(plugins.describe()["plugins"].size() == 1);
   CHECK_MESSAGE(providers(plugins).empty(), "a rejected plugin leaves none of its offers");

@@ -1,8 +1,8 @@
 // Plugins and hosts that were built from older and newer headers.
 #include <cstring>
 
+#include "bridge/registry.hpp"
 #include "bridge/services.hpp"
-#include "host/registry.hpp"
 #include "plugins/built.hpp"
 #include "plugins/tray_entry.hpp"
 #include "zt/convert.hpp"
@@ -52,7 +52,8 @@ TEST_CASE("a plugin with shorter or longer structs works as any other") {
   for (const auto entry : {resized_tray<shorter>, resized_tray<longer>}) {
     const Scratch scratch;
     const Context context{.plugins = Plugins({.linked = {entry}, .search = false})};
-    CHECK((sinks(context.plugins).front().load().write == nullptr));
+    CHECK((require_entry(context.plugins, PluginKind::Sink, "tray").load<zt_sink>().write ==
+           nullptr));
     const Source model({.tensors = {dense("t", {2}, DType::U16, "abcd")}}, context);
     convert(model, scratch.path("m.tray"), {.sync = false});
     CHECK(bytes_of(Source::open(scratch.path("m.tray"), {}, context).tensor("t").part()) == "abcd");

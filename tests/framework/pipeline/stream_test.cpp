@@ -102,7 +102,7 @@ TEST_CASE("a wrong digest is refused, also in a tensor that another is computed 
   TensorInfo corrupt = dense("corrupt", {3}, DType::U8, "abc");
   corrupt.parts[0].digest = digest_of(DigestAlgorithm::Sha256, as_bytes("abd"));
   TensorInfo computed = dense("computed", {1}, DType::U8, "x");
-  computed.derived_from = std::make_shared<TensorInfo>(corrupt);
+  computed.inputs = {{std::make_shared<TensorInfo>(corrupt), 0, 3}};
   for (const TensorInfo& tensor : {corrupt, computed}) {
     const Error error = refusal([&] { delivered({tensor}, {}); });
     CHECK(error.rule() == "Digest");
@@ -125,8 +125,9 @@ TEST_CASE("progress reaches the total, and cancellation stops the work") {
 
 TEST_CASE("the granules of a tensor's input count against the budget") {
   TensorInfo computed = dense("computed", {16 * mib}, DType::U8, std::string(16 * mib, 'x'));
-  computed.derived_from = std::make_shared<TensorInfo>(
-      served(std::make_shared<Spy>(std::string(16 * mib, 'x'), 16 * mib, false)));
+  computed.inputs = {{std::make_shared<TensorInfo>(served(
+                          std::make_shared<Spy>(std::string(16 * mib, 'x'), 16 * mib, false))),
+                      0, 16 * mib}};
   const StreamItem item{&computed, computed.parts.data()};
   unsigned highest = 0;
   stream({.threads = 64}, {&item, 1},

@@ -72,7 +72,7 @@ TEST_CASE("the scratch files of one input are limited together") {
   part.read(1, {&byte, 1});
   const Error error = refusal([&] { part.read(17 * mib, {&byte, 1}); });
   CHECK(error.kind() == ErrorKind::LimitExceeded);
-  CHECK(error.what() == mentions("--limit scratch_bytes="));
+  CHECK(remedies_of(error) == mentions("limit scratch_bytes="));
   CHECK(error.path() == "m");
   CHECK(reader->decodes == 1);
 

@@ -26,9 +26,10 @@ void check_loss(const Catalog& catalog, const Transforms& edit, const std::strin
     return bench.save(transform(Source(catalog, bench.context), edit), "m.zt", {.dry_run = dry_run})
         .losses;
   };
-  const std::string message = refusal([&] { save(false); }).what();
-  CHECK(message == mentions("culprit"));
-  CHECK(message == mentions("--allow-loss " + kind));
+  const Error error = refusal([&] { save(false); });
+  CHECK(error.what() == mentions("culprit"));
+  CHECK(remedies_of(error) == "allow_loss " + kind);
+
   std::vector<Loss> losses = save(true);
   CHECK(bench.entries().empty());
   bench.context.allowed_losses = {kind};
@@ -99,8 +100,8 @@ TEST_CASE("words that do nothing are refused, or said to") {
   transform(source, {.set = {{"tokenizer.ggml.eot_token_id", "2"}, {"base.1.name", "b"}}});
   CHECK(bench.warnings.empty());
   transform(source, {.dequantize = "f16", .cast = "f32"});
-  CHECK(bench.warnings == mentions("--dequantize f16 has nothing to do"));
-  CHECK(bench.warnings == mentions("--cast f32 has nothing to do"));
+  CHECK(bench.warnings == mentions("dequantizing to f16 has nothing to do"));
+  CHECK(bench.warnings == mentions("the cast to f32 has nothing to do"));
 }
 
 TEST_CASE("a config.json that does not parse stops a change of type") {

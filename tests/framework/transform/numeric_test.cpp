@@ -96,7 +96,7 @@ TensorInfo floats(std::string name, std::vector<std::uint64_t> shape,
 struct Model {
   Model() {
     const auto entry = [](const zt_host* host) { return sdk::enter<describe>(host, "acme", "1"); };
-    context.plugins = Plugins({.linked = {entry}, .search = false});
+    context.plugins = Plugins({.linked = {entry}});
     context.warn = [this](std::string_view text) { warnings.emplace_back(text); };
   }
   Source changed(const Transforms& transforms) const {
@@ -132,9 +132,9 @@ TEST_CASE_FIXTURE(Model, "a cast takes floats alone, and drops what described th
   CHECK(data(result, "w") == bytes_of<std::uint16_t>({0x3c00, 0xc100}));
   CHECK(cast.parts[0].digest + cast.native_type == "");
   CHECK(cast.parts[0].location.store == nullptr);
-  CHECK(cast.derived_from->parts[0].digest == "xxh3:0123456789abcdef");
+  CHECK(cast.inputs.at(0).tensor->parts[0].digest == "xxh3:0123456789abcdef");
   for (const char* name : {"i", "b", "c", "u", "same"}) {
-    CHECK(result.tensor(name).info().derived_from == nullptr);
+    CHECK(result.tensor(name).info().inputs.empty());
   }
   REQUIRE(warnings.size() == 1);
   CHECK(warnings[0] == mentions("nobody.f8/1"));
@@ -299,7 +299,7 @@ TEST_CASE_FIXTURE(Model, "a type may go by a format's name for it") {
   for (const char* name : {"F8_E4M3", "f8_e4m3"}) {
     CHECK(changed({.cast = name}).tensor("w").part().info().type == "f8_e4m3fn");
   }
-  CHECK(refusal([&] { changed({.cast = "fp16"}); }).what() == mentions("f16, bf16"));
+  CHECK(refusal([&] { changed({.cast = "f17"}); }).what() == mentions("f16, bf16"));
 }
 
 TEST_CASE_FIXTURE(Model, "the metadata follows the type, and config.json changes in nothing else") {

@@ -43,7 +43,7 @@ TEST_CASE("a value that the key's type cannot hold is refused, and says how to c
   for (const auto& setting : settings) {
     CAPTURE(setting.second);
     const Error error = refusal([&] { set(setting.first, setting.second); });
-    CHECK(error.what() == mentions("--set " + setting.first + ":TYPE"));
+    CHECK(testing::remedies_of(error) == "set " + setting.first + ":TYPE=VALUE");
     CHECK(error.kind() == ErrorKind::InvalidInput);
     CHECK(error.rule().empty());
   }

@@ -1,1 +1,1 @@
-zt_add_suite(zt_groups_objects)
+zt_add_suite(zt_groups_objects zt_self_test)

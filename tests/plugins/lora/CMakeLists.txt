@@ -1,1 +1,2 @@
-zt_add_suite(zt_lora_objects)
+zt_add_suite()
+add_dependencies(${suite} zt_plugins)

@@ -1,7 +1,7 @@
 // A vendor's code behind the library's calls, and what the self-test makes of faulty code.
-#include "support/testing.hpp"
-#include "profiles/encoding.hpp"
 #include "kit/tool/self_test/trial.hpp"
+#include "profiles/encoding.hpp"
+#include "support/testing.hpp"
 #include "zt/sdk/plugin.hpp"
 
 namespace zt {

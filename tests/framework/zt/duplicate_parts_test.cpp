@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "framework/container/memory_sink.hpp"
+#include "framework/zt/memory_sink.hpp"
 
 namespace zt::testing {
 namespace {
@@ -26,7 +26,7 @@ struct OneHot final : Reader {
   std::atomic<std::uint64_t>& total;
 };
 
-Indexes twins_of(const std::vector<TensorInfo>& tensors) {
+Indexes duplicates_of(const std::vector<TensorInfo>& tensors) {
   std::vector<StreamItem> items;
   items.reserve(tensors.size());
   for (const TensorInfo& tensor : tensors) {
@@ -49,29 +49,29 @@ TEST_CASE("parts are duplicates only if every byte is equal") {
     }
     return bytes_tensor("t", bytes);
   };
-  CHECK(twins_of({changed({}), changed({699999}), changed({300000}), changed({300000, 600000}),
-                  changed({699999}), changed({300000, 600000}), changed({0}), changed({}),
-                  bytes_tensor("t", base.substr(1)), bytes_tensor("t", ""),
-                  bytes_tensor("t", "")}) == Indexes{0, 1, 2, 3, 1, 3, 6, 0, 8, 9, 9});
+  CHECK(duplicates_of({changed({}), changed({699999}), changed({300000}), changed({300000, 600000}),
+                       changed({699999}), changed({300000, 600000}), changed({0}), changed({}),
+                       bytes_tensor("t", base.substr(1)), bytes_tensor("t", ""),
+                       bytes_tensor("t", "")}) == Indexes{0, 1, 2, 3, 1, 3, 6, 0, 8, 9, 9});
 }
 
 TEST_CASE("equal digests are not taken for equal bytes") {
   std::vector<TensorInfo> tensors = {bytes_tensor("a", "one"), bytes_tensor("b", "two")};
   tensors[0].parts[0].digest = tensors[1].parts[0].digest = xxh3_of("one");
-  CHECK(twins_of(tensors) == Indexes{0, 1});
+  CHECK(duplicates_of(tensors) == Indexes{0, 1});
 }
 
 TEST_CASE("parts from one place are duplicates unread, and follow the first of their content") {
   std::atomic<std::uint64_t> total = 0;
   const TensorInfo served = one_hot(100, 7, total);
-  CHECK(twins_of({served, served}) == Indexes{0, 0});
+  CHECK(duplicates_of({served, served}) == Indexes{0, 0});
   CHECK(total.load() == 0);
-  CHECK(twins_of({one_hot(100, 7, total), served, served}) == Indexes{0, 0, 0});
+  CHECK(duplicates_of({one_hot(100, 7, total), served, served}) == Indexes{0, 0, 0});
 }
 
 TEST_CASE("parts that start differently cost only their first piece") {
   std::atomic<std::uint64_t> total = 0;
-  CHECK(twins_of({one_hot(1U << 30, 0, total), one_hot(1U << 30, 1, total)}) == Indexes{0, 1});
+  CHECK(duplicates_of({one_hot(1U << 30, 0, total), one_hot(1U << 30, 1, total)}) == Indexes{0, 1});
   CHECK(total.load() <= 2 * 4096);
 }
 
@@ -85,7 +85,7 @@ TEST_CASE("many parts that start alike are read a bounded number of times") {
     tensors.push_back(one_hot(length, 10000 + (index / 2), total));
     expected.push_back(index / 2 * 2);
   }
-  CHECK(twins_of(tensors) == expected);
+  CHECK(duplicates_of(tensors) == expected);
   CHECK(total.load() <= 4 * count * length);
 }
 

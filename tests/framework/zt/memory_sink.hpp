@@ -4,8 +4,8 @@
 #include <deque>
 #include <mutex>
 
+#include "framework/zt/image.hpp"
 #include "zt/format.hpp"
-#include "framework/format/image.hpp"
 #include "zt/manifest.hpp"
 
 namespace zt::testing {
@@ -34,13 +34,20 @@ struct MemoryFile final : OutputFile {
   std::mutex mutex;
 };
 
-struct MemorySink final : Staging {
+struct MemorySink {
   // Gives the root's bytes.
   const std::string& run(const Model& model) {
     files.clear();
     const std::unique_ptr<Sink> sink = make_zt_sink(context, target.options.options);
     planned = sink->plan(model, target);
-    sink->write(this);
+    std::vector<OutputFile*> outputs;
+    outputs.reserve(planned.size());
+    for (const auto& [name, size] : planned) {
+      outputs.push_back(
+          &files.emplace_back(name, target.options.encode.name.empty() ? size : 0, ordered));
+    }
+    copy_parts(context, sink->place(outputs), false);
+    sink->finish(outputs);
     return files.front().bytes;
   }
 
@@ -50,11 +57,6 @@ struct MemorySink final : Staging {
     };
     return Source::open(in_memory(files.front().bytes), {.resolver = resolver}, context);
   }
-
-  OutputFile& create(std::string_view name, std::uint64_t length) override {
-    return files.emplace_back(name, length, ordered);
-  }
-  void publish(const Check& /*check*/) override {}
 
   Context context;
   SinkTarget target{.name = "m.zt"};

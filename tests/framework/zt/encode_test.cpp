@@ -1,4 +1,5 @@
-#include "framework/container/memory_sink.hpp"
+#include "framework/zt/memory_sink.hpp"
+#include "profiles/entry.hpp"
 #include "zt/abi/profile.h"
 #include "zt/writer.hpp"
 
@@ -34,7 +35,11 @@ class Halving {
 
   Context context(unsigned threads) const {
     Vocabulary vocabulary;
-    vocabulary.add(encoding_);
+    const ProfileEntry entry{.descriptor = encoding_.descriptor,
+                             .claim = {"half.so"},
+                             .kind = ProfileKind::Encoding,
+                             .load = [this] { return ProfileCode{.encoding = encoding_}; }};
+    add_profiles(vocabulary, {&entry, 1});
     return {.vocabulary = vocabulary, .threads = threads};
   }
 

@@ -4,9 +4,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "support/testing.hpp"
-#include "profiles/descriptor.hpp"
 #include "kit/tool/self_test.hpp"
+#include "profiles/descriptor.hpp"
+#include "support/testing.hpp"
 
 namespace zt {
 namespace {

@@ -1,4 +1,4 @@
-#include "framework/container/memory_sink.hpp"
+#include "framework/zt/memory_sink.hpp"
 #include "zt/verify.hpp"
 
 namespace zt::testing {

@@ -1,6 +1,6 @@
 #include "zt/verify.hpp"
 
-#include "framework/container/memory_sink.hpp"
+#include "framework/zt/memory_sink.hpp"
 
 namespace zt::testing {
 namespace {

@@ -5,8 +5,9 @@
 
 #include "base/json.hpp"
 #include "bridge/marshal.hpp"
-#include "support/testing.hpp"
 #include "kit/tool/self_test/trial.hpp"
+#include "profiles/entry.hpp"
+#include "support/testing.hpp"
 
 namespace zt {
 namespace {
@@ -162,7 +163,11 @@ TEST_CASE("a vendor's descriptor and callback are refused in the form of ours") 
     const Error error(ErrorKind::InvalidInput, "its rows must be even", "Mine");
     return checked->shape[0] % 2 == 0 ? nullptr : bridge::guard([&] { throw Error(error); });
   };
-  vocabulary.add(code);
+  const ProfileEntry entry{
+      .descriptor = code.descriptor, .claim = {"acme.so"}, .has_metadata_rules = true, .load = [&] {
+        return ProfileCode{.layout = code};
+      }};
+  add_profiles(vocabulary, {&entry, 1});
   check_breaches(tensor("acme.tile/1", {2, 4}, "null",
                         {part("codes", DType::U8, 4), part("scale", DType::F32, 4)}),
                  {{"tensor 't': it breaks a rule of acme.tile/1: the part 'scale' has 8 bytes, but "

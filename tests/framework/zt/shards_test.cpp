@@ -1,6 +1,6 @@
 #include <cstdio>
 
-#include "framework/container/memory_sink.hpp"
+#include "framework/zt/memory_sink.hpp"
 #include "zt/verify.hpp"
 #include "zt/writer.hpp"
 
@@ -129,9 +129,9 @@ TEST_CASE("verify reads a shared blob once") {
 TEST_CASE("only a conversion's refusal names a flag") {
   const Scratch scratch;
   const TensorInfo nameless = bytes_tensor("", "x");
-  CHECK(refusal([&] { MemorySink().run({.tensors = {nameless}}); }).what() == mentions("--rename"));
+  CHECK(refusal([&] { MemorySink().run({.tensors = {nameless}}); }).option() == "rename");
   const Error error = refusal([&] { Writer::create(scratch.path("m.zt")).add(nameless); });
-  CHECK(error.cause().find("--") == std::string::npos);
+  CHECK(error.remedies().empty());
 }
 
 }  // namespace

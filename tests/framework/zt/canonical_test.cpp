@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "framework/format/image.hpp"
+#include "framework/zt/image.hpp"
 #include "zt/manifest.hpp"
 
 namespace zt::testing {

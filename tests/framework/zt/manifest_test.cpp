@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "framework/format/image.hpp"
+#include "framework/zt/image.hpp"
 
 namespace zt::testing {
 namespace {

@@ -1,6 +1,6 @@
 #include "zt/writer.hpp"
 
-#include "framework/container/memory_sink.hpp"
+#include "framework/zt/memory_sink.hpp"
 #include "zt/verify.hpp"
 
 namespace zt::testing {

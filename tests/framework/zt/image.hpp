@@ -4,9 +4,9 @@
 #include "base/digest.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "zt/cbor.hpp"
 #include "store/folder.hpp"
 #include "support/testing.hpp"
+#include "zt/cbor.hpp"
 
 namespace zt::testing {
 

@@ -1,8 +1,8 @@
 // Descriptors, claims on ids and aliases, and short names.
 #include "profiles/entry.hpp"
 
-#include "support/testing.hpp"
 #include "profiles/profile.hpp"
+#include "support/testing.hpp"
 
 namespace zt {
 namespace {
@@ -15,10 +15,14 @@ std::string layout(const std::string& id, const std::string& more = {}) {
          more;
 }
 
-void offer(Vocabulary& vocabulary, ProfileEntry one) { add_profiles(vocabulary, {&one, 1}); }
+void add(Vocabulary& vocabulary, ProfileEntry one) { add_profiles(vocabulary, {&one, 1}); }
+
+void add_text(Vocabulary& vocabulary, const std::string& descriptor) {
+  add(vocabulary, {.descriptor = descriptor, .claim = {"test.textproto"}});
+}
 
 ProfileEntry code_for(std::string id, std::string file, bool overrides = false) {
-  return {.id = std::move(id), .file = std::move(file), .overrides = overrides, .load = []() {
+  return {.id = std::move(id), .claim = {std::move(file), overrides}, .load = []() {
             FAIL("the code was loaded");
             return ProfileCode();
           }};
@@ -26,13 +30,13 @@ ProfileEntry code_for(std::string id, std::string file, bool overrides = false) 
 
 std::string last_coder(const Vocabulary& vocabulary, std::string_view id) {
   const auto& code = require_profile(vocabulary, ProfileKind::Layout, id).code;
-  return code.empty() ? "none" : code.back()->offer().file;
+  return code.empty() ? "none" : code.back()->entry().claim.file;
 }
 
 TEST_CASE("adding to a copy leaves the original as it was") {
   const Vocabulary original;
   Vocabulary copy = original;
-  copy.add(layout("acme.q4/1"));
+  add_text(copy, layout("acme.q4/1"));
   CHECK(copy.describe("acme.q4/1")["block_elements"].as_unsigned() == 8);
   CHECK(original.describe("acme.q4/1").is_null());
   CHECK(Vocabulary().describe("acme.q4/1").is_null());
@@ -41,17 +45,18 @@ TEST_CASE("adding to a copy leaves the original as it was") {
 TEST_CASE(
     "a descriptor may have a byte order mark and any line ends, and one in UTF-16 is told so") {
   Vocabulary vocabulary;
-  vocabulary.add("\xef\xbb\xbf# one\r\n# two\r" + layout("acme.q4/1"));
+  add_text(vocabulary, "\xef\xbb\xbf# one\r\n# two\r" + layout("acme.q4/1"));
   CHECK(vocabulary.describe("acme.q4/1")["block_elements"].as_unsigned() == 8);
-  CHECK(refusal([&] { vocabulary.add("\xff\xfei"); }).what() == mentions("save it as UTF-8"));
+  CHECK(refusal([&] { add_text(vocabulary, "\xff\xfei"); }).what() == mentions("save it as UTF-8"));
 }
 
 TEST_CASE("an unknown field is ignored, but an unknown required feature is refused by name") {
   Vocabulary vocabulary;
-  vocabulary.add(layout("acme.a/1", "colour: 'red' sizes: [1, 2] later { deep { x: -1.5 } }"));
+  add_text(vocabulary,
+           layout("acme.a/1", "colour: 'red' sizes: [1, 2] later { deep { x: -1.5 } }"));
   CHECK(vocabulary.describe("acme.a/1").is_map());
   const Error error =
-      refusal([&] { vocabulary.add(layout("acme.b/1", "required_features: 'z'")); });
+      refusal([&] { add_text(vocabulary, layout("acme.b/1", "required_features: 'z'")); });
   CHECK(error.kind() == ErrorKind::Unsupported);
   CHECK(error.what() == mentions("feature 'z'"));
 }
@@ -79,7 +84,8 @@ TEST_CASE("a descriptor that cannot be relied on is refused, saying why") {
       {"id: 'a.b/1' type { dtype: 'u8' }", "bits"},
   };
   for (const auto& [text, words] : cases) {
-    const Error error = refusal([&text = text] { Vocabulary().add(text); });
+    Vocabulary vocabulary;
+    const Error error = refusal([&, &text = text] { add_text(vocabulary, text); });
     CHECK(error.kind() == ErrorKind::Plugin);
     CHECK(error.what() == mentions(words));
   }
@@ -88,46 +94,46 @@ TEST_CASE("a descriptor that cannot be relied on is refused, saying why") {
 TEST_CASE("two files that claim one id, alias or profile's code are both named") {
   Vocabulary vocabulary;
   const std::string alias = "aliases { format: 'gguf' name: '900' }";
-  offer(vocabulary, {.descriptor = layout("acme.q4/1", alias), .file = "first.so"});
-  offer(vocabulary, code_for("gguf.q4_0/1", "first.so"));
+  add(vocabulary, {.descriptor = layout("acme.q4/1", alias), .claim = {"first.so"}});
+  add(vocabulary, code_for("gguf.q4_0/1", "first.so"));
   for (const ProfileEntry& rival :
        {ProfileEntry{.descriptor = layout("acme.q4/1")},
         ProfileEntry{.descriptor = layout("other.q4/1", alias)}, code_for("gguf.q4_0/1", "")}) {
     ProfileEntry second = rival;
-    second.file = "second.so";
-    CHECK(refusal([&] { offer(vocabulary, second); }).what() == mentions("first.so and second.so"));
+    second.claim.file = "second.so";
+    CHECK(refusal([&] { add(vocabulary, second); }).what() == mentions("first.so and second.so"));
   }
 }
 
-TEST_CASE("a plugin's offers are added all or none") {
+TEST_CASE("a plugin's entries are added all or none") {
   Vocabulary vocabulary;
-  const std::vector<ProfileEntry> offers = {{.descriptor = layout("acme.q4/1"), .file = "a.so"},
-                                            code_for("acme.missing/1", "a.so")};
-  CHECK(refusal([&] { add_profiles(vocabulary, offers); }).what() == mentions("acme.missing/1"));
+  const std::vector<ProfileEntry> entries = {{.descriptor = layout("acme.q4/1"), .claim = {"a.so"}},
+                                             code_for("acme.missing/1", "a.so")};
+  CHECK(refusal([&] { add_profiles(vocabulary, entries); }).what() == mentions("acme.missing/1"));
   CHECK(vocabulary.describe("acme.q4/1").is_null());
-  CHECK(refusal([&] { offer(vocabulary, code_for("bool", "a.so")); }).what() == mentions("kind"));
+  CHECK(refusal([&] { add(vocabulary, code_for("bool", "a.so")); }).what() == mentions("kind"));
 }
 
 TEST_CASE("an override wins whether it comes first or last") {
   for (const bool first : {true, false}) {
     Vocabulary vocabulary;
-    offer(vocabulary, code_for("gguf.q4_0/1", first ? "mine.so" : "ggml.so", first));
-    offer(vocabulary, code_for("gguf.q4_0/1", first ? "ggml.so" : "mine.so", !first));
+    add(vocabulary, code_for("gguf.q4_0/1", first ? "mine.so" : "ggml.so", first));
+    add(vocabulary, code_for("gguf.q4_0/1", first ? "ggml.so" : "mine.so", !first));
     CHECK(last_coder(vocabulary, "gguf.q4_0/1") == "mine.so");
   }
 }
 
 TEST_CASE("code for a descriptor is not used under one that overrides it") {
   Vocabulary vocabulary;
-  offer(vocabulary, {.descriptor = layout("gguf.q4_0/1"), .file = "mine", .overrides = true});
-  offer(vocabulary, code_for("gguf.q4_0/1", "ggml.so"));
+  add(vocabulary, {.descriptor = layout("gguf.q4_0/1"), .claim = {"mine", true}});
+  add(vocabulary, code_for("gguf.q4_0/1", "ggml.so"));
   CHECK(last_coder(vocabulary, "gguf.q4_0/1") == "none");
 }
 
 TEST_CASE("a fork takes over a ggml type id, which its old owner then lacks") {
   Vocabulary vocabulary;
   const std::string fork = layout("fork.i2/1", "aliases { format: 'gguf' name: '42' }");
-  offer(vocabulary, {.descriptor = fork, .file = "fork.textproto", .overrides = true});
+  add(vocabulary, {.descriptor = fork, .claim = {"fork.textproto", true}});
   CHECK(vocabulary.describe_alias("gguf", "42")["id"] == Value("fork.i2/1"));
   CHECK(vocabulary.describe("gguf.q2_0/1")["aliases"].size() == 0);
 }
@@ -135,7 +141,7 @@ TEST_CASE("a fork takes over a ggml type id, which its old owner then lacks") {
 TEST_CASE("a short name finds ours first, and is otherwise unambiguous") {
   Vocabulary vocabulary;
   for (const char* id : {"acme.q4_k/1", "acme.nf4/1", "acme.tile/1", "acme.tile/2"}) {
-    vocabulary.add(layout(id));
+    add_text(vocabulary, layout(id));
   }
   set_search_note(vocabulary, "searched /plugins");
   const auto choose = [&](std::string_view name, ProfileKind kind = ProfileKind::Layout) {
@@ -149,8 +155,8 @@ TEST_CASE("a short name finds ours first, and is otherwise unambiguous") {
   CHECK(choose("zstd", ProfileKind::Encoding) == "zt.zstd-seekable/1");
   CHECK(refusal([&] { choose("tile"); }).what() == mentions("acme.tile/1 or acme.tile/2"));
   CHECK(refusal([&] { choose("q4"); }).what() == mentions("searched /plugins"));
-  CHECK(refusal([&] { choose("planes"); }).what() == mentions("give it to --encode"));
-  CHECK(refusal([&] { choose("mx", ProfileKind::Encoding); }).what() == mentions("--quantize"));
+  CHECK(refusal([&] { choose("planes"); }).option() == "encode");
+  CHECK(refusal([&] { choose("mx", ProfileKind::Encoding); }).option() == "quantize");
 }
 
 }  // namespace

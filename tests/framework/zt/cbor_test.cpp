@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "base/value_storage.hpp"
-#include "framework/format/image.hpp"
+#include "framework/zt/image.hpp"
 
 namespace zt::testing {
 namespace {

@@ -1,0 +1,1 @@
+zt_add_suite(zt_self_test)

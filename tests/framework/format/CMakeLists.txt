@@ -1,1 +1,0 @@
-zt_add_suite()
