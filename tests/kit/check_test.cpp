@@ -80,10 +80,10 @@ TEST_CASE("each fault of a transform, a recipe or a runtime is a finding") {
   const std::string failed = lines(results, kit::Outcome::Failed);
   const std::vector<std::pair<std::string, std::string>> faults = {
       {"ignores_offset: results on a plain model", "differ from the same bytes of a whole read"},
-      {"reads_past_end: results on a plain model", "end"},
+      {"reads_past_end: results on a plain model", "past the end of a tensor of 49152"},
       {"hides_input: results on a plain model",
        "reads 'first.bias', which is not among its inputs"},
-      {"counts_calls: results on an empty model", "gave other tensors, attributes"},
+      {"counts_calls: results on a plain model", "gave other tensors, attributes"},
       {"wrong_shape: results on a plain model", "first.weight"},
       {"needs_a_tensor: results on an empty model", "it crashed: Aborted"},
       {"one_too_many: choices on a plain model", "4 choices for 3 tensors"},

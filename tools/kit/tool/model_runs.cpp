@@ -1,5 +1,7 @@
 #include "kit/tool/model_runs.hpp"
 
+#include <set>
+
 #include "kit/tool/report.hpp"
 #include "zt/convert.hpp"
 
@@ -102,7 +104,7 @@ void ModelRuns::check_with_inputs(
 void ModelRuns::check(std::string_view what, const std::function<void(const Model&)>& body) const {
   const std::string name = fmt::format("{}: {}", entry_->name, what);
   std::size_t tested = 0;
-  bool failed = false;
+  std::set<std::string> faults;
   std::string reason;  // of the last sample, or else of the first model
   for (const Model& model : models_) {
     report(Tag::Begin, fmt::format("{} on {}", name, model.name));
@@ -113,11 +115,12 @@ void ModelRuns::check(std::string_view what, const std::function<void(const Mode
         reason = fmt::format("on {}: {}", model.name, *refusal);
       }
     } catch (const std::exception& error) {
-      report(Tag::Failed, error.what());
-      failed = true;
+      if (faults.insert(error.what()).second) {
+        report(Tag::Failed, error.what());
+      }
     }
   }
-  if (failed) {
+  if (!faults.empty()) {
     return;
   }
   report(Tag::Begin, name);

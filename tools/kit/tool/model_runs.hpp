@@ -26,7 +26,7 @@ class ModelRuns {
   void add(Model model) { models_.push_back(std::move(model)); }
 
   // Calls `body` for each model. It throws Skip or a refusal if it has tested nothing. Each fault
-  // is reported as a failure; without one the check passes, or is skipped if nothing was tested.
+  // is reported once; without one the check passes, or is skipped if nothing was tested.
   void check(std::string_view what, const std::function<void(const Model&)>& body) const;
   // The same without options, and then with each checkpoint that those of the type ZT_OPTION_INPUT
   // can be given: the samples, the model itself and a built-in adapter.

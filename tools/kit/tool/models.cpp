@@ -3,10 +3,10 @@
 #include <array>
 #include <limits>
 
-#include "base/checked.hpp"
+#include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "compute/elements.hpp"
+#include "compute/values.hpp"
 #include "kit/tool/self_test/trial.hpp"
 #include "profiles/rules.hpp"
 #include "store/folder.hpp"

@@ -1,7 +1,7 @@
 // The checks of a recipe.
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "compute/cast.hpp"
+#include "compute/derived.hpp"
 #include "compute/quantize.hpp"
 #include "kit/tool/model_runs.hpp"
 #include "kit/tool/report.hpp"

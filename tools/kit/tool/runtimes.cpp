@@ -8,7 +8,7 @@
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
 #include "kit/tool/transforms.hpp"
-#include "store/local_folder.hpp"
+#include "store/local.hpp"
 
 namespace zt::kit {
 namespace {

@@ -45,9 +45,15 @@ Source recorded(const Source& source, Recorders& recorders) {
   return Source(std::move(catalog), source.context());
 }
 
+// A Source wraps the readers that it is given.
+const Reader* reader_in(const Source& source, const RecordingReader& recorder) {
+  return source.tensor(recorder.tensor).part(recorder.part.info().name).info().reader.get();
+}
+
 void check_declared_inputs(const Source& input, const Transforms& transforms) {
   Recorders recorders;
-  const Source result = transform(recorded(input, recorders), transforms);
+  const Source served = recorded(input, recorders);
+  const Source result = transform(served, transforms);
   for (const Tensor& tensor : result.tensors()) {
     std::ranges::for_each(recorders, [](const auto& recorder) { recorder->was_read = false; });
     if (tensor.info().unreadable.empty()) {
@@ -58,7 +64,7 @@ void check_declared_inputs(const Source& input, const Transforms& transforms) {
       declared.insert(part.reader.get());
     });
     for (const auto& recorder : recorders) {
-      if (recorder->was_read && !declared.contains(recorder.get())) {
+      if (recorder->was_read && !declared.contains(reader_in(served, *recorder))) {
         finding("'{}' reads '{}', which is not among its inputs", tensor.name(), recorder->tensor);
       }
     }

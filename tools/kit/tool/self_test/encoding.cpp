@@ -1,6 +1,6 @@
 #include "profiles/encoding.hpp"
 
-#include "base/checked.hpp"
+#include "base/fail.hpp"
 #include "base/context.hpp"
 #include "base/text.hpp"
 #include "kit/tool/self_test/trial.hpp"

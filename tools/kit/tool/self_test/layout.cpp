@@ -7,7 +7,6 @@
 #include "compute/quantize.hpp"
 #include "kit/tool/self_test/trial.hpp"
 #include "profiles/rules.hpp"
-#include "profiles/verdict.hpp"
 
 namespace zt {
 namespace {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/checked.hpp"
+#include "base/fail.hpp"
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/part.hpp"

@@ -1,4 +1,4 @@
-#include "base/checked.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "compute/scratch.hpp"
 #include "kit/tool/self_test/trial.hpp"
