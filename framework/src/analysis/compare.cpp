@@ -21,82 +21,34 @@ namespace {
 constexpr std::uint64_t nowhere = UINT64_MAX;
 constexpr std::size_t step = 512U << 10;
 
-bool reads_in_order(const PartInfo& part) { return part.reader && part.reader->sequential(); }
-std::uint64_t granule_of(const PartInfo& part) { return part.reader ? part.reader->granule() : 0; }
-
 void put_harder_first(PartPair& pair) {
   const auto difficulty = [](const PartInfo& part) {
-    return std::pair(reads_in_order(part), granule_of(part));
+    return std::pair(is_sequential(part), granule_of(part));
   };
   if (difficulty(*pair.a.part) < difficulty(*pair.b.part)) {
     std::swap(pair.a, pair.b);
   }
 }
 
-class Comparison {
- public:
-  Comparison(const Context& context, std::span<const PartPair> pairs)
-      : context_(context), pairs_(pairs), firsts_(pairs.size()) {
-    for (auto& first : firsts_) {
-      first = nowhere;
-    }
-  }
-
-  // Of the pairs whose second side must be read in order, or of the others.
-  void run(bool in_order) {
-    std::vector<std::size_t> chosen;
-    std::vector<StreamItem> items;
-    std::vector<StreamItem> others;
-    for (std::size_t i = 0; i < pairs_.size(); ++i) {
-      if (reads_in_order(*pairs_[i].b.part) != in_order) {
-        continue;
-      }
-      chosen.push_back(i);
-      items.push_back(pairs_[i].a);
-      others.push_back(pairs_[i].b);
-    }
-    if (items.empty()) {
-      return;
-    }
-    StreamPlan plan{.task = "comparing", .checks = false, .also_read = others};
-    (in_order ? plan.deliver : plan.work) = [&](const Piece& p) { compare(chosen[p.item], p); };
-    stream(context_, items, plan);
-  }
-
-  std::optional<std::uint64_t> first_difference(std::size_t pair) const {
-    const std::uint64_t offset = firsts_[pair];
-    return offset == nowhere ? std::nullopt : std::optional(offset);
-  }
-
- private:
-  void compare(std::size_t pair, const Piece& piece) {
-    const StreamItem& other = pairs_[pair].b;
-    std::atomic<std::uint64_t>& first = firsts_[pair];
-    for (std::size_t done = 0; done < piece.bytes.size() && piece.offset + done < first;
-         done += step) {
-      const ByteSpan ours = piece.bytes.subspan(done, std::min(step, piece.bytes.size() - done));
-      const Scratch theirs(ours.size());
-      read_part(*other.tensor, *other.part, piece.offset + done, theirs.bytes());
-      if (std::memcmp(ours.data(), theirs.bytes().data(), ours.size()) != 0) {
-        const auto at = std::ranges::mismatch(ours, theirs.bytes()).in1 - piece.bytes.begin();
-        lower(first, piece.offset + static_cast<std::uint64_t>(at));
+// Lowers `first` to the offset at which the piece differs from `other`.
+void compare_piece(const Piece& piece, const StreamItem& other, std::atomic<std::uint64_t>& first) {
+  for (std::size_t done = 0; done < piece.bytes.size() && piece.offset + done < first;
+       done += step) {
+    const ByteSpan ours = piece.bytes.subspan(done, std::min(step, piece.bytes.size() - done));
+    const Scratch theirs(ours.size());
+    read_part(*other.tensor, *other.part, piece.offset + done, theirs.bytes());
+    if (std::memcmp(ours.data(), theirs.bytes().data(), ours.size()) != 0) {
+      const auto at = std::ranges::mismatch(ours, theirs.bytes()).in1 - piece.bytes.begin();
+      const std::uint64_t offset = piece.offset + static_cast<std::uint64_t>(at);
+      for (std::uint64_t known = first;
+           offset < known && !first.compare_exchange_weak(known, offset);) {
       }
     }
-    if (piece.last && other.part->reader) {
-      other.part->reader->finish();
-    }
   }
-
-  static void lower(std::atomic<std::uint64_t>& first, std::uint64_t offset) {
-    std::uint64_t known = first;
-    while (offset < known && !first.compare_exchange_weak(known, offset)) {
-    }
+  if (piece.last) {
+    finish_part(*other.part);
   }
-
-  const Context& context_;
-  std::span<const PartPair> pairs_;
-  std::vector<std::atomic<std::uint64_t>> firsts_;
-};
+}
 
 struct Sums {
   double max = 0;
@@ -155,45 +107,46 @@ void read_doubles(const ValueReader& values, std::uint64_t first, std::span<doub
   std::ranges::copy(floats.floats(), out.begin());
 }
 
-std::unique_ptr<ValueReader> values_if_any(const Context& context, const TensorInfo& tensor) {
-  try {
-    return open_values(context, tensor);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Unsupported) {
-      throw;
-    }
-    return nullptr;
-  }
-}
-
 }  // namespace
 
 std::vector<std::optional<std::uint64_t>> first_differences(const Context& context,
                                                             std::vector<PartPair> pairs) {
   std::ranges::for_each(pairs, put_harder_first);
-  Comparison comparison(context, pairs);
-  comparison.run(false);
-  comparison.run(true);
-  std::vector<std::optional<std::uint64_t>> offsets(pairs.size());
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    offsets[i] = comparison.first_difference(i);
+  std::vector<std::atomic<std::uint64_t>> firsts(pairs.size());
+  std::fill(firsts.begin(), firsts.end(), nowhere);
+  // A second side that must be read in order needs its pieces delivered in order.
+  for (const bool in_order : {false, true}) {
+    std::vector<std::size_t> chosen;
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      if (is_sequential(*pairs[i].b.part) == in_order) {
+        chosen.push_back(i);
+      }
+    }
+    const auto others = map_to_vector(chosen, [&](std::size_t i) { return pairs[i].b; });
+    StreamPlan plan{.task = "comparing", .checks = false, .also_read = others};
+    (in_order ? plan.deliver : plan.work) = [&](const Piece& piece) {
+      compare_piece(piece, others[piece.item], firsts[chosen[piece.item]]);
+    };
+    stream(context, map_to_vector(chosen, [&](std::size_t i) { return pairs[i].a; }), plan);
   }
-  return offsets;
+  return map_to_vector(firsts, [](std::uint64_t at) { return at == nowhere ? Checked() : at; });
 }
 
 std::optional<ValueError> value_error(const Context& context_a, const TensorInfo& a,
                                       const Context& context_b, const TensorInfo& b) {
-  const auto values_a = values_if_any(context_a, a);
-  const auto values_b = values_if_any(context_b, b);
-  if (!values_a || !values_b || elements_of(a) == 0) {
+  std::unique_ptr<ValueReader> values_a;
+  std::unique_ptr<ValueReader> values_b;
+  catch_error(ErrorKind::Unsupported, [&] { values_a = open_values(context_a, a); });
+  catch_error(ErrorKind::Unsupported, [&] { values_b = open_values(context_b, b); });
+  const std::uint64_t count = elements_of(a);
+  if (!values_a || !values_b || count == 0) {
     return std::nullopt;
   }
-  const ValueSlabs slabs(a);
   const std::uint64_t held =
-      reading_bytes(a) + reading_bytes(b) + (3 * ValueSlabs::slab * sizeof(double));
+      reading_bytes(a) + reading_bytes(b) + (3 * slab_length * sizeof(double));
 
   // Slabs are summed apart and then in order, so that the result does not depend on the threads.
-  std::vector<Sums> sums(slabs.count());
+  std::vector<Sums> sums(ceil_div(count, slab_length));
   std::atomic<std::uint64_t> next = 0;
   const bool alone = reads_in_order(a) || reads_in_order(b) || sums.size() == 1;
   run_workers(alone ? 1 : affordable_workers(context_a, held), [&](unsigned /*worker*/) {
@@ -201,10 +154,10 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
     std::vector<double> theirs;
     for (std::uint64_t slab = next++; slab < sums.size(); slab = next++) {
       check_cancelled(context_a);
-      ours.resize(slabs.size(slab));
-      theirs.resize(slabs.size(slab));
-      read_doubles(*values_a, ValueSlabs::first(slab), ours);
-      read_doubles(*values_b, ValueSlabs::first(slab), theirs);
+      ours.resize(std::min(slab_length, count - (slab * slab_length)));
+      theirs.resize(ours.size());
+      read_doubles(*values_a, slab * slab_length, ours);
+      read_doubles(*values_b, slab * slab_length, theirs);
       sums[slab] = measure(ours, theirs);
     }
   });
@@ -214,7 +167,7 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
   for (const Sums& slab : sums) {
     total.add(slab);
   }
-  return ValueError{total.max, std::sqrt(total.squares / static_cast<double>(slabs.elements()))};
+  return ValueError{total.max, std::sqrt(total.squares / static_cast<double>(count))};
 }
 
 }  // namespace zt

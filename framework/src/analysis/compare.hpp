@@ -26,20 +26,7 @@ std::vector<std::optional<std::uint64_t>> first_differences(const Context& conte
 std::optional<ValueError> value_error(const Context& context_a, const TensorInfo& a,
                                       const Context& context_b, const TensorInfo& b);
 
-// A tensor's values, cut into runs that a thread can hold.
-class ValueSlabs {
- public:
-  static constexpr std::uint64_t slab = 256U << 10;
-
-  explicit ValueSlabs(const TensorInfo& tensor) : elements_(elements_of(tensor)) {}
-
-  std::uint64_t elements() const { return elements_; }
-  std::uint64_t count() const { return ceil_div(elements_, slab); }
-  static std::uint64_t first(std::uint64_t index) { return index * slab; }
-  std::size_t size(std::uint64_t index) const { return std::min(slab, elements_ - first(index)); }
-
- private:
-  std::uint64_t elements_;
-};
+// How many of a tensor's values a thread holds at once.
+inline constexpr std::uint64_t slab_length = 256U << 10;
 
 }  // namespace zt

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -53,42 +55,26 @@ void contrast(Difference& difference, std::string_view aspect, std::string_view 
   }
 }
 
-std::string brief(const Value& value) {
-  constexpr std::size_t longest = 60;
-  std::string text = to_json(value, {.ascii = true});
-  return text.size() <= longest ? text : text.substr(0, longest) + "...";
-}
-
 std::string contrast_values(const Value& a, const Value& b) {
   if (a.is_array() && b.is_array()) {
     if (a.size() != b.size()) {
       return fmt::format("{} items against {}", a.size(), b.size());
     }
     for (std::size_t i = 0; i < a.size(); ++i) {
-      if (a.item(i).equivalent(b.item(i))) {
-        continue;
+      if (!a.item(i).equivalent(b.item(i))) {
+        return fmt::format("at item {}, {}", i, contrast_values(a.item(i), b.item(i)));
       }
-      return fmt::format("at item {}, {}", i, contrast_values(a.item(i), b.item(i)));
     }
   }
-  return brief(a) + " against " + brief(b);
+  return abridged_json(a) + " against " + abridged_json(b);
 }
 
 std::string shape_of(const TensorInfo& tensor) {
-  std::vector<std::string> extents;
-  extents.reserve(tensor.shape.size());
-  for (const std::uint64_t extent : tensor.shape) {
-    extents.push_back(std::to_string(extent));
-  }
-  return '[' + join(extents) + ']';
+  return fmt::format("[{}]", fmt::join(tensor.shape, ", "));
 }
 
 std::string part_names(const TensorInfo& tensor) {
-  std::vector<std::string> names;
-  names.reserve(tensor.parts.size());
-  for (const PartInfo& part : tensor.parts) {
-    names.push_back(part.name);
-  }
+  std::vector<std::string> names = map_to_vector(tensor.parts, &PartInfo::name);
   std::ranges::sort(names);
   return '(' + join(names) + ')';
 }
@@ -118,11 +104,9 @@ void contrast_tensors(Difference& difference, const TensorInfo& a, const TensorI
 
 // What would stay behind counts too. A subfolder that does is compared by its name alone.
 std::vector<Attachment> files_of(const Catalog& catalog) {
-  std::vector<Attachment> files;
-  files.reserve(catalog.other_files.size() + catalog.attachments.size());
-  for (const OtherFile& other : catalog.other_files) {
-    files.push_back({other.name, other.location});
-  }
+  auto files = map_to_vector(catalog.other_files, [](const OtherFile& other) {
+    return Attachment{other.name, other.location};
+  });
   files.insert(files.end(), catalog.attachments.begin(), catalog.attachments.end());
   return files;
 }
@@ -214,11 +198,10 @@ class Differ {
   void compare_parts() {
     const auto offsets = first_differences(a_.context(), pairs_);
     for (std::size_t i = 0; i < offsets.size(); ++i) {
-      if (!offsets[i]) {
-        continue;
+      if (offsets[i]) {
+        note(found_[owners_[i]], "bytes",
+             fmt::format("part '{}' differs from byte {}", pairs_[i].a.part->name, *offsets[i]));
       }
-      note(found_[owners_[i]], "bytes",
-           fmt::format("part '{}' differs from byte {}", pairs_[i].a.part->name, *offsets[i]));
     }
   }
 

@@ -51,15 +51,16 @@ void stream_values(const Source& source, std::string_view tensor,
   const TensorInfo& info = source.tensor(tensor).info();
   const auto values = in_file(source.catalog().path, [&] { return open_values(context, info); });
   check_digests(context, info);
-  const ValueSlabs slabs(info);
-  const std::uint64_t held = reading_bytes(info) + (ValueSlabs::slab * sizeof(float));
+  const std::uint64_t slabs = ceil_div(elements_of(info), slab_length);
+  const std::uint64_t held = reading_bytes(info) + (slab_length * sizeof(float));
   std::vector<std::vector<float>> window(reads_in_order(info) ? 1
                                                               : affordable_workers(context, held));
-  for (std::uint64_t first = 0; first < slabs.count(); first += window.size()) {
-    const std::size_t count = std::min<std::uint64_t>(window.size(), slabs.count() - first);
+  for (std::uint64_t first = 0; first < slabs; first += window.size()) {
+    const std::size_t count = std::min<std::uint64_t>(window.size(), slabs - first);
     parallel_for(context, count, [&](std::size_t i) {
-      window[i].resize(slabs.size(first + i));
-      values->read(ValueSlabs::first(first + i), window[i]);
+      const std::uint64_t start = (first + i) * slab_length;
+      window[i].resize(std::min(slab_length, elements_of(info) - start));
+      values->read(start, window[i]);
     });
     for (std::size_t i = 0; i < count; ++i) {
       consume(window[i]);

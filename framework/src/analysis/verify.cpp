@@ -19,8 +19,6 @@
 namespace zt {
 namespace {
 
-constexpr std::size_t most_shown = 5;
-
 // Sorts the parts into those that can be checked and those that cannot.
 class CheckList {
  public:
@@ -60,7 +58,8 @@ class CheckList {
   VerifyReport report() const {
     VerifyReport result = report_;
     for (const auto& [cause, names] : causes_) {
-      result.notes.push_back(fmt::format("could not check {}: {}", join(names, most_shown), cause));
+      result.notes.push_back(
+          fmt::format("could not check {}: {}", join(names, most_names_shown), cause));
     }
     return result;
   }
@@ -118,15 +117,9 @@ class CheckList {
     }
     const auto [known, is_new] = encodings_.try_emplace(part.encoding, true);
     if (is_new) {
-      try {
-        std::byte first{};
-        read_part(tensor, part, 0, {&first, 1});
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::Unsupported) {
-          throw;
-        }
-        known->second = false;
-      }
+      std::byte first{};
+      known->second =
+          !catch_error(ErrorKind::Unsupported, [&] { read_part(tensor, part, 0, {&first, 1}); });
     }
     return known->second;
   }
@@ -180,7 +173,7 @@ void require_canonical(const Source& source) {
       canonical_violations(*source.catalog().files.front(), source.manifest(), source.context());
   if (!violations.empty()) {
     reject("CanonicalForm", "it is not in canonical form: {}; convert it to .zt to make it so",
-           join(violations, most_shown));
+           join(violations, most_names_shown));
   }
 }
 

@@ -28,9 +28,14 @@ std::string_view to_string(SourceKind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-const PartInfo* find_part(const TensorInfo& tensor, std::string_view name) {
-  const auto found = std::ranges::find(tensor.parts, name, &PartInfo::name);
-  return found != tensor.parts.end() ? &*found : nullptr;
+void finish_part(const PartInfo& part) {
+  if (part.reader) {
+    part.reader->finish();
+  }
+}
+
+PartInfo without_bytes(const PartInfo& part) {
+  return {.name = part.name, .dtype = part.dtype, .type = part.type, .length = part.length};
 }
 
 void require_readable(const TensorInfo& tensor) {

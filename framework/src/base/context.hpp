@@ -39,7 +39,12 @@ class Once {
     if (!done_.load(std::memory_order_acquire)) {
       const std::scoped_lock lock(mutex_);
       if (!done_.load(std::memory_order_relaxed)) {
-        attempt(body);
+        try {
+          body();
+        } catch (...) {
+          failure_ = std::current_exception();
+        }
+        done_.store(true, std::memory_order_release);
       }
     }
     if (failure_) {
@@ -48,16 +53,6 @@ class Once {
   }
 
  private:
-  template <class Body>
-  void attempt(const Body& body) const {
-    try {
-      body();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-    done_.store(true, std::memory_order_release);
-  }
-
   mutable std::mutex mutex_;
   mutable std::atomic<bool> done_ = false;
   mutable std::exception_ptr failure_;

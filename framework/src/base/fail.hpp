@@ -39,6 +39,14 @@ template <class... Args>
       .with_remedy(remedy.option, remedy.value);
 }
 
+// Refuses a plugin that breaks the contract of the interface.
+template <class... Args>
+void require_of_plugin(bool holds, fmt::format_string<Args...> fault, Args&&... args) {
+  if (!holds) {
+    fail(ErrorKind::Plugin, fault, std::forward<Args>(args)...);
+  }
+}
+
 // For a system call that failed with `code`, an errno: "PATH: cannot ACTION: REASON".
 [[noreturn]] void fail_system(int code, std::string_view action, std::string_view path);
 
@@ -58,6 +66,33 @@ decltype(auto) in_tensor(std::string_view name, const Body& body) {
     return body();
   } catch (const Error& error) {
     throw error.in_tensor(name);
+  }
+}
+
+// Runs `body`, and gives its error if that is of `kind`. Any other is thrown.
+template <class Body>
+std::optional<Error> catch_error(ErrorKind kind, const Body& body) {
+  try {
+    body();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.kind() != kind) {
+      throw;
+    }
+    return error;
+  }
+}
+
+// What `body` gives, or an empty result if it fails for any reason but a cancellation.
+template <class Body>
+auto or_nothing(const Body& body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Cancelled) {
+      throw;
+    }
+    return {};
   }
 }
 

@@ -15,6 +15,7 @@
 #include <limits>
 #include <unordered_map>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/limits.hpp"
@@ -24,52 +25,41 @@
 namespace zt {
 namespace {
 
-template <class Number>
-bool parse_whole(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
 // An integer beyond Value's range is a float if one holds it, and else its digits as text.
-Value parse_number(std::string_view text) {
+Value number_value(std::string_view text) {
   const bool minus = text.starts_with('-');
-  if (std::uint64_t magnitude = 0; parse_whole(text.substr(minus ? 1 : 0), magnitude)) {
-    return Value::from_bits(Value::Kind::Integer, minus ? 0 - magnitude : magnitude,
-                            minus && magnitude != 0);
+  if (const auto size = parse_number<std::uint64_t>(text.substr(minus ? 1 : 0))) {
+    return Value::from_bits(Value::Kind::Integer, minus ? 0 - *size : *size, minus && *size != 0);
   }
   if (text == "-18446744073709551616") {
     return Value::from_bits(Value::Kind::Integer, 0, true);
   }
-  double number = 0;
-  if (!parse_whole(text, number)) {
+  const auto number = parse_number<double>(text);
+  if (!number) {
     fail(ErrorKind::Malformed, "the JSON number {:.40} is out of range", text);
   }
   const bool is_integer = text.find_first_not_of("-0123456789") == std::string_view::npos;
-  return is_integer && fmt::format("{:.0f}", number) != text ? Value(text) : Value::real(number);
+  return is_integer && fmt::format("{:.0f}", *number) != text ? Value(text) : Value::real(*number);
 }
 
-Value untag_map(const Value& pairs) {
-  std::vector<Value::Entry> entries;
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const Value pair = pairs.item(i);
-    if (!pair.is_array() || pair.size() != 2) {
-      fail(ErrorKind::Malformed, "a \"$map\" in JSON must list pairs");
-    }
-    entries.emplace_back(pair.item(0), pair.item(1));
+Value::Entry untag_entry(const Value& pair) {
+  if (!pair.is_array() || pair.size() != 2) {
+    fail(ErrorKind::Malformed, "a \"$map\" in JSON must list pairs");
   }
-  return Value::map(std::move(entries));
+  return {pair.item(0), pair.item(1)};
 }
 
 // Nothing if the entry is no tag.
 std::optional<Value> untag(std::string_view tag, const Value& content) {
   if (tag == "$map" && content.is_array()) {
-    return untag_map(content);
+    return Value::map(map_to_vector(items_of(content), untag_entry));
   }
   if (!content.is_text()) {
     return std::nullopt;
   }
-  if (double number = 0; tag == "$float" && parse_whole(*content.as_text(), number)) {
-    return Value::real(number);
+  if (const auto number =
+          tag == "$float" ? parse_number<double>(*content.as_text()) : std::nullopt) {
+    return Value::real(*number);
   }
   if (tag != "$bytes" && tag != "$text") {
     return std::nullopt;
@@ -94,11 +84,6 @@ Value without_repeats(const std::vector<Value::Entry>& entries) {
     }
   }
   return Value::map(std::move(kept));
-}
-
-Value to_map(std::vector<Value::Entry> entries) {
-  Value map;
-  return ValueStorage::take_map(entries, map) == nullptr ? map : without_repeats(entries);
 }
 
 // Holds JSON to the limits before any of it is built, which takes ten times its size.
@@ -170,7 +155,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   bool Null() { return add({}); }
   bool Bool(bool value) { return add(Value::boolean(value)); }
   bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    return add(parse_number({text, length}));
+    return add(number_value({text, length}));
   }
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     return add(std::string_view(text, length));
@@ -191,7 +176,8 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
         return end(*std::move(value));
       }
     }
-    return end(to_map(std::move(entries)));
+    Value map;
+    return end(ValueStorage::take_map(entries, map) == nullptr ? map : without_repeats(entries));
   }
 
   const Value& result() const { return result_; }

@@ -1,9 +1,12 @@
 #include "base/limits.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
@@ -57,10 +60,7 @@ Checked parse_decimal(std::string_view text, std::uint64_t& divisor) {
       divisor = checked_mul(divisor, 10).value_or(0);
     }
   }
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  const bool whole = error == std::errc() && end == digits.data() + digits.size();
-  return whole && divisor != 0 ? Checked(number) : std::nullopt;
+  return divisor != 0 ? parse_number<std::uint64_t>(digits) : std::nullopt;
 }
 
 }  // namespace
@@ -74,15 +74,12 @@ Limits Limits::trusted() {
 }
 
 void Limits::set(std::string_view name, std::uint64_t value) {
-  std::vector<std::string> names;
-  for (const Field& field : fields) {
-    if (field.name == name) {
-      this->*field.member = value;
-      return;
-    }
-    names.emplace_back(field.name);
+  const Field* field = find_named(fields, name);
+  if (field == nullptr) {
+    fail(ErrorKind::InvalidInput, "there is no limit '{}'; the limits are {}", name,
+         fmt::join(map_to_vector(fields, &Field::name), ", "));
   }
-  fail(ErrorKind::InvalidInput, "there is no limit '{}'; the limits are {}", name, join(names));
+  this->*field->member = value;
 }
 
 std::uint64_t limit_of(const Limits& limits, Limit limit) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
@@ -10,14 +11,12 @@ namespace zt {
 namespace {
 
 template <class Number>
-Number parse_number(std::string_view text, std::string_view wanted) {
-  const std::string_view digits = text.starts_with('+') ? text.substr(1) : text;
-  Number number{};
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (error != std::errc() || end != digits.data() + digits.size()) {
+Number require_number(std::string_view text, std::string_view wanted) {
+  const auto number = parse_number<Number>(text.substr(text.starts_with('+') ? 1 : 0));
+  if (!number) {
     fail(ErrorKind::InvalidInput, "'{}' is not {}", text, wanted);
   }
-  return number;
+  return *number;
 }
 
 Value parse_option(const OptionInfo& option, const std::string& text) {
@@ -28,11 +27,11 @@ Value parse_option(const OptionInfo& option, const std::string& text) {
       }
       return Value::boolean(text == "true");
     case ZT_OPTION_INTEGER:
-      return Value::integer(parse_number<std::int64_t>(text, "an integer"));
+      return Value::integer(require_number<std::int64_t>(text, "an integer"));
     case ZT_OPTION_SIZE:
       return Value::integer(parse_size(text));
     case ZT_OPTION_FLOAT:
-      return Value::real(parse_number<double>(text, "a number"));
+      return Value::real(require_number<double>(text, "a number"));
     default:
       if (!option.choices.empty() && std::ranges::count(option.choices, text) == 0) {
         fail(ErrorKind::InvalidInput, "'{}' is not one of {}", text, join(option.choices));
@@ -41,24 +40,16 @@ Value parse_option(const OptionInfo& option, const std::string& text) {
   }
 }
 
-void check_declared(std::span<const OptionInfo> declared, const Options& given,
-                    std::string_view owner) {
-  std::vector<std::string> names;
-  for (const OptionInfo& option : declared) {
-    names.push_back(option.name);
-  }
-  for (const auto& [name, text] : given) {
-    if (std::ranges::count(names, name) == 0) {
-      misuse("{} has no option '{}'; it has {}", owner, name, names.empty() ? "none" : join(names));
-    }
-  }
-}
-
 }  // namespace
 
 Value resolve_options(std::span<const OptionInfo> declared, const Options& given,
                       std::string_view owner) {
-  check_declared(declared, given, owner);
+  for (const auto& [name, text] : given) {
+    if (find_named(declared, name) == nullptr) {
+      misuse("{} has no option '{}'; it has {}", owner, name,
+             declared.empty() ? "none" : join(map_to_vector(declared, &OptionInfo::name)));
+    }
+  }
   std::vector<Value::Entry> entries;
   for (const OptionInfo& option : declared) {
     std::vector<Value> values;

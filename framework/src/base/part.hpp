@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/containers.hpp"
 #include "zt/catalog.hpp"
 #include "zt/error.hpp"
 #include "zt/sdk/checked.hpp"
@@ -10,7 +11,9 @@
 namespace zt {
 
 // Null if the tensor has no such part.
-const PartInfo* find_part(const TensorInfo& tensor, std::string_view name);
+inline const PartInfo* find_part(const TensorInfo& tensor, std::string_view name) {
+  return find_named(tensor.parts, name);
+}
 
 // Unsupported, with the reason, if the tensor is unreadable.
 void require_readable(const TensorInfo& tensor);
@@ -19,6 +22,16 @@ void require_readable(const TensorInfo& tensor);
 // name the tensor, and the file of a located part.
 void read_part(const TensorInfo& tensor, const PartInfo& part, std::uint64_t offset,
                MutableByteSpan out);
+
+// As the calls of Reader, for a part that may have none.
+inline std::uint64_t granule_of(const PartInfo& part) {
+  return part.reader ? part.reader->granule() : 0;
+}
+inline bool is_sequential(const PartInfo& part) { return part.reader && part.reader->sequential(); }
+void finish_part(const PartInfo& part);
+
+// Only its name, types and length.
+PartInfo without_bytes(const PartInfo& part);
 
 // Of a shape that was validated.
 inline std::uint64_t elements_of(const TensorInfo& tensor) {

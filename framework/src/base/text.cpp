@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <openssl/evp.h>
 #include <utf8proc.h>
@@ -88,12 +88,15 @@ std::string to_lower(std::string_view text) {
 }
 
 std::string join(std::span<const std::string> items, std::size_t most) {
-  std::string result;
-  for (std::size_t i = 0; i < std::min(items.size(), most); ++i) {
-    result += i == 0 ? "" : ", ";
-    result += items[i];
-  }
+  const std::string result =
+      fmt::format("{}", fmt::join(items.first(std::min(items.size(), most)), ", "));
   return items.size() > most ? fmt::format("{} and {} more", result, items.size() - most) : result;
+}
+
+std::string abridged_json(const Value& value) {
+  constexpr std::size_t longest = 60;
+  const std::string text = to_json(value, {.ascii = true});
+  return text.size() <= longest ? text : text.substr(0, longest) + "...";
 }
 
 std::string to_base64(std::string_view bytes) {

@@ -1,6 +1,8 @@
 // Unicode, globs and other matters of text.
 #pragma once
 
+#include <charconv>
+
 #include "zt/sdk/host.hpp"
 #include "zt/value.hpp"
 
@@ -22,8 +24,21 @@ bool is_nfc(std::string_view text);
 bool glob_matches(std::string_view glob, std::string_view name);
 
 std::string to_lower(std::string_view text);
+inline constexpr std::size_t most_names_shown = 5;
 // "a, b, c", with the count of the rest in place of those past `most`.
 std::string join(std::span<const std::string> items, std::size_t most = SIZE_MAX);
+
+// A value as JSON, cut short for a message.
+std::string abridged_json(const Value& value);
+
+// Nothing unless the whole text is a number of that type.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
+                                                                  : std::nullopt;
+}
 
 std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);

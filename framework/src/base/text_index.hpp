@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/containers.hpp"
+
 namespace zt {
 
 // Finds a text among many that are stored elsewhere, in one flat table.
@@ -58,23 +60,21 @@ class TextIndex {
 
 // Stable. The names are compared in a copy that has them side by side.
 template <class Named>
-void sort_pointers_by_name(std::vector<const Named*>& items) {
+std::vector<const Named*> pointers_by_name(const std::vector<Named>& items) {
   if (std::ranges::is_sorted(items, {}, &Named::name)) {
-    return;
+    return map_to_vector(items, [](const Named& item) { return &item; });
   }
   std::string names;
-  for (const Named* item : items) {
-    names += item->name;
+  for (const Named& item : items) {
+    names += item.name;
   }
-  std::vector<std::pair<std::string_view, const Named*>> keyed;
-  keyed.reserve(items.size());
   std::string_view rest = names;
-  for (const Named* item : items) {
-    keyed.emplace_back(rest.substr(0, item->name.size()), item);
-    rest.remove_prefix(item->name.size());
-  }
+  auto keyed = map_to_vector(items, [&](const Named& item) {
+    return std::pair(std::exchange(rest, rest.substr(item.name.size())).substr(0, item.name.size()),
+                     &item);
+  });
   std::ranges::stable_sort(keyed, {}, [](const auto& entry) { return entry.first; });
-  std::ranges::transform(keyed, items.begin(), [](const auto& entry) { return entry.second; });
+  return map_to_vector(keyed, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace zt

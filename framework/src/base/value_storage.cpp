@@ -243,9 +243,7 @@ std::vector<Value> items_of(const Value& array) {
 }
 
 std::vector<std::string> texts_of(const Value& array) {
-  std::vector<std::string> texts(array.size());
-  std::ranges::transform(items_of(array), texts.begin(), text_of);
-  return texts;
+  return map_to_vector(items_of(array), text_of);
 }
 
 Value with_entry(const Value& map, std::string_view key, Value item) {

@@ -16,6 +16,13 @@ struct PackedArray {
   std::string_view string(std::size_t index) const;
 };
 
+inline bool is_integer(Value::Kind kind) {
+  return kind >= Value::Kind::Integer && kind <= Value::Kind::U64;
+}
+inline bool is_float(Value::Kind kind) {
+  return kind >= Value::Kind::Float && kind <= Value::Kind::F64;
+}
+
 // The bytes that an item takes in a packed array; 0 for text, bytes and what cannot be packed.
 std::size_t packed_width(Value::Kind kind);
 
@@ -26,9 +33,7 @@ struct ValueStorage {
   // Makes `map` of the entries, and takes them. If a key is repeated, gives it and takes nothing.
   static const Value* take_map(std::vector<Value::Entry>& entries, Value& map);
 
- private:
-  friend class Value;
-  friend class ArrayBuilder;
+  // An array of items of several kinds.
   static Value unpacked(std::vector<Value> items);
 };
 
@@ -47,6 +52,15 @@ class ArrayBuilder {
   PackedArray packed_;
   std::vector<Value> mixed_;
 };
+
+template <class Range, class Convert>
+Value map_to_array(const Range& items, const Convert& convert) {
+  ArrayBuilder array;
+  for (const auto& item : items) {
+    array.add(std::invoke(convert, item));
+  }
+  return std::move(array).finish();
+}
 
 // For reading loose data. A value of another kind counts as empty.
 std::string text_of(const Value& value);

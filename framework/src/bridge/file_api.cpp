@@ -15,9 +15,8 @@ std::string_view checked_name(const zt_folder* folder, zt_str name) {
 }
 
 const Folder& writable(const zt_folder* folder) {
-  if (!folder->writable) {
-    fail(ErrorKind::Plugin, "the plugin tried to change a folder that is only for reading");
-  }
+  require_of_plugin(folder->writable,
+                    "the plugin tried to change a folder that is only for reading");
   return *folder->folder;
 }
 
@@ -80,15 +79,10 @@ void prefetch(const zt_file* file, std::uint64_t offset, std::uint64_t length) n
   }
 }
 
-void release(zt_file* file) noexcept { std::default_delete<zt_file>()(file); }
-
 zt_error* list(const zt_folder* folder, zt_str name, zt_value** out) noexcept {
   return guard([&] {
-    ArrayBuilder names;
-    for (const std::string& entry : folder->folder->list(checked_name(folder, name))) {
-      names.add_text(entry);
-    }
-    *out = give(std::move(names).finish(Value::Kind::Text));
+    const std::vector<std::string> names = folder->folder->list(checked_name(folder, name));
+    *out = give(Value::array({names.begin(), names.end()}, Value::Kind::Text));
   });
 }
 
@@ -128,9 +122,8 @@ zt_error* get(const zt_folder* folder, zt_str name, zt_value** bytes, zt_value**
 zt_error* put(const zt_folder* folder, zt_str name, zt_str bytes, zt_put_condition condition,
               zt_str version, zt_put_result* result) noexcept {
   return guard([&] {
-    if (condition > ZT_PUT_IF_VERSION) {
-      fail(ErrorKind::Plugin, "the plugin asked for the unknown condition {}", condition);
-    }
+    require_of_plugin(condition <= ZT_PUT_IF_VERSION,
+                      "the plugin asked for the unknown condition {}", condition);
     if (condition == ZT_PUT_IF_VERSION && folder->before_commit) {
       folder->before_commit();
     }
@@ -150,7 +143,7 @@ zt_error* remove(const zt_folder* folder, zt_str name) noexcept {
 
 }  // namespace
 
-const zt_file_api file_api = {
-    sizeof(zt_file_api), open, open_url, info, read, prefetch, release, list, get, put, remove};
+const zt_file_api file_api = {sizeof(zt_file_api), open, open_url, info, read,  prefetch,
+                              release_handle,      list, get,      put,  remove};
 
 }  // namespace zt::bridge

@@ -10,28 +10,31 @@ namespace {
 
 class PluginReader final : public Reader {
  public:
-  PluginReader(const zt_reader* reader, std::shared_ptr<const void> keep)
-      : slots_(own(reader, std::move(keep))) {}
+  PluginReader(const zt_reader* reader, std::shared_ptr<const void> keep, std::string_view path)
+      : slots_(own(reader, std::move(keep))), path_(path) {}
 
   void read(std::uint64_t offset, MutableByteSpan out) const override {
-    if (slots_->read == nullptr) {
-      fail(ErrorKind::Plugin, "the plugin gave a reader without a read function");
-    }
     std::unique_lock lock(mutex_, std::defer_lock);
     if (slots_->sequential) {
       lock.lock();
     }
-    check(slots_->read(slots_->self, offset, out.data(), out.size()));
+    in_file(path_, [&] {
+      require_of_plugin(slots_->read != nullptr,
+                        "the plugin gave a reader without a read function");
+      check(slots_->read(slots_->self, offset, out.data(), out.size()));
+    });
   }
   std::uint64_t granule() const override { return slots_->granule; }
   bool sequential() const override { return slots_->sequential; }
 
  private:
   std::shared_ptr<const zt_reader> slots_;
+  std::string_view path_;
   mutable std::mutex mutex_;
 };
 
-PartInfo import_part(const zt_part& part, const std::shared_ptr<const void>& keep) {
+PartInfo import_part(const zt_part& part, const std::shared_ptr<const void>& keep,
+                     std::string_view path) {
   PartInfo result{.name = std::string(view(part.name)),
                   .dtype = static_cast<DType>(part.dtype),
                   .type = std::string(view(part.type)),
@@ -39,7 +42,7 @@ PartInfo import_part(const zt_part& part, const std::shared_ptr<const void>& kee
                   .digest = std::string(view(part.digest)),
                   .encoding = std::string(view(part.encoding))};
   if (part.reader != nullptr) {
-    result.reader = import_reader(part.reader, keep);
+    result.reader = import_reader(part.reader, keep, path);
   }
   if (part.file != nullptr) {
     result.location = {part.file->store, part.offset,
@@ -79,31 +82,11 @@ zt_error* current_error() noexcept {
   }
 }
 
-std::vector<OptionInfo> import_options(const zt_option* const* options) {
-  std::vector<OptionInfo> result;
-  for (const zt_option* theirs : list_of(options)) {
-    const zt_option option = read_struct(theirs);
-    if (option.name == nullptr) {
-      fail(ErrorKind::Plugin, "an option has no name");
-    }
-    OptionInfo& info = result.emplace_back(OptionInfo{.name = option.name, .type = option.type});
-    if (option.default_value != nullptr) {
-      info.default_value = option.default_value;
-    }
-    info.help = option.help != nullptr ? option.help : "";
-    const auto choices = list_of(option.choices);
-    info.repeats = option.repeats;
-    info.choices.assign(choices.begin(), choices.end());
-  }
-  return result;
-}
-
 std::shared_ptr<const Reader> import_reader(const zt_reader* reader,
-                                            std::shared_ptr<const void> keep) {
-  if (reader == nullptr) {
-    fail(ErrorKind::Plugin, "the plugin gave no reader");
-  }
-  return std::make_shared<PluginReader>(reader, std::move(keep));
+                                            std::shared_ptr<const void> keep,
+                                            std::string_view path) {
+  require_of_plugin(reader != nullptr, "the plugin gave no reader");
+  return std::make_shared<PluginReader>(reader, std::move(keep), path);
 }
 
 zt_reader export_reader(const Reader& reader) {
@@ -118,7 +101,8 @@ zt_reader export_reader(const Reader& reader) {
   return slots;
 }
 
-TensorInfo import_tensor(const zt_tensor* tensor, const std::shared_ptr<const void>& keep) {
+TensorInfo import_tensor(const zt_tensor* tensor, const std::shared_ptr<const void>& keep,
+                         std::string_view path) {
   const zt_tensor raw = read_struct(tensor);
   TensorInfo result{.name = std::string(view(raw.name)),
                     .shape = {raw.shape, raw.shape + raw.rank},
@@ -133,12 +117,10 @@ TensorInfo import_tensor(const zt_tensor* tensor, const std::shared_ptr<const vo
   for (const zt_part* theirs : std::span(raw.parts, raw.part_count)) {
     const zt_part part = read_struct(theirs);
     dtypes_known = dtypes_known && part.dtype <= ZT_DTYPE_F64;
-    result.parts.push_back(import_part(part, keep));
+    result.parts.push_back(import_part(part, keep, path));
   }
-  if (!dtypes_known) {
-    throw Error(ErrorKind::Plugin, "the plugin gave a part an unknown dtype")
-        .in_tensor(result.name);
-  }
+  in_tensor(result.name,
+            [&] { require_of_plugin(dtypes_known, "the plugin gave a part an unknown dtype"); });
   return result;
 }
 

@@ -45,6 +45,12 @@ inline Value value_of(const zt_value* handle) {
 zt_value* give(Value value);
 Value take(zt_value* handle);
 
+// The `release` slot of any handle.
+template <class Handle>
+void release_handle(Handle* handle) noexcept {
+  std::default_delete<Handle>()(handle);
+}
+
 // A plugin's struct at our size: fields that it lacks are zero, and those that we lack are cut.
 template <class Struct>
 Struct read_struct(const Struct* theirs) {
@@ -100,16 +106,20 @@ zt_error* guard(const Body& body) noexcept {
   }
 }
 
+// Defined in host/summary.cpp, which has checked them.
 std::vector<OptionInfo> import_options(const zt_option* const* options);
 
-// Owns a plugin's reader. `keep` stays alive until the reader has been released.
+// Owns a plugin's reader. `keep` stays alive until the reader has been released, and holds `path`.
+// A read fails in the middle of other work, whose file the error would name in place of that.
 std::shared_ptr<const Reader> import_reader(const zt_reader* reader,
-                                            std::shared_ptr<const void> keep);
+                                            std::shared_ptr<const void> keep,
+                                            std::string_view path = {});
 // Lends a reader, which must outlive the result.
 zt_reader export_reader(const Reader& reader);
 
 // Takes ownership of the parts' readers, even if it fails.
-TensorInfo import_tensor(const zt_tensor* tensor, const std::shared_ptr<const void>& keep);
+TensorInfo import_tensor(const zt_tensor* tensor, const std::shared_ptr<const void>& keep,
+                         std::string_view path = {});
 
 // A zt_tensor that points into a TensorInfo, which must outlive it.
 class ExportedTensor {

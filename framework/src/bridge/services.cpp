@@ -1,6 +1,7 @@
 // The table itself, errors, and the services that only pass a call on to its handle.
 #include "bridge/services.hpp"
 
+#include "base/containers.hpp"
 #include "base/text.hpp"
 
 namespace zt::bridge {
@@ -13,10 +14,7 @@ Loss loss_of(zt_str kind, zt_str what) {
 zt_error* stream(zt_output* output, const zt_stream_item* const* items, std::size_t count,
                  bool in_order, zt_piece_callback callback, void* self) noexcept {
   return guard([&] {
-    std::vector<zt_stream_item> ours;
-    for (const zt_stream_item* item : std::span(items, count)) {
-      ours.push_back(read_struct(item));
-    }
+    const auto ours = map_to_vector(std::span(items, count), read_struct<zt_stream_item>);
     output->stream(ours, in_order, [&](std::size_t item, std::uint64_t offset, ByteSpan bytes) {
       check(callback(self, item, offset, str(as_text(bytes))));
     });
@@ -97,12 +95,10 @@ void view_error(const zt_error* handle, zt_error_info* out) noexcept {
   write_struct(out, info);
 }
 
-void release_error(zt_error* error) noexcept { std::default_delete<zt_error>()(error); }
-
 }  // namespace
 
 const zt_host* host_services() { return &host; }
 
-const zt_error_api error_api = {sizeof(zt_error_api), make_error, view_error, release_error};
+const zt_error_api error_api = {sizeof(zt_error_api), make_error, view_error, release_handle};
 
 }  // namespace zt::bridge

@@ -11,9 +11,7 @@ using Kind = Value::Kind;
 static_assert(static_cast<zt_kind>(Kind::Map) == ZT_KIND_MAP, "Value::Kind follows zt_kind");
 
 Kind import_kind(zt_kind kind) {
-  if (kind > ZT_KIND_MAP) {
-    fail(ErrorKind::Plugin, "the plugin made a value of the unknown kind {}", kind);
-  }
+  require_of_plugin(kind <= ZT_KIND_MAP, "the plugin made a value of the unknown kind {}", kind);
   return static_cast<Kind>(kind);
 }
 
@@ -29,9 +27,7 @@ Value import_packed(const zt_value_view& content) {
   } else if (length == 0U) {
     length = std::nullopt;
   }
-  if (!length) {
-    fail(ErrorKind::Plugin, "the plugin made a packed array that contradicts itself");
-  }
+  require_of_plugin(length.has_value(), "the plugin made a packed array that contradicts itself");
   array.items = view({static_cast<const char*>(content.items), *length});
   if (array.kind == Kind::Bool && array.items.find_first_not_of({"\0\1", 2}) != std::string::npos) {
     fail(ErrorKind::Malformed, "a bool is neither 0 nor 1");
@@ -59,13 +55,7 @@ zt_error* make(const zt_value_view* content, zt_value** out) noexcept {
 }
 
 zt_error* make_array(const zt_value* const* items, std::size_t count, zt_value** out) noexcept {
-  return guard([&] {
-    ArrayBuilder array;
-    for (const zt_value* item : std::span(items, count)) {
-      array.add(value_of(item));
-    }
-    *out = give(std::move(array).finish());
-  });
+  return guard([&] { *out = give(map_to_array(std::span(items, count), value_of)); });
 }
 
 zt_error* make_map(const zt_value* const* keys, const zt_value* const* items, std::size_t count,
@@ -124,12 +114,10 @@ zt_error* serialize_json(const zt_value* handle, zt_json_flags flags, zt_value**
 
 zt_value* copy(const zt_value* handle) { return handle != nullptr ? give(handle->value) : nullptr; }
 
-void release(zt_value* handle) noexcept { std::default_delete<zt_value>()(handle); }
-
 }  // namespace
 
 const zt_value_api value_api = {
-    sizeof(zt_value_api), make, make_array, make_map, view_value, item, key, find, equal,
-    serialize_json,       copy, release};
+    sizeof(zt_value_api), make, make_array,    make_map, view_value, item, key, find, equal,
+    serialize_json,       copy, release_handle};
 
 }  // namespace zt::bridge

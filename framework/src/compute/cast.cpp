@@ -46,15 +46,13 @@ TypeRange range_of(const ElementType& type) {
   if (!type.to_f32) {
     return {0, std::numeric_limits<float>::max()};
   }
+  const auto all = std::views::iota(1U, std::bit_cast<std::uint32_t>(HUGE_VALF));
   const auto first_where = [&](const auto& holds) {
-    const auto all = std::views::iota(1U, std::bit_cast<std::uint32_t>(HUGE_VALF));
-    return *all.begin() + static_cast<std::uint32_t>(
-                              std::ranges::partition_point(all,
-                                                           [&](std::uint32_t bits) {
-                                                             return !holds(round_trip(
-                                                                 type, std::bit_cast<float>(bits)));
-                                                           }) -
-                              all.begin());
+    const auto is_below = [&](std::uint32_t bits) {
+      return !holds(round_trip(type, std::bit_cast<float>(bits)));
+    };
+    return 1 +
+           static_cast<std::uint32_t>(std::ranges::partition_point(all, is_below) - all.begin());
   };
   const auto largest =
       std::bit_cast<float>(first_where([](float x) { return !std::isfinite(x); }) - 1);

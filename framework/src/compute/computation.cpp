@@ -50,7 +50,7 @@ class ComputedPart final : public Reader {
     double share = 0;
     for (const PartInfo& part : shared_->inputs_.empty() ? std::span<const PartInfo>()
                                                          : shared_->inputs_[0].tensor->parts) {
-      const std::uint64_t granule = part.reader && part.length != 0 ? part.reader->granule() : 0;
+      const std::uint64_t granule = part.length != 0 ? granule_of(part) : 0;
       share = std::max(share, static_cast<double>(granule) /
                                   static_cast<double>(std::max<std::uint64_t>(part.length, 1)));
     }

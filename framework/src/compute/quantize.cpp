@@ -108,11 +108,8 @@ class Quantization final : public Computation {
     std::vector<void*> parts;
     for (const std::uint64_t each : plan_.slab_bytes) {
       const std::size_t part = parts.size();
-      parts.push_back(bytes
-                          .emplace_back(each == 0 ? summarize(part)
-                                                  : Scratch(values.size() / plan_.slab * each))
-                          .bytes()
-                          .data());
+      bytes.push_back(each == 0 ? summarize(part) : Scratch(values.size() / plan_.slab * each));
+      parts.push_back(bytes.back().bytes().data());
       stored.parts[part].reader =
           std::make_shared<Excerpt>(first / plan_.slab * each, bytes.back().bytes());
     }
@@ -139,12 +136,12 @@ class Quantization final : public Computation {
     const Magnitudes found = float_kernels().magnitudes(values.data(), values.size(), 0);
     if (!std::isfinite(found.largest)) {
       const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-      throw Error(
-          ErrorKind::InvalidInput,
-          fmt::format("element {} is {}, which cannot be quantized; mend the weights, or give the "
-                      "tensor a float type",
-                      first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity"))
-          .in_tensor(result_.name);
+      in_tensor(result_.name, [&] {
+        fail(ErrorKind::InvalidInput,
+             "element {} is {}, which cannot be quantized; mend the weights, or give the "
+             "tensor a float type",
+             first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity");
+      });
     }
     return found;
   }

@@ -1,6 +1,8 @@
 // Asking a layout how it would quantize a tensor, and checking its answer.
+#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
+#include "base/part.hpp"
 #include "base/value_storage.hpp"
 #include "bridge/marshal.hpp"
 #include "compute/quantize.hpp"
@@ -18,12 +20,9 @@ bool is_only_blocks(const LayoutSpec& layout) {
 QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
   const TensorInfo result = bridge::import_tensor(code->tensor, code);
   QuantizePlan plan{.attributes = result.attributes,
+                    .parts = map_to_vector(result.parts, without_bytes),
                     .slab = code->slab,
                     .slab_bytes = {code->slab_bytes, code->slab_bytes + result.parts.size()}};
-  for (const PartInfo& part : result.parts) {
-    plan.parts.push_back(
-        {.name = part.name, .dtype = part.dtype, .type = part.type, .length = part.length});
-  }
   if (code->scan != nullptr) {
     plan.scan = [code](std::span<const float> values) {
       bridge::check(code->scan(code->self, values.data(), values.size()));
@@ -44,22 +43,22 @@ QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
   return plan;
 }
 
-// Why the host cannot follow the plan; empty if it can.
-std::string fault_of(const QuantizePlan& plan, std::uint64_t count) {
-  if (plan.slab == 0 || count % plan.slab != 0) {
-    return fmt::format("its slab of {} elements does not divide the tensor's {}", plan.slab, count);
-  }
+void check_plan(const QuantizePlan& plan, std::uint64_t count, std::string_view id) {
+  require_of_plugin(
+      plan.slab != 0 && count % plan.slab == 0,
+      "the plan of {} is wrong: its slab of {} elements does not divide the tensor's {}", id,
+      plan.slab, count);
   for (std::size_t i = 0; i < plan.parts.size(); ++i) {
     const PartInfo& part = plan.parts[i];
-    if (plan.slab_bytes[i] == 0 && !plan.summarize) {
-      return fmt::format("the part '{}' has no slab_bytes, and there is no `summarize`", part.name);
-    }
-    if (plan.slab_bytes[i] != 0 &&
-        checked_mul(count / plan.slab, plan.slab_bytes[i]) != part.length) {
-      return fmt::format("the slabs do not fill the {} bytes of '{}'", part.length, part.name);
-    }
+    const std::uint64_t each = plan.slab_bytes[i];
+    require_of_plugin(
+        each != 0 || plan.summarize,
+        "the plan of {} is wrong: the part '{}' has no slab_bytes, and there is no `summarize`", id,
+        part.name);
+    require_of_plugin(each == 0 || checked_mul(count / plan.slab, each) == part.length,
+                      "the plan of {} is wrong: the slabs do not fill the {} bytes of '{}'", id,
+                      part.length, part.name);
   }
-  return {};
 }
 
 }  // namespace
@@ -123,15 +122,10 @@ QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
   const zt_quantizer* given = nullptr;
   bridge::check(code_.plan(code_.self, bridge::ExportedTensor(bare).get(), &options, &given));
   const auto code = given != nullptr ? bridge::own(given) : nullptr;
-  if (!code || code->tensor == nullptr || code->slab_bytes == nullptr ||
-      code->quantize == nullptr) {
-    fail(ErrorKind::Plugin, "the plan of {} needs a tensor, slab_bytes and `quantize`", id());
-  }
+  require_of_plugin(code && code->tensor && code->slab_bytes && code->quantize,
+                    "the plan of {} needs a tensor, slab_bytes and `quantize`", id());
   QuantizePlan plan = import_plan(code);
-  const std::string fault = fault_of(plan, element_count(tensor.shape).value_or(0));
-  if (!fault.empty()) {
-    fail(ErrorKind::Plugin, "the plan of {} is wrong: {}", id(), fault);
-  }
+  check_plan(plan, elements_of(tensor), id());
   return plan;
 }
 

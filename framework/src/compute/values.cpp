@@ -71,8 +71,7 @@ class Dequantized final : public BlockValues {
  public:
   Dequantized(const Vocabulary& vocabulary, const TensorInfo& tensor, const LayoutSpec& layout,
               const zt_layout& code, bool by_blocks)
-      : BlockValues(tensor, by_blocks ? layout.block_elements : 1,
-                    element_count(tensor.shape).value_or(0)),
+      : BlockValues(tensor, by_blocks ? layout.block_elements : 1, elements_of(tensor)),
         vocabulary_(vocabulary),
         layout_(layout),
         code_(code),
@@ -143,17 +142,10 @@ std::unique_ptr<ValueReader> open_dequantized(const Vocabulary& vocabulary,
 }  // namespace
 
 bool reads_in_order(const TensorInfo& tensor) {
-  return std::ranges::any_of(
-      tensor.parts, [](const PartInfo& part) { return part.reader && part.reader->sequential(); });
+  return std::ranges::any_of(tensor.parts, is_sequential);
 }
 
-void finish_reading(const TensorInfo& tensor) {
-  for (const PartInfo& part : tensor.parts) {
-    if (part.reader) {
-      part.reader->finish();
-    }
-  }
-}
+void finish_reading(const TensorInfo& tensor) { std::ranges::for_each(tensor.parts, finish_part); }
 
 std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorInfo& tensor,
                                            const PartInfo& part, ElementType type) {
@@ -162,7 +154,7 @@ std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorI
     fail(ErrorKind::Unsupported, "the type {} has no conversion to real numbers", type.name());
   }
   const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
-  const Checked count = value_count(tensor, *find_spec(layout.layout(), part.name));
+  const Checked count = value_count(tensor, *find_named(layout.layout().parts, part.name));
   return std::make_unique<Elements>(vocabulary, tensor, part, std::move(type), count.value_or(0));
 }
 

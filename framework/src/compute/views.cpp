@@ -31,17 +31,11 @@ class RunReader final : public Reader {
       out = out.subspan(count);
     }
   }
-  std::uint64_t granule() const override {
-    return runs_[0].part->reader ? runs_[0].part->reader->granule() : 0;
-  }
-  bool sequential() const override {
-    return runs_[0].part->reader && runs_[0].part->reader->sequential();
-  }
+  std::uint64_t granule() const override { return granule_of(*runs_[0].part); }
+  bool sequential() const override { return is_sequential(*runs_[0].part); }
   void finish() const override {
     for (const Run& run : runs_) {
-      if (run.part->reader) {
-        run.part->reader->finish();
-      }
+      finish_part(*run.part);
     }
   }
 
@@ -105,10 +99,8 @@ PartInfo join_parts(const Vocabulary& vocabulary, const TensorInfo& view, const 
       add_run(runs, span, *part, unit_of(vocabulary, *span.tensor, view.shape));
     }
   }
-  PartInfo joined{.name = model.name,
-                  .dtype = model.dtype,
-                  .type = model.type,
-                  .length = runs.empty() ? 0 : runs.back().end};
+  PartInfo joined = without_bytes(model);
+  joined.length = runs.empty() ? 0 : runs.back().end;
   if (runs.size() == 1 && !runs[0].part->reader) {
     joined.location = {runs[0].part->location.store, runs[0].part->location.offset + runs[0].offset,
                        joined.length};
@@ -152,9 +144,8 @@ TensorInfo make_view(const Vocabulary& vocabulary, std::string name,
   if (is_grouped(view) && view.attributes.find("axis") != nullptr) {
     view.attributes = with_entry(view.attributes, "axis", Value::integer(view.shape.size() - 1));
   }
-  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, view.layout);
   for (PartInfo& part : view.parts) {
-    const PartSpec* spec = layout != nullptr ? find_spec(layout->layout(), part.name) : nullptr;
+    const PartSpec* spec = find_spec(vocabulary, view.layout, part.name);
     // A part that belongs to the whole tensor serves any view of that one tensor.
     if (spec == nullptr || spec->length != PartSpec::Length::Tensor) {
       part = join_parts(vocabulary, view, part, spans);

@@ -11,17 +11,15 @@ namespace {
 
 using Kind = OtherFile::Kind;
 
-constexpr std::size_t most_names_shown = 50;
+constexpr std::size_t most_files_shown = 50;
 
 // Where a folder cannot be listed, as over HTTP, a glob can only be taken as a name.
 std::vector<FolderEntry> list_entries(const Context& context, const Input& input,
                                       std::span<const std::string> globs, Catalog& catalog) {
-  try {
-    return walk_model_folder(context, input, catalog, globs);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Unsupported) {
-      throw;
-    }
+  std::vector<FolderEntry> entries;
+  if (!catch_error(ErrorKind::Unsupported,
+                   [&] { entries = walk_model_folder(context, input, catalog, globs); })) {
+    return entries;
   }
   if (globs.empty()) {
     const std::string folder = input.folder->path_of("");
@@ -31,7 +29,6 @@ std::vector<FolderEntry> list_entries(const Context& context, const Input& input
     catalog.losses.push_back(
         {"files", fmt::format("any other files in {}, which cannot be listed", folder), false});
   }
-  std::vector<FolderEntry> entries;
   for (const std::string& name : std::set(globs.begin(), globs.end())) {
     check_name(name);
     if (auto file = name.empty() ? nullptr : input.folder->find(name)) {
@@ -149,7 +146,7 @@ std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_c
   }
   const std::string_view advice = ", which may be private or may be needed ";
   return Loss{"files",
-              fmt::format("{}{}", join(names, most_names_shown), needs_consent ? advice : ""),
+              fmt::format("{}{}", join(names, most_files_shown), needs_consent ? advice : ""),
               needs_consent};
 }
 

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
@@ -11,26 +12,6 @@ namespace zt {
 namespace {
 
 using Candidates = std::vector<const Entry*>;
-
-// Keeps those that pass, unless none does.
-template <class Test>
-void narrow(Candidates& candidates, const Test& passes) {
-  Candidates kept;
-  if (candidates.size() > 1) {
-    std::ranges::copy_if(candidates, std::back_inserter(kept), passes);
-  }
-  if (!kept.empty()) {
-    candidates = std::move(kept);
-  }
-}
-
-std::string names_of(const Candidates& candidates) {
-  std::vector<std::string> names;
-  for (const Entry* provider : candidates) {
-    names.push_back(provider->name);
-  }
-  return join(names);
-}
 
 // How people name the pieces of a file that they cut with split(1): a mark, then a counter.
 constexpr auto piece_endings = std::to_array<std::pair<std::string_view, std::string_view>>(
@@ -72,7 +53,8 @@ class Detector {
     if (input.file) {
       head_ = read_all({input.file, 0, std::min<std::uint64_t>(input.file->size(), 4096)});
     } else {
-      list_folder();
+      // Where that cannot be done, as over HTTP, a probe may still find its files by name.
+      unlistable_ = catch_error(ErrorKind::Unsupported, [&] { entries_ = input.folder->list(""); });
     }
   }
 
@@ -88,48 +70,33 @@ class Detector {
       found = select([&](const Entry& p) { return is_named(p); });
     }
     if (found.empty() && unlistable_) {
-      std::rethrow_exception(unlistable_);
+      throw Error(*unlistable_);
     }
     return settle(std::move(found));
   }
 
  private:
-  // Where that cannot be done, as over HTTP, a probe may still find its files by name.
-  void list_folder() {
-    try {
-      entries_ = input_.folder->list("");
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Unsupported) {
-        throw;
-      }
-      unlistable_ = std::current_exception();
-    }
-  }
-
   template <class Test>
   Candidates select(const Test& passes) const {
-    Candidates found;
-    for (const Entry& provider : entries(context_.plugins, PluginKind::Provider)) {
-      if (passes(provider)) {
-        found.push_back(&provider);
-      }
-    }
-    return found;
+    const auto all = entries(context_.plugins, PluginKind::Provider);
+    return filtered(map_to_vector(all, [](const Entry& provider) { return &provider; }),
+                    [&](const Entry* provider) { return passes(*provider); });
   }
 
   const Entry* settle(Candidates found) const {
     if (!input_.file) {
       // A hub folder often has its weights twice. A format that we write can give it back.
-      narrow(found, [&](const Entry* p) { return has_sink(*p); });
+      prefer(found, [&](const Entry* p) { return has_sink(*p); });
     }
-    narrow(found, [&](const Entry* p) { return probe(*p); });
-    narrow(found, [&](const Entry* p) { return is_named(*p); });
+    prefer(found, [&](const Entry* p) { return probe(*p); });
+    prefer(found, [&](const Entry* p) { return is_named(*p); });
     if (found.empty()) {
       throw missing_plugin(context_.plugins,
                            fmt::format("no plugin reads this {}", input_.file ? "file" : "folder"));
     }
     if (found.size() > 1) {
-      fail({"from", "FORMAT"}, ErrorKind::InvalidInput, "it could be any of {}", names_of(found));
+      fail({"from", "FORMAT"}, ErrorKind::InvalidInput, "it could be any of {}",
+           join(map_to_vector(found, &Entry::name)));
     }
     return found[0];
   }
@@ -175,7 +142,7 @@ class Detector {
   const Input& input_;
   std::string head_;
   std::vector<std::string> entries_;
-  std::exception_ptr unlistable_;
+  std::optional<Error> unlistable_;
 };
 
 }  // namespace
@@ -223,8 +190,7 @@ std::optional<std::string> describe_non_checkpoint(const Store& file) {
   if (auto advice = advice_for_piece(file.path())) {
     return advice;
   }
-  std::string head(std::min<std::uint64_t>(file.size(), 512), '\0');
-  file.read(0, std::as_writable_bytes(std::span(head)));
+  std::string head = read_range(file, 0, std::min<std::uint64_t>(file.size(), 512));
   head = to_lower(head.erase(0, head.find_first_not_of(" \t\r\n\xef\xbb\xbf")));
   if (head.starts_with("version https://git-lfs")) {
     return "it is a Git LFS pointer, not the file itself; fetch the real one with 'git lfs pull'";

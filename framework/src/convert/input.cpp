@@ -62,19 +62,6 @@ Input locate(const Context& context, std::string_view path, const Options& store
   return {without_secrets(path), place.folder, place.name, std::move(file), store_options};
 }
 
-std::optional<Input> locate_folder(const Context& context, const std::string& path,
-                                   const Options& store_options) {
-  try {
-    Input input = locate(context, path, store_options);
-    return input.file ? std::nullopt : std::optional(std::move(input));
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::NotFound) {
-      throw;
-    }
-    return std::nullopt;
-  }
-}
-
 // Opens the URLs that a checkpoint names. Many chunks lie in few files, so each is opened once.
 class UrlOpener {
  public:
@@ -156,10 +143,13 @@ Input find_input(const Context& context, std::string_view path, Options& options
       const std::string_view ref = searched.substr(at + 1);
       const std::string rest =
           std::string(path).erase(ref.data() - path.data() - 1, ref.size() + 1);
-      if (std::optional<Input> input = locate_folder(context, rest, store_options)) {
+      Input input;
+      if (!catch_error(ErrorKind::NotFound,
+                       [&] { input = locate(context, rest, store_options); }) &&
+          !input.file) {
         options.emplace_back("ref", ref.substr(0, ref.find_last_not_of('/') + 1));
-        input->path = without_secrets(path);
-        return *std::move(input);
+        input.path = without_secrets(path);
+        return input;
       }
     }
     throw;

@@ -14,18 +14,6 @@
 namespace zt {
 namespace {
 
-template <class Body>
-auto or_nothing(const Body& body) -> decltype(body()) {
-  try {
-    return body();
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Cancelled) {
-      throw;
-    }
-    return {};
-  }
-}
-
 // A .zt with a manifest is a model of its own, such as an overlay's base.
 bool is_zt_root(const Folder& folder, const std::string& name) {
   return or_nothing([&] { return read_footer(*folder.open(name)).manifest_length != 0; });

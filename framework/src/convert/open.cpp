@@ -1,4 +1,5 @@
 // Source::open and history(): from a path to a provider's catalog, and on to a Source.
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "convert/input.hpp"
@@ -16,24 +17,6 @@ namespace {
 std::string absolute_location(const std::string& path) {
   return scheme_of(path) ? path : absolute_path(path);
 }
-
-// A read fails in the middle of other work, whose own file the error would otherwise name.
-class InputReader final : public Reader {
- public:
-  InputReader(std::shared_ptr<const Reader> reader, std::shared_ptr<const ProviderCall> call)
-      : reader_(std::move(reader)), call_(std::move(call)) {}
-
-  void read(std::uint64_t offset, MutableByteSpan out) const override {
-    in_file(call_->source.path, [&] { reader_->read(offset, out); });
-  }
-  std::uint64_t granule() const override { return reader_->granule(); }
-  bool sequential() const override { return reader_->sequential(); }
-  void finish() const override { reader_->finish(); }
-
- private:
-  std::shared_ptr<const Reader> reader_;
-  std::shared_ptr<const ProviderCall> call_;
-};
 
 class CatalogBuilder final : public zt_catalog {
  public:
@@ -53,21 +36,14 @@ class CatalogBuilder final : public zt_catalog {
       call_->inputs->clear();  // it has looked at others, only to choose these
     }
     for (const zt_file* file : std::span(checkpoint.files, checkpoint.file_count)) {
-      if (file == nullptr) {
-        fail(ErrorKind::Plugin, "the plugin listed a file that is null");
-      }
+      require_of_plugin(file != nullptr, "the plugin listed a file that is null");
       catalog_.files.push_back(file->store);
     }
     catalog_.index = checkpoint.indexed && !catalog_.files.empty() ? catalog_.files[0]->path() : "";
   }
 
   void add_tensor(const zt_tensor* tensor) override {
-    catalog_.tensors.push_back(bridge::import_tensor(tensor, call_));
-    for (PartInfo& part : catalog_.tensors.back().parts) {
-      if (part.reader) {
-        part.reader = std::make_shared<InputReader>(part.reader, call_);
-      }
-    }
+    catalog_.tensors.push_back(bridge::import_tensor(tensor, call_, call_->source.path));
     check_limit(call_->job.context.limits, Limit::Tensors, catalog_.tensors.size(),
                 "the count of tensors");
   }
@@ -92,7 +68,7 @@ void refuse_options_of_others(const Context& context, const Entry& chosen,
                               const OpenOptions& options) {
   for (const auto& option : options.options) {
     const auto declares = [&](const Entry& provider) {
-      return std::ranges::count(provider.options, option.first, &OptionInfo::name) > 0;
+      return find_named(provider.options, option.first) != nullptr;
     };
     const auto all = entries(context.plugins, PluginKind::Provider);
     if (const auto other = std::ranges::find_if(all, declares);
@@ -121,12 +97,7 @@ OpenedCatalog read_catalog(const Context& context, const Entry& provider, const 
 // The option `attachments` is the host's own.
 std::vector<std::string> take_attachment_globs(Options& options) {
   const auto is_ours = [](const auto& option) { return option.first == "attachments"; };
-  std::vector<std::string> globs;
-  for (const auto& option : options) {
-    if (is_ours(option)) {
-      globs.push_back(option.second);
-    }
-  }
+  auto globs = map_to_vector(filtered(options, is_ours), &Options::value_type::second);
   std::erase_if(options, is_ours);
   return globs;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "convert/input.hpp"
@@ -126,22 +127,16 @@ class OverwriteCheck {
   // `ztconvert m-*.EXT` makes its last shard the output.
   void find_old_output() {
     const std::vector<FileSet> sets = old_sets(plan_, entries_);
-    const auto holds_input = [&](const FileSet& set) {
-      return std::ranges::any_of(set, [&](const std::string& name) { return is_input(name); });
-    };
-    for (const FileSet& set : sets) {
-      if (holds_input(set)) {
+    const auto keep_if_input = [&](const FileSet& set) {
+      if (std::ranges::any_of(set, [&](const std::string& name) { return is_input(name); })) {
         in_input_sets_.insert(set.begin(), set.end());
       }
-    }
-    if (const std::string key = plan_.sink->parse_name(plan_.name).set; !key.empty()) {
-      FileSet siblings = entries_;
-      std::erase_if(siblings, [&](const std::string& name) {
-        return plan_.sink->parse_name(name).set != key;
-      });
-      if (holds_input(siblings)) {
-        in_input_sets_.insert(siblings.begin(), siblings.end());
-      }
+    };
+    std::ranges::for_each(sets, keep_if_input);
+    const auto set_of = [&](const std::string& name) { return plan_.sink->parse_name(name).set; };
+    if (const std::string key = set_of(plan_.name); !key.empty()) {
+      keep_if_input(
+          filtered(entries_, [&](const std::string& name) { return set_of(name) == key; }));
     }
     std::set<std::string> seen = in_input_sets_;
     for (const FileSet& set : sets) {
@@ -268,10 +263,7 @@ std::vector<std::string> Plan::Impl::check_overwrite() {
     return {};
   }
   std::vector<std::string> old = OverwriteCheck(*this).run();
-  report.removed.clear();
-  for (const std::string& file : old) {
-    report.removed.push_back(place.folder->path_of(file));
-  }
+  report.removed = map_to_vector(old, [&](auto& file) { return place.folder->path_of(file); });
   return old;
 }
 

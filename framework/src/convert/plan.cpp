@@ -32,17 +32,17 @@ const Entry& choose_format(const Source& source, std::string_view target, std::s
   if (!format.empty()) {
     return require_entry(plugins, PluginKind::Sink, format);
   }
-  std::vector<std::string> names;
-  for (const Entry& sink : entries(plugins, PluginKind::Sink)) {
+  const auto sinks = entries(plugins, PluginKind::Sink);
+  for (const Entry& sink : sinks) {
     if (has_extension(sink, target.substr(0, target.find_last_not_of('/') + 1))) {
       return sink;
     }
-    names.push_back(sink.name);
   }
   const Entry* home = find_entry(plugins, PluginKind::Sink,
                                  catalog.origin["format"].as_text().value_or(catalog.format));
   if (home == nullptr || !target.ends_with('/')) {
-    misuse({"to", "FORMAT"}, "its name does not tell the format, which may be {}", join(names));
+    misuse({"to", "FORMAT"}, "its name does not tell the format, which may be {}",
+           join(map_to_vector(sinks, &Entry::name)));
   }
   return *home;
 }

@@ -122,9 +122,7 @@ class PluginSink final : public Sink, zt_output {
   }
 
   void require(bool holds, std::string_view fault) const {
-    if (!holds) {
-      fail(ErrorKind::Plugin, "the {} plugin {}", traits_.format, fault);
-    }
+    require_of_plugin(holds, "the {} plugin {}", traits_.format, fault);
   }
 
   // A faulty sink must not make a file that only looks whole.

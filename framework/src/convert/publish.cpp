@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
@@ -121,11 +122,7 @@ ConvertReport Plan::publish(std::span<const Value> receipts) {
 }
 
 std::vector<ConvertReport> Plan::publish_all(std::span<Plan> plans) {
-  std::vector<Impl*> all;
-  for (const Plan& plan : plans) {
-    all.push_back(plan.impl_.get());
-  }
-  return publish_plans(all, {});
+  return publish_plans(map_to_vector(plans, [](const Plan& plan) { return plan.impl_.get(); }), {});
 }
 
 }  // namespace zt

@@ -1,6 +1,7 @@
 // Filling a plan's files, all of them or one.
 #include <algorithm>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
@@ -53,11 +54,8 @@ void StagedOutput::write_attachments() {
 }
 
 std::vector<WrittenFile> StagedOutput::written() const {
-  std::vector<WrittenFile> files;
-  for (const OutputFile* file : staged_) {
-    files.push_back({file->path(), file->length()});
-  }
-  return files;
+  return map_to_vector(
+      staged_, [](const OutputFile* file) { return WrittenFile{file->path(), file->length()}; });
 }
 
 Value Plan::write(std::size_t file) {
@@ -79,14 +77,12 @@ Value Plan::write(std::size_t file) {
     staged.create(file);
     StagedOutput::write({&staged, 1});
     plan.check_overwrite();
-    std::vector<Value> losses;
-    std::ranges::transform(range_losses(plan.context, plan.catalog, false),
-                           std::back_inserter(losses), &Loss::what);
+    const std::vector<Loss> losses = range_losses(plan.context, plan.catalog, false);
     return Value::map({{"plan", plan.fingerprint()},
                        {"file", Value::integer(file)},
                        {"path", staged.staging().set_aside()},
                        {"sink", plan.sink->receipt(file)},
-                       {"range", Value::array(std::move(losses))}});
+                       {"range", map_to_array(losses, &Loss::what)}});
   });
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "host/registry.hpp"
@@ -101,9 +102,8 @@ class Discovery {
     auto module = std::make_shared<const Module>(file);
     const Value& name = module->summary()["name"];
     for (const Candidate& other : chosen_) {
-      if (name.is_text() && name == other.module->summary()["name"]) {
-        fail(ErrorKind::Plugin, "{} takes its place", other.module->path());
-      }
+      require_of_plugin(!name.is_text() || name != other.module->summary()["name"],
+                        "{} takes its place", other.module->path());
     }
     found_.push_back({std::move(module)});
   }
@@ -149,8 +149,7 @@ PluginRegistry discover(const PluginOptions& options) {
   for (const std::string& file : options.files) {
     discovery.choose(file);
   }
-  std::vector<std::string> folders(options.folders.size());
-  std::ranges::transform(options.folders, folders.begin(), absolute_path);
+  std::vector<std::string> folders = map_to_vector(options.folders, absolute_path);
   if (options.search) {
     std::ranges::copy(user_folders(), std::back_inserter(folders));
     folders.push_back(install_folder());

@@ -22,10 +22,9 @@ constexpr unsigned char our_class = sizeof(void*) == 8 ? ELFCLASS64 : ELFCLASS32
 constexpr std::uint64_t largest_notes = 64U << 10;
 
 void require_within(const Store& library, std::uint64_t offset, std::uint64_t length) {
-  if (offset > library.size() || length > library.size() - offset) {
-    fail(ErrorKind::Plugin, "the library is cut short at {} bytes; copy or install it again",
-         library.size());
-  }
+  require_of_plugin(within(offset, length, library.size()),
+                    "the library is cut short at {} bytes; copy or install it again",
+                    library.size());
 }
 
 template <class Item>
@@ -41,12 +40,10 @@ Header read_header(const Store& library) {
   if (library.size() >= sizeof header) {
     library.read(0, std::as_writable_bytes(std::span(&header, 1)));
   }
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
-    fail(ErrorKind::Plugin, "it is not a shared library: it has no ELF header");
-  }
-  if (header.e_ident[EI_CLASS] != our_class || header.e_type != ET_DYN) {
-    fail(ErrorKind::Plugin, "it is not a shared library for this kind of machine");
-  }
+  require_of_plugin(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0,
+                    "it is not a shared library: it has no ELF header");
+  require_of_plugin(header.e_ident[EI_CLASS] == our_class && header.e_type == ET_DYN,
+                    "it is not a shared library for this kind of machine");
   return header;
 }
 

@@ -22,9 +22,8 @@ constexpr std::uint64_t largest_text = 16U << 20;
 
 std::string read_text(const std::string& path) {
   const auto file = Store::open(path);
-  if (file->size() == 0 || file->size() > largest_text) {
-    fail(ErrorKind::Plugin, "a file of {} bytes is no descriptor", file->size());
-  }
+  require_of_plugin(file->size() != 0 && file->size() <= largest_text,
+                    "a file of {} bytes is no descriptor", file->size());
   return read_all({file, 0, file->size()});
 }
 
@@ -41,12 +40,9 @@ Value stored_summary(const std::string& library, std::string_view build) {
   if (build.empty() || ::access(path.c_str(), R_OK) != 0) {
     return {};
   }
-  try {
-    const Value file = parse_json(read_text(path), Limits(), JsonTags::Exact);
-    return file["for"].equivalent(stamp(build)) ? file["plugin"] : Value();
-  } catch (const Error&) {
-    return {};
-  }
+  const Value file =
+      or_nothing([&] { return parse_json(read_text(path), Limits(), JsonTags::Exact); });
+  return file["for"].equivalent(stamp(build)) ? file["plugin"] : Value();
 }
 
 }  // namespace
@@ -65,9 +61,8 @@ zt_plugin_entry_function load_entry(const std::string& path) {
       fail(ErrorKind::Plugin, "it cannot be loaded: {}", error.what());
     }
   }
-  if (!library.has(entry_name)) {
-    fail(ErrorKind::Plugin, "it is not a plugin: it does not export {}", entry_name);
-  }
+  require_of_plugin(library.has(entry_name), "it is not a plugin: it does not export {}",
+                    entry_name);
   return &library.get<std::remove_pointer_t<zt_plugin_entry_function>>(entry_name);
 }
 
@@ -93,10 +88,9 @@ zt_plugin Module::load() const {
   const std::lock_guard lock(mutex_);
   if (!plugin_) {
     const zt_plugin plugin = enter(load_entry(path_));
-    if (!summarize(plugin).equivalent(summary_)) {
-      fail(ErrorKind::Plugin, "it does not offer what {}{} says; remove that file", path_,
-           summary_extension);
-    }
+    require_of_plugin(summarize(plugin).equivalent(summary_),
+                      "it does not offer what {}{} says; remove that file", path_,
+                      summary_extension);
     plugin_ = plugin;
   }
   return *plugin_;
@@ -104,9 +98,7 @@ zt_plugin Module::load() const {
 
 std::string make_summary_file(const std::string& path) {
   const std::string build = build_id(*Store::open(path));
-  if (build.empty()) {
-    fail(ErrorKind::Plugin, "it has no build id; have the linker add one");
-  }
+  require_of_plugin(!build.empty(), "it has no build id; have the linker add one");
   const Value file =
       Value::map({{"for", stamp(build)}, {"plugin", summarize(enter(load_entry(path)))}});
   return write_json(file, {}, JsonTags::Exact) + "\n";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
@@ -58,12 +59,8 @@ void append_profiles(std::vector<ProfileEntry>& profiles, const std::vector<Entr
 void add_entry(std::vector<Entry>& held, const Entry& entry, const KindInfo& kind) {
   const std::string what = fmt::format("{} '{}'", kind.noun, entry.name);
   if (const auto holder = std::ranges::find(held, entry.name, &Entry::name); holder != held.end()) {
-    if (holder->file.empty()) {
-      fail(ErrorKind::Plugin, "{} is the library's own", what);
-    }
-    if (holder->file == entry.file) {
-      fail(ErrorKind::Plugin, "it offers {} twice", what);
-    }
+    require_of_plugin(!holder->file.empty(), "{} is the library's own", what);
+    require_of_plugin(holder->file != entry.file, "it offers {} twice", what);
     if (!displaces({entry.file, entry.chosen}, {holder->file, holder->chosen}, what)) {
       return;
     }
@@ -81,11 +78,8 @@ Value describe(const PluginRegistry::Member& member, const Vocabulary& vocabular
       {"version", text_of(summary["version"])},
       {"path", member.module->path()}};
   for (const KindInfo& kind : std::span(kinds).first(first_profile_kind)) {
-    std::vector<Value> items = items_of(summary[kind.list]);
-    for (Value& item : items) {
-      item = without_entry(item, "traits");
-    }
-    fields.emplace_back(kind.list, Value::array(std::move(items)));
+    const auto for_users = [](const Value& item) { return without_entry(item, "traits"); };
+    fields.emplace_back(kind.list, map_to_array(items_of(summary[kind.list]), for_users));
   }
   std::vector<Value> profiles;
   for (const KindInfo& kind : std::span(kinds).subspan(first_profile_kind)) {
@@ -190,17 +184,14 @@ std::span<const Entry> entries(const Plugins& plugins, PluginKind kind) {
 }
 
 const Entry* find_entry(const Plugins& plugins, PluginKind kind, std::string_view name) {
-  const auto all = entries(plugins, kind);
-  const auto found = std::ranges::find(all, name, &Entry::name);
-  return found != all.end() ? &*found : nullptr;
+  return find_named(entries(plugins, kind), name);
 }
 
 const Entry& require_entry(const Plugins& plugins, PluginKind kind, std::string_view name) {
   if (const Entry* found = find_entry(plugins, kind, name)) {
     return *found;
   }
-  std::vector<std::string> names;
-  std::ranges::transform(entries(plugins, kind), std::back_inserter(names), &Entry::name);
+  const std::vector<std::string> names = map_to_vector(entries(plugins, kind), &Entry::name);
   const host::KindInfo& info = host::kinds.at(static_cast<std::size_t>(kind));
   throw missing_plugin(plugins,
                        fmt::format("no plugin {} {} '{}'{}{}", info.verb, info.noun, name,

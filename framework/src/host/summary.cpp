@@ -21,35 +21,26 @@ constexpr std::size_t largest_struct = 1U << 16;
 template <class Struct>
 Struct sized_at_least(const Struct* theirs, std::size_t least, std::string_view type) {
   const std::size_t size = theirs->size;
-  if (size < least || size > largest_struct || size % alignof(Struct) != 0) {
-    fail(ErrorKind::Plugin, "its {0} says that its size is {1}; set `size` to sizeof({0})", type,
-         size);
-  }
+  require_of_plugin(size >= least && size <= largest_struct && size % alignof(Struct) == 0,
+                    "its {0} says that its size is {1}; set `size` to sizeof({0})", type, size);
   return bridge::read_struct(theirs);
 }
 
 Value text(const char* optional) { return optional != nullptr ? optional : ""; }
 
 Value name(const char* required, std::string_view type) {
-  if (required == nullptr || *required == '\0' || !is_utf8(required)) {
-    fail(ErrorKind::Plugin, "its {} has no name, or one that is not UTF-8", type);
-  }
+  require_of_plugin(required != nullptr && *required != '\0' && is_utf8(required),
+                    "its {} has no name, or one that is not UTF-8", type);
   return required;
 }
 
 void require_slot(bool present, std::string_view type, std::string_view slot) {
-  if (!present) {
-    fail(ErrorKind::Plugin, "its {0} has no `{1}`, or a `size` that leaves it out", type, slot);
-  }
+  require_of_plugin(present, "its {0} has no `{1}`, or a `size` that leaves it out", type, slot);
 }
 
 template <class Item, class Describe>
 Value list(const Item* const* items, Describe describe) {
-  std::vector<Value> result;
-  for (const Item* item : bridge::list_of(items)) {
-    result.push_back(describe(item));
-  }
-  return Value::array(std::move(result));
+  return map_to_array(bridge::list_of(items), describe);
 }
 
 Value option(const zt_option* theirs) {
@@ -185,17 +176,13 @@ constexpr std::array<KindInfo, kind_count> kinds = {
 
 zt_plugin enter(zt_plugin_entry_function entry) {
   const zt_plugin* theirs = call(entry);
-  if (theirs == nullptr) {
-    fail(ErrorKind::Plugin, "it declined this host: its entry function returned NULL");
-  }
+  require_of_plugin(theirs != nullptr, "it declined this host: its entry function returned NULL");
   // Every major version starts with `size` and `abi_major`.
   const zt_plugin ours = sized_at_least(theirs, offsetof(zt_plugin, name), "zt_plugin");
-  if (ours.abi_major != ZT_ABI_MAJOR) {
-    fail(ErrorKind::Plugin,
-         "it was built for major version {} of the plugin interface, and this host has version "
-         "{}; get a build of it for this host",
-         ours.abi_major, ZT_ABI_MAJOR);
-  }
+  require_of_plugin(ours.abi_major == ZT_ABI_MAJOR,
+                    "it was built for major version {} of the plugin interface, and this host has "
+                    "version {}; get a build of it for this host",
+                    ours.abi_major, ZT_ABI_MAJOR);
   return ours;
 }
 
@@ -234,3 +221,7 @@ std::vector<OptionInfo> options_of(const Value& field) {
 }
 
 }  // namespace zt::host
+
+std::vector<zt::OptionInfo> zt::bridge::import_options(const zt_option* const* options) {
+  return host::options_of(host::list(options, host::option));
+}

@@ -55,13 +55,8 @@ Value foreign_hints(const Catalog& catalog, std::string_view own) {
 
 // Tensors that it does not name follow by name, so a sorted model needs none.
 Value tensor_order(const Catalog& catalog) {
-  ArrayBuilder names;
-  if (!std::ranges::is_sorted(catalog.tensors, {}, &TensorInfo::name)) {
-    for (const TensorInfo& tensor : catalog.tensors) {
-      names.add_text(tensor.name);
-    }
-  }
-  return std::move(names).finish();
+  const bool sorted = std::ranges::is_sorted(catalog.tensors, {}, &TensorInfo::name);
+  return sorted ? Value::array({}) : map_to_array(catalog.tensors, &TensorInfo::name);
 }
 
 class Fitter {
@@ -160,7 +155,7 @@ class Fitter {
   }
 
   void fit_attributes() {
-    ArrayBuilder spelled;
+    ArrayBuilder as_json;
     Entries forms;
     for (const auto& [key, given] : catalog_.attributes.entries()) {
       if (key.as_text() == origin_key || key.as_text() == attachments_key) {
@@ -173,11 +168,11 @@ class Fitter {
         forms.emplace_back(key, std::move(form));
       }
       if (!held) {
-        spelled.add(key);
+        as_json.add(key);
       }
       attributes_.emplace_back(key, held ? value : to_json_fallback(value));
     }
-    const Value keys = std::move(spelled).finish();
+    const Value keys = std::move(as_json).finish();
     if (keys.size() > 0 && !recorded_) {
       options_.lose({"attributes",
                      fmt::format("the types of {} attributes, such as {}, which become text",
@@ -237,11 +232,7 @@ class Fitter {
     record_.insert(record_.begin(),
                    {{"version", Value::integer(origin_version)}, {"format", first_format_}});
     if (order_matters_ && !holds(ZT_HOLDS_KEY_ORDER)) {
-      ArrayBuilder keys;
-      for (const auto& [key, value] : catalog_.attributes.entries()) {
-        keys.add(key);
-      }
-      note("keys", std::move(keys).finish());
+      note("keys", map_to_array(catalog_.attributes.entries(), &Value::Entry::first));
     }
     if (!model_.homecoming && !holds(ZT_HOLDS_TENSOR_ORDER)) {
       record_.emplace_back("tensors", tensor_order(catalog_));

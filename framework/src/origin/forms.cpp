@@ -3,6 +3,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "origin/fitting.hpp"
@@ -12,8 +13,6 @@ namespace zt {
 namespace {
 
 using Kind = Value::Kind;
-
-bool is_float(Kind kind) { return kind >= Kind::Float && kind <= Kind::F64; }
 
 bool has_width(Kind kind) {
   return packed_width(kind) != 0 && kind != Kind::Bool && kind != Kind::Integer &&
@@ -54,9 +53,9 @@ Value packed_form(const Value& value, const PackedArray& array) {
 }
 
 Value mixed_form(const Value& value, bool map_order) {
-  std::vector<Value> forms(value.size());
-  for (std::size_t i = 0; i < forms.size(); ++i) {
-    forms[i] = form_of(value.item(i), map_order);
+  std::vector<Value> forms = items_of(value);
+  for (Value& item : forms) {
+    item = form_of(item, map_order);
   }
   if (std::ranges::adjacent_find(forms, std::not_equal_to<>()) != forms.end()) {
     return Value::map({{"items", Value::array(std::move(forms))}});
@@ -86,12 +85,9 @@ std::optional<Value> scalar_as(const Value& value, Kind kind) {
     return result.equivalent(Value::real(*value.as_double())) ? std::optional(result)
                                                               : std::nullopt;
   }
-  if (kind >= Kind::Integer && kind <= Kind::U64 && value.is_integer()) {
-    try {
-      return Value::from_bits(kind, value.bits(), value.negative());
-    } catch (const Error&) {
-      return std::nullopt;
-    }
+  if (is_integer(kind) && value.is_integer()) {
+    return or_nothing(
+        [&] { return std::optional(Value::from_bits(kind, value.bits(), value.negative())); });
   }
   return value.kind() == kind ? std::optional(value) : std::nullopt;
 }

@@ -32,18 +32,14 @@ TensorInfo part_as_tensor(const Vocabulary& vocabulary, std::string_view format,
 }
 
 Value describe_split(const TensorInfo& tensor) {
-  ArrayBuilder shape;
-  for (const std::uint64_t dimension : tensor.shape) {
-    shape.add(Value::integer(dimension));
-  }
-  ArrayBuilder parts;
-  for (const PartInfo& part : tensor.parts) {
-    parts.add(Value::map({{"name", part.name}, {"type", part.type}}));
-  }
+  const auto dimension = [](std::uint64_t extent) { return Value::integer(extent); };
+  const auto describe = [](const PartInfo& part) {
+    return Value::map({{"name", part.name}, {"type", part.type}});
+  };
   return Value::map({{"name", tensor.name},
-                     {"shape", std::move(shape).finish()},
+                     {"shape", map_to_array(tensor.shape, dimension)},
                      {"layout", tensor.layout},
-                     {"parts", std::move(parts).finish()}});
+                     {"parts", map_to_array(tensor.parts, describe)}});
 }
 
 template <class Content>
@@ -68,8 +64,7 @@ TensorInfo assemble(const Value& split, const Positions& positions,
   for (std::size_t i = 0; i < split["shape"].size(); ++i) {
     joined.shape.push_back(required(split["shape"].item(i).as_unsigned()));
   }
-  for (std::size_t i = 0; i < split["parts"].size(); ++i) {
-    const Value described = split["parts"].item(i);
+  for (const Value& described : items_of(split["parts"])) {
     const std::string name = required_text(described["name"]);
     const auto found = positions.find(joined.name + "." + name);
     const TensorInfo* piece = found != positions.end() ? &tensors[found->second] : nullptr;
@@ -126,8 +121,7 @@ void join_parts(const Context& context, const Value& splits,
     positions.emplace(tensors[i].name, i);
   }
   std::vector<bool> absorbed(tensors.size());
-  for (std::size_t i = 0; i < splits.size(); ++i) {
-    const Value split = splits.item(i);
+  for (const Value& split : items_of(splits)) {
     try {
       std::vector<std::size_t> pieces;
       TensorInfo joined = assemble(split, positions, tensors, pieces);
@@ -143,13 +137,8 @@ void join_parts(const Context& context, const Value& splits,
            fmt::format("the tensor {} stays in pieces: {}", to_json(split["name"]), error.cause()));
     }
   }
-  std::vector<TensorInfo> kept;
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (!absorbed[i]) {
-      kept.push_back(std::move(tensors[i]));
-    }
-  }
-  tensors = std::move(kept);
+  std::erase_if(tensors,
+                [&](const TensorInfo& tensor) { return absorbed[&tensor - tensors.data()]; });
 }
 
 }  // namespace zt

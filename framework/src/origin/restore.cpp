@@ -29,7 +29,8 @@ class Ranks {
       }
     }
   }
-  bool contains(std::string_view name) const { return index_.find(name, name_at_).has_value(); }
+
+  bool contains(std::string_view name) const { return (*this)[name] != SIZE_MAX; }
   // Past all others for a name that is not there.
   std::size_t operator[](std::string_view name) const {
     return index_.find(name, name_at_).value_or(SIZE_MAX);
@@ -49,31 +50,22 @@ class Ranks {
 // A stable sort by key(item), which is computed once for each.
 template <class Item, class Key>
 void sort_by(std::vector<Item>& items, const Key& key) {
-  std::vector<std::pair<decltype(key(items[0])), std::size_t>> order;
-  order.reserve(items.size());
-  for (const Item& item : items) {
-    order.emplace_back(key(item), order.size());
-  }
+  std::size_t position = 0;
+  auto order =
+      map_to_vector(items, [&](const Item& item) { return std::pair(key(item), position++); });
   std::ranges::sort(order);
-  std::vector<Item> sorted;
-  sorted.reserve(items.size());
-  for (const auto& [rank, index] : order) {
-    sorted.push_back(std::move(items[index]));
-  }
-  items = std::move(sorted);
+  items = map_to_vector(order, [&](const auto& rank) { return std::move(items[rank.second]); });
 }
 
 Value exact(const Value& stored) { return with_form(stored["value"], stored["form"]); }
 
-Value parse_spelled(const Context& context, const Value& value) {
-  try {
-    return value.is_text() ? parse_json(*value.as_text(), context.limits, JsonTags::Exact) : value;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Malformed) {
-      throw;
-    }
-    return value;
+// Text that is no JSON stays as it is.
+Value from_json_fallback(const Context& context, Value value) {
+  if (value.is_text()) {
+    catch_error(ErrorKind::Malformed,
+                [&] { value = parse_json(*value.as_text(), context.limits, JsonTags::Exact); });
   }
+  return value;
 }
 
 // Runs `body` on the map in one of our two attributes. What it cannot read is a loss, and no
@@ -85,7 +77,7 @@ void consume(const Context& context, Catalog& catalog, std::string_view key, con
   if (found == nullptr) {
     return;
   }
-  const Value map = parse_spelled(context, *found);
+  const Value map = from_json_fallback(context, *found);
   catalog.attributes = without_entry(catalog.attributes, key);
   try {
     if (!map.is_map()) {
@@ -118,13 +110,13 @@ void restore_attachments(const Value& files, Catalog& catalog) {
 
 void restore_attributes(const Context& context, const Value& record, Catalog& catalog) {
   const Ranks added(record["added"]);
-  const Ranks spelled(record["json"]);
+  const Ranks as_json(record["json"]);
   std::vector<Value::Entry> entries;
   entries.reserve(catalog.attributes.size());
   for (const auto& [key, value] : catalog.attributes.entries()) {
     const std::string_view name = key.as_text().value_or("");
     if (!added.contains(name)) {
-      const Value parsed = spelled.contains(name) ? parse_spelled(context, value) : value;
+      const Value parsed = as_json.contains(name) ? from_json_fallback(context, value) : value;
       entries.emplace_back(key, with_form(parsed, record["forms"][name]));
     }
   }

@@ -23,10 +23,9 @@ constexpr std::uint64_t batch_bytes = 1U << 20;
 constexpr std::uint64_t usual_piece = 512U << 10;
 
 // What a piece is best a multiple of.
-std::uint64_t granule_of(const PartInfo& part) {
-  const Reader* reader = part.reader.get();
-  const std::uint64_t granule = reader != nullptr && !reader->sequential() ? reader->granule() : 0;
-  return std::max<std::uint64_t>(std::min(granule, part.length), 1);
+std::uint64_t piece_unit(const PartInfo& part) {
+  return std::max<std::uint64_t>(std::min(is_sequential(part) ? 0 : granule_of(part), part.length),
+                                 1);
 }
 
 }  // namespace
@@ -36,9 +35,8 @@ std::uint64_t reading_bytes(const TensorInfo& tensor) {
   const auto held_for = [](const TensorInfo& read) {
     std::uint64_t bytes = 0;
     for (const PartInfo& part : read.parts) {
-      bytes += part.reader && read.inputs.empty()
-                   ? 2 * std::min({part.reader->granule(), part.length, largest_granule})
-                   : 0;
+      bytes +=
+          read.inputs.empty() ? 2 * std::min({granule_of(part), part.length, largest_granule}) : 0;
     }
     return bytes;
   };
@@ -82,7 +80,7 @@ Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& pla
 
 std::uint64_t Pass::bytes_at_once(const StreamItem& item) {
   const PartInfo& part = *item.part;
-  const std::uint64_t granule = granule_of(part);
+  const std::uint64_t granule = piece_unit(part);
   const std::uint64_t piece = item.piece != 0 ? item.piece : std::max(usual_piece, granule);
   const bool whole = item.tensor->inputs.empty() && granule > 1 && (item.piece % granule == 0);
   // A piece is held as it was stored, as it is, and as it will be stored.
@@ -91,9 +89,9 @@ std::uint64_t Pass::bytes_at_once(const StreamItem& item) {
 }
 
 void Pass::cut(const Context& context, std::uint64_t wanted) {
-  sequential_ = part_.reader && part_.reader->sequential();
+  sequential_ = is_sequential(part_);
   if (wanted == 0) {
-    const std::uint64_t unit = std::lcm(granule_of(part_), rule_.unit);
+    const std::uint64_t unit = std::lcm(piece_unit(part_), rule_.unit);
     piece_ = std::max(unit, usual_piece / unit * unit);
     return;
   }
@@ -133,9 +131,7 @@ std::string Pass::finish() {
       reject("Digest", "part '{}' is corrupt: its bytes hash to {}, but the file says {}",
              part_.name, found, part_.digest);
     }
-    if (part_.reader) {
-      part_.reader->finish();
-    }
+    finish_part(part_);
   });
   return xxh3;
 }

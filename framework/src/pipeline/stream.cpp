@@ -68,7 +68,7 @@ class Streamer {
       : context_(context),
         items_(items),
         plan_(plan),
-        progress_(context, plan.task, total),
+        total_(total),
         digests_(plan.digests ? items.size() : 0) {
     std::map<std::pair<const TensorInfo*, std::uint64_t>, std::size_t> leaders;
     for (const StreamItem& item : items) {
@@ -186,8 +186,20 @@ class Streamer {
       plan_.deliver(piece);
       delivery_.advance();
     }
-    progress_.add(piece.bytes.size());
+    if (context_.progress) {
+      report_progress(piece.bytes.size());
+    }
     return true;
+  }
+
+  // A worker does not wait for another's report, unless it has the last bytes.
+  void report_progress(std::uint64_t bytes) {
+    const bool last = done_.fetch_add(bytes) + bytes == total_;
+    const auto lock =
+        last ? std::unique_lock(reporting_) : std::unique_lock(reporting_, std::try_to_lock);
+    if (lock) {
+      context_.progress({plan_.task, done_, total_});
+    }
   }
 
   void abandon() {
@@ -204,7 +216,9 @@ class Streamer {
   const Context& context_;
   std::span<const StreamItem> items_;
   const StreamPlan& plan_;
-  ProgressMeter progress_;
+  std::uint64_t total_;
+  std::atomic<std::uint64_t> done_ = 0;
+  std::mutex reporting_;
   std::vector<std::string> digests_;
   Sequencer delivery_;
   std::atomic<bool> stopped_ = false;

@@ -14,6 +14,7 @@ namespace zt {
 namespace {
 
 constexpr std::array registry_entries = {
+#include "base/containers.hpp"
 #include "registry.inc"
 };
 
@@ -34,28 +35,16 @@ struct FirstError final : google::protobuf::io::ErrorCollector {
   std::string text;
 };
 
-template <class Repeated, class Convert>
-auto convert_each(const Repeated& items, const Convert& convert) {
-  std::vector<decltype(convert(items[0]))> result;
-  result.reserve(items.size());
-  for (const auto& item : items) {
-    result.push_back(convert(item));
-  }
-  return result;
-}
-
 DType read_dtype(const std::string& name) {
   const std::optional<DType> dtype = parse_dtype(name);
-  if (!dtype) {
-    fail(ErrorKind::Plugin, "the descriptor's dtype '{}' is no storage type, such as u8 or f16",
-         name);
-  }
+  require_of_plugin(dtype.has_value(),
+                    "the descriptor's dtype '{}' is no storage type, such as u8 or f16", name);
   return *dtype;
 }
 
 PartSpec read_part_spec(const registry::Part& part) {
   PartSpec spec{.name = part.name(),
-                .dtypes = convert_each(part.dtype(), read_dtype),
+                .dtypes = map_to_vector(part.dtype(), read_dtype),
                 .type = part.type(),
                 .may_be_absent = part.may_be_absent()};
   if (part.has_block_bytes()) {
@@ -82,8 +71,8 @@ AttributeSpec read_attribute(const registry::Attribute& attribute) {
       .name = attribute.name(),
       .kind = static_cast<AttributeSpec::Kind>(attribute.kind()),
       .may_be_absent = attribute.may_be_absent(),
-      .choices = convert_each(attribute.integer(), [](auto item) { return Value::integer(item); }),
-      .keys = convert_each(attribute.keys(), read_attribute)};
+      .choices = map_to_vector(attribute.integer(), [](auto item) { return Value::integer(item); }),
+      .keys = map_to_vector(attribute.keys(), read_attribute)};
   spec.choices.insert(spec.choices.end(), attribute.text().begin(), attribute.text().end());
   if (attribute.has_minimum()) {
     spec.minimum = attribute.minimum();
@@ -92,8 +81,8 @@ AttributeSpec read_attribute(const registry::Attribute& attribute) {
 }
 
 LayoutSpec read_layout(const registry::Layout& layout) {
-  return {.parts = convert_each(layout.parts(), read_part_spec),
-          .attributes = convert_each(layout.attributes(), read_attribute),
+  return {.parts = map_to_vector(layout.parts(), read_part_spec),
+          .attributes = map_to_vector(layout.attributes(), read_attribute),
           .block_elements = layout.block_elements(),
           .blocks_cross_rows = layout.blocks_cross_rows(),
           .min_rank = layout.min_rank(),
@@ -111,7 +100,7 @@ Descriptor read_profile(std::shared_ptr<const registry::Profile> message) {
   }
   Descriptor descriptor{.id = profile.id(),
                         .summary = profile.summary(),
-                        .aliases = convert_each(profile.aliases(), read_alias),
+                        .aliases = map_to_vector(profile.aliases(), read_alias),
                         .message = std::move(message)};
   if (profile.has_layout()) {
     descriptor.layout = read_layout(profile.layout());
@@ -136,53 +125,46 @@ using Length = PartSpec::Length;
 constexpr std::uint64_t largest_block = std::uint64_t{1} << 24;
 constexpr std::uint64_t widest_element = 1024;
 
-template <class... Args>
-void require(bool holds, fmt::format_string<Args...> cause, Args&&... args) {
-  if (!holds) {
-    fail(ErrorKind::Plugin, cause, std::forward<Args>(args)...);
-  }
-}
-
 template <class Spec>
 void check_names(const std::vector<Spec>& specs, std::string_view what) {
   for (const Spec& spec : specs) {
-    require(!spec.name.empty(), "every {} needs a name", what);
-    require(std::ranges::count(specs, spec.name, &Spec::name) == 1, "the {} '{}' is declared twice",
-            what, spec.name);
+    require_of_plugin(!spec.name.empty(), "every {} needs a name", what);
+    require_of_plugin(std::ranges::count(specs, spec.name, &Spec::name) == 1,
+                      "the {} '{}' is declared twice", what, spec.name);
   }
 }
 
 void check_attributes(const std::vector<AttributeSpec>& attributes) {
   check_names(attributes, "attribute");
   for (const AttributeSpec& attribute : attributes) {
-    require(attribute.keys.empty() || attribute.kind == AttributeSpec::Kind::Map,
-            "the attribute '{}' has keys, so its kind must be MAP", attribute.name);
+    require_of_plugin(attribute.keys.empty() || attribute.kind == AttributeSpec::Kind::Map,
+                      "the attribute '{}' has keys, so its kind must be MAP", attribute.name);
     check_attributes(attribute.keys);
   }
 }
 
 void check_part(const LayoutSpec& layout, const PartSpec& part) {
-  require(part.type.empty() || !part.dtypes.empty(), "the part '{}' has a type but no dtype",
-          part.name);
+  require_of_plugin(part.type.empty() || !part.dtypes.empty(),
+                    "the part '{}' has a type but no dtype", part.name);
   if (part.length == Length::Block) {
-    require(layout.block_elements != 0, "the part '{}' has block_bytes, so set block_elements",
-            part.name);
-    require(part.bytes != 0 && part.bytes <= largest_block,
-            "the block_bytes of '{}' must be from 1 to {}", part.name, largest_block);
+    require_of_plugin(layout.block_elements != 0,
+                      "the part '{}' has block_bytes, so set block_elements", part.name);
+    require_of_plugin(part.bytes != 0 && part.bytes <= largest_block,
+                      "the block_bytes of '{}' must be from 1 to {}", part.name, largest_block);
   }
   if (part.length == Length::Index || part.length == Length::Coordinate) {
-    const auto other = std::ranges::find(layout.parts, part.counted_by, &PartSpec::name);
-    require(other != layout.parts.end() && !other->may_be_absent,
-            "the part '{}' is counted by '{}', which must be a required part", part.name,
-            part.counted_by);
+    const PartSpec* other = find_named(layout.parts, part.counted_by);
+    require_of_plugin(other != nullptr && !other->may_be_absent,
+                      "the part '{}' is counted by '{}', which must be a required part", part.name,
+                      part.counted_by);
   }
 }
 
 void check_layout(const LayoutSpec& layout) {
-  require(!layout.parts.empty(), "a layout needs at least one part");
-  require(layout.min_rank <= layout.max_rank, "min_rank is above max_rank");
-  require(layout.block_elements <= largest_block, "block_elements must be at most {}",
-          largest_block);
+  require_of_plugin(!layout.parts.empty(), "a layout needs at least one part");
+  require_of_plugin(layout.min_rank <= layout.max_rank, "min_rank is above max_rank");
+  require_of_plugin(layout.block_elements <= largest_block, "block_elements must be at most {}",
+                    largest_block);
   check_names(layout.parts, "part");
   for (const PartSpec& part : layout.parts) {
     check_part(layout, part);
@@ -193,9 +175,8 @@ void check_layout(const LayoutSpec& layout) {
 }  // namespace
 
 Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    fail(ErrorKind::Plugin, "the descriptor is in UTF-16; save it as UTF-8");
-  }
+  require_of_plugin(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"),
+                    "the descriptor is in UTF-16; save it as UTF-8");
   text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
   // Protobuf ends a comment only at LF, so one that ends at CR would swallow the fields after it.
   std::string lines(text);
@@ -208,34 +189,31 @@ Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
   parser.AllowUnknownField(unknown == UnknownFields::Ignore);
   parser.SetRecursionLimit(deepest_message);
   const auto profile = std::make_shared<registry::Profile>();
-  if (!parser.ParseFromString(lines, profile.get()) || !error.text.empty()) {
-    fail(ErrorKind::Plugin, "the descriptor is not a profile in Protobuf's text format: {}",
-         error.text);
-  }
+  require_of_plugin(parser.ParseFromString(lines, profile.get()) && error.text.empty(),
+                    "the descriptor is not a profile in Protobuf's text format: {}", error.text);
   return read_profile(profile);
 }
 
 std::vector<Descriptor> registry_descriptors() {
-  return convert_each(registry_entries, [](std::string_view entry) {
+  return map_to_vector(registry_entries, [](std::string_view entry) {
     const auto profile = std::make_shared<registry::Profile>();
-    if (!profile->ParseFromArray(entry.data(), static_cast<int>(entry.size()))) {
-      fail(ErrorKind::Plugin, "the built-in registry is damaged; rebuild libzt");
-    }
+    require_of_plugin(profile->ParseFromArray(entry.data(), static_cast<int>(entry.size())),
+                      "the built-in registry is damaged; rebuild libzt");
     return read_profile(profile);
   });
 }
 
 void check_descriptor(const Descriptor& descriptor) {
-  require(!descriptor.id.empty(), "the descriptor has no id");
+  require_of_plugin(!descriptor.id.empty(), "the descriptor has no id");
   try {
     for (const auto& [format, name] : descriptor.aliases) {
-      require(!format.empty() && !name.empty(), "an alias needs a format and a name");
+      require_of_plugin(!format.empty() && !name.empty(), "an alias needs a format and a name");
     }
     if (descriptor.kind == ProfileKind::Layout) {
       check_layout(descriptor.layout);
     } else if (descriptor.kind == ProfileKind::Type) {
-      require(descriptor.type.bits != 0 && descriptor.type.bits <= widest_element,
-              "bits must be from 1 to {}", widest_element);
+      require_of_plugin(descriptor.type.bits != 0 && descriptor.type.bits <= widest_element,
+                        "bits must be from 1 to {}", widest_element);
     }
   } catch (const Error& error) {
     fail(error.kind(), "the descriptor of {} is wrong: {}", descriptor.id, error.cause());

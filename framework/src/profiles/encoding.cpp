@@ -17,7 +17,7 @@ class StoredBytes final : public Reader {
   explicit StoredBytes(Location location) : location_(std::move(location)) {}
 
   void read(std::uint64_t offset, MutableByteSpan out) const override {
-    if (offset > location_.length || out.size() > location_.length - offset) {
+    if (!within(offset, out.size(), location_.length)) {
       fail(ErrorKind::Malformed, "they refer to {} bytes at offset {}, but there are only {}",
            out.size(), offset, location_.length);
     }
@@ -85,9 +85,7 @@ class Decoder final : public Reader {
     const auto stored = std::make_shared<const StoredBytes>(stored_);
     const zt_reader* reader = nullptr;
     bridge::check(slots->open(slots->self, stored->slots(), stored_.length, length_, &reader));
-    if (reader == nullptr) {
-      fail(ErrorKind::Plugin, "the `open` of {} gave no reader", id_);
-    }
+    require_of_plugin(reader != nullptr, "the `open` of {} gave no reader", id_);
     return bridge::import_reader(reader, stored);
   }
 
@@ -116,21 +114,18 @@ Encoder::Encoder(const ChosenEncoding& encoding, const PartInfo& part)
   const zt_encoder* given = nullptr;
   bridge::check(encoding.slots->begin(encoding.slots->self, &exported, &options, &given));
   slots_ = given != nullptr ? bridge::own(given) : nullptr;
-  if (!slots_ || slots_->encode == nullptr || frame_length() > longest_frame ||
-      max_encoded_length() > 2 * longest_frame) {
-    fail(ErrorKind::Plugin, "the `begin` of {} must give an encoder with frames of at most 1 GiB",
-         id_);
-  }
+  require_of_plugin(slots_ && slots_->encode != nullptr && frame_length() <= longest_frame &&
+                        max_encoded_length() <= 2 * longest_frame,
+                    "the `begin` of {} must give an encoder with frames of at most 1 GiB", id_);
 }
 
 std::size_t Encoder::encode(std::uint64_t frame, ByteSpan bytes, MutableByteSpan out) const {
   std::size_t written = 0;
   bridge::check(
       slots_->encode(slots_->self, frame, bridge::str(sdk::as_text(bytes)), out.data(), &written));
-  if (written > max_encoded_length()) {
-    fail(ErrorKind::Plugin, "{} wrote a frame of {} bytes, past its max_encoded_length of {}", id_,
-         written, max_encoded_length());
-  }
+  require_of_plugin(written <= max_encoded_length(),
+                    "{} wrote a frame of {} bytes, past its max_encoded_length of {}", id_, written,
+                    max_encoded_length());
   return written;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "profiles/profile.hpp"
 
@@ -21,10 +22,9 @@ bool is_namespaced(std::string_view id) {
 }
 
 void add_code(Profile& profile, const ProfileEntry& entry) {
-  if (entry.kind != profile.descriptor->kind) {
-    fail(ErrorKind::Plugin, "{} is described as the kind '{}', but its code is of the kind '{}'",
-         profile.id(), to_string(profile.descriptor->kind), to_string(entry.kind));
-  }
+  require_of_plugin(entry.kind == profile.descriptor->kind,
+                    "{} is described as the kind '{}', but its code is of the kind '{}'",
+                    profile.id(), to_string(profile.descriptor->kind), to_string(entry.kind));
   if (!profile.code.empty() && !profile.code.back()->entry().claim.file.empty()) {
     if (!displaces(entry.claim, profile.code.back()->entry().claim, profile.id())) {
       return;
@@ -37,12 +37,9 @@ void add_code(Profile& profile, const ProfileEntry& entry) {
 std::string add_described(Impl& impl, const ProfileEntry& entry) {
   Descriptor descriptor = parse_descriptor(entry.descriptor);
   std::string id = descriptor.id;
-  if (!entry.id.empty() && entry.id != id) {
-    fail(ErrorKind::Plugin, "the profile {} has the descriptor of {}", entry.id, id);
-  }
-  if (!is_namespaced(id)) {
-    fail(ErrorKind::Plugin, "the id '{}' must have the form vendor.name/1", id);
-  }
+  require_of_plugin(entry.id.empty() || entry.id == id, "the profile {} has the descriptor of {}",
+                    entry.id, id);
+  require_of_plugin(is_namespaced(id), "the id '{}' must have the form vendor.name/1", id);
   const auto held = impl.profiles.find(id);
   if (held == impl.profiles.end() || displaces(entry.claim, held->second.claim, id)) {
     impl.describe(std::move(descriptor), entry.claim);
@@ -55,10 +52,9 @@ std::string add_described(Impl& impl, const ProfileEntry& entry) {
 
 std::string add_bare_code(Impl& impl, const ProfileEntry& entry) {
   const auto held = impl.profiles.find(entry.id);
-  if (held == impl.profiles.end()) {
-    fail(ErrorKind::Plugin, "there is code for '{}', but nothing describes it; give a descriptor",
-         entry.id);
-  }
+  require_of_plugin(held != impl.profiles.end(),
+                    "there is code for '{}', but nothing describes it; give a descriptor",
+                    entry.id);
   // Code that was written for one descriptor is not safe under another that overrides it.
   const bool replaced = held->second.claim.overrides && !entry.claim.overrides;
   if (entry.load && !replaced) {
@@ -94,12 +90,9 @@ void Vocabulary::Impl::describe(Descriptor descriptor, const Claim& claim) {
 }
 
 std::vector<std::string> Vocabulary::Impl::add(std::span<const ProfileEntry> entries) {
-  std::vector<std::string> ids;
-  for (const ProfileEntry& entry : entries) {
-    ids.push_back(entry.descriptor.empty() ? add_bare_code(*this, entry)
-                                           : add_described(*this, entry));
-  }
-  return ids;
+  return map_to_vector(entries, [&](const ProfileEntry& entry) {
+    return entry.descriptor.empty() ? add_bare_code(*this, entry) : add_described(*this, entry);
+  });
 }
 
 void Vocabulary::Impl::replace(Vocabulary& vocabulary, Impl impl) {

@@ -17,7 +17,7 @@ struct ProfileCode {
   zt_encoding encoding{};
 };
 
-// Who gave a descriptor, an alias, code or anything else that a plugin entries.
+// Who gave a descriptor, an alias, code or anything else that a plugin offers.
 struct Claim {
   std::string file{};      // empty for the library itself
   bool overrides = false;  // the user chose it, so it may replace what another file gave

@@ -28,12 +28,6 @@ constexpr std::array<KindRule, 8> kind_rules = {{
     {"a map", [](const Value& value) { return value.is_map(); }},
 }};
 
-std::string show(const Value& value) {
-  constexpr std::size_t longest = 60;
-  const std::string text = to_json(value, {.ascii = true});
-  return text.size() <= longest ? text : text.substr(0, longest) + "...";
-}
-
 // What the value should be and is not; empty if it is right.
 std::string unmet(const AttributeSpec& spec, const Value& value) {
   const KindRule& kind = kind_rules.at(static_cast<std::size_t>(spec.kind));
@@ -42,8 +36,7 @@ std::string unmet(const AttributeSpec& spec, const Value& value) {
   }
   const auto equals = [&](const Value& choice) { return choice.equivalent(value); };
   if (!spec.choices.empty() && std::ranges::none_of(spec.choices, equals)) {
-    std::vector<std::string> choices(spec.choices.size());
-    std::ranges::transform(spec.choices, choices.begin(), show);
+    const std::vector<std::string> choices = map_to_vector(spec.choices, abridged_json);
     return (choices.size() > 1 ? "one of " : "") + join(choices);
   }
   if (spec.minimum && !(value.as_double() >= static_cast<double>(*spec.minimum))) {
@@ -66,7 +59,7 @@ void check_map(const Profile& layout, const std::vector<AttributeSpec>& specs, c
     if (const std::string wanted = unmet(spec, *value); !wanted.empty()) {
       reject_under(layout_rule, layout,
                    fmt::format("the attribute '{}{}' is {}, but must be {}", prefix, spec.name,
-                               show(*value), wanted));
+                               abridged_json(*value), wanted));
     }
     if (!spec.keys.empty()) {
       check_map(layout, spec.keys, *value, fmt::format("{}{}.", prefix, spec.name));
@@ -94,12 +87,12 @@ class LayoutCheck {
   void run() const {
     check_shape();
     check_part_names();
-    check_attributes(profile_, tensor_.attributes);
+    check_map(profile_, layout_.attributes, tensor_.attributes, {});
     for (const PartInfo& part : tensor_.parts) {
-      check_types(*find_spec(layout_, part.name), part);
+      check_types(*find_named(layout_.parts, part.name), part);
     }
     for (const PartInfo& part : tensor_.parts) {
-      check_length(*find_spec(layout_, part.name), part);
+      check_length(*find_named(layout_.parts, part.name), part);
     }
     run_code();
   }
@@ -137,7 +130,7 @@ class LayoutCheck {
       }
     }
     for (const PartInfo& part : tensor_.parts) {
-      if (find_spec(layout_, part.name) == nullptr) {
+      if (find_named(layout_.parts, part.name) == nullptr) {
         refuse("it has a part '{}', which the layout does not", part.name);
       }
     }
@@ -148,11 +141,8 @@ class LayoutCheck {
       return;
     }
     if (std::ranges::find(spec.dtypes, part.dtype) == spec.dtypes.end()) {
-      std::vector<std::string> names;
-      names.reserve(spec.dtypes.size());
-      for (const DType dtype : spec.dtypes) {
-        names.emplace_back(to_string(dtype));
-      }
+      const auto names =
+          map_to_vector(spec.dtypes, [](DType dtype) { return std::string(to_string(dtype)); });
       refuse("the part '{}' has the dtype {}, but must have {}{}", part.name, to_string(part.dtype),
              names.size() > 1 ? "one of " : "", join(names));
     }
@@ -165,8 +155,7 @@ class LayoutCheck {
 
   void check_length(const PartSpec& spec, const PartInfo& part) const {
     if (spec.length == Length::Block) {
-      const std::uint64_t blocks =
-          element_count(tensor_.shape).value_or(0) / layout_.block_elements;
+      const std::uint64_t blocks = elements_of(tensor_) / layout_.block_elements;
       expect_length(part, checked_mul(blocks, spec.bytes));
     } else if (spec.length == Length::Tensor) {
       expect_length(part, spec.bytes);
@@ -201,20 +190,13 @@ class LayoutCheck {
     for (const auto& code : profile_.code) {
       if (code->entry().has_metadata_rules && code->get().layout.check != nullptr) {
         const zt_layout& slots = code->get().layout;
-        const TensorInfo bare = without_bytes();
+        // Metadata rules run on open, where nothing may be read, not even to learn a granule.
+        TensorInfo bare = tensor_;
+        std::ranges::transform(bare.parts, bare.parts.begin(), without_bytes);
         check_rule_result(layout_rule, profile_,
                           slots.check(slots.self, bridge::ExportedTensor(bare).get()));
       }
     }
-  }
-
-  // Metadata rules run on open, where nothing may be read, not even to learn a granule.
-  TensorInfo without_bytes() const {
-    TensorInfo bare = tensor_;
-    for (PartInfo& part : bare.parts) {
-      part = {.name = part.name, .dtype = part.dtype, .type = part.type, .length = part.length};
-    }
-    return bare;
   }
 
   const Vocabulary& vocabulary_;
@@ -224,10 +206,6 @@ class LayoutCheck {
 };
 
 }  // namespace
-
-void check_attributes(const Profile& layout, const Value& attributes) {
-  check_map(layout, layout.layout().attributes, attributes, {});
-}
 
 Value fixed_attributes(const Vocabulary& vocabulary, std::string_view layout) {
   std::vector<Value::Entry> entries;

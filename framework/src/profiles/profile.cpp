@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
@@ -53,14 +54,6 @@ std::vector<const Profile*> abbreviated_by(const Vocabulary& vocabulary, std::st
     }
   }
   return found;
-}
-
-// Keeps those that are preferred, unless none is.
-template <class Preferred>
-void prefer(std::vector<const Profile*>& profiles, const Preferred& preferred) {
-  if (std::ranges::any_of(profiles, preferred)) {
-    std::erase_if(profiles, [&](const Profile* profile) { return !preferred(profile); });
-  }
 }
 
 }  // namespace

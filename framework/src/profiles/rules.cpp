@@ -54,13 +54,6 @@ bool has_data_rules(const Profile& profile) {
                              [](const auto& code) { return code->entry().has_data_rules; });
 }
 
-Checked declared_count(const Vocabulary& vocabulary, const TensorInfo& tensor,
-                       const PartInfo& part) {
-  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
-  const PartSpec* spec = layout != nullptr ? find_spec(layout->layout(), part.name) : nullptr;
-  return spec != nullptr ? value_count(tensor, *spec) : std::nullopt;
-}
-
 }  // namespace
 
 void reject_under(std::string_view rule, const Profile& profile, std::string_view cause) {
@@ -94,9 +87,10 @@ Checked value_count(const TensorInfo& tensor, const PartSpec& spec) {
   return bytes != 0 && counter.length % bytes == 0 ? Checked(counter.length / bytes) : std::nullopt;
 }
 
-const PartSpec* find_spec(const LayoutSpec& layout, std::string_view part) {
-  const auto found = std::ranges::find(layout.parts, part, &PartSpec::name);
-  return found != layout.parts.end() ? &*found : nullptr;
+const PartSpec* find_spec(const Vocabulary& vocabulary, std::string_view layout,
+                          std::string_view part) {
+  const Profile* profile = find_profile(vocabulary, ProfileKind::Layout, layout);
+  return profile != nullptr ? find_named(profile->layout().parts, part) : nullptr;
 }
 
 bool interprets(const Vocabulary& vocabulary, const TensorInfo& tensor) {
@@ -131,7 +125,8 @@ ValueRule value_rule(const Vocabulary& vocabulary, const TensorInfo& tensor, con
   }
   const std::uint64_t bits = type->type().bits;
   const std::uint64_t most = (part.length / bits * 8) + (part.length % bits * 8 / bits);
-  const Checked declared = declared_count(vocabulary, tensor, part);
+  const PartSpec* spec = find_spec(vocabulary, tensor.layout, part.name);
+  const Checked declared = spec != nullptr ? value_count(tensor, *spec) : std::nullopt;
   ValueCheck check{.type = *type,
                    .tensor = tensor.name,
                    .path = part.location.store ? part.location.store->path() : "",

@@ -1,5 +1,7 @@
 #include "zt/vocabulary.hpp"
 
+#include "base/containers.hpp"
+#include "base/value_storage.hpp"
 #include "bridge/services.hpp"
 #include "profiles/builtin/builtin.hpp"
 #include "profiles/profile.hpp"
@@ -65,12 +67,7 @@ Vocabulary::Vocabulary() {
 }
 
 std::vector<std::string> Vocabulary::ids() const {
-  std::vector<std::string> ids;
-  ids.reserve(impl_->profiles.size());
-  for (const auto& [id, profile] : impl_->profiles) {
-    ids.push_back(id);
-  }
-  return ids;
+  return map_to_vector(impl_->profiles, [](const auto& entry) { return entry.first; });
 }
 
 Value Vocabulary::describe(std::string_view id) const {
@@ -87,13 +84,8 @@ Value Vocabulary::describe(std::string_view id) const {
     entries.emplace_back("dtype", to_string(descriptor.type.dtype));
     entries.emplace_back("bits", Value::integer(descriptor.type.bits));
   } else if (descriptor.layout.block_elements != 0) {
-    std::vector<Value> parts;
-    parts.reserve(descriptor.layout.parts.size());
-    for (const PartSpec& part : descriptor.layout.parts) {
-      parts.push_back(describe_part(part));
-    }
     entries.emplace_back("block_elements", Value::integer(descriptor.layout.block_elements));
-    entries.emplace_back("parts", Value::array(std::move(parts)));
+    entries.emplace_back("parts", map_to_array(descriptor.layout.parts, describe_part));
     entries.emplace_back("attributes", fixed_attributes(*this, id));
   }
   return Value::map(std::move(entries));

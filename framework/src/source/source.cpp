@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
@@ -52,7 +53,7 @@ Source SourceState::make(Catalog catalog, const Context& context, bool map, Prov
     catalog.attributes = Value::map();
   }
   auto state = std::make_shared<SourceState>(
-      SourceState{std::move(catalog), context, map, provenance, std::move(manifest), {}, {}, {}});
+      SourceState{std::move(catalog), context, map, provenance, std::move(manifest)});
   in_file(state->catalog.path, [&] {
     validate(*state);
     index(*state, from_files);
@@ -61,14 +62,8 @@ Source SourceState::make(Catalog catalog, const Context& context, bool map, Prov
 }
 
 Source SourceState::derive(const Source& parent, Catalog catalog) {
-  auto state = std::make_shared<SourceState>(SourceState{std::move(catalog),
-                                                         parent.context(),
-                                                         of(parent).map,
-                                                         Provenance::Projection,
-                                                         {},
-                                                         {},
-                                                         {},
-                                                         {}});
+  auto state = std::make_shared<SourceState>(
+      SourceState{std::move(catalog), parent.context(), of(parent).map});
   index(*state, false);
   return Source(std::move(state));
 }
@@ -100,12 +95,7 @@ Provenance Source::provenance() const { return state_->provenance; }
 const Manifest* Source::manifest() const { return state_->manifest.get(); }
 
 std::vector<Tensor> Source::tensors() const {
-  std::vector<Tensor> tensors;
-  tensors.reserve(state_->by_name.size());
-  for (const TensorInfo* tensor : state_->by_name) {
-    tensors.push_back({state_, *tensor});
-  }
-  return tensors;
+  return map_to_vector(state_->by_name, [&](const TensorInfo* t) { return Tensor(state_, *t); });
 }
 
 std::optional<Tensor> Source::find(std::string_view name) const {

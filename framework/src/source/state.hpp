@@ -24,10 +24,10 @@ struct SourceState {
   Context context;
   bool map = true;
   Provenance provenance = Provenance::Projection;
-  std::shared_ptr<const Manifest> manifest;
-  std::vector<const TensorInfo*> by_name;
-  std::vector<const Location*> by_place;  // of parts that are not empty; by store, then offset
-  std::vector<std::uint64_t> reach;       // of each of those: the furthest end so far in its store
+  std::shared_ptr<const Manifest> manifest{};
+  std::vector<const TensorInfo*> by_name{};
+  std::vector<const Location*> by_place{};  // of parts that are not empty; by store, then offset
+  std::vector<std::uint64_t> reach{};  // of each of those: the furthest end so far in its store
 };
 
 }  // namespace zt

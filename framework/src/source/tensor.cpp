@@ -111,12 +111,8 @@ void Part::evict() const {
 }
 
 std::vector<Part> Tensor::parts() const {
-  std::vector<Part> parts;
-  parts.reserve(tensor_->parts.size());
-  for (const PartInfo& part : tensor_->parts) {
-    parts.push_back({source_, *tensor_, part});
-  }
-  return parts;
+  return map_to_vector(tensor_->parts,
+                       [&](const PartInfo& part) { return Part(source_, *tensor_, part); });
 }
 
 Part Tensor::part(std::string_view name) const {
@@ -125,12 +121,8 @@ Part Tensor::part(std::string_view name) const {
       return Part(source_, *tensor_, *part);
     }
     require_readable(*tensor_);
-    std::vector<std::string> names;
-    names.reserve(tensor_->parts.size());
-    for (const PartInfo& part : tensor_->parts) {
-      names.push_back(part.name);
-    }
-    fail(ErrorKind::NotFound, "it has no part '{}', only {}", name, join(names));
+    fail(ErrorKind::NotFound, "it has no part '{}', only {}", name,
+         join(map_to_vector(tensor_->parts, &PartInfo::name)));
   });
 }
 

@@ -93,13 +93,11 @@ std::string_view file_of(const TensorInfo& tensor) {
 }
 
 const std::string& owner_of(const Catalog& catalog, const Location* location) {
-  return std::ranges::find_if(catalog.tensors,
-                              [&](const TensorInfo& tensor) {
-                                return std::ranges::any_of(tensor.parts, [&](const PartInfo& part) {
-                                  return &part.location == location;
-                                });
-                              })
-      ->name;
+  const auto owns = [&](const TensorInfo& tensor) {
+    return std::ranges::any_of(tensor.parts,
+                               [&](auto& part) { return &part.location == location; });
+  };
+  return std::ranges::find_if(catalog.tensors, owns)->name;
 }
 
 }  // namespace
@@ -141,13 +139,8 @@ void validate_tensor(const Context& context, const TensorInfo& tensor) {
 }
 
 std::vector<const TensorInfo*> sort_by_name(const Catalog& catalog) {
-  std::vector<const TensorInfo*> sorted;
-  sorted.reserve(catalog.tensors.size());
-  for (const TensorInfo& tensor : catalog.tensors) {
-    sorted.push_back(&tensor);
-  }
+  std::vector<const TensorInfo*> sorted = pointers_by_name(catalog.tensors);
   const auto name = [](const TensorInfo* tensor) { return std::string_view(tensor->name); };
-  sort_pointers_by_name(sorted);
   if (const auto duplicate = std::ranges::adjacent_find(sorted, {}, name);
       duplicate != sorted.end()) {
     const std::string_view first = file_of(*duplicate[0]);

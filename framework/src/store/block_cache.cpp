@@ -8,7 +8,7 @@ namespace zt {
 namespace {
 
 // A block that is still unread after this many other bytes were read was a wrong guess.
-constexpr std::uint64_t patience = 4 * BlockCache::prefetched_budget;
+constexpr std::uint64_t longest_unread = 4 * BlockCache::prefetched_budget;
 
 // With the rest of its last page, so that tiny blocks are bounded too.
 std::uint64_t weight_of(const CacheBlock& block) { return block.range.length() + 4096; }
@@ -56,7 +56,7 @@ void BlockCache::use(const Block& block, std::uint64_t count) {
     drop(*used_.blocks.front());
   }
   while (!prefetched_.blocks.empty() &&
-         clock_ - index_.at(key_of(prefetched_.blocks.front()->range)).since > patience) {
+         clock_ - index_.at(key_of(prefetched_.blocks.front()->range)).since > longest_unread) {
     drop(*prefetched_.blocks.front());
   }
 }

@@ -16,14 +16,9 @@
 namespace zt {
 
 std::shared_ptr<const Store> Folder::find(std::string_view name) const {
-  try {
-    return open(name);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::NotFound) {
-      return nullptr;
-    }
-    throw;
-  }
+  std::shared_ptr<const Store> file;
+  catch_error(ErrorKind::NotFound, [&] { file = open(name); });
+  return file;
 }
 
 FileStatus Folder::status(std::string_view name) const {

@@ -71,6 +71,7 @@ std::string describe_shortfall(std::uint64_t size, std::uint64_t offset, std::ui
 
 // All of a range, which the caller knows to be small.
 std::string read_all(const Location& location);
+std::string read_range(const Store& file, std::uint64_t offset, std::uint64_t length);
 // The range as a store of its own.
 std::shared_ptr<const Store> as_store(const Location& location);
 

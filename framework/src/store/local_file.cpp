@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/fail.hpp"
 #include "store/descriptor.hpp"
@@ -16,6 +17,7 @@
 namespace zt {
 namespace {
 
+namespace fs = std::filesystem;
 using Status = struct stat;
 
 std::string_view describe_type(mode_t mode) {
@@ -53,16 +55,13 @@ std::string without_dots(const std::string& path) {
       end = std::max(end, at + segment.size());
     }
   }
-  const std::unique_ptr<char, void (*)(void*)> folder(
-      end != 0 ? realpath(path.substr(0, end).c_str(), nullptr) : nullptr, std::free);
-  if (!folder) {
-    return path;
-  }
-  const std::string_view start = folder.get();
-  return fmt::format("{}/{}", start == "/" ? "" : start, path.substr(end));
+  std::error_code error;
+  const auto folder = end != 0 ? fs::canonical(path.substr(0, end), error) : fs::path();
+  return folder.empty() ? path : (folder / path.substr(end)).string();
 }
 
-// As Apache Arrow's object_store spells it, which is what an Icechunk reference may have recorded.
+// As Apache Arrow's object_store spells it, which is what a reference to the file may have
+// recorded.
 std::string etag_of(const Status& status) {
   const auto microseconds = (static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000) +
                             (static_cast<std::uint64_t>(status.st_mtim.tv_nsec) / 1000);
@@ -186,15 +185,15 @@ std::string absolute_path(std::string_view path) {
   if (path.starts_with('/')) {
     return std::string(path);
   }
-  const std::unique_ptr<char, void (*)(void*)> here(getcwd(nullptr, 0), std::free);
-  if (!here) {
-    fail_system(errno, "find the working directory", path);
+  std::error_code error;
+  const std::string folder = fs::current_path(error) / "";
+  if (error) {
+    fail_system(error.value(), "find the working directory", path);
   }
   while (path.starts_with("./")) {
     path.remove_prefix(2);
   }
-  const std::string_view folder = here.get();
-  return fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", path);
+  return folder + std::string(path);
 }
 
 std::shared_ptr<const Store> open_local_file(std::string_view path, std::string shown) {

@@ -16,84 +16,49 @@ constexpr std::uint64_t most_waste = 1U << 20;  // in one batch
 
 class CachedStore final : public Store {
  public:
-  CachedStore(std::unique_ptr<const Store> remote, std::function<void()> interrupt)
-      : distant_(std::move(remote)), interrupt_(std::move(interrupt)) {}
+  CachedStore(std::unique_ptr<const Store> remote, ByteSpan head, std::function<void()> interrupt)
+      : remote_(std::move(remote)), interrupt_(std::move(interrupt)) {
+    if (!head.empty()) {
+      cache_->keep_head(*remote_, head);
+    }
+  }
   ~CachedStore() override {
     interrupt_();
-    cache_->forget(*distant_);
+    cache_->forget(*remote_);
   }
 
-  const std::string& path() const override { return distant_->path(); }
-  std::uint64_t size() const override { return distant_->size(); }
-  Identity identity() const override { return distant_->identity(); }
+  const std::string& path() const override { return remote_->path(); }
+  std::uint64_t size() const override { return remote_->size(); }
+  Identity identity() const override { return remote_->identity(); }
   void prefetch(std::uint64_t offset, std::uint64_t length) const override {
     cache_->prefetch(clip(offset, length));
   }
 
-  void keep_head(ByteSpan head) const { cache_->keep_head(*distant_, head); }
   StoreRange clip(std::uint64_t offset, std::uint64_t length) const {
     const std::uint64_t begin = std::min(offset, size());
-    return {distant_.get(), begin, begin + std::min(length, size() - begin)};
+    return {remote_.get(), begin, begin + std::min(length, size() - begin)};
   }
 
  private:
   void read_range(std::uint64_t offset, MutableByteSpan out) const override {
-    cache_->read(*distant_, offset, out);
+    cache_->read(*remote_, offset, out);
   }
 
-  std::unique_ptr<const Store> distant_;
+  std::unique_ptr<const Store> remote_;
   std::function<void()> interrupt_;
   std::shared_ptr<RangeCache> cache_ = RangeCache::shared();
 };
-
-// Joins the ranges of a batch that lie close together.
-void join_into(std::vector<StoreRange>& joined, std::vector<StoreRange> batch) {
-  std::ranges::sort(batch, [](const StoreRange& a, const StoreRange& b) {
-    return a.store != b.store ? std::less<>()(a.store, b.store) : a.begin < b.begin;
-  });
-  std::uint64_t spare = most_waste;
-  StoreRange* last = nullptr;
-  for (const StoreRange& range : batch) {
-    if (last != nullptr && last->store == range.store &&
-        range.begin <= last->end + std::min(longest_gap, spare) &&
-        range.end - last->begin <= CacheBlock::longest) {
-      spare -= range.begin - std::min(range.begin, last->end);
-      last->end = std::max(last->end, range.end);
-    } else {
-      last = &joined.emplace_back(range);
-    }
-  }
-}
 
 }  // namespace
 
 std::shared_ptr<const Store> cache_store(std::unique_ptr<const Store> remote, ByteSpan head,
                                          std::function<void()> interrupt) {
-  auto store = std::make_shared<CachedStore>(std::move(remote), std::move(interrupt));
-  if (!head.empty()) {
-    store->keep_head(head);
-  }
-  return store;
+  return std::make_shared<CachedStore>(std::move(remote), head, std::move(interrupt));
 }
 
-struct ReadAhead::Impl {
-  void end_batch() {
-    join_into(plan.ranges, std::exchange(batch, {}));
-    batched = 0;
-  }
-
-  std::shared_ptr<RangeCache> cache = RangeCache::shared();
-  std::set<std::shared_ptr<const Store>> stores;
-  RangeCache::Plan plan;
-  std::vector<StoreRange> batch;
-  std::uint64_t batched = 0;  // bytes
-};
-
-ReadAhead::ReadAhead() = default;
-
 ReadAhead::~ReadAhead() {
-  if (impl_) {
-    impl_->cache->leave(impl_->plan);
+  if (cache_) {
+    cache_->leave(plan_);
   }
 }
 
@@ -102,26 +67,46 @@ void ReadAhead::add(const Location& location, std::uint64_t most) {
   if (store == nullptr) {
     return;
   }
-  if (!impl_) {
-    impl_ = std::make_unique<Impl>();
+  if (!cache_) {
+    cache_ = RangeCache::shared();
   }
-  impl_->stores.insert(location.store);
+  stores_.insert(location.store);
   for (StoreRange rest = store->clip(location.offset, std::min(most, location.length));
        rest.length() > 0;) {
     const std::uint64_t length = std::min(rest.length(), CacheBlock::longest);
-    if (impl_->batched + length > batch_length) {
-      impl_->end_batch();
+    if (batched_ + length > batch_length) {
+      end_batch();
     }
-    impl_->batch.push_back({rest.store, rest.begin, rest.begin + length});
-    impl_->batched += length;
+    batch_.push_back({rest.store, rest.begin, rest.begin + length});
+    batched_ += length;
     rest.begin += length;
   }
 }
 
+// Joins the ranges of the batch that lie close together.
+void ReadAhead::end_batch() {
+  std::ranges::sort(batch_, [](const StoreRange& a, const StoreRange& b) {
+    return a.store != b.store ? std::less<>()(a.store, b.store) : a.begin < b.begin;
+  });
+  std::uint64_t spare = most_waste;
+  StoreRange* last = nullptr;
+  for (const StoreRange& range : std::exchange(batch_, {})) {
+    if (last != nullptr && last->store == range.store &&
+        range.begin <= last->end + std::min(longest_gap, spare) &&
+        range.end - last->begin <= CacheBlock::longest) {
+      spare -= range.begin - std::min(range.begin, last->end);
+      last->end = std::max(last->end, range.end);
+    } else {
+      last = &plan_.ranges.emplace_back(range);
+    }
+  }
+  batched_ = 0;
+}
+
 void ReadAhead::start() {
-  if (impl_) {
-    impl_->end_batch();
-    impl_->cache->follow(impl_->plan);
+  if (cache_) {
+    end_batch();
+    cache_->follow(plan_);
   }
 }
 

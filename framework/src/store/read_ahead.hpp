@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "zt/store.hpp"
+#include "store/range_cache.hpp"
 
 namespace zt {
 
@@ -16,7 +16,8 @@ std::shared_ptr<const Store> cache_store(std::unique_ptr<const Store> remote, By
 // alone.
 class ReadAhead {
  public:
-  ReadAhead();
+  ReadAhead() = default;
+  ReadAhead(const ReadAhead&) = delete;
   ~ReadAhead();
 
   // The first `most` bytes of `location` will be read after those that were added before.
@@ -24,8 +25,13 @@ class ReadAhead {
   void start();
 
  private:
-  struct Impl;
-  std::unique_ptr<Impl> impl_;  // null until a cached store is added
+  void end_batch();
+
+  std::shared_ptr<RangeCache> cache_;  // null until a cached store is added
+  std::set<std::shared_ptr<const Store>> stores_;
+  RangeCache::Plan plan_;
+  std::vector<StoreRange> batch_;
+  std::uint64_t batched_ = 0;  // bytes
 };
 
 }  // namespace zt

@@ -1,8 +1,10 @@
 #include "store/remote.hpp"
 
+#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "base/value_storage.hpp"
 #include "store/read_ahead.hpp"
 #include "store/url.hpp"
 
@@ -36,7 +38,8 @@ class RemoteObject final : public Store {
         url_(root.public_url_of(name)),
         job_(root.job()),
         object_(bridge::own(open(root, name, head))) {
-    require_of_store(object_->read != nullptr, "gave an object that cannot be read");
+    require_of_plugin(object_->read != nullptr,
+                      "the store's plugin gave an object that cannot be read");
   }
 
   const std::string& path() const override { return path_; }
@@ -52,7 +55,7 @@ class RemoteObject final : public Store {
     const zt_object* object = nullptr;
     bridge::check(store.open(store.self, job_.get(), str(root.url_of(name)), head.data(),
                              head.size(), &object));
-    require_of_store(object != nullptr, "gave no object");
+    require_of_plugin(object != nullptr, "the store's plugin gave no object");
     return object;
   }
 
@@ -100,13 +103,7 @@ class RemoteFolder final : public Folder {
                      "shard");
       bridge::check(store_.list(store_.self, &root_->job(), str(root_->url_of(folder)), &out));
     });
-    const Value entries = bridge::take(out);
-    std::vector<std::string> names;
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (std::string entry(entries.item(i).as_text().value_or("")); is_entry(entry)) {
-        names.push_back(std::move(entry));
-      }
-    }
+    std::vector<std::string> names = filtered(texts_of(bridge::take(out)), is_entry);
     std::ranges::sort(names);
     names.erase(std::ranges::unique(names).begin(), names.end());
     return names;
@@ -190,12 +187,6 @@ InterruptibleJob::InterruptibleJob(const zt_job& model) : job_(model) {
   job_.context.cancelled = [this, by_user = model.context.cancelled] {
     return interrupted_ || (by_user && by_user());
   };
-}
-
-void require_of_store(bool holds, std::string_view fault) {
-  if (!holds) {
-    fail(ErrorKind::Plugin, "the store's plugin {}", fault);
-  }
 }
 
 ResolvedPath open_remote(const Context& context, const zt_store& store, Value options,

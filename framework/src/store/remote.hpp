@@ -61,9 +61,6 @@ class InterruptibleJob {
   std::atomic<bool> interrupted_ = false;
 };
 
-// Plugin error unless `holds`.
-void require_of_store(bool holds, std::string_view fault);
-
 std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root, bool replace);
 
 }  // namespace zt

@@ -41,12 +41,12 @@ class UploadQueue {
 
   // Only a file's last part may be short, and any file may still grow. So the tails of those that
   // are not being written wait on disk. Gives the offset for fetch().
-  std::uint64_t park(std::string_view tail) {
+  std::uint64_t spill(std::string_view tail) {
     if (!scratch_) {
       scratch_ = FileDescriptor::scratch();
     }
-    scratch_.write(parked_, as_bytes(tail), scratch_folder());
-    return std::exchange(parked_, parked_ + tail.size());
+    scratch_.write(spilled_, as_bytes(tail), scratch_folder());
+    return std::exchange(spilled_, spilled_ + tail.size());
   }
   void fetch(std::uint64_t offset, std::string& tail) const {
     scratch_.read_back(offset, std::as_writable_bytes(std::span(tail)), scratch_folder());
@@ -64,7 +64,7 @@ class UploadQueue {
   std::deque<std::future<std::string>> sending_;
   std::uint64_t longest_ = 1;
   FileDescriptor scratch_;
-  std::uint64_t parked_ = 0;
+  std::uint64_t spilled_ = 0;
 };
 
 class UploadedFile final : public OutputFile {
@@ -77,9 +77,9 @@ class UploadedFile final : public OutputFile {
         least_(length),
         queue_(queue),
         current_(current) {
-    require_of_store(
+    require_of_plugin(
         upload_->part_length != nullptr && upload_->send != nullptr && upload_->publish != nullptr,
-        "gave an upload that lacks a slot");
+        "the store's plugin gave an upload that lacks a slot");
   }
 
   const std::string& path() const override { return path_; }
@@ -118,7 +118,7 @@ class UploadedFile final : public OutputFile {
   void append(std::uint64_t count, const char* bytes) {
     for (std::uint64_t done = 0; done < count;) {
       const std::uint64_t full = upload_->part_length(upload_->self, parts_);
-      require_of_store(full > tail_.size(), "asked for a part of no length");
+      require_of_plugin(full > tail_.size(), "the store's plugin asked for a part of no length");
       const std::uint64_t step = std::min(count - done, full - tail_.size());
       if (tail_.size() + step > std::max<std::uint64_t>(longest_idle_tail, tail_.capacity())) {
         tail_.reserve(full);
@@ -141,23 +141,23 @@ class UploadedFile final : public OutputFile {
 
   void resume() {
     if (UploadedFile* last = std::exchange(current_, this); last != nullptr && last != this) {
-      last->rest();
+      last->suspend();
     }
-    if (const auto place = std::exchange(parked_, std::nullopt)) {
+    if (const auto place = std::exchange(spilled_, std::nullopt)) {
       tail_.resize(place->length);
       queue_.fetch(place->offset, tail_);
     }
   }
 
-  void rest() {
+  void suspend() {
     if (tail_.size() > longest_idle_tail) {
-      parked_ = {queue_.park(tail_), tail_.size()};
+      spilled_ = {queue_.spill(tail_), tail_.size()};
       tail_.clear();
     }
     tail_.shrink_to_fit();
   }
 
-  struct Parked {
+  struct Spilled {
     std::uint64_t offset;
     std::uint64_t length;
   };
@@ -170,7 +170,7 @@ class UploadedFile final : public OutputFile {
   std::uint64_t written_ = 0;
   std::uint64_t parts_ = 0;  // that were sent
   std::string tail_;         // what came after those
-  std::optional<Parked> parked_;
+  std::optional<Spilled> spilled_;
 };
 
 class UploadStaging final : public Staging {
@@ -185,7 +185,7 @@ class UploadStaging final : public Staging {
       const zt_upload* upload = nullptr;
       bridge::check(
           store.create(store.self, job_.get(), bridge::str(root_->url_of(name)), length, &upload));
-      require_of_store(upload != nullptr, "gave no upload");
+      require_of_plugin(upload != nullptr, "the store's plugin gave no upload");
       urls_.push_back(root_->url_of(name));
       return files_.emplace_back(root_->path_of(name), upload, length, queue_, current_);
     });

@@ -52,10 +52,14 @@ std::string describe_shortfall(std::uint64_t size, std::uint64_t offset, std::ui
       size, end ? fmt::format("at least {}", *end) : "more than 2^64");
 }
 
-std::string read_all(const Location& location) {
-  std::string bytes(location.length, '\0');
-  location.store->read(location.offset, std::as_writable_bytes(std::span(bytes)));
+std::string read_range(const Store& file, std::uint64_t offset, std::uint64_t length) {
+  std::string bytes(length, '\0');
+  file.read(offset, std::as_writable_bytes(std::span(bytes)));
   return bytes;
+}
+
+std::string read_all(const Location& location) {
+  return read_range(*location.store, location.offset, location.length);
 }
 
 Location locate_in_memory(std::string bytes, std::string name) {

@@ -73,11 +73,8 @@ Value with_names(const Value& entry, const Types& types, const std::string& type
   if (!entry.is_array() || entry.item_kind() != Value::Kind::Null) {
     return entry.is_map() ? Value::map(std::move(entries)) : entry;
   }
-  ArrayBuilder items;
-  for (std::size_t i = 0; i < entry.size(); ++i) {
-    items.add(with_names(entry.item(i), types, type));
-  }
-  return std::move(items).finish();
+  return map_to_array(items_of(entry),
+                      [&](const Value& item) { return with_names(item, types, type); });
 }
 
 }  // namespace

@@ -62,10 +62,8 @@ class Merger {
         merged_.losses.push_back(loss);
       }
     }
-    merged_.other_files.insert(merged_.other_files.end(), catalog.other_files.begin(),
-                               catalog.other_files.end());
-    merged_.input_files.insert(merged_.input_files.end(), catalog.input_files.begin(),
-                               catalog.input_files.end());
+    std::ranges::copy(catalog.other_files, std::back_inserter(merged_.other_files));
+    std::ranges::copy(catalog.input_files, std::back_inserter(merged_.input_files));
     merged_.views |= catalog.views;
     const bool first = paths_.empty();
     merged_.format = first || merged_.format == catalog.format ? catalog.format : "mixed";

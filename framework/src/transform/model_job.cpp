@@ -64,9 +64,8 @@ zt_error* set_attachment(zt_edit* edit, zt_str name, const zt_value* bytes) noex
       return;
     }
     check_name(view(name));
-    if (name.size == 0 || !bytes->value.as_text()) {
-      fail(ErrorKind::Plugin, "an attachment needs a name, and text or bytes");
-    }
+    require_of_plugin(name.size != 0 && bytes->value.as_text(),
+                      "an attachment needs a name, and text or bytes");
     const std::string path(view(name));
     (found != all.end() ? *found : all.emplace_back()) = {
         path, locate_in_memory(text_of(bytes->value), path)};
@@ -98,20 +97,16 @@ ModelJob::ModelJob(const Source& model, const Entry& plugin, const Options& give
 }
 
 const zt_source* ModelJob::lend(const Source& source) {
-  std::vector<Value> names;
-  for (const Attachment& attachment : source.catalog().attachments) {
-    names.emplace_back(attachment.name);
-  }
-  sources_.push_back({source, {source.catalog().attributes}, {Value::array(std::move(names))}});
+  const Catalog& catalog = source.catalog();
+  sources_.push_back(
+      {source, {catalog.attributes}, {map_to_array(catalog.attachments, &Attachment::name)}});
   return &sources_.back();
 }
 
 const zt_source* ModelJob::open(std::string_view path) {
   const auto named = inputs_.find(path);
-  if (named == inputs_.end()) {
-    fail(ErrorKind::Plugin, "the plugin tried to open '{}', which no option names as an input",
-         path);
-  }
+  require_of_plugin(named != inputs_.end(),
+                    "the plugin tried to open '{}', which no option names as an input", path);
   if (named->second == nullptr) {
     named->second = lend(Source::open(path, {}, context));
   }
@@ -133,13 +128,10 @@ Source ModelJob::edit(const std::function<zt_error*(zt_edit*)>& call) const {
   }
   bridge::check(call(&edit));
 
-  std::vector<TensorInfo> all = std::exchange(catalog.tensors, {});
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (const auto kept = edit.positions.find(all[i].name);
-        kept != edit.positions.end() && kept->second == i) {
-      catalog.tensors.push_back(std::move(all[i]));
-    }
-  }
+  std::erase_if(catalog.tensors, [&](const TensorInfo& tensor) {
+    const auto kept = edit.positions.find(tensor.name);
+    return kept == edit.positions.end() || &catalog.tensors[kept->second] != &tensor;
+  });
   for (const auto& [path, opened] : inputs_) {
     if (opened != nullptr) {
       const Catalog& other = opened->source.catalog();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "source/validate.hpp"
@@ -124,8 +125,7 @@ void require_distinct(std::span<const TensorInfo> tensors, std::span<const std::
 }
 
 void rename(std::span<const Renamer> renamers, const Source& source, Catalog& catalog) {
-  std::vector<std::string> names;
-  std::ranges::transform(catalog.tensors, std::back_inserter(names), &TensorInfo::name);
+  std::vector<std::string> names = map_to_vector(catalog.tensors, &TensorInfo::name);
   for (const Renamer& renamer : renamers) {
     bool matched = false;
     for (std::size_t i = 0; i < names.size(); ++i) {

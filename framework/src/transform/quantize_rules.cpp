@@ -47,15 +47,9 @@ class Target {
         (tensor.layout != "dense" || float_part(vocabulary, tensor) == nullptr)) {
       return "it is no dense tensor of floats";
     }
-    try {
-      plan = layout_ ? layout_->plan(tensor) : QuantizePlan();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Unsupported) {
-        throw;
-      }
-      return error.cause();
-    }
-    return {};
+    const auto refusal = catch_error(
+        ErrorKind::Unsupported, [&] { plan = layout_ ? layout_->plan(tensor) : QuantizePlan(); });
+    return refusal ? refusal->cause() : "";
   }
 
   // Nothing if the tensor is that already.
@@ -123,8 +117,7 @@ class RuleRun {
     if (won_ == won_before) {
       fail(ErrorKind::InvalidInput,
            "the rule '{}{}{}' wins no tensor to quantize, since the first rule that matches one "
-           "takes it; put "
-           "the narrower rule first",
+           "takes it; put the narrower rule first",
            rule.glob, rule.glob.empty() ? "" : "=", rule.profile.name);
     }
   }
@@ -141,17 +134,15 @@ class RuleRun {
     if (choices.is_null()) {
       return false;
     }
-    if (!choices.is_array() || choices.size() != taken_.size()) {
-      fail(ErrorKind::Plugin, "the recipe {} did not give one choice for each tensor",
-           recipe->name);
-    }
+    require_of_plugin(choices.is_array() && choices.size() == taken_.size(),
+                      "the recipe {} did not give one choice for each tensor", recipe->name);
     for (std::size_t i = 0; i < taken_.size(); ++i) {
       if (const Value choice = choices.item(i); !choice.is_null()) {
         ProfileChoice profile{text_of(choice["profile"])};
         for (const auto& [name, text] : choice["options"].entries()) {
           profile.options.emplace_back(text_of(name), text_of(text));
         }
-        insist(i, Target(context_, profile), choice["importance"]);
+        require_taken(i, Target(context_, profile), choice["importance"]);
       }
     }
     // A first rule that finds every tensor as it wants it has nothing to do, and is no mistake.
@@ -181,7 +172,7 @@ class RuleRun {
     for (std::size_t i = 0; i < taken_.size(); ++i) {
       if (glob_matches(glob, before_.tensors[i].name)) {
         matched = true;
-        insist(i, target);
+        require_taken(i, target);
       }
     }
     if (!matched) {
@@ -190,7 +181,7 @@ class RuleRun {
     }
   }
 
-  void insist(std::size_t index, const Target& target, const Value& importance = {}) {
+  void require_taken(std::size_t index, const Target& target, const Value& importance = {}) {
     if (const std::string declined = taken_[index] ? "" : offer(index, target, importance);
         !declined.empty()) {
       throw Error(ErrorKind::InvalidInput,

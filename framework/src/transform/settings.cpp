@@ -55,9 +55,9 @@ Value value_of(const Setting& setting, const Value& old, const Limits& limits) {
   return old.is_null() ? guess_value(setting.text, limits) : parse_like(old, setting, limits);
 }
 
-// Whether one slip of the keyboard tells the two apart: a letter that is missing, wrong or out of
+// Whether one typo tells the two apart: a letter that is missing, wrong or out of
 // place. Keys that differ in a digit or a short word, as "eos" and "bos" do, are siblings.
-bool is_one_slip(std::string_view a, std::string_view b) {
+bool is_one_typo(std::string_view a, std::string_view b) {
   const auto start = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
   const std::size_t word = start == 0 ? 0 : a.find_last_of("._-", start - 1) + 1;
   const auto word_length = [&](std::string_view key) {
@@ -86,7 +86,7 @@ bool is_near_miss(std::string_view key, std::string_view known) {
   const bool lacks_prefix =
       key.find_first_of("._") != std::string_view::npos && known.ends_with(fmt::format(".{}", key));
   return lacks_prefix || letters(key) == letters(known) ||
-         is_one_slip(to_lower(key), to_lower(known));
+         is_one_typo(to_lower(key), to_lower(known));
 }
 
 // Refuses a new key without a type that is nearly one of the attributes.

@@ -31,9 +31,8 @@ class PluginComputation final : public Computation {
 };
 
 ModelJob& model_job(const zt_job* job) {
-  if (!job->on_models) {
-    fail(ErrorKind::Plugin, "only a transform, a recipe or a runtime may use zt_source_api");
-  }
+  require_of_plugin(job->on_models,
+                    "only a transform, a recipe or a runtime may use zt_source_api");
   return const_cast<ModelJob&>(
       static_cast<const ModelJob&>(*job));  // NOLINT(*-static-cast-downcast)
 }
@@ -47,17 +46,14 @@ zt_tensor_handle* give_tensor(const Source& source, const TensorInfo& tensor) {
 }
 
 std::vector<TensorInput> import_spans(const zt_span* const* spans, std::size_t count) {
-  std::vector<TensorInput> inputs;
-  for (const zt_span* theirs : std::span(spans, count)) {
+  return map_to_vector(std::span(spans, count), [](const zt_span* theirs) {
     const zt_span span = read_struct(theirs);
-    if (span.tensor == nullptr ||
-        !within(span.first, span.count, elements_of(*span.tensor->tensor))) {
-      fail(ErrorKind::Plugin, "the plugin gave a span that has no tensor, or passes its end");
-    }
+    require_of_plugin(
+        span.tensor != nullptr && within(span.first, span.count, elements_of(*span.tensor->tensor)),
+        "the plugin gave a span that has no tensor, or passes its end");
     require_readable(*span.tensor->tensor);
-    inputs.push_back({span.tensor->tensor, span.first, span.count});
-  }
-  return inputs;
+    return TensorInput{span.tensor->tensor, span.first, span.count};
+  });
 }
 
 TensorInfo computed(const Context& context, const std::shared_ptr<const zt_computation>& code,
@@ -65,9 +61,7 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
   const Vocabulary& vocabulary = vocabulary_of(context);
   const Checked count = element_count(tensor.shape);
   const auto require = [](bool holds, std::string_view fault) {
-    if (!holds) {
-      fail(ErrorKind::Plugin, "the plugin's computation {}", fault);
-    }
+    require_of_plugin(holds, "the plugin's computation {}", fault);
   };
   require(count && code->slab != 0 && *count % code->slab == 0,
           "has a slab that does not divide the tensor");
@@ -95,7 +89,7 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
     PartInfo& part = tensor.parts[i];
     require(checked_mul(*count / code->slab, code->slab_bytes[i]) == part.length,
             "has slabs that do not fill a part");
-    part = {.name = part.name, .dtype = part.dtype, .type = part.type, .length = part.length};
+    part = without_bytes(part);
   }
   Computation::serve(std::make_shared<PluginComputation>(code, std::move(inputs), tensor), tensor);
   return tensor;
@@ -122,12 +116,11 @@ zt_tensor_handle* find_tensor(const zt_source* source, zt_str name) {
 }
 
 zt_file* find_attachment(const zt_source* source, zt_str name) {
-  const std::vector<Attachment>& all = source->source.catalog().attachments;
-  const auto found = std::ranges::find(all, view(name), &Attachment::name);
-  return found != all.end()
-             ? std::make_unique<zt_file>(as_store(found->location), &source->source.context())
-                   .release()
-             : nullptr;
+  const Attachment* found = find_named(source->source.catalog().attachments, view(name));
+  if (found == nullptr) {
+    return nullptr;
+  }
+  return std::make_unique<zt_file>(as_store(found->location), &source->source.context()).release();
 }
 
 const zt_tensor* describe_tensor(const zt_tensor_handle* handle) noexcept {
@@ -148,9 +141,7 @@ zt_error* view_spans(zt_str name, const std::uint64_t* shape, std::size_t rank,
                      zt_tensor_handle** out) noexcept {
   return guard([&] {
     const std::vector<TensorInput> inputs = import_spans(spans, count);
-    if (inputs.empty()) {
-      fail(ErrorKind::Plugin, "the view '{}' has no span", view(name));
-    }
+    require_of_plugin(!inputs.empty(), "the view '{}' has no span", view(name));
     const Context& context = spans[0]->tensor->context;
     *out = give_tensor(context, std::make_shared<TensorInfo>(
                                     make_view(vocabulary_of(context), std::string(view(name)),
@@ -164,9 +155,7 @@ zt_error* compute_tensor(const zt_job* job, const zt_computation* computation,
     const auto code =
         own(computation, job->on_models ? model_job(job).shared_from_this() : nullptr);
     const Context& context = model_job(job).context;
-    if (code->tensor == nullptr) {
-      fail(ErrorKind::Plugin, "the plugin's computation has no tensor");
-    }
+    require_of_plugin(code->tensor != nullptr, "the plugin's computation has no tensor");
     TensorInfo tensor = import_tensor(code->tensor, nullptr);
     tensor.origin = {};
     *out = give_tensor(context, std::make_shared<TensorInfo>(in_tensor(
@@ -174,15 +163,11 @@ zt_error* compute_tensor(const zt_job* job, const zt_computation* computation,
   });
 }
 
-void release_tensor(zt_tensor_handle* handle) noexcept {
-  std::default_delete<zt_tensor_handle>()(handle);
-}
-
 }  // namespace
 
 const zt_source_api source_api = {
     sizeof(zt_source_api), open_source,     describe_source, tensor_at,  find_tensor,
     find_attachment,       describe_tensor, read_values,     view_spans, compute_tensor,
-    release_tensor};
+    release_handle};
 
 }  // namespace zt::bridge

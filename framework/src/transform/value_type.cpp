@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/value_storage.hpp"
 #include "transform/steps.hpp"
 
 namespace zt {
@@ -15,23 +16,17 @@ using Kind = Value::Kind;
 constexpr std::pair<std::string_view, Kind> other_names[] = {
     {"json", Kind::Null}, {"str", Kind::Text}, {"string", Kind::Text}, {"int", Kind::Integer}};
 
-bool is_integer(Kind kind) { return kind >= Kind::Integer && kind <= Kind::U64; }
-bool is_float(Kind kind) { return kind >= Kind::Float && kind <= Kind::F64; }
-
 [[noreturn]] void mismatch(std::string_view text, std::string_view type) {
   fail(ErrorKind::InvalidInput, "'{}' does not fit the type {}", text, type);
 }
 
 template <class Number>
-Number parse_number(std::string_view text, Kind kind) {
-  const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
-  const char* const end = digits.data() + digits.size();
-  Number number{};
-  const auto parsed = std::from_chars(digits.data(), end, number);
-  if (parsed.ec != std::errc() || parsed.ptr != end) {
+Number require_number(std::string_view text, Kind kind) {
+  const auto number = parse_number<Number>(text.substr(text.starts_with('+') ? 1 : 0));
+  if (!number) {
     mismatch(text, to_string(kind));
   }
-  return number;
+  return *number;
 }
 
 Value parse_scalar(std::string_view text, Kind kind, const Limits& limits) {
@@ -42,26 +37,24 @@ Value parse_scalar(std::string_view text, Kind kind, const Limits& limits) {
     return Value::bytes(as_bytes(text));
   }
   if (kind == Kind::F32) {
-    return Value::real(parse_number<float>(text, kind), kind);
+    return Value::real(require_number<float>(text, kind), kind);
   }
   if (is_float(kind)) {
-    return Value::real(parse_number<double>(text, kind), kind);
+    return Value::real(require_number<double>(text, kind), kind);
   }
   if (is_integer(kind)) {
-    return text.starts_with('-') ? Value::integer(parse_number<std::int64_t>(text, kind))
-                                 : Value::integer(parse_number<std::uint64_t>(text, kind));
+    return text.starts_with('-') ? Value::integer(require_number<std::int64_t>(text, kind))
+                                 : Value::integer(require_number<std::uint64_t>(text, kind));
   }
   if (kind != Kind::Bool) {
     return parse_json(text, limits, JsonTags::Exact);
   }
   const std::string word = to_lower(text);
-  if (word == "true" || word == "1") {
-    return Value::boolean(true);
+  const bool truth = word == "true" || word == "1";
+  if (!truth && word != "false" && word != "0") {
+    mismatch(text, "bool");
   }
-  if (word == "false" || word == "0") {
-    return Value::boolean(false);
-  }
-  mismatch(text, "bool");
+  return Value::boolean(truth);
 }
 
 // Rounding is fine, but not to infinity or to zero.
@@ -77,9 +70,9 @@ Value conform(const Value& value, ValueType type) {
     if (!value.is_array()) {
       mismatch(to_json(value), "array");
     }
-    std::vector<Value> items(value.size());
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      items[i] = conform(value.item(i), {kind, rank - 1});
+    std::vector<Value> items = items_of(value);
+    for (Value& item : items) {
+      item = conform(item, {kind, rank - 1});
     }
     return Value::array(std::move(items), rank == 1 ? kind : Kind::Array);
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 
+#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -26,11 +27,9 @@ class Appender {
         frames_(thread_count(context)) {}
 
   void run() {
-    std::vector<StreamItem> items;
-    items.reserve(parts_.size());
+    std::vector<StreamItem> items = map_to_vector(parts_, &Appended::item);
     for (std::size_t index = 0; index < parts_.size(); ++index) {
-      items.push_back(parts_[index].item);
-      in_item(index, [&] { items.back().piece = piece_length(index); });
+      in_item(index, [&] { items[index].piece = piece_length(index); });
     }
     const std::vector<std::string> digests = stream(
         context_, items,
@@ -193,11 +192,7 @@ void BlobFile::finish(std::string_view manifest) {
 }
 
 std::vector<StreamItem> items_by_name(const TensorInfo& tensor) {
-  std::vector<StreamItem> items;
-  items.reserve(tensor.parts.size());
-  for (const PartInfo& part : tensor.parts) {
-    items.push_back({&tensor, &part});
-  }
+  auto items = map_to_vector(tensor.parts, [&](auto& part) { return StreamItem{&tensor, &part}; });
   std::ranges::sort(items, {},
                     [](const StreamItem& item) { return std::string_view(item.part->name); });
   return items;

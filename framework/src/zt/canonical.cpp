@@ -39,7 +39,8 @@ class PlacementWalk {
     } else if (offset != expected) {
       violations_.push_back(fmt::format("rule {}: {} is at {}, and belongs at {}",
                                         offset > expected ? 1 : 3, label, offset, expected));
-    } else if (!is_zero(end_, offset)) {
+    } else if (read_range(file_, end_, offset - end_).find_first_not_of('\0') !=
+               std::string::npos) {
       violations_.push_back(fmt::format("rule 1: the padding before {} is not zero", label));
     }
     end_ = offset + length;
@@ -49,12 +50,6 @@ class PlacementWalk {
   // It borrows the file.
   Location range(std::uint64_t offset, std::uint64_t length) const {
     return {{std::shared_ptr<void>(), &file_}, offset, length};
-  }
-
-  bool is_zero(std::uint64_t begin, std::uint64_t end) const {
-    std::vector<std::byte> padding(end - begin);
-    file_.read(begin, padding);
-    return std::ranges::all_of(padding, [](std::byte byte) { return byte == std::byte{0}; });
   }
 
   const Store& file_;

@@ -31,14 +31,12 @@ struct Group {
   std::uint64_t window = least_window;
 };
 
-// The first window in which a part departs from the first of its group.
-struct Departure {
+// The first window in which a part differs from the first of its group.
+struct Mismatch {
   std::uint64_t offset = 0;
   std::string digest;  // SHA-256, since crafted XXH3 collisions would keep a group from splitting
 
-  bool operator<(const Departure& other) const {
-    return std::tie(offset, digest) < std::tie(other.offset, other.digest);
-  }
+  auto operator<=>(const Mismatch&) const = default;
 };
 
 // Gives the sets of two or more members that have equal keys. `key` takes a position in `members`.
@@ -60,7 +58,7 @@ std::vector<Members> split(const Members& members, const Key& key) {
 class DuplicateFinder {
  public:
   DuplicateFinder(const Context& context, std::span<const StreamItem> parts)
-      : context_(context), parts_(parts), first_(parts.size()), departures_(parts.size()) {
+      : context_(context), parts_(parts), first_(parts.size()), mismatches_(parts.size()) {
     std::iota(first_.begin(), first_.end(), 0);
   }
 
@@ -85,11 +83,7 @@ class DuplicateFinder {
     read_part(*parts_[index].tensor, part(index), offset, std::as_writable_bytes(std::span(out)));
   }
 
-  void drop_caches(std::size_t index) const {
-    if (const auto& reader = part(index).reader) {
-      reader->finish();
-    }
-  }
+  void drop_caches(std::size_t index) const { finish_part(part(index)); }
 
   // Matches empty parts, and those that come from one place, unread. Gives the rest.
   Members distinct_sources() {
@@ -159,12 +153,12 @@ class DuplicateFinder {
   std::uint64_t window_for(const Members& members) const {
     std::uint64_t window = least_window;
     for (const std::size_t index : members) {
-      window = std::max(window, part(index).reader ? part(index).reader->granule() : 0);
+      window = std::max(window, granule_of(part(index)));
     }
     return std::min(window, most_window);
   }
 
-  std::optional<Departure> departure(const Group& group, std::size_t member) const {
+  std::optional<Mismatch> find_mismatch(const Group& group, std::size_t member) const {
     std::string ours;
     std::string theirs;
     for (std::uint64_t at = group.offset; at < part(member).length; at += ours.size()) {
@@ -174,7 +168,7 @@ class DuplicateFinder {
       if (ours != theirs) {
         // A lone member has nobody left to be grouped with.
         const bool alone = group.members.size() == 2;
-        return Departure{at, alone ? "" : digest_of(DigestAlgorithm::Sha256, as_bytes(ours))};
+        return Mismatch{at, alone ? "" : digest_of(DigestAlgorithm::Sha256, as_bytes(ours))};
       }
     }
     return std::nullopt;
@@ -193,7 +187,7 @@ class DuplicateFinder {
     parallel_for(context_, tasks.size(), [&](std::size_t task) {
       const auto& [group, members] = tasks[task];
       for (const std::size_t member : members) {
-        departures_[member] = departure(*group, member);
+        mismatches_[member] = find_mismatch(*group, member);
         drop_caches(member);
       }
       drop_caches(group->members.front());
@@ -205,15 +199,15 @@ class DuplicateFinder {
     for (const Group& group : groups) {
       Members others;
       for (const std::size_t member : std::span(group.members).subspan(1)) {
-        if (departures_[member]) {
+        if (mismatches_[member]) {
           others.push_back(member);
         } else {
           first_[member] = group.members.front();
         }
       }
       for (Members& alike :
-           split(others, [&](std::size_t at) { return *departures_[others[at]]; })) {
-        const std::uint64_t offset = departures_[alike.front()]->offset;
+           split(others, [&](std::size_t at) { return *mismatches_[others[at]]; })) {
+        const std::uint64_t offset = mismatches_[alike.front()]->offset;
         next.push_back({std::move(alike), offset, group.window});
       }
     }
@@ -223,7 +217,7 @@ class DuplicateFinder {
   const Context& context_;
   std::span<const StreamItem> parts_;
   std::vector<std::size_t> first_;
-  std::vector<std::optional<Departure>> departures_;
+  std::vector<std::optional<Mismatch>> mismatches_;
 };
 
 }  // namespace

@@ -1,14 +1,13 @@
 // The provider and the sink of .zt.
 #pragma once
 
+#include "base/text.hpp"
 #include "pipeline/sink.hpp"
 #include "store/folder.hpp"
+#include "zt/frame.hpp"
 #include "zt/source.hpp"
 
 namespace zt {
-
-// Whether the file starts with the magic.
-bool starts_like_zt(const Store& file);
 
 struct OpenedCatalog {
   Catalog catalog{};  // with its kind, files, tensors and attributes

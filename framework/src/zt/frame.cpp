@@ -6,11 +6,11 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "store/folder.hpp"
 
 namespace zt {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
 static_assert(sizeof(Footer) + zt_magic.size() == footer_length);
 
 void check_header(const Store& file) {
@@ -18,9 +18,7 @@ void check_header(const Store& file) {
     reject("FileTooSmall", "it has {} bytes, and a .zt file has at least {}; get it again",
            file.size(), least_file_size);
   }
-  std::array<std::byte, zt_magic.size()> start{};
-  file.read(0, start);
-  if (as_text(start) != zt_magic) {
+  if (!starts_like_zt(file)) {
     reject("HeaderMagic",
            "it does not start with the magic of zTensor 2: it is damaged, or of another format");
   }
@@ -49,11 +47,14 @@ void check_manifest_place(const Footer& footer, std::uint64_t file_size) {
 
 }  // namespace
 
+bool starts_like_zt(const Store& file) {
+  return file.size() >= zt_magic.size() && read_range(file, 0, zt_magic.size()) == zt_magic;
+}
+
 Footer read_footer(const Store& file) {
   check_header(file);
-  std::array<std::byte, footer_length> bytes{};
-  file.read(file.size() - footer_length, bytes);
-  if (!as_text(bytes).ends_with(zt_magic)) {
+  const std::string bytes = read_range(file, file.size() - footer_length, footer_length);
+  if (!bytes.ends_with(zt_magic)) {
     reject("FooterMagic",
            "its {} bytes do not end with a .zt footer: it was cut short, or has bytes appended; "
            "get it again",

@@ -22,6 +22,8 @@ struct Footer {
   std::uint32_t reserved = 0;
 };
 
+// Whether the file starts with the magic.
+bool starts_like_zt(const Store& file);
 // Applies every rule that needs only the two ends of the file.
 Footer read_footer(const Store& file);
 std::string encode_footer(const Footer& footer);

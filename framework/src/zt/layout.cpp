@@ -30,9 +30,7 @@ void with_advice(const Remedy& remedy, const Check& check) {
 BlobLayout::BlobLayout(const Context& context, const Model& model, std::uint64_t alignment)
     : alignment_(alignment), root_data_end_(zt_magic.size()) {
   describe(model);
-  std::vector<StreamItem> items(slots_.size());
-  std::ranges::transform(slots_, items.begin(), &Slot::item);
-  const std::vector<std::size_t> firsts = find_duplicates(context, items);
+  const auto firsts = find_duplicates(context, map_to_vector(slots_, &Slot::item));
   // Digests have one length, so any will do until the bytes are read.
   const std::string placeholder = digest_of(DigestAlgorithm::Xxh3, {});
   for (std::size_t index = 0; index < slots_.size(); ++index) {
@@ -52,12 +50,7 @@ void BlobLayout::describe(const Model& model) {
   if (model.attributes.size() > 0) {
     manifest_.attributes = model.attributes;
   }
-  std::vector<const TensorInfo*> tensors;
-  tensors.reserve(model.tensors.size());
-  for (const TensorInfo& tensor : model.tensors) {
-    tensors.push_back(&tensor);
-  }
-  sort_pointers_by_name(tensors);
+  const std::vector<const TensorInfo*> tensors = pointers_by_name(model.tensors);
   manifest_.objects.reserve(tensors.size());
   for (const TensorInfo* tensor : tensors) {
     ManifestObject& object = manifest_.objects.emplace_back(object_of(*tensor));

@@ -7,21 +7,21 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "store/folder.hpp"
 #include "zt/manifest_codec.hpp"
 
 namespace zt {
 namespace {
 
 template <class Named>
-const Named* find_named(const std::vector<Named>& sorted, std::string_view name) {
+const Named* find_sorted(const std::vector<Named>& sorted, std::string_view name) {
   const auto found = std::ranges::lower_bound(sorted, name, std::less(), &Named::name);
   return found != sorted.end() && found->name == name ? &*found : nullptr;
 }
 
 std::string read_manifest_bytes(const Store& file, const Footer& footer, const Limits& limits) {
   check_limit(limits, Limit::MetadataBytes, footer.manifest_length, "the manifest");
-  std::string bytes(footer.manifest_length, '\0');
-  file.read(footer.manifest_offset, std::as_writable_bytes(std::span(bytes)));
+  std::string bytes = read_range(file, footer.manifest_offset, footer.manifest_length);
   if (xxh3(as_bytes(bytes)) != footer.manifest_hash) {
     reject("ManifestHash",
            "the manifest does not match its hash: the file is damaged; get it again");
@@ -78,10 +78,10 @@ struct BlobUse {
 }  // namespace
 
 const ManifestObject* Manifest::find_object(std::string_view name) const {
-  return find_named(objects, name);
+  return find_sorted(objects, name);
 }
 
-const Shard* Manifest::find_shard(std::string_view name) const { return find_named(shards, name); }
+const Shard* Manifest::find_shard(std::string_view name) const { return find_sorted(shards, name); }
 
 std::optional<Manifest> read_manifest(const Store& file, const Context& context) {
   return in_file(file.path(), [&]() -> std::optional<Manifest> {

@@ -2,6 +2,7 @@
 // Fields appear here in the order of their encoded keys.
 #include <algorithm>
 
+#include "base/containers.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -41,11 +42,7 @@ void put_attributes(CborWriter& out, const Value& attributes, unsigned depth_of_
 
 template <class Entry, class Put>
 void put_table(CborWriter& out, const std::vector<Entry>& entries, const Put& put) {
-  std::vector<const Entry*> order;
-  order.reserve(entries.size());
-  for (const Entry& entry : entries) {
-    order.push_back(&entry);
-  }
+  auto order = map_to_vector(entries, [](const Entry& entry) { return &entry; });
   std::ranges::sort(order, {}, [](const Entry* entry) {
     return std::pair(entry->name.size(), std::string_view(entry->name));
   });

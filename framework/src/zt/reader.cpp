@@ -1,5 +1,6 @@
 #include <array>
 
+#include "base/containers.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -9,12 +10,6 @@
 
 namespace zt {
 namespace {
-
-bool has_magic_at(const Store& file, std::uint64_t offset) {
-  std::array<std::byte, zt_magic.size()> bytes{};
-  file.read(offset, bytes);
-  return as_text(bytes) == zt_magic;
-}
 
 // `files` has the root, and then either no shard or all of them in the order of the table.
 TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
@@ -52,10 +47,6 @@ void keep_needed_shard_digests(const Manifest& manifest,
 
 }  // namespace
 
-bool starts_like_zt(const Store& file) {
-  return file.size() >= zt_magic.size() && has_magic_at(file, 0);
-}
-
 OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>& file,
                       const Folder& folder, std::string_view name, const OpenOptions& options) {
   Catalog catalog{.format = "zt", .path = file->path(), .root = file->path(), .files = {file}};
@@ -79,10 +70,9 @@ OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>
   if (!manifest->attributes.is_null()) {
     catalog.attributes = manifest->attributes;
   }
-  catalog.tensors.reserve(manifest->objects.size());
-  for (const ManifestObject& object : manifest->objects) {
-    catalog.tensors.push_back(locate(object, *manifest, catalog.files));
-  }
+  catalog.tensors = map_to_vector(manifest->objects, [&](const ManifestObject& object) {
+    return locate(object, *manifest, catalog.files);
+  });
   return {std::move(catalog), Provenance::Root,
           std::make_shared<const Manifest>(std::move(*manifest))};
 }

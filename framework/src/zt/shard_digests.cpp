@@ -12,7 +12,6 @@ namespace zt {
 namespace {
 
 constexpr unsigned most_hashers = 32;  // each holds a buffer
-constexpr std::size_t most_names_shown = 5;
 
 class ShardStore final : public Store {
  public:

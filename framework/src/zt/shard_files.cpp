@@ -54,18 +54,6 @@ class IdentityIndex {
   using BySize = std::map<std::uint64_t, std::vector<StorePtr>>;
 
   // A folder may hold anything, and a remote one may not be listed: neither is a fault here.
-  template <class Step>
-  static auto or_nothing(const Step& step) -> decltype(step()) {
-    try {
-      return step();
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::Cancelled) {
-        throw;
-      }
-      return {};
-    }
-  }
-
   BySize list() const {
     BySize files;
     for (const std::string& name : or_nothing([&] { return folder_.list(""); })) {
@@ -184,20 +172,13 @@ std::vector<StorePtr> open_shards(std::span<const Shard> shards, const ShardReso
   std::vector<std::string> missing;
   for (const Shard& shard : shards) {
     StorePtr file;
-    std::string reason = "the resolver gave no file";
-    try {
-      file = resolver(shard);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::NotFound) {
-        throw;
-      }
-      reason = error.what();
-    }
+    const auto absent = catch_error(ErrorKind::NotFound, [&] { file = resolver(shard); });
     if (file) {
       in_file(file->path(), [&] { check_shard_file(shard, *file); });
       files.push_back(std::move(file));
     } else {
-      missing.push_back(fmt::format("'{}' ({})", shard.name, reason));
+      missing.push_back(fmt::format("'{}' ({})", shard.name,
+                                    absent ? absent->what() : "the resolver gave no file"));
     }
   }
   if (!missing.empty()) {

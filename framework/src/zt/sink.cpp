@@ -14,7 +14,6 @@ namespace zt {
 namespace {
 
 constexpr std::string_view name_in_a_folder = "model.zt";
-constexpr std::size_t most_names_shown = 5;
 
 DigestAlgorithm shard_digest_option(const Options& given) {
   const OptionInfo option{.name = "shard_digest",
