@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bridge/marshal.hpp"
-#include "store/input_files.hpp"
+#include "store/folder.hpp"
 
 struct zt_job {
   zt::Context context;

@@ -3,7 +3,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "convert/model_folder.hpp"
+#include "convert/input.hpp"
 #include "store/folder.hpp"
 
 namespace zt {

@@ -7,7 +7,6 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "convert/input.hpp"
-#include "convert/model_folder.hpp"
 #include "store/local.hpp"
 #include "store/url.hpp"
 #include "zt/format.hpp"

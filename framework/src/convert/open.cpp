@@ -3,7 +3,6 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "convert/input.hpp"
-#include "convert/model_folder.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
 #include "store/local.hpp"

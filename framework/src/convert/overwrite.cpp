@@ -7,7 +7,6 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "convert/input.hpp"
-#include "convert/model_folder.hpp"
 #include "convert/plan.hpp"
 #include "store/folder.hpp"
 #include "store/local.hpp"

@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
-#include "convert/model_folder.hpp"
+#include "convert/input.hpp"
 #include "origin/record.hpp"
 #include "store/local.hpp"
 #include "store/remote.hpp"

@@ -1,4 +1,4 @@
-// What a Plan holds. plan.cpp makes it, write.cpp fills its files, and publish.cpp shows them.
+// What a Plan holds. plan.cpp makes it, and write.cpp fills and publishes its files.
 #pragma once
 
 #include "convert/input.hpp"
@@ -38,30 +38,6 @@ struct Plan::Impl {
   std::vector<WrittenFile> files;  // the sink's, by their names in place.folder; the root first
   std::vector<Attachment> attachments;  // that become files
   ConvertReport report;
-};
-
-// Some of a plan's files, on their way into a staging.
-class StagedOutput {
- public:
-  StagedOutput(Plan::Impl& plan, std::unique_ptr<Staging> staging)
-      : plan_(plan), staging_(std::move(staging)), pending_(plan.files.size()) {}
-
-  // Call one of these for each file that it is to have, in the plan's order.
-  void create(std::size_t file);
-  void adopt(std::size_t file, const Value& receipt);
-  // Fills those that were created, from one pass over the parts that several outputs share.
-  static void write(std::span<StagedOutput> outputs);
-  void write_attachments();
-
-  Staging& staging() const { return *staging_; }
-  // As they came out, which for a sink that streams is not as they were planned.
-  std::vector<WrittenFile> written() const;
-
- private:
-  Plan::Impl& plan_;
-  std::unique_ptr<Staging> staging_;
-  std::vector<OutputFile*> pending_;
-  std::vector<OutputFile*> staged_;
 };
 
 using FileSet = std::vector<std::string>;

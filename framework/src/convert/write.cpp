@@ -1,62 +1,223 @@
-// Filling a plan's files, all of them or one.
+// Filling a plan's files, all of them or one, and making its output appear.
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/containers.hpp"
+#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
 #include "convert/plan.hpp"
+#include "pipeline/stream.hpp"
+#include "profiles/rules.hpp"
 #include "store/local.hpp"
 #include "store/url.hpp"
+#include "zt/shard_files.hpp"
 
 namespace zt {
+namespace {
 
-// With an encoding, the planned size is only a bound.
-void StagedOutput::create(std::size_t file) {
-  const auto& [name, size] = plan_.files[file];
-  pending_[file] =
-      staged_.emplace_back(&staging_->create(name, plan_.options.encode.name.empty() ? size : 0));
+// Writes each part at its place. The placements of one file are in the order of their offsets. With
+// `shared`, a part that several placements have is read once for all.
+void copy_parts(const Context& context, std::span<const Placement> placements, bool shared) {
+  const bool in_order = std::ranges::any_of(
+      placements, [](const Placement& p) { return p.file != nullptr && p.file->in_order(); });
+  std::vector<StreamItem> items;
+  std::vector<std::vector<const Placement*>> targets;  // of each item
+  std::map<std::tuple<const void*, const void*, std::uint64_t, std::uint64_t, std::string_view>,
+           std::size_t>
+      known;
+  for (const Placement& placement : placements) {
+    const PartInfo& part = *placement.item.part;
+    const std::tuple key(part.reader.get(), part.location.store.get(), part.location.offset,
+                         part.length, std::string_view(part.digest));
+    const std::size_t item =
+        shared && !in_order ? known.try_emplace(key, items.size()).first->second : items.size();
+    if (item == items.size()) {
+      items.push_back(placement.item);
+      targets.emplace_back();
+    }
+    targets[item].push_back(&placement);
+  }
+  StreamPlan plan{.task = "writing",
+                  .digests = std::ranges::any_of(placements, &Placement::digest)};
+  (in_order ? plan.deliver : plan.work) = [&](const Piece& piece) {
+    for (const Placement* placement : targets[piece.item]) {
+      if (placement->file != nullptr && !piece.bytes.empty()) {
+        placement->file->write(placement->offset + piece.offset, piece.bytes);
+      }
+    }
+  };
+  const std::vector<std::string> digests = stream(context, items, plan);
+  for (std::size_t item = 0; item < digests.size(); ++item) {
+    for (const Placement* placement : targets[item]) {
+      if (placement->digest != nullptr) {
+        *placement->digest = digests[item];
+      }
+    }
+  }
 }
 
-void StagedOutput::adopt(std::size_t file, const Value& receipt) {
-  plan_.sink->accept(file, receipt["sink"]);
-  staged_.push_back(&staging_->adopt(plan_.files[file].path, text_of(receipt["path"])));
-  for (const std::string& what : texts_of(receipt["range"])) {
-    plan_.report.losses.push_back({"range", what});
-  }
-}
+// Some of a plan's files, on their way into a staging.
+class StagedOutput {
+ public:
+  StagedOutput(Plan::Impl& plan, std::unique_ptr<Staging> staging)
+      : plan_(plan), staging_(std::move(staging)), pending_(plan.files.size()) {}
 
-void StagedOutput::write(std::span<StagedOutput> outputs) {
-  std::vector<Placement> placements;
-  for (StagedOutput& output : outputs) {
-    std::ranges::move(output.plan_.sink->place(output.pending_), std::back_inserter(placements));
+  // Call this or adopt() for each file that it is to have, in the plan's order.
+  void create(std::size_t file) {
+    const auto& [name, size] = plan_.files[file];
+    // With an encoding, the planned size is only a bound.
+    pending_[file] =
+        staged_.emplace_back(&staging_->create(name, plan_.options.encode.name.empty() ? size : 0));
   }
-  if (!placements.empty()) {
-    copy_parts(outputs[0].plan_.context, placements, outputs.size() > 1);
-  }
-  for (StagedOutput& output : outputs) {
-    output.plan_.sink->finish(output.pending_);
-  }
-}
 
-void StagedOutput::write_attachments() {
-  std::vector<TensorInfo> holders(plan_.attachments.size());
-  std::vector<Placement> placements;
-  for (const auto& [name, location] : plan_.attachments) {
-    TensorInfo& holder = holders[placements.size()];
-    holder.parts = {{.length = location.length, .location = location}};
-    placements.push_back({{&holder, holder.parts.data()},
-                          staged_.emplace_back(&staging_->create(name, location.length))});
+  void adopt(std::size_t file, const Value& receipt) {
+    plan_.sink->accept(file, receipt["sink"]);
+    staged_.push_back(&staging_->adopt(plan_.files[file].path, text_of(receipt["path"])));
+    for (const std::string& what : texts_of(receipt["range"])) {
+      plan_.report.losses.push_back({"range", what});
+    }
   }
-  if (!placements.empty()) {
+
+  // Fills those that were created, from one pass over the parts that several outputs share.
+  static void write(std::span<StagedOutput> outputs) {
+    std::vector<Placement> placements;
+    for (StagedOutput& output : outputs) {
+      std::ranges::move(output.plan_.sink->place(output.pending_), std::back_inserter(placements));
+    }
+    if (!placements.empty()) {
+      copy_parts(outputs[0].plan_.context, placements, outputs.size() > 1);
+    }
+    for (StagedOutput& output : outputs) {
+      output.plan_.sink->finish(output.pending_);
+    }
+  }
+
+  // The check runs again before the output appears: another writer may have come first, and by now
+  // every file that the source reads is known.
+  void publish(NewFolder* fresh) {
+    write_attachments();
+    check_cancelled(plan_.context);
+    // A sink that streams has planned other sizes.
+    plan_.report.files = map_to_vector(
+        staged_, [](const OutputFile* file) { return WrittenFile{file->path(), file->length()}; });
+    staging_->publish(fresh != nullptr ? Staging::Check()
+                                       : [&] { return plan_.check_overwrite(); });
+    if (fresh != nullptr && !fresh->publish()) {
+      fail(ErrorKind::Conflict, "another process made this folder meanwhile");
+    }
+  }
+
+  std::string set_aside() { return staging_->set_aside(); }
+
+ private:
+  void write_attachments() {
+    std::vector<TensorInfo> holders(plan_.attachments.size());
+    std::vector<Placement> placements;
+    for (const auto& [name, location] : plan_.attachments) {
+      TensorInfo& holder = holders[placements.size()];
+      holder.parts = {{.length = location.length, .location = location}};
+      placements.push_back({{&holder, holder.parts.data()},
+                            staged_.emplace_back(&staging_->create(name, location.length))});
+    }
     copy_parts(plan_.context, placements, false);
   }
+
+  Plan::Impl& plan_;
+  std::unique_ptr<Staging> staging_;
+  std::vector<OutputFile*> pending_;
+  std::vector<OutputFile*> staged_;
+};
+
+// What the pipeline does not check on its way.
+void check_source(const Plan::Impl& plan) {
+  in_file(plan.catalog.path, [&] {
+    check_parts_without_digests(plan.context, plan.catalog);
+    for (const TensorInfo& tensor : plan.catalog.tensors) {
+      check_cancelled(plan.context);
+      check_layout_data(vocabulary_of(plan.context), tensor);
+    }
+  });
 }
 
-std::vector<WrittenFile> StagedOutput::written() const {
-  return map_to_vector(
-      staged_, [](const OutputFile* file) { return WrittenFile{file->path(), file->length()}; });
+void commit(Plan::Impl& plan, NewFolder* fresh) {
+  if (fresh != nullptr) {
+    plan.target.repository = fresh->folder();
+    plan.sink->finish({});
+    if (fresh->publish()) {
+      return;
+    }
+    // Another writer made the repository first.
+    plan.target.repository = plan.place.folder;
+    plan.sink = plan.new_sink(plan.context);
+    plan.sink->plan(plan.model, plan.target);
+  }
+  plan.sink->finish({});
+  plan.place.folder->flush();
 }
+
+StagedOutput stage(Plan::Impl& plan, const NewFolder* fresh, std::span<const Value> receipts) {
+  const std::string fingerprint = receipts.empty() ? "" : plan.fingerprint();
+  std::map<std::uint64_t, Value> by_file;
+  for (const Value& receipt : receipts) {
+    if (!receipt.is_null() && text_of(receipt["plan"]) != fingerprint) {
+      fail(ErrorKind::Conflict,
+           "a file was written for another plan, or the input has changed since");
+    }
+    by_file[receipt["file"].as_unsigned().value_or(UINT64_MAX)] = receipt;
+  }
+  const auto folder = fresh != nullptr ? fresh->folder() : plan.place.folder;
+  StagedOutput output(plan, folder->stage({plan.options.force, plan.options.sync, plan.name}));
+  for (std::size_t file = 0; file < plan.files.size(); ++file) {
+    by_file.contains(file) ? output.adopt(file, by_file[file]) : output.create(file);
+  }
+  return output;
+}
+
+ConvertReport final_report(const Plan::Impl& plan) {
+  ConvertReport report = plan.report;
+  std::ranges::move(range_losses(plan.context, plan.catalog, false),
+                    std::back_inserter(report.losses));
+  std::set<std::pair<std::string, std::string>> seen;
+  std::erase_if(report.losses,
+                [&](const Loss& loss) { return !seen.emplace(loss.kind, loss.what).second; });
+  return report;
+}
+
+std::vector<ConvertReport> publish_plans(std::span<Plan::Impl* const> plans,
+                                         std::span<const Value> receipts) {
+  std::vector<std::unique_ptr<NewFolder>> fresh;
+  std::vector<StagedOutput> outputs;
+  std::set<std::string> paths;
+  for (Plan::Impl* plan : plans) {
+    in_file(without_secrets(plan->path), [&] {
+      if (plan->options.dry_run || !paths.insert(plan->path).second) {
+        misuse("the plan is a dry run, or another has the same output");
+      }
+      fresh.push_back(plan->place.name.empty() ? plan->place.folder->begin_new() : nullptr);
+      check_source(*plan);
+      if (!plan->target.repository) {
+        outputs.push_back(stage(*plan, fresh.back().get(), receipts));
+      }
+    });
+  }
+  in_file(plans.size() == 1 ? without_secrets(plans[0]->path) : "",
+          [&] { StagedOutput::write(outputs); });
+  std::vector<ConvertReport> reports;
+  auto output = outputs.begin();
+  for (Plan::Impl* plan : plans) {
+    in_file(without_secrets(plan->path), [&] {
+      NewFolder* folder = fresh[reports.size()].get();
+      plan->target.repository ? commit(*plan, folder) : (output++)->publish(folder);
+    });
+    reports.push_back(final_report(*plan));
+  }
+  return reports;
+}
+
+}  // namespace
 
 Value Plan::write(std::size_t file) {
   Impl& plan = *impl_;
@@ -80,10 +241,18 @@ Value Plan::write(std::size_t file) {
     const std::vector<Loss> losses = range_losses(plan.context, plan.catalog, false);
     return Value::map({{"plan", plan.fingerprint()},
                        {"file", Value::integer(file)},
-                       {"path", staged.staging().set_aside()},
+                       {"path", staged.set_aside()},
                        {"sink", plan.sink->receipt(file)},
                        {"range", map_to_array(losses, &Loss::what)}});
   });
+}
+
+ConvertReport Plan::publish(std::span<const Value> receipts) {
+  return publish_plans(std::array{impl_.get()}, receipts).front();
+}
+
+std::vector<ConvertReport> Plan::publish_all(std::span<Plan> plans) {
+  return publish_plans(map_to_vector(plans, [](const Plan& plan) { return plan.impl_.get(); }), {});
 }
 
 }  // namespace zt

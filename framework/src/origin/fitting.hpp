@@ -15,18 +15,6 @@ Value form_of(const Value& value, bool map_order);
 // stays as it is.
 Value with_form(const Value& value, const Value& form);
 
-bool can_hold(zt_holds holds, const Value& value);
-
-// A .zt without a record has bytes where its source had text that was not UTF-8. This gives such a
-// string, or array of strings, as text again; and any other value as it is.
-Value with_loose_text(const Value& value);
-
-// The text that stands for a value in a format that cannot hold it.
-std::string to_json_fallback(const Value& value);
-
-// 1 for a scalar or a packed array.
-std::size_t depth_of(const Value& value);
-
 // Replaces each such tensor with a dense one, NAME.PART, for each part. Gives the array of
 // {name, shape, layout, parts: [{name, type}]} that join_parts() takes.
 Value split_parts(const Context& context, std::string_view format,

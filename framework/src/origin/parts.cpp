@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "origin/fitting.hpp"
-#include "source/validate.hpp"
+#include "source/state.hpp"
 
 namespace zt {
 namespace {

@@ -41,6 +41,13 @@ struct OutputName {
   std::string set{};
 };
 
+struct Placement {
+  StreamItem item{};
+  OutputFile* file = nullptr;  // null: the part is only checked and hashed
+  std::uint64_t offset = 0;
+  std::string* digest = nullptr;  // gets the part's xxh3
+};
+
 // For each of a plan's files, null unless it is to be written now. None for a repository.
 using OutputFiles = std::span<OutputFile* const>;
 

@@ -41,15 +41,4 @@ struct StreamPlan {
 std::vector<std::string> stream(const Context& context, std::span<const StreamItem> items,
                                 const StreamPlan& plan);
 
-struct Placement {
-  StreamItem item{};
-  OutputFile* file = nullptr;  // null: the part is only checked and hashed
-  std::uint64_t offset = 0;
-  std::string* digest = nullptr;  // gets the part's xxh3
-};
-
-// Writes each part at its place. The placements of one file are in the order of their offsets. With
-// `shared`, a part that several placements have is read once for all.
-void copy_parts(const Context& context, std::span<const Placement> placements, bool shared);
-
 }  // namespace zt

@@ -4,7 +4,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "source/validate.hpp"
+#include "source/state.hpp"
 #include "store/url.hpp"
 
 namespace zt {

@@ -10,7 +10,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "pipeline/pass.hpp"
-#include "source/validate.hpp"
+#include "source/state.hpp"
 #include "store/descriptor.hpp"
 
 namespace zt {

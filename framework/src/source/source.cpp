@@ -8,7 +8,6 @@
 #include "base/limits.hpp"
 #include "profiles/encoding.hpp"
 #include "source/state.hpp"
-#include "source/validate.hpp"
 
 namespace zt {
 namespace {

@@ -1,5 +1,3 @@
-#include "source/validate.hpp"
-
 #include <algorithm>
 
 #include "base/context.hpp"
@@ -9,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/text_index.hpp"
 #include "base/value_storage.hpp"
+#include "source/state.hpp"
 #include "store/folder.hpp"
 
 namespace zt {

@@ -6,7 +6,6 @@
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "source/state.hpp"
-#include "source/validate.hpp"
 
 struct zt_edit {
   const zt::Context& context;

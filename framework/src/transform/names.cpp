@@ -7,7 +7,7 @@
 #include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "source/validate.hpp"
+#include "source/state.hpp"
 #include "transform/steps.hpp"
 
 namespace zt {

@@ -48,23 +48,4 @@ Step update_types_step(const TypeChange& change);
 void retype(const Context& context, TensorInfo& tensor, TensorInfo result);
 void warn_of_no_change(const Source& source, std::string_view request);
 
-// Puts `type`, a profile's id, a dtype or a recipe, into each file's name that states a type, such
-// as "model-Q8_0.EXT", where the origin record has it under the key "name".
-void retype_file_names(const Vocabulary& vocabulary, Catalog& catalog, std::string_view type);
-
-struct ValueType {
-  Value::Kind kind = Value::Kind::Null;  // of the innermost items; Null is any JSON
-  unsigned rank = 0;                     // how many arrays are around them
-};
-
-// A kind's name or "json", with "[]" for each array.
-std::optional<ValueType> parse_value_type(std::string_view name);
-ValueType type_of(const Value& value);
-
-// Text and bytes stand for themselves, and arrays and maps are JSON. An error unless the text is of
-// the type and within its range.
-Value parse_value(std::string_view text, ValueType type, const Limits& limits);
-// A bool, a number or an array if the text is one in JSON, and otherwise the text.
-Value guess_value(std::string_view text, const Limits& limits);
-
 }  // namespace zt

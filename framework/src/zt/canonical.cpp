@@ -7,7 +7,6 @@
 #include "store/folder.hpp"
 #include "zt/frame.hpp"
 #include "zt/manifest_codec.hpp"
-#include "zt/storable.hpp"
 
 namespace zt {
 namespace {

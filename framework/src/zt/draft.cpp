@@ -16,23 +16,9 @@
 namespace zt {
 namespace {
 
-class NewDraft final : public Draft {
+class ExtendedFile final : public Staging, public OutputFile {
  public:
-  NewDraft(const PathParts& path, const StagingOptions& options)
-      : staging_(local_folder(path.folder)->stage(options)),
-        file_(staging_->create(path.name, 0)) {}
-
-  OutputFile& file() override { return file_; }
-  void commit() override { staging_->publish(nullptr); }
-
- private:
-  std::unique_ptr<Staging> staging_;
-  OutputFile& file_;
-};
-
-class ExtendedDraft final : public Draft, private OutputFile {
- public:
-  ExtendedDraft(std::string_view path, bool sync)
+  ExtendedFile(std::string_view path, bool sync)
       : path_(path), file_(FileDescriptor::open(path_, O_RDWR, path_)), sync_(sync) {
     if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       throw Error(ErrorKind::Conflict, "another writer is appending to it; wait until it is done")
@@ -44,17 +30,17 @@ class ExtendedDraft final : public Draft, private OutputFile {
     }
     length_ = kept_ = static_cast<std::uint64_t>(status.st_size);
   }
-  ExtendedDraft(const ExtendedDraft&) = delete;
-  ExtendedDraft& operator=(const ExtendedDraft&) = delete;
-  ~ExtendedDraft() override {
+  ExtendedFile(const ExtendedFile&) = delete;
+  ExtendedFile& operator=(const ExtendedFile&) = delete;
+  ~ExtendedFile() override {
     if (changed_) {
       std::ignore = ftruncate(file_.get(), static_cast<off_t>(kept_));
     }
   }
 
-  OutputFile& file() override { return *this; }
+  OutputFile& create(std::string_view /*name*/, std::uint64_t /*length*/) override { return *this; }
 
-  void commit() override {
+  void publish(const Check& /*check*/) override {
     if (sync_) {
       file_.sync(path_);
     }
@@ -104,14 +90,9 @@ class Contents final : public Store {
   const OutputFile& file_;
 };
 
-BlobFile open_blob_file(OutputFile& file, std::uint64_t alignment) {
-  return file.length() == 0 ? BlobFile::begin(file, alignment)
-                            : BlobFile(file, alignment, file.length());
-}
-
 }  // namespace
 
-std::unique_ptr<Draft> Draft::create(std::string_view path, const StagingOptions& options) {
+Draft Draft::create(std::string_view path, const StagingOptions& options) {
   const PathParts parts = split_path(path);
   if (parts.name.empty()) {
     throw Error(ErrorKind::InvalidInput, "it is a folder; name the file to write").in_file(path);
@@ -120,20 +101,25 @@ std::unique_ptr<Draft> Draft::create(std::string_view path, const StagingOptions
   if (struct stat old{}; !options.replace && lstat(std::string(path).c_str(), &old) == 0) {
     throw Error(ErrorKind::Conflict, "it exists already").with_remedy("force").in_file(path);
   }
-  return std::make_unique<NewDraft>(parts, options);
+  Draft draft{local_folder(parts.folder)->stage(options)};
+  draft.file = &draft.staging->create(parts.name, 0);
+  return draft;
 }
 
-std::unique_ptr<Draft> Draft::extend(std::string_view path, bool sync) {
+Draft Draft::extend(std::string_view path, bool sync) {
   Store::open(path);  // refuses what is no regular file, without opening it
-  return std::make_unique<ExtendedDraft>(path, sync);
+  Draft draft{std::make_unique<ExtendedFile>(path, sync)};
+  draft.file = &draft.staging->create(path, 0);
+  return draft;
 }
 
-std::shared_ptr<const Store> Draft::contents() { return std::make_shared<Contents>(file()); }
+std::shared_ptr<const Store> Draft::contents() const { return std::make_shared<Contents>(*file); }
 
-DraftBlobs::DraftBlobs(std::unique_ptr<Draft> draft, std::uint64_t alignment)
+DraftBlobs::DraftBlobs(Draft draft, std::uint64_t alignment)
     : draft_(std::move(draft)),
-      contents_(draft_->contents()),
-      file_(open_blob_file(draft_->file(), alignment)) {}
+      contents_(draft_.contents()),
+      file_(contents_->size() == 0 ? BlobFile::begin(*draft_.file, alignment)
+                                   : BlobFile(*draft_.file, alignment, contents_->size())) {}
 
 void DraftBlobs::remember(const ManifestPart& part) {
   blobs_.emplace(Content(part.digest, part.length), Blob{part.offset, blobs_.size()});
@@ -162,13 +148,13 @@ void DraftBlobs::rewind(const Mark& mark) {
 }
 
 void DraftBlobs::cut_at(std::uint64_t end) {
-  draft_->file().truncate(end);
+  draft_.file->truncate(end);
   file_.move_to(end);
 }
 
 std::uint64_t DraftBlobs::commit(std::string_view manifest) {
   file_.finish(manifest);
-  draft_->commit();
+  draft_.staging->publish(nullptr);
   return file_.end();
 }
 

@@ -10,20 +10,18 @@
 
 namespace zt {
 
-// Destroying it before commit() leaves the path as it was.
-class Draft {
- public:
-  // A new file, which commit() publishes.
-  static std::unique_ptr<Draft> create(std::string_view path, const StagingOptions& options);
+// The file of a Writer. Destroying it before its staging publishes leaves the path as it was.
+struct Draft {
+  // A new file.
+  static Draft create(std::string_view path, const StagingOptions& options);
   // An existing file, locked against other drafts, that may only grow.
-  static std::unique_ptr<Draft> extend(std::string_view path, bool sync);
+  static Draft extend(std::string_view path, bool sync);
 
-  virtual ~Draft() = default;
-  virtual OutputFile& file() = 0;
-  virtual void commit() = 0;
+  // What has been written, at any time. It must not outlive the staging.
+  std::shared_ptr<const Store> contents() const;
 
-  // What has been written, at any time. It must not outlive the draft.
-  std::shared_ptr<const Store> contents();
+  std::unique_ptr<Staging> staging;
+  OutputFile* file = nullptr;
 };
 
 // A Writer cannot know its duplicates in advance: it writes a blob, and takes it back if the file
@@ -36,7 +34,7 @@ class DraftBlobs {
   };
 
   // Goes on at the end of the draft, or starts it if it is empty.
-  DraftBlobs(std::unique_ptr<Draft> draft, std::uint64_t alignment);
+  DraftBlobs(Draft draft, std::uint64_t alignment);
 
   BlobFile& file() { return file_; }
   const std::shared_ptr<const Store>& contents() const { return contents_; }
@@ -60,7 +58,7 @@ class DraftBlobs {
 
   void cut_at(std::uint64_t end);
 
-  std::unique_ptr<Draft> draft_;
+  Draft draft_;
   std::shared_ptr<const Store> contents_;
   BlobFile file_;
   std::multimap<Content, Blob> blobs_;

@@ -7,7 +7,6 @@
 #include "base/text_index.hpp"
 #include "zt/blob_file.hpp"
 #include "zt/manifest_codec.hpp"
-#include "zt/storable.hpp"
 
 namespace zt {
 namespace {

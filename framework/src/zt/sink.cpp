@@ -8,7 +8,6 @@
 #include "zt/layout.hpp"
 #include "zt/manifest_codec.hpp"
 #include "zt/shard_files.hpp"
-#include "zt/storable.hpp"
 
 namespace zt {
 namespace {

@@ -1,6 +1,5 @@
 // What a manifest can hold: names and digests (specification, sections 3.4, 3.5 and 7.1), and
 // values.
-#include "zt/storable.hpp"
 
 #include <algorithm>
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
@@ -9,9 +10,7 @@
 #include "profiles/rules.hpp"
 #include "zt/blob_file.hpp"
 #include "zt/draft.hpp"
-#include "zt/manifest_builder.hpp"
 #include "zt/manifest_codec.hpp"
-#include "zt/storable.hpp"
 
 namespace zt {
 namespace {
@@ -25,6 +24,15 @@ std::uint64_t alignment_in_use(const Manifest& manifest, const Footer& footer) {
     }
   }
   return std::uint64_t{1} << std::countr_zero(offsets);
+}
+
+// `what` is a noun phrase.
+void forbid_if_canonical(WriterForm form, std::string_view what) {
+  if (form == WriterForm::Canonical) {
+    throw Error(ErrorKind::InvalidInput,
+                fmt::format("canonical form does not allow {}; choose WriterForm::Free", what),
+                "CanonicalForm");
+  }
 }
 
 void emit_part(BlobFile& file, const PartInfo& part, const Writer::Producer& produce,
@@ -49,48 +57,57 @@ void emit_part(BlobFile& file, const PartInfo& part, const Writer::Producer& pro
 
 }  // namespace
 
+// It takes only what its form allows.
 class Writer::Impl {
  public:
-  Impl(std::string_view path, Context context, ManifestBuilder manifest, DraftBlobs blobs)
+  Impl(std::string_view path, Context context, WriterForm form, Manifest start, DraftBlobs blobs)
       : path_(path),
         context_(std::move(context)),
-        manifest_(std::move(manifest)),
-        blobs_(std::move(blobs)) {}
-
-  ManifestBuilder& manifest() { return manifest_; }
-  const Vocabulary& vocabulary() const { return vocabulary_of(context_); }
-  bool busy() const { return busy_; }
-
-  ManifestObject add(const TensorInfo& given, const ProfileChoice& choice) {
-    std::optional<ChosenEncoding> encoding;
-    if (!choice.name.empty()) {
-      manifest_.forbid_if_canonical("an encoding");
-      encoding = choose_encoding(context_, choice);
+        form_(form),
+        manifest_(std::move(start)),
+        blobs_(std::move(blobs)) {
+    for (const ManifestObject& object : manifest_.objects) {
+      names_.insert(object.name);
     }
-    require_readable(given);
-    return write(given, [&](ManifestObject& object) {
-      const Source validated(Catalog{.tensors = {given}}, context_);
-      const TensorInfo& tensor = validated.catalog().tensors.front();
-      check_layout_data(vocabulary(), tensor);
-      write_parts(tensor, object, [&](const StreamItem& item, ManifestPart& entry) {
-        append_parts(context_, {{{item, &blobs_.file(), &entry}}}, encoding);
-      });
-    });
   }
-
-  ManifestObject add_streamed(const TensorInfo& tensor, const Producer& produce) {
-    return write(tensor, [&](ManifestObject& object) {
-      vocabulary().check(tensor);
-      write_parts(tensor, object, [&](const StreamItem& item, ManifestPart& entry) {
-        emit_part(blobs_.file(), *item.part, produce, entry);
-      });
-      check_written(object);
-    });
-  }
-
-  std::uint64_t finish() { return blobs_.commit(std::move(manifest_).finish()); }
 
  private:
+  friend class Writer;
+
+  const Vocabulary& vocabulary() const { return vocabulary_of(context_); }
+
+  void require_manifest(std::string_view what) const {
+    if (form_ == WriterForm::DataShard) {
+      fail(ErrorKind::InvalidInput, "a data shard has no manifest to hold {}; give it to the root",
+           what);
+    }
+  }
+
+  void require_nfc(std::span<const std::string> names) const {
+    if (!names.empty()) {
+      forbid_if_canonical(form_, fmt::format("the name '{}', which is not in NFC", names.front()));
+    }
+  }
+
+  // Throws unless add() may follow. It does not look at blobs or layouts.
+  void admit(const ManifestObject& object) const {
+    check_storable(object);
+    if (names_.contains(object.name)) {
+      throw Error(ErrorKind::InvalidInput, "the file has a tensor of that name already",
+                  "NameCollision");
+    }
+    require_nfc(names_not_nfc(object));
+    if (!names_.empty() && object.name < *names_.rbegin()) {
+      forbid_if_canonical(form_,
+                          fmt::format("it after '{}', out of bytewise order", *names_.rbegin()));
+    }
+  }
+
+  void add(ManifestObject object) {
+    names_.insert(object.name);
+    manifest_.objects.push_back(std::move(object));
+  }
+
   void with_error_context(const TensorInfo& tensor, const std::function<void()>& body) const {
     in_file(path_, [&] { in_tensor(tensor.name, body); });
   }
@@ -98,7 +115,7 @@ class Writer::Impl {
   // Adds the tensor once `body` has written its blobs, and takes them back if it throws.
   ManifestObject write(const TensorInfo& tensor, const std::function<void(ManifestObject&)>& body) {
     ManifestObject object = object_of(tensor);
-    with_error_context(tensor, [&] { manifest_.admit(object); });
+    with_error_context(tensor, [&] { admit(object); });
     const DraftBlobs::Mark mark = blobs_.mark();
     busy_ = true;
     try {
@@ -109,7 +126,7 @@ class Writer::Impl {
       throw;
     }
     busy_ = false;
-    manifest_.add(object);
+    add(object);
     return object;
   }
 
@@ -139,25 +156,26 @@ class Writer::Impl {
 
   std::string path_;
   Context context_;
-  ManifestBuilder manifest_;
+  WriterForm form_;
+  Manifest manifest_;
+  std::set<std::string> names_;
   DraftBlobs blobs_;
   bool busy_ = false;  // stays set if blobs could not be taken back
 };
 
 Writer Writer::create(std::string_view path, const WriterOptions& options, const Context& context) {
-  ManifestBuilder manifest(options.form, {});
   const std::uint64_t alignment = choose_alignment(options.alignment);
   if (alignment != canonical_alignment) {
-    manifest.forbid_if_canonical("another alignment");
+    forbid_if_canonical(options.form, "another alignment");
   }
   DraftBlobs blobs(Draft::create(path, {.replace = options.force, .sync = options.sync}),
                    alignment);
-  return Writer(std::make_unique<Impl>(path, context, std::move(manifest), std::move(blobs)));
+  return Writer(std::make_unique<Impl>(path, context, options.form, Manifest(), std::move(blobs)));
 }
 
 Writer Writer::append(std::string_view path, const WriterOptions& options, const Context& context) {
-  std::unique_ptr<Draft> draft = Draft::extend(path, options.sync);
-  const std::shared_ptr<const Store> file = draft->contents();
+  Draft draft = Draft::extend(path, options.sync);
+  const std::shared_ptr<const Store> file = draft.contents();
   std::optional<Manifest> manifest = read_manifest(*file, context);
   if (!manifest) {
     throw Error(ErrorKind::InvalidInput, "it is a data shard, which has no manifest to add to")
@@ -173,8 +191,8 @@ Writer Writer::append(std::string_view path, const WriterOptions& options, const
       }
     }
   }
-  return Writer(std::make_unique<Impl>(
-      path, context, ManifestBuilder(WriterForm::Free, std::move(*manifest)), std::move(blobs)));
+  return Writer(std::make_unique<Impl>(path, context, WriterForm::Free, std::move(*manifest),
+                                       std::move(blobs)));
 }
 
 Writer::Writer(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -183,7 +201,7 @@ Writer& Writer::operator=(Writer&& other) noexcept = default;
 Writer::~Writer() = default;
 
 Writer::Impl& Writer::impl() const {
-  if (!impl_ || impl_->busy()) {
+  if (!impl_ || impl_->busy_) {
     fail(ErrorKind::InvalidInput, "the writer {}",
          impl_ ? "is in the middle of a tensor" : "has finished");
   }
@@ -191,7 +209,11 @@ Writer::Impl& Writer::impl() const {
 }
 
 void Writer::set_attributes(const Value& attributes) {
-  impl().manifest().set_attributes(attributes);
+  Impl& self = impl();
+  self.require_manifest("attributes");
+  check_storable_attributes(attributes);
+  self.require_nfc(keys_not_nfc(attributes));
+  self.manifest_.attributes = attributes.size() > 0 ? attributes : Value();
 }
 
 ManifestObject Writer::add(std::string name, std::vector<std::uint64_t> shape, DType dtype,
@@ -203,23 +225,79 @@ ManifestObject Writer::add(std::string name, std::vector<std::uint64_t> shape, D
 }
 
 ManifestObject Writer::add(const TensorInfo& tensor, const ProfileChoice& encoding) {
-  return impl().add(tensor, encoding);
+  Impl& self = impl();
+  std::optional<ChosenEncoding> chosen;
+  if (!encoding.name.empty()) {
+    forbid_if_canonical(self.form_, "an encoding");
+    chosen = choose_encoding(self.context_, encoding);
+  }
+  require_readable(tensor);
+  return self.write(tensor, [&](ManifestObject& object) {
+    const Source source(Catalog{.tensors = {tensor}}, self.context_);
+    const TensorInfo& validated = source.catalog().tensors.front();
+    check_layout_data(self.vocabulary(), validated);
+    self.write_parts(validated, object, [&](const StreamItem& item, ManifestPart& entry) {
+      append_parts(self.context_, {{{item, &self.blobs_.file(), &entry}}}, chosen);
+    });
+  });
 }
 
 ManifestObject Writer::add_streamed(const TensorInfo& tensor, const Producer& produce) {
-  return impl().add_streamed(tensor, produce);
+  Impl& self = impl();
+  return self.write(tensor, [&](ManifestObject& object) {
+    self.vocabulary().check(tensor);
+    self.write_parts(tensor, object, [&](const StreamItem& item, ManifestPart& entry) {
+      emit_part(self.blobs_.file(), *item.part, produce, entry);
+    });
+    self.check_written(object);
+  });
 }
 
-void Writer::add_shard(const Shard& shard) { impl().manifest().add_shard(shard); }
+void Writer::add_shard(const Shard& shard) {
+  forbid_if_canonical(impl().form_, "shards");
+  impl().require_manifest("a shard table");
+  check_shard_name(shard.name);
+  check_digest_syntax(shard.digest);
+  validate_shard(shard);
+  std::vector<Shard>& table = impl().manifest_.shards;
+  const auto place = std::ranges::lower_bound(table, shard.name, {}, &Shard::name);
+  if (place == table.end() || place->name != shard.name) {
+    table.insert(place, shard);
+  } else if (*place != shard) {
+    fail(ErrorKind::InvalidInput, "the name '{}' belongs to another shard already", shard.name);
+  }
+}
 
 void Writer::link(ManifestObject object, std::string_view shard) {
-  const std::string name = object.name;
-  in_tensor(name, [&] { impl().manifest().link(std::move(object), shard, impl().vocabulary()); });
+  in_tensor(object.name, [&] {
+    Impl& self = impl();
+    check_shard_name(shard);
+    std::ranges::sort(object.parts, {}, &ManifestPart::name);
+    for (ManifestPart& part : object.parts) {
+      if (!part.shard.empty()) {
+        fail(ErrorKind::InvalidInput,
+             "part '{}' is itself a link to '{}'; clear its shard and link to that file", part.name,
+             part.shard);
+      }
+      if (!part.digest.empty()) {
+        check_digest_syntax(part.digest);
+      }
+      part.shard = shard;
+    }
+    self.admit(object);
+    validate_object(object, self.manifest_, 0, self.vocabulary());
+  });
+  impl().add(std::move(object));
 }
 
 std::uint64_t Writer::finish() {
   impl();
-  return std::exchange(impl_, nullptr)->finish();
+  const std::unique_ptr<Impl> self = std::move(impl_);
+  if (self->form_ == WriterForm::DataShard) {
+    return self->blobs_.commit({});
+  }
+  check_blob_overlap(self->manifest_, {});
+  return self->blobs_.commit(encode_manifest(self->manifest_));
 }
 
 }  // namespace zt
