@@ -2,7 +2,6 @@
 // the same range of the other.
 #include "analysis/compare.hpp"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
@@ -10,7 +9,6 @@
 #include <limits>
 
 #include "base/context.hpp"
-#include "base/part.hpp"
 #include "compute/scratch.hpp"
 #include "compute/values.hpp"
 #include "pipeline/pass.hpp"
@@ -50,14 +48,10 @@ void compare_piece(const Piece& piece, const StreamItem& other, std::atomic<std:
   }
 }
 
+// Of the distances between values.
 struct Sums {
   double max = 0;
   double squares = 0;
-
-  void add(const Sums& other) {
-    max = std::max(max, other.max);
-    squares += other.squares;
-  }
 };
 
 double distance(double a, double b) {
@@ -73,7 +67,7 @@ Sums measure(std::span<const double> a, std::span<const double> b) {
   Sums sums;
   for (std::size_t i = 0; i < a.size(); ++i) {
     const double gap = distance(a[i], b[i]);
-    sums.add({gap, gap * gap});
+    sums = {std::max(sums.max, gap), sums.squares + (gap * gap)};
   }
   return sums;
 }
@@ -165,7 +159,7 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
   finish_reading(b);
   Sums total;
   for (const Sums& slab : sums) {
-    total.add(slab);
+    total = {std::max(total.max, slab.max), total.squares + slab.squares};
   }
   return ValueError{total.max, std::sqrt(total.squares / static_cast<double>(count))};
 }

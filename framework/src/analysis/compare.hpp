@@ -1,8 +1,6 @@
 // Comparing tensors' contents, on all threads and in bounded memory.
 #pragma once
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "pipeline/stream.hpp"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/compare.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "store/folder.hpp"
@@ -26,17 +26,6 @@ Matched<Item> match_names(const std::vector<Item>& a, const std::vector<Item>& b
   }
   for (const Item& item : b) {
     matched[item.name].second = &item;
-  }
-  return matched;
-}
-
-Matched<Value> match_keys(const Value& a, const Value& b) {
-  Matched<Value> matched;
-  for (const auto& [key, value] : a.entries()) {
-    matched[key.as_text().value_or("")].first = &value;
-  }
-  for (const auto& [key, value] : b.entries()) {
-    matched[key.as_text().value_or("")].second = &value;
   }
   return matched;
 }
@@ -69,10 +58,6 @@ std::string contrast_values(const Value& a, const Value& b) {
   return abridged_json(a) + " against " + abridged_json(b);
 }
 
-std::string shape_of(const TensorInfo& tensor) {
-  return fmt::format("[{}]", fmt::join(tensor.shape, ", "));
-}
-
 std::string part_names(const TensorInfo& tensor) {
   std::vector<std::string> names = map_to_vector(tensor.parts, &PartInfo::name);
   std::ranges::sort(names);
@@ -86,6 +71,9 @@ std::string type_of(const PartInfo& part) {
 
 // All but the bytes. Another layout has other parts and attributes, so those go unsaid.
 void contrast_tensors(Difference& difference, const TensorInfo& a, const TensorInfo& b) {
+  const auto shape_of = [](auto& tensor) {
+    return fmt::format("[{}]", fmt::join(tensor.shape, ", "));
+  };
   contrast(difference, "shape", shape_of(a), shape_of(b));
   contrast(difference, "layout", a.layout, b.layout);
   if (a.layout != b.layout) {
@@ -119,8 +107,15 @@ class Differ {
     const Catalog& a = a_.catalog();
     const Catalog& b = b_.catalog();
     compare_tensors(match_names(a.tensors, b.tensors));
-    for (const auto& [key, values] : match_keys(a.attributes, b.attributes)) {
-      const auto [ours, theirs] = values;
+    std::set<std::string_view> keys;
+    for (const Value* map : {&a.attributes, &b.attributes}) {
+      for (const auto& [key, value] : map->entries()) {
+        keys.insert(*key.as_text());
+      }
+    }
+    for (const std::string_view key : keys) {
+      const Value* ours = a.attributes.find(key);
+      const Value* theirs = b.attributes.find(key);
       if (add(Subject::Attribute, key, ours, theirs) && !ours->equivalent(*theirs)) {
         note(found_.back(), "value", contrast_values(*ours, *theirs));
       }

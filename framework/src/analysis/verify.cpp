@@ -152,15 +152,12 @@ void check_whole_shards(const Source& source, VerifyReport& report) {
   check_shard_digests(source.context(), known);
 }
 
-void require_digests(const Catalog& catalog) {
-  for (const TensorInfo& tensor : catalog.tensors) {
-    require_readable(tensor);
-    for (const PartInfo& part : tensor.parts) {
-      if (!digest_algorithm(part.digest)) {
-        throw Error(ErrorKind::InvalidInput,
-                    fmt::format("part '{}' has no digest that can be checked", part.name))
-            .in_tensor(tensor.name);
-      }
+void require_digests(const TensorInfo& tensor) {
+  require_readable(tensor);
+  for (const PartInfo& part : tensor.parts) {
+    if (!digest_algorithm(part.digest)) {
+      fail_in_tensor(tensor.name, ErrorKind::InvalidInput,
+                     "part '{}' has no digest that can be checked", part.name);
     }
   }
 }
@@ -229,7 +226,7 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
       checks.add(tensor);
     }
     if (options.require_digests) {
-      require_digests(source.catalog());
+      std::ranges::for_each(source.catalog().tensors, require_digests);
     }
     stream(context, checks.items(), {.task = "verifying"});
     parallel_for(context, checks.interpreted().size(), [&](std::size_t index) {

@@ -1,8 +1,6 @@
 // The names of a catalog's types, and reading its parts.
 #include "zt/catalog.hpp"
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "zt/sdk/tensor.hpp"

@@ -2,9 +2,6 @@
 
 #include <sched.h>
 
-#include <algorithm>
-#include <atomic>
-#include <mutex>
 #include <system_error>
 #include <thread>
 

@@ -20,6 +20,12 @@ template <class... Args>
       .with_remedy(remedy.option, remedy.value);
 }
 
+template <class... Args>
+[[noreturn]] void fail_in_tensor(std::string_view name, ErrorKind kind,
+                                 fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(kind, fmt::format(cause, std::forward<Args>(args)...)).in_tensor(name);
+}
+
 // Refuses an input under a named rule of the .zt specification.
 template <class... Args>
 [[noreturn]] void reject(std::string_view rule, fmt::format_string<Args...> cause, Args&&... args) {

@@ -10,8 +10,6 @@
 #endif
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <limits>
 #include <unordered_map>
 

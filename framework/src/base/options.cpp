@@ -1,7 +1,6 @@
 #include "base/options.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/containers.hpp"
 #include "base/fail.hpp"

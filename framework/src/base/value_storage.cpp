@@ -1,6 +1,5 @@
 #include "base/value_storage.hpp"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>

@@ -2,7 +2,6 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
 #include "bridge/services.hpp"
 
 namespace zt::bridge {

@@ -1,7 +1,5 @@
 #include "bridge/marshal.hpp"
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "base/part.hpp"
 
@@ -119,8 +117,9 @@ TensorInfo import_tensor(const zt_tensor* tensor, const std::shared_ptr<const vo
     dtypes_known = dtypes_known && part.dtype <= ZT_DTYPE_F64;
     result.parts.push_back(import_part(part, keep, path));
   }
-  in_tensor(result.name,
-            [&] { require_of_plugin(dtypes_known, "the plugin gave a part an unknown dtype"); });
+  if (!dtypes_known) {
+    fail_in_tensor(result.name, ErrorKind::Plugin, "the plugin gave a part an unknown dtype");
+  }
   return result;
 }
 

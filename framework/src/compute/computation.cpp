@@ -1,12 +1,9 @@
 #include "compute/computation.hpp"
 
-#include <atomic>
-
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "compute/scratch.hpp"
 
 namespace zt {
 namespace {

@@ -1,10 +1,8 @@
 // Following a plan, a range at a time.
 #include "compute/quantize.hpp"
 
-#include <algorithm>
 #include <cmath>
 
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
@@ -136,12 +134,10 @@ class Quantization final : public Computation {
     const Magnitudes found = float_kernels().magnitudes(values.data(), values.size(), 0);
     if (!std::isfinite(found.largest)) {
       const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-      in_tensor(result_.name, [&] {
-        fail(ErrorKind::InvalidInput,
-             "element {} is {}, which cannot be quantized; mend the weights, or give the "
-             "tensor a float type",
-             first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity");
-      });
+      fail_in_tensor(result_.name, ErrorKind::InvalidInput,
+                     "element {} is {}, which cannot be quantized; mend the weights, or give the "
+                     "tensor a float type",
+                     first + (bad - values.begin()), std::isnan(*bad) ? "NaN" : "infinity");
     }
     return found;
   }

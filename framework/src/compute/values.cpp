@@ -73,36 +73,11 @@ void bind_code(ElementType& element, const Profile& profile) {
   }
 }
 
-// Reads values that are stored in blocks: the fewest elements that can be decoded alone.
-class BlockValues : public ValueReader {
- public:
-  BlockValues(const TensorInfo& tensor, std::uint64_t block, std::uint64_t count)
-      : ValueReader(tensor), block_(block), count_(count) {}
-
-  void read(std::uint64_t first, std::span<float> out) const final {
-    if (!within(first, out.size(), count_)) {
-      fail(ErrorKind::InvalidInput, "{} elements from {} are past the end of its {}", out.size(),
-           first, count_);
-    }
-    in_tensor(tensor().name, [&] {
-      cut_into_blocks(Grid{count_, block_, batch_length}, first, out,
-                      [&](std::uint64_t at, std::span<float> whole) { decode(at, whole); });
-    });
-  }
-
- private:
-  // `first` starts a block, and `out` ends with one or with the tensor.
-  virtual void decode(std::uint64_t first, std::span<float> out) const = 0;
-
-  std::uint64_t block_;
-  std::uint64_t count_;
-};
-
-class Elements final : public BlockValues {
+class Elements final : public ValueReader {
  public:
   Elements(const Vocabulary& vocabulary, const TensorInfo& tensor, const PartInfo& part,
            ElementType type, std::uint64_t count)
-      : BlockValues(tensor, std::lcm(type.bits, 8 * width(type.dtype)) / type.bits, count),
+      : ValueReader(tensor, std::lcm(type.bits, 8 * width(type.dtype)) / type.bits, count),
         part_(part),
         type_(std::move(type)),
         rule_(value_rule(vocabulary, tensor, part)) {}
@@ -128,11 +103,11 @@ class Elements final : public BlockValues {
 };
 
 // A layout's code may rely on its data rules, so they are applied before the first value is.
-class Dequantized final : public BlockValues {
+class Dequantized final : public ValueReader {
  public:
   Dequantized(const Vocabulary& vocabulary, const TensorInfo& tensor, const LayoutSpec& layout,
               const zt_layout& code, bool by_blocks)
-      : BlockValues(tensor, by_blocks ? layout.block_elements : 1, elements_of(tensor)),
+      : ValueReader(tensor, by_blocks ? layout.block_elements : 1, elements_of(tensor)),
         vocabulary_(vocabulary),
         layout_(layout),
         code_(code),
@@ -146,7 +121,7 @@ class Dequantized final : public BlockValues {
     });
     if (by_blocks_) {
       decode_blocks(first / layout_.block_elements, out);
-    } else if (exported_) {
+    } else {
       bridge::check(code_.dequantize(code_.self, exported_->get(), first, out.size(), out.data()));
     }
   }
@@ -227,6 +202,17 @@ void f64_to_f32_odd(const std::byte* doubles, std::size_t count, float* values) 
     const std::uint32_t above = std::abs(nearest) > std::abs(number) ? 1 : 0;
     const std::uint32_t below = std::abs(nearest) < std::abs(number) ? 1 : 0;
     return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - above) | above | below);
+  });
+}
+
+void ValueReader::read(std::uint64_t first, std::span<float> out) const {
+  if (!within(first, out.size(), count_)) {
+    fail(ErrorKind::InvalidInput, "{} elements from {} are past the end of its {}", out.size(),
+         first, count_);
+  }
+  in_tensor(tensor_.name, [&] {
+    cut_into_blocks(Grid{count_, block_, batch_length}, first, out,
+                    [&](std::uint64_t at, std::span<float> whole) { decode(at, whole); });
   });
 }
 

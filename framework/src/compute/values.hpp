@@ -36,18 +36,24 @@ inline constexpr std::uint64_t batch_length = 64U << 10;
 bool reads_in_order(const TensorInfo& tensor);
 void finish_reading(const TensorInfo& tensor);
 
+// Reads values that are stored in blocks: the fewest elements that can be decoded alone.
 class ValueReader {
  public:
-  explicit ValueReader(const TensorInfo& tensor) : tensor_(tensor) {}
+  ValueReader(const TensorInfo& tensor, std::uint64_t block, std::uint64_t count)
+      : tensor_(tensor), block_(block), count_(count) {}
   virtual ~ValueReader() = default;
 
   // Any range of elements, in row-major order, from any thread, in bounded memory.
-  virtual void read(std::uint64_t first, std::span<float> out) const = 0;
-
+  void read(std::uint64_t first, std::span<float> out) const;
   const TensorInfo& tensor() const { return tensor_; }
 
  private:
+  // `first` starts a block, and `out` ends with one or with the tensor.
+  virtual void decode(std::uint64_t first, std::span<float> out) const = 0;
+
   const TensorInfo& tensor_;
+  std::uint64_t block_;
+  std::uint64_t count_;
 };
 
 // For a dense tensor of real numbers, or one whose layout has code to dequantize it. Otherwise

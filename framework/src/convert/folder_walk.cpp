@@ -3,7 +3,6 @@
 #include <unordered_set>
 
 #include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "convert/input.hpp"

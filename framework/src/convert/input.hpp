@@ -30,8 +30,6 @@ Input lone_input(std::shared_ptr<const Store> file);
 // One use of a provider on an input: the job, with the handles that live as long as it does.
 struct ProviderCall {
   ProviderCall(const Context& context, const Entry& provider, Input named, const Options& options);
-  ProviderCall(const ProviderCall&) = delete;
-  ProviderCall& operator=(const ProviderCall&) = delete;
 
   Input source;
   zt_provider slots;

@@ -1,6 +1,7 @@
 // What lies where an output is to go.
 #include <algorithm>
 #include <climits>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -38,8 +39,10 @@ FileSet indexed_set(const Plan::Impl& plan, const std::string& index,
                     std::span<const std::string> entries) {
   FileSet set = {index};
   const std::optional<Source> old = open_old(plan, index);
-  for (const auto& file : old ? std::span(old->catalog().files).subspan(1)
-                              : std::span<const std::shared_ptr<const Store>>()) {
+  if (!old) {
+    return set;
+  }
+  for (const auto& file : std::span(old->catalog().files).subspan(1)) {
     const std::string name = split_path(file->path()).name;
     const std::string owner = plan.sink->parse_name(name).output;
     const auto is_its_index = [&](const std::string& entry) {
@@ -56,17 +59,11 @@ FileSet indexed_set(const Plan::Impl& plan, const std::string& index,
 
 // Without "./" and repeated slashes.
 std::string normalized_name(std::string_view name) {
-  std::string plain;
-  for (std::size_t end = 0; (end = name.find('/')) != std::string_view::npos;) {
-    if (end != 0 && !name.starts_with("./")) {
-      plain += name.substr(0, end + 1);
-    }
-    name.remove_prefix(end + 1);
-  }
-  if (name.empty() || name == ".") {
+  const std::filesystem::path plain = std::filesystem::path(name).lexically_normal();
+  if (!plain.has_filename() || plain == ".") {
     fail(ErrorKind::InvalidInput, "it is no file's name");
   }
-  return plain.append(name);
+  return plain;
 }
 
 // A hidden folder, such as .git, is another program's, and a link may lead anywhere.

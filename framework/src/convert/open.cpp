@@ -13,10 +13,6 @@
 namespace zt {
 namespace {
 
-std::string absolute_location(const std::string& path) {
-  return scheme_of(path) ? path : absolute_path(path);
-}
-
 class CatalogBuilder final : public zt_catalog {
  public:
   explicit CatalogBuilder(std::shared_ptr<const ProviderCall> call) : call_(std::move(call)) {}
@@ -30,7 +26,8 @@ class CatalogBuilder final : public zt_catalog {
     catalog_.origin = bridge::value_of(checkpoint.origin);
     catalog_.files.clear();
     if (checkpoint.kind == ZT_SOURCE_REPOSITORY) {
-      call_->inputs->set_repository(absolute_location(call_->source.folder->path_of("")));
+      const std::string folder = call_->source.folder->path_of("");
+      call_->inputs->set_repository(scheme_of(folder) ? folder : absolute_path(folder));
     } else if (checkpoint.file_count != 0) {
       call_->inputs->clear();  // it has looked at others, only to choose these
     }

@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "base/context.hpp"
@@ -13,7 +12,6 @@
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
-#include "convert/input.hpp"
 #include "origin/record.hpp"
 #include "store/local.hpp"
 #include "store/remote.hpp"
@@ -60,15 +58,11 @@ void check_options(const SinkTraits& sink, const ConvertOptions& options) {
 
 void check_readable(const Catalog& catalog) {
   const auto is_unreadable = [](const TensorInfo& tensor) { return !tensor.unreadable.empty(); };
-  const auto first = std::ranges::find_if(catalog.tensors, is_unreadable);
   try {
-    std::for_each(first, catalog.tensors.end(), require_readable);
+    std::ranges::for_each(catalog.tensors, require_readable);
   } catch (const Error& error) {
-    std::vector<std::string> others;
-    for (auto next = first; (next = std::find_if(next + 1, catalog.tensors.end(), is_unreadable)) !=
-                            catalog.tensors.end();) {
-      others.push_back(next->name);
-    }
+    auto others = map_to_vector(filtered(catalog.tensors, is_unreadable), &TensorInfo::name);
+    others.erase(others.begin());
     const std::string more = others.empty() ? "" : "; nor can these be read: " + join(others, 20);
     throw error.with_cause(error.cause() + more).in_file(catalog.path);
   }

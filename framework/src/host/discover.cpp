@@ -1,11 +1,11 @@
 // Seeking plugins, and turning PluginOptions into a registry.
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <ranges>
 #include <set>
 
 #include "base/containers.hpp"
@@ -15,6 +15,7 @@
 #include "host/registry.hpp"
 #include "host/search.hpp"
 #include "profiles/entry.hpp"
+#include "store/folder.hpp"
 
 namespace zt::host {
 namespace {
@@ -38,6 +39,21 @@ fs::path data_folder() {
   return home.is_absolute() ? home / ".local/share" : fs::path();
 }
 
+// The entries of ZT_PLUGIN_PATH, then the user's data folder.
+std::vector<std::string> user_folders() {
+  std::vector<std::string> folders;
+  for (const auto& entry : variable("ZT_PLUGIN_PATH") | std::views::split(':')) {
+    // Unlike in PATH, an empty entry is not the working directory.
+    if (!entry.empty()) {
+      folders.push_back(absolute_path({entry.begin(), entry.end()}));
+    }
+  }
+  if (const fs::path data = data_folder(); !data.empty()) {
+    folders.push_back(data / plugin_subfolder);
+  }
+  return folders;
+}
+
 std::string file_with_this_code() {
   Dl_info info{};
   void* found = nullptr;
@@ -52,10 +68,31 @@ bool looks_like_plugin(const std::string& name) {
          (name.ends_with(library_extension) || name.ends_with(text_extension));
 }
 
+// The libraries and descriptors directly in a folder, sorted; or `place` itself if it is a file.
+// A folder that does not exist has none, and one that cannot be read is an error.
+std::vector<std::string> plugin_files(const std::string& place) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(place, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (looks_like_plugin(entry->path().filename())) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error == std::errc::not_a_directory) {
+    return looks_like_plugin(fs::path(place).filename()) ? std::vector{place} : files;
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    fail_system(error.value(), "list the folder", place);
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 struct Candidate {
   std::shared_ptr<const Module> module{};
-  std::string chosen_as{};  // as the user named it; empty for one that was found
-  std::optional<Error> refusal{};
+  std::string chosen_as{};                 // as the user named it; empty for one that was found
+  mutable std::optional<Error> refusal{};  // of the last attempt to admit it
 };
 
 [[noreturn]] void fail_chosen(const Error& error, std::string_view name) {
@@ -103,9 +140,8 @@ class Discovery {
     std::vector<Candidate> waiting = std::move(found_);
     waiting.insert(waiting.end(), chosen_.begin(), chosen_.end());
     // A plugin may need a profile that a later one describes.
-    for (std::size_t before = 0; before != waiting.size();) {
-      before = waiting.size();
-      waiting = admit_each(std::move(waiting));
+    while (std::erase_if(waiting, [&](const Candidate& candidate) { return admit(candidate); }) !=
+           0) {
     }
     for (const Candidate& candidate : waiting) {
       if (!candidate.chosen_as.empty()) {
@@ -119,9 +155,8 @@ class Discovery {
  private:
   // Several paths may lead to one file. One that leads nowhere fails when it is opened.
   bool is_new(const std::string& file) {
-    struct stat status{};
-    return ::stat(file.c_str(), &status) != 0 ||
-           files_seen_.emplace(status.st_dev, status.st_ino).second;
+    const std::optional<FileId> id = local_file_id(file);
+    return !id || files_seen_.insert(*id).second;
   }
 
   template <class Body>
@@ -146,28 +181,24 @@ class Discovery {
     found_.push_back({std::move(module)});
   }
 
-  // Gives those that were refused.
-  std::vector<Candidate> admit_each(std::vector<Candidate> candidates) {
-    std::vector<Candidate> refused;
-    for (Candidate& candidate : candidates) {
-      try {
-        registry_.admit(candidate.module, !candidate.chosen_as.empty());
-      } catch (const Error& error) {
-        candidate.refusal = error;
-        refused.push_back(std::move(candidate));
-      }
+  bool admit(const Candidate& candidate) {
+    try {
+      registry_.admit(candidate.module, !candidate.chosen_as.empty());
+      return true;
+    } catch (const Error& error) {
+      candidate.refusal = error;
+      return false;
     }
-    return refused;
   }
 
   PluginRegistry registry_;
   std::set<std::string> folders_seen_;
-  std::set<std::pair<dev_t, ino_t>> files_seen_;
+  std::set<FileId> files_seen_;
   std::vector<Candidate> chosen_;
   std::vector<Candidate> found_;
 };
 
-std::string make_note(const PluginRegistry& registry) {
+std::string search_note(const PluginRegistry& registry) {
   std::string note = registry.searched.empty()
                          ? "no folder was searched for plugins"
                          : "plugins were sought in " + join(registry.searched);
@@ -197,43 +228,8 @@ std::string real_path(const std::string& path) {
   return error ? absolute_path(path) : real.string();
 }
 
-std::vector<std::string> user_folders() {
-  std::vector<std::string> folders;
-  for (std::string_view rest = variable("ZT_PLUGIN_PATH"); !rest.empty();) {
-    const std::string_view entry = rest.substr(0, rest.find(':'));
-    // Unlike in PATH, an empty entry is not the working directory.
-    if (!entry.empty()) {
-      folders.push_back(absolute_path(std::string(entry)));
-    }
-    rest.remove_prefix(std::min(rest.size(), entry.size() + 1));
-  }
-  if (const fs::path data = data_folder(); !data.empty()) {
-    folders.push_back(data / plugin_subfolder);
-  }
-  return folders;
-}
-
 std::string install_folder() {
   return fs::path(real_path(file_with_this_code())).parent_path() / plugin_subfolder;
-}
-
-std::vector<std::string> plugin_files(const std::string& place) {
-  std::vector<std::string> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(place, error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (looks_like_plugin(entry->path().filename())) {
-      files.push_back(entry->path());
-    }
-  }
-  if (error == std::errc::not_a_directory) {
-    return looks_like_plugin(fs::path(place).filename()) ? std::vector{place} : files;
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    fail_system(error.value(), "list the folder", place);
-  }
-  std::ranges::sort(files);
-  return files;
 }
 
 PluginRegistry discover(const PluginOptions& options) {
@@ -256,7 +252,7 @@ PluginRegistry discover(const PluginOptions& options) {
   }
   PluginRegistry registry = std::move(discovery).finish();
   registry.searched = std::move(folders);
-  set_search_note(registry.vocabulary, make_note(registry));
+  set_search_note(registry.vocabulary, search_note(registry));
   return registry;
 }
 

@@ -1,7 +1,5 @@
 #include "host/registry.hpp"
 
-#include <algorithm>
-
 #include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -146,25 +144,22 @@ const Vocabulary& Plugins::vocabulary() const { return host::registry_of(*this).
 Value Plugins::describe() const {
   const host::PluginRegistry& registry = host::registry_of(*this);
   std::vector<Value> plugins;
-  std::vector<Value> rejected;
-  const auto reject = [&](const std::string& path, const std::string& reason) {
-    rejected.push_back(Value::map({{"path", path}, {"reason", reason}}));
-  };
-  for (const auto& [path, reason] : registry.rejected) {
-    reject(path, reason);
-  }
+  auto rejected = registry.rejected;
   for (const auto& member : registry.members) {
     try {
       // A summary file cannot tell that a library which the plugin needs has gone.
       member.module->load();
       plugins.push_back(host::describe(member, registry.vocabulary));
     } catch (const Error& error) {
-      reject(member.module->path(), error.cause());
+      rejected.push_back({member.module->path(), error.cause()});
     }
   }
+  const auto explain = [](const host::PluginRegistry::Rejection& rejection) {
+    return Value::map({{"path", rejection.path}, {"reason", rejection.reason}});
+  };
   return Value::map(
       {{"plugins", Value::array(std::move(plugins))},
-       {"rejected", Value::array(std::move(rejected))},
+       {"rejected", map_to_array(rejected, explain)},
        {"searched", Value::array({registry.searched.begin(), registry.searched.end()})}});
 }
 

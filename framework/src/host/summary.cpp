@@ -1,7 +1,6 @@
 #include "host/summary.hpp"
 
-#include <array>
-
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
@@ -202,22 +201,16 @@ Value summarize_descriptor(std::string_view descriptor) {
 }
 
 std::vector<OptionInfo> options_of(const Value& field) {
-  std::vector<OptionInfo> options;
-  for (const Value& item : items_of(field)) {
-    OptionInfo& info = options.emplace_back();
-    info.name = text_of(item["name"]);
-    const auto* type = std::ranges::find(option_types, text_of(item["type"]));
-    if (type != option_types.end()) {
-      info.type = static_cast<zt_option_type>(type - option_types.begin());
-    }
-    if (item["default"].is_text()) {
-      info.default_value = text_of(item["default"]);
-    }
-    info.help = text_of(item["help"]);
-    info.choices = texts_of(item["choices"]);
-    info.repeats = item["repeats"].as_bool().value_or(false);
-  }
-  return options;
+  return map_to_vector(items_of(field), [](const Value& item) {
+    const auto type = std::ranges::find(option_types, text_of(item["type"])) - option_types.begin();
+    return OptionInfo{
+        .name = text_of(item["name"]),
+        .type = type < std::ssize(option_types) ? static_cast<zt_option_type>(type) : 0,
+        .default_value = std::optional<std::string>(item["default"].as_text()),
+        .help = text_of(item["help"]),
+        .choices = texts_of(item["choices"]),
+        .repeats = item["repeats"].as_bool().value_or(false)};
+  });
 }
 
 }  // namespace zt::host

@@ -1,10 +1,7 @@
 #include "pipeline/pass.hpp"
 
-#include <algorithm>
 #include <numeric>
 
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
 

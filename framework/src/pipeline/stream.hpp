@@ -1,9 +1,6 @@
 // Reads many parts on all threads, in bounded memory, checking them on the way.
 #pragma once
 
-#include <atomic>
-#include <mutex>
-
 #include "store/staging.hpp"
 #include "zt/context.hpp"
 

@@ -91,34 +91,6 @@ LayoutSpec read_layout(const registry::Layout& layout) {
 
 Alias read_alias(const registry::Alias& alias) { return {alias.format(), alias.name()}; }
 
-Descriptor read_profile(std::shared_ptr<const registry::Profile> message) {
-  const registry::Profile& profile = *message;
-  if (!profile.required_features().empty()) {
-    fail(ErrorKind::Unsupported,
-         "{} requires the feature '{}', which this version lacks; upgrade ztconvert", profile.id(),
-         profile.required_features(0));
-  }
-  Descriptor descriptor{.id = profile.id(),
-                        .summary = profile.summary(),
-                        .aliases = map_to_vector(profile.aliases(), read_alias),
-                        .message = std::move(message)};
-  if (profile.has_layout()) {
-    descriptor.layout = read_layout(profile.layout());
-  } else if (profile.has_type()) {
-    descriptor.kind = ProfileKind::Type;
-    descriptor.type = {.dtype = read_dtype(profile.type().dtype()),
-                       .bits = profile.type().bits(),
-                       .integral = profile.type().integral()};
-  } else if (profile.has_encoding()) {
-    descriptor.kind = ProfileKind::Encoding;
-  } else {
-    fail(ErrorKind::Plugin, "the descriptor of '{}' needs a layout, a type or an encoding",
-         profile.id());
-  }
-  check_descriptor(descriptor);
-  return descriptor;
-}
-
 using Length = PartSpec::Length;
 
 // A block or an element is held in memory whole, on every thread.
@@ -172,6 +144,51 @@ void check_layout(const LayoutSpec& layout) {
   check_attributes(layout.attributes);
 }
 
+void check_descriptor(const Descriptor& descriptor) {
+  require_of_plugin(!descriptor.id.empty(), "the descriptor has no id");
+  try {
+    for (const auto& [format, name] : descriptor.aliases) {
+      require_of_plugin(!format.empty() && !name.empty(), "an alias needs a format and a name");
+    }
+    if (descriptor.kind == ProfileKind::Layout) {
+      check_layout(descriptor.layout);
+    } else if (descriptor.kind == ProfileKind::Type) {
+      require_of_plugin(descriptor.type.bits != 0 && descriptor.type.bits <= widest_element,
+                        "bits must be from 1 to {}", widest_element);
+    }
+  } catch (const Error& error) {
+    fail(error.kind(), "the descriptor of {} is wrong: {}", descriptor.id, error.cause());
+  }
+}
+
+Descriptor read_profile(std::shared_ptr<const registry::Profile> message) {
+  const registry::Profile& profile = *message;
+  if (!profile.required_features().empty()) {
+    fail(ErrorKind::Unsupported,
+         "{} requires the feature '{}', which this version lacks; upgrade ztconvert", profile.id(),
+         profile.required_features(0));
+  }
+  Descriptor descriptor{.id = profile.id(),
+                        .summary = profile.summary(),
+                        .aliases = map_to_vector(profile.aliases(), read_alias),
+                        .message = std::move(message)};
+  if (profile.has_layout()) {
+    descriptor.layout = read_layout(profile.layout());
+  } else if (profile.has_type()) {
+    descriptor.kind = ProfileKind::Type;
+    descriptor.type = {.dtype = read_dtype(profile.type().dtype()),
+                       .bits = profile.type().bits(),
+                       .integral = profile.type().integral()};
+  } else if (profile.has_encoding()) {
+    descriptor.kind = ProfileKind::Encoding;
+  } else {
+    fail(ErrorKind::Plugin, "the descriptor of '{}' needs a layout, a type or an encoding",
+         profile.id());
+  }
+  check_descriptor(descriptor);
+  return descriptor;
+}
+
 }  // namespace
 
 Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
@@ -201,23 +218,6 @@ std::vector<Descriptor> registry_descriptors() {
                       "the built-in registry is damaged; rebuild libzt");
     return read_profile(profile);
   });
-}
-
-void check_descriptor(const Descriptor& descriptor) {
-  require_of_plugin(!descriptor.id.empty(), "the descriptor has no id");
-  try {
-    for (const auto& [format, name] : descriptor.aliases) {
-      require_of_plugin(!format.empty() && !name.empty(), "an alias needs a format and a name");
-    }
-    if (descriptor.kind == ProfileKind::Layout) {
-      check_layout(descriptor.layout);
-    } else if (descriptor.kind == ProfileKind::Type) {
-      require_of_plugin(descriptor.type.bits != 0 && descriptor.type.bits <= widest_element,
-                        "bits must be from 1 to {}", widest_element);
-    }
-  } catch (const Error& error) {
-    fail(error.kind(), "the descriptor of {} is wrong: {}", descriptor.id, error.cause());
-  }
 }
 
 }  // namespace zt

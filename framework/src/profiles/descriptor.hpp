@@ -63,11 +63,10 @@ struct Descriptor {
 // A field that the schema lacks is a later version's, or misspelt.
 enum class UnknownFields : std::uint8_t { Ignore, Refuse };
 
-// Errors are of the kind Plugin, but Unsupported for a required feature.
+// Refuses a descriptor that contradicts itself. Errors are of the kind Plugin, but Unsupported for
+// a required feature.
 Descriptor parse_descriptor(std::string_view text, UnknownFields unknown = UnknownFields::Ignore);
 // The entries of vocab-registry/.
 std::vector<Descriptor> registry_descriptors();
-// Refuses a descriptor that contradicts itself. Both calls above have done this.
-void check_descriptor(const Descriptor& descriptor);
 
 }  // namespace zt

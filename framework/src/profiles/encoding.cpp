@@ -1,9 +1,7 @@
 #include "profiles/encoding.hpp"
 
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "bridge/marshal.hpp"
-#include "profiles/profile.hpp"
 
 namespace zt {
 namespace {

@@ -45,36 +45,13 @@ std::string unmet(const AttributeSpec& spec, const Value& value) {
   return {};
 }
 
-void check_map(const Profile& layout, const std::vector<AttributeSpec>& specs, const Value& map,
-               std::string_view prefix) {
-  for (const AttributeSpec& spec : specs) {
-    const Value* value = map.find(spec.name);
-    if (value == nullptr && spec.may_be_absent) {
-      continue;
-    }
-    if (value == nullptr) {
-      reject_under(layout_rule, layout,
-                   fmt::format("the attribute '{}{}' is missing", prefix, spec.name));
-    }
-    if (const std::string wanted = unmet(spec, *value); !wanted.empty()) {
-      reject_under(layout_rule, layout,
-                   fmt::format("the attribute '{}{}' is {}, but must be {}", prefix, spec.name,
-                               abridged_json(*value), wanted));
-    }
-    if (!spec.keys.empty()) {
-      check_map(layout, spec.keys, *value, fmt::format("{}{}.", prefix, spec.name));
-    }
-  }
-}
-
 using Length = PartSpec::Length;
 
 void check_storage_type(const Vocabulary& vocabulary, const PartInfo& part) {
   const Profile* type = find_profile(vocabulary, ProfileKind::Type, part.type);
   if (type != nullptr && type->type().dtype != part.dtype) {
-    reject_under("Schema", *type,
-                 fmt::format("the part '{}' has the dtype {}, but must have {}", part.name,
-                             to_string(part.dtype), to_string(type->type().dtype)));
+    reject_under("Schema", *type, "the part '{}' has the dtype {}, but must have {}", part.name,
+                 to_string(part.dtype), to_string(type->type().dtype));
   }
 }
 
@@ -87,7 +64,7 @@ class LayoutCheck {
   void run() const {
     check_shape();
     check_part_names();
-    check_map(profile_, layout_.attributes, tensor_.attributes, {});
+    check_map(layout_.attributes, tensor_.attributes, {});
     for (const PartInfo& part : tensor_.parts) {
       check_types(*find_named(layout_.parts, part.name), part);
     }
@@ -100,7 +77,7 @@ class LayoutCheck {
  private:
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
-    reject_under(layout_rule, profile_, fmt::format(cause, std::forward<Args>(args)...));
+    reject_under(layout_rule, profile_, cause, std::forward<Args>(args)...);
   }
 
   void check_shape() const {
@@ -120,6 +97,26 @@ class LayoutCheck {
     if (layout_.block_elements != 0 && run % layout_.block_elements != 0) {
       refuse("its {} is {}, but must be a multiple of the block's {} elements",
              by_row ? "last dimension" : "element count", run, layout_.block_elements);
+    }
+  }
+
+  void check_map(const std::vector<AttributeSpec>& specs, const Value& map,
+                 std::string_view prefix) const {
+    for (const AttributeSpec& spec : specs) {
+      const Value* value = map.find(spec.name);
+      if (value == nullptr && spec.may_be_absent) {
+        continue;
+      }
+      if (value == nullptr) {
+        refuse("the attribute '{}{}' is missing", prefix, spec.name);
+      }
+      if (const std::string wanted = unmet(spec, *value); !wanted.empty()) {
+        refuse("the attribute '{}{}' is {}, but must be {}", prefix, spec.name,
+               abridged_json(*value), wanted);
+      }
+      if (!spec.keys.empty()) {
+        check_map(spec.keys, *value, fmt::format("{}{}.", prefix, spec.name));
+      }
     }
   }
 
@@ -181,8 +178,8 @@ class LayoutCheck {
     if (expected != part.length) {
       // The specification gives the core layout's size equation a rule of its own.
       reject_under(profile_.id() == "dense" ? "DenseSize" : layout_rule, profile_,
-                   fmt::format("the part '{}' has {} bytes, but must have {}", part.name,
-                               part.length, expected ? std::to_string(*expected) : "over 2^64"));
+                   "the part '{}' has {} bytes, but must have {}", part.name, part.length,
+                   expected ? std::to_string(*expected) : "over 2^64");
     }
   }
 

@@ -1,6 +1,5 @@
 #include "profiles/profile.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "base/containers.hpp"

@@ -54,10 +54,9 @@ struct Vocabulary::Impl {
     Claim claim;
   };
 
-  // Adds the entries to this copy, and gives their ids.
-  std::vector<std::string> add(std::span<const ProfileEntry> entries);
   void describe(Descriptor descriptor, const Claim& claim);
-  static void replace(Vocabulary& vocabulary, Impl impl);
+  // Gives the vocabulary a copy of its own, to be changed before anything shares it.
+  static Impl& edit(Vocabulary& vocabulary);
 
   std::map<std::string, Profile, std::less<>> profiles;
   std::map<Alias, AliasTarget> aliases;

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "bridge/marshal.hpp"
 
@@ -56,10 +55,6 @@ bool has_data_rules(const Profile& profile) {
 
 }  // namespace
 
-void reject_under(std::string_view rule, const Profile& profile, std::string_view cause) {
-  reject(rule, "it breaks a rule of {}: {}", profile.id(), cause);
-}
-
 void check_rule_result(std::string_view rule, const Profile& profile, zt_error* error) {
   try {
     bridge::check(error);
@@ -68,7 +63,7 @@ void check_rule_result(std::string_view rule, const Profile& profile, zt_error* 
         failure.kind() == ErrorKind::Malformed || failure.kind() == ErrorKind::InvalidInput;
     const bool from_a_read = !failure.path().empty() || failure.rule() == "Encoding";
     if (refusal && !from_a_read) {
-      reject_under(rule, profile, failure.cause());
+      reject_under(rule, profile, "{}", failure.cause());
     }
     throw;
   }

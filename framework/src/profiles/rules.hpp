@@ -30,8 +30,12 @@ inline constexpr std::string_view layout_rule = "LayoutRule";
 inline constexpr std::string_view layout_data = "LayoutData";
 
 // Malformed: "it breaks a rule of ID: CAUSE".
+template <class... Args>
 [[noreturn]] void reject_under(std::string_view rule, const Profile& profile,
-                               std::string_view cause);
+                               fmt::format_string<Args...> cause, Args&&... args) {
+  reject(rule, "it breaks a rule of {}: {}", profile.id(),
+         fmt::format(cause, std::forward<Args>(args)...));
+}
 // Throws what a rule's callback returned: a refusal as above, and any other failure as it is.
 void check_rule_result(std::string_view rule, const Profile& profile, zt_error* error);
 

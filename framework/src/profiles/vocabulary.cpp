@@ -87,14 +87,12 @@ std::shared_ptr<const Vocabulary::Impl> load_registry() {
     impl->describe(std::move(descriptor), {});
   }
   const zt_plugin& plugin = builtin::enter(bridge::host_services());
-  std::vector<ProfileEntry> entries;
   for (const zt_layout* layout : bridge::list_of(plugin.layouts)) {
-    entries.push_back(entry_for_code(*layout, &ProfileCode::layout, ProfileKind::Layout));
+    add_bare_code(*impl, entry_for_code(*layout, &ProfileCode::layout, ProfileKind::Layout));
   }
   for (const zt_logical_type* type : bridge::list_of(plugin.types)) {
-    entries.push_back(entry_for_code(*type, &ProfileCode::type, ProfileKind::Type));
+    add_bare_code(*impl, entry_for_code(*type, &ProfileCode::type, ProfileKind::Type));
   }
-  impl->add(entries);
   return impl;
 }
 
@@ -144,14 +142,10 @@ void Vocabulary::Impl::describe(Descriptor descriptor, const Claim& claim) {
   profiles[id] = {std::make_shared<const Descriptor>(std::move(descriptor)), claim};
 }
 
-std::vector<std::string> Vocabulary::Impl::add(std::span<const ProfileEntry> entries) {
-  return map_to_vector(entries, [&](const ProfileEntry& entry) {
-    return entry.descriptor.empty() ? add_bare_code(*this, entry) : add_described(*this, entry);
-  });
-}
-
-void Vocabulary::Impl::replace(Vocabulary& vocabulary, Impl impl) {
-  vocabulary.impl_ = std::make_shared<const Impl>(std::move(impl));
+Impl& Vocabulary::Impl::edit(Vocabulary& vocabulary) {
+  const auto copy = std::make_shared<Impl>(vocabulary.impl());
+  vocabulary.impl_ = copy;
+  return *copy;
 }
 
 std::vector<std::string> add_profiles(Vocabulary& vocabulary,
@@ -159,16 +153,17 @@ std::vector<std::string> add_profiles(Vocabulary& vocabulary,
   if (entries.empty()) {
     return {};
   }
-  Impl impl = vocabulary.impl();
-  std::vector<std::string> ids = impl.add(entries);
-  Impl::replace(vocabulary, std::move(impl));
+  Vocabulary extended = vocabulary;
+  Impl& impl = Impl::edit(extended);
+  auto ids = map_to_vector(entries, [&](const ProfileEntry& entry) {
+    return entry.descriptor.empty() ? add_bare_code(impl, entry) : add_described(impl, entry);
+  });
+  vocabulary = extended;
   return ids;
 }
 
 void set_search_note(Vocabulary& vocabulary, std::string note) {
-  Impl impl = vocabulary.impl();
-  impl.search_note = std::move(note);
-  Impl::replace(vocabulary, std::move(impl));
+  Impl::edit(vocabulary).search_note = std::move(note);
 }
 
 Vocabulary::Vocabulary() {

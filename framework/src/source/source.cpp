@@ -1,29 +1,21 @@
+// Source, Tensor and Part.
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/containers.hpp"
-#include "base/context.hpp"
+#include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "base/part.hpp"
+#include "base/text.hpp"
+#include "compute/values.hpp"
+#include "pipeline/stream.hpp"
 #include "profiles/encoding.hpp"
 #include "source/state.hpp"
 
 namespace zt {
 namespace {
-
-void validate(SourceState& state) {
-  Catalog& catalog = state.catalog;
-  validate_attributes(state.context, catalog.attributes);
-  for (TensorInfo& tensor : catalog.tensors) {
-    validate_tensor(state.context, tensor);
-    for (PartInfo& part : tensor.parts) {
-      if (!part.encoding.empty() && !part.reader && part.location.store) {
-        part.reader = open_decoder(state.context, part);
-      }
-    }
-  }
-}
 
 void index(SourceState& state, bool from_files) {
   Catalog& catalog = state.catalog;
@@ -44,6 +36,27 @@ void index(SourceState& state, bool from_files) {
   }
 }
 
+// Runs `body`, and adds the tensor and the input's path to an error that lacks them.
+template <class Body>
+decltype(auto) with_error_context(const SourceState& source, const TensorInfo& tensor,
+                                  const Body& body) {
+  return in_file(source.catalog.path, [&] { return in_tensor(tensor.name, body); });
+}
+
+bool is_located(const TensorInfo& tensor, const PartInfo& part) {
+  return tensor.unreadable.empty() && part.location.store && part.encoding.empty();
+}
+
+// Nothing if the part cannot be mapped.
+std::optional<Bytes> borrow(const SourceState& source, const TensorInfo& tensor,
+                            const PartInfo& part) {
+  const auto start = source.map && is_located(tensor, part) ? part.location.store->map() : nullptr;
+  if (!start) {
+    return std::nullopt;
+  }
+  return Bytes{{start.get() + part.location.offset, part.length}, true, start};
+}
+
 }  // namespace
 
 Source SourceState::make(Catalog catalog, const Context& context, bool map, Provenance provenance,
@@ -54,7 +67,15 @@ Source SourceState::make(Catalog catalog, const Context& context, bool map, Prov
   auto state = std::make_shared<SourceState>(
       SourceState{std::move(catalog), context, map, provenance, std::move(manifest)});
   in_file(state->catalog.path, [&] {
-    validate(*state);
+    validate_attributes(context, state->catalog.attributes);
+    for (TensorInfo& tensor : state->catalog.tensors) {
+      validate_tensor(context, tensor);
+      for (PartInfo& part : tensor.parts) {
+        if (!part.encoding.empty() && !part.reader && part.location.store) {
+          part.reader = open_decoder(context, part);
+        }
+      }
+    }
     index(*state, from_files);
   });
   return Source(std::move(state));
@@ -112,6 +133,115 @@ Tensor Source::tensor(std::string_view name) const {
   }
   throw Error(ErrorKind::NotFound, fmt::format("there is no tensor '{}'", name))
       .in_file(catalog().path);
+}
+
+Caps Part::caps() const {
+  Caps caps{.map = borrow(*source_, *tensor_, *part_).has_value(),
+            .locate = is_located(*tensor_, *part_),
+            .verify = tensor_->unreadable.empty() && digest_algorithm(part_->digest).has_value()};
+  if (caps.locate) {
+    const std::uint64_t offset = part_->location.offset;
+    caps.alignment = offset == 0 ? std::uint64_t{1} << 63 : offset & (0 - offset);
+    caps.evict = source_->owns_its_pages(*part_);
+  }
+  return caps;
+}
+
+Bytes Part::bytes() const {
+  if (auto borrowed = borrow(*source_, *tensor_, *part_)) {
+    return *std::move(borrowed);
+  }
+  if (!is_located(*tensor_, *part_)) {  // a decoded length is only a claim
+    with_error_context(*source_, *tensor_, [&] {
+      check_limit(source_->context.limits, Limit::DecodedBytes, part_->length, "its decoded size");
+    });
+  }
+  const std::shared_ptr<std::byte[]> copy =
+      std::make_unique_for_overwrite<std::byte[]>(part_->length);
+  read(0, {copy.get(), part_->length});
+  return {{copy.get(), part_->length}, false, copy};
+}
+
+Bytes Part::map() const {
+  return with_error_context(*source_, *tensor_, [&] {
+    require_readable(*tensor_);
+    auto borrowed = borrow(*source_, *tensor_, *part_);
+    if (!borrowed) {
+      fail(ErrorKind::Unsupported, "part '{}' cannot be mapped; bytes() or read() give it",
+           part_->name);
+    }
+    return *std::move(borrowed);
+  });
+}
+
+Location Part::locate() const {
+  return with_error_context(*source_, *tensor_, [&] {
+    require_readable(*tensor_);
+    if (!is_located(*tensor_, *part_)) {
+      fail(ErrorKind::Unsupported, "the decoded bytes of part '{}' are not one range of a file",
+           part_->name);
+    }
+    return part_->location;
+  });
+}
+
+void Part::read(std::uint64_t offset, MutableByteSpan out) const {
+  with_error_context(*source_, *tensor_, [&] { read_part(*tensor_, *part_, offset, out); });
+}
+
+Verified Part::verify() const {
+  const StreamItem item{tensor_, part_};
+  with_error_context(*source_, *tensor_,
+                     [&] { stream(source_->context, {&item, 1}, {.task = "verifying"}); });
+  return digest_algorithm(part_->digest) ? Verified::Digest : Verified::NoDigest;
+}
+
+void Part::prefetch() const {
+  if (const Location& location = part_->location; location.store && tensor_->unreadable.empty()) {
+    location.store->prefetch(location.offset, location.length);
+  }
+}
+
+void Part::evict() const {
+  const Location location = locate();
+  with_error_context(*source_, *tensor_, [&] {
+    if (!source_->owns_its_pages(*part_)) {
+      fail(ErrorKind::Unsupported, "part '{}' has no pages of its own to evict", part_->name);
+    }
+    location.store->evict(location.offset, location.length);
+  });
+}
+
+std::vector<Part> Tensor::parts() const {
+  return map_to_vector(tensor_->parts,
+                       [&](const PartInfo& part) { return Part(source_, *tensor_, part); });
+}
+
+Part Tensor::part(std::string_view name) const {
+  return with_error_context(*source_, *tensor_, [&] {
+    if (const PartInfo* part = find_part(*tensor_, name)) {
+      return Part(source_, *tensor_, *part);
+    }
+    require_readable(*tensor_);
+    fail(ErrorKind::NotFound, "it has no part '{}', only {}", name,
+         join(map_to_vector(tensor_->parts, &PartInfo::name)));
+  });
+}
+
+void Tensor::read_rows(std::uint64_t first, std::span<float> out) const {
+  with_error_context(*source_, *tensor_, [&] {
+    const auto values = open_values(source_->context, *tensor_);
+    const std::uint64_t row = shape().empty() ? 1 : shape().back();
+    const Checked start = checked_mul(first, row);
+    if (!start || !within(*start, out.size(), *element_count(shape())) ||
+        (row != 0 && out.size() % row != 0)) {
+      fail(ErrorKind::InvalidInput, "{} values from row {} are not whole rows of {} within it",
+           out.size(), first, row);
+    }
+    if (!out.empty()) {
+      values->read(*start, out);
+    }
+  });
 }
 
 }  // namespace zt

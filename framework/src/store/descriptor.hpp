@@ -62,9 +62,6 @@ class PooledDescriptor {
     return open;
   }
 
-  PooledDescriptor() = default;
-  PooledDescriptor(const PooledDescriptor&) = delete;
-  PooledDescriptor& operator=(const PooledDescriptor&) = delete;
   ~PooledDescriptor();
 
  private:

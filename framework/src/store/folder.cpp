@@ -9,7 +9,6 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "store/staging.hpp"
 #include "store/url.hpp"
 #include "zt/error.hpp"
 

@@ -215,11 +215,9 @@ class LocalStaging final : public Staging {
   std::string set_aside() override {
     StagedFile& file = files_.front();
     file.seal();
-    if (file.temporary().empty()) {
-      file.link_as(spare_name(file.path()));
-    }
+    const std::string& path = temporary_name(file);
     workspace_->keep();
-    return file.temporary();
+    return path;
   }
 
   OutputFile& adopt(std::string_view name, const std::string& path) override {
@@ -269,6 +267,14 @@ class LocalStaging final : public Staging {
     return workspace(shown).path() + std::to_string(spare_names_++);
   }
 
+  // Gives the file one, if it has none.
+  const std::string& temporary_name(StagedFile& file) {
+    if (file.temporary().empty()) {
+      file.link_as(spare_name(file.path()));
+    }
+    return file.temporary();
+  }
+
   // A file with a new name takes after the old root.
   void keep_permissions(std::span<const std::string> old) const {
     for (const StagedFile& file : files_) {
@@ -286,10 +292,7 @@ class LocalStaging final : public Staging {
   void publish_alone(StagedFile& file) {
     const std::string target = folder_ + file.name();
     if (!file.temporary().empty() || !file.link_as(target)) {
-      if (file.temporary().empty()) {
-        file.link_as(spare_name(file.path()));
-      }
-      if (!rename_file(file.temporary(), target, options_.replace, file.path())) {
+      if (!rename_file(temporary_name(file), target, options_.replace, file.path())) {
         fail_taken(file);
       }
     }
@@ -315,9 +318,7 @@ class LocalStaging final : public Staging {
   // is the only file in the way, it stays until the new one takes its place.
   void publish_set(std::span<const std::string> old) {
     StagedFile& root = files_.front();
-    if (root.temporary().empty()) {
-      root.link_as(spare_name(root.path()));
-    }
+    temporary_name(root);
     std::vector<std::string> going = taken_names();
     const bool root_taken = !going.empty() && going[0] == root.name();
     const bool over_root = root_taken && going.size() == 1;

@@ -3,13 +3,103 @@
 
 #include <condition_variable>
 #include <deque>
+#include <exception>
+#include <list>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <thread>
+#include <tuple>
 
-#include "store/block_cache.hpp"
+#include "zt/store.hpp"
+#include "zt/value.hpp"
 
 namespace zt {
+
+// For buffers of many sizes that pass between many threads, of which malloc would keep several
+// times what is in use.
+class PageBuffer {
+ public:
+  PageBuffer() = default;
+  explicit PageBuffer(std::size_t length);
+
+  MutableByteSpan bytes() const { return {pages_.get(), pages_.get_deleter().length}; }
+
+ private:
+  struct Unmap {
+    std::size_t length;
+    void operator()(std::byte* pages) const;
+  };
+
+  std::unique_ptr<std::byte, Unmap> pages_{nullptr, Unmap{0}};
+};
+
+struct StoreRange {
+  const Store* store = nullptr;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  std::uint64_t length() const { return end - begin; }
+};
+
+// The bytes of one request.
+struct CacheBlock {
+  enum class State : std::uint8_t { Queued, Fetching, Done };
+  static constexpr std::uint64_t longest = 2U << 20;
+
+  StoreRange range;
+  PageBuffer buffer;  // empty while it is queued
+  State state = State::Queued;
+  std::exception_ptr error;
+  std::uint64_t run = 0;  // bytes that were read in a row just before it
+  bool planned = false;
+};
+
+// A block counts as prefetched until it is first read, and then is kept a little longer for its
+// neighbours' sake. Each kind has a budget of its own, so neither crowds the other out. Not
+// thread-safe.
+class BlockCache {
+ public:
+  using Block = std::shared_ptr<CacheBlock>;
+  static constexpr std::uint64_t prefetched_budget = 20U << 20;
+  static constexpr std::uint64_t used_budget = 6U << 20;
+
+  // One that holds the byte at `offset`, or null. Blocks may overlap.
+  Block find(const Store& store, std::uint64_t offset) const;
+  bool has_room(std::uint64_t length) const {
+    return prefetched_.bytes + length <= prefetched_budget;
+  }
+
+  // Inserts a block that was prefetched and is not yet read, whether it is new or not.
+  void insert_prefetched(const Block& block);
+  // Notes that `count` of its bytes were read, and drops what is then over budget or overdue.
+  void use(const Block& block, std::uint64_t count);
+
+  void drop(const CacheBlock& block);
+  void drop_all(const Store& store);
+  void drop_planned();
+
+ private:
+  using Key = std::tuple<std::uintptr_t, std::uint64_t, std::uint64_t>;
+  struct LruList {
+    std::list<Block> blocks;  // the oldest first
+    std::uint64_t bytes = 0;
+  };
+  struct Entry {
+    LruList* lru = nullptr;
+    std::list<Block>::iterator place;
+    std::uint64_t since = 0;  // by clock_
+  };
+
+  static Key key_of(const StoreRange& range);
+  void move_to(const Block& block, LruList& lru);
+
+  std::map<Key, Entry> index_;
+  LruList prefetched_;
+  LruList used_;
+  std::uint64_t clock_ = 0;  // bytes read
+};
 
 // Safe to use from many threads. Its own threads start when there is something to read ahead.
 class RangeCache {

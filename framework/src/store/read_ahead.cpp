@@ -1,9 +1,6 @@
 #include "store/read_ahead.hpp"
 
 #include <algorithm>
-#include <utility>
-
-#include "store/range_cache.hpp"
 
 namespace zt {
 namespace {

@@ -13,8 +13,6 @@ class Workspace {
   // Makes one in `parent`, which is empty or ends in '/', for the output `name`.
   Workspace(const std::string& parent, std::string_view name, std::string_view shown);
   ~Workspace();
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
 
   // Removes those that killed processes left for that output, and any that is a week old.
   static void sweep(const std::string& parent, std::string_view name);

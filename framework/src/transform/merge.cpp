@@ -1,5 +1,6 @@
 // Source::merge.
 #include <algorithm>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -13,12 +14,9 @@ namespace zt {
 namespace {
 
 // The same for every name of one local file.
-std::string file_key(const Store& file) {
-  const Store::Identity identity = file.identity();
-  if (identity.inode != 0) {
-    return fmt::format("{}:{}", identity.device, identity.inode);
-  }
-  return identity.url.empty() ? fmt::format("{}", static_cast<const void*>(&file)) : identity.url;
+FileId file_key(const Store& file) {
+  const FileId id = file_id(file);
+  return id != FileId() ? id : FileId(reinterpret_cast<std::uintptr_t>(&file), 0, "");
 }
 
 // Any part of a split opens the whole set, so naming each part gives the same checkpoint again.
@@ -31,7 +29,7 @@ bool is_same_set(const Catalog& a, const Catalog& b) {
 
 std::vector<Source> distinct_checkpoints(std::span<const Source> sources) {
   std::vector<Source> distinct;
-  std::unordered_map<std::string, const Catalog*> by_root;
+  std::map<FileId, const Catalog*> by_root;
   for (const Source& source : sources) {
     const Catalog& catalog = source.catalog();
     if (!catalog.files.empty()) {
@@ -94,10 +92,9 @@ class Merger {
     for (const TensorInfo& tensor : catalog.tensors) {
       const auto [first, is_new] = tensors_.emplace(tensor.name, &catalog);
       if (!is_new) {
-        throw Error(ErrorKind::InvalidInput,
-                    fmt::format("it is in both {} and {}, and merged inputs must not share a name",
-                                first->second->path, catalog.path))
-            .in_tensor(tensor.name);
+        fail_in_tensor(tensor.name, ErrorKind::InvalidInput,
+                       "it is in both {} and {}, and merged inputs must not share a name",
+                       first->second->path, catalog.path);
       }
       merged_.tensors.push_back(tensor);
       merged_.tensors.back().origin = {};
@@ -141,7 +138,7 @@ class Merger {
   std::unordered_map<std::string_view, const Catalog*> tensors_;
   FirstSeen<Value> values_;
   FirstSeen<Location> attachments_;
-  std::set<std::string> files_;
+  std::set<FileId> files_;
   std::set<std::pair<std::string_view, std::string_view>> losses_;
 };
 

@@ -1,6 +1,5 @@
 #include "transform/model_job.hpp"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "base/fail.hpp"

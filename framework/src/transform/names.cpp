@@ -69,42 +69,36 @@ class Renamer {
         regex_(compile(rule)),
         segments_(parse_replacement(rule, regex_.mark_count())) {}
 
-  const std::string& pattern() const { return rule_.pattern; }
+  const RenameRule& rule() const { return rule_; }
 
-  // Whether the regex matched.
+  // Whether the regex matched. As in sed, an empty match right behind another does not count, so
+  // that "(.*)" matches a name once.
   bool apply(std::string& name) const {
+    std::string result;
+    bool matched = false;
+    auto copied = name.cbegin();
     try {
-      const auto result = replaced(name);
-      name = result.value_or(name);
-      return result.has_value();
+      for (boost::sregex_iterator match(copied, name.cend(), regex_), end; match != end; ++match) {
+        if (std::exchange(matched, true) && (*match)[0].second == copied) {
+          continue;
+        }
+        result.append(copied, (*match)[0].first);
+        for (const auto& [text, group] : segments_) {
+          result += text + (group ? (*match)[*group].str() : "");
+        }
+        copied = (*match)[0].second;
+      }
     } catch (const std::runtime_error&) {
       fail({"exclude", "GLOB"}, ErrorKind::LimitExceeded,
            "the regex '{}' backtracks too much on this name; write it without nested repeats, as "
            "in (a+)+",
            rule_.pattern);
     }
+    name = result.append(copied, name.cend());
+    return matched;
   }
 
  private:
-  // Nothing if the regex does not match. As in sed, an empty match right behind another does not
-  // count, so that "(.*)" matches a name once.
-  std::optional<std::string> replaced(const std::string& name) const {
-    std::optional<std::string> result;
-    auto copied = name.begin();
-    for (boost::sregex_iterator match(name.begin(), name.end(), regex_), end; match != end;
-         ++match) {
-      if (result && (*match)[0].second == copied) {
-        continue;
-      }
-      (result ? *result : result.emplace()).append(copied, (*match)[0].first);
-      for (const auto& [text, group] : segments_) {
-        *result += text + (group ? (*match)[*group].str() : "");
-      }
-      copied = (*match)[0].second;
-    }
-    return result ? result->append(copied, name.end()) : result;
-  }
-
   const RenameRule& rule_;
   boost::regex regex_;
   std::vector<Segment> segments_;
@@ -133,7 +127,7 @@ void rename(std::span<const Renamer> renamers, const Source& source, Catalog& ca
     }
     if (!matched) {
       fail(ErrorKind::InvalidInput, "the regex '{}' matches no tensor to rename",
-           renamer.pattern());
+           renamer.rule().pattern);
     }
   }
   require_distinct(catalog.tensors, names);

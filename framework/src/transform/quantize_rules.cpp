@@ -1,6 +1,5 @@
 // Which tensors the rules of quantization take, and to what.
 #include <algorithm>
-#include <map>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
@@ -126,11 +125,12 @@ class RuleRun {
   // False if the rule names no recipe, for this model.
   bool apply_recipe(const QuantizeRule& rule) {
     const Entry* recipe = find_recipe(context_, rule);
-    const auto slots = recipe != nullptr ? recipe->load<zt_recipe>() : zt_recipe{};
-    const Value choices = recipe != nullptr
-                              ? std::make_shared<ModelJob>(source_, *recipe, rule.profile.options)
-                                    ->query(slots.choose, slots.self)
-                              : Value();
+    if (recipe == nullptr) {
+      return false;
+    }
+    const auto slots = recipe->load<zt_recipe>();
+    const auto job = std::make_shared<ModelJob>(source_, *recipe, rule.profile.options);
+    const Value choices = job->query(slots.choose, slots.self);
     if (choices.is_null()) {
       return false;
     }
@@ -184,11 +184,10 @@ class RuleRun {
   void require_taken(std::size_t index, const Target& target, const Value& importance = {}) {
     if (const std::string declined = taken_[index] ? "" : offer(index, target, importance);
         !declined.empty()) {
-      throw Error(ErrorKind::InvalidInput,
-                  fmt::format("it cannot be quantized to {}, as {}; narrow the glob, or give it an "
-                              "earlier rule",
-                              target.name(), declined))
-          .in_tensor(before_.tensors[index].name);
+      fail_in_tensor(
+          before_.tensors[index].name, ErrorKind::InvalidInput,
+          "it cannot be quantized to {}, as {}; narrow the glob, or give it an earlier rule",
+          target.name(), declined);
     }
   }
 

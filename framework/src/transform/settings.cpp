@@ -1,7 +1,6 @@
 // Setting and removing file attributes.
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
@@ -159,13 +158,17 @@ Value guess_value(std::string_view text, const Limits& limits) {
   return text;
 }
 
-Value parse_typed(const Setting& setting, const Limits& limits) {
-  const auto type = parse_value_type(setting.type);
+// `old` is the key's value so far, or null.
+Value value_of(const Setting& setting, const Value& old, const Limits& limits) {
+  const bool typed = !setting.type.empty();
+  if (!typed && (setting.literal || old.is_null())) {
+    return setting.literal ? Value(setting.text) : guess_value(setting.text, limits);
+  }
+  const auto type = typed ? parse_value_type(setting.type) : type_of(old);
   if (!type) {
     misuse(
         "setting {}: '{}' is no type; use u8 to u64, i8 to i64, f32, f64, bool, text, bytes or "
-        "json, "
-        "with [] for an array. A key that has a colon needs one more after it",
+        "json, with [] for an array. A key that has a colon needs one more after it",
         setting.key, setting.type);
   }
   try {
@@ -174,31 +177,13 @@ Value parse_typed(const Setting& setting, const Limits& limits) {
     if (error.kind() == ErrorKind::LimitExceeded) {
       throw;
     }
-    misuse("setting {}: {}", setting.key, error.cause());
-  }
-}
-
-Value parse_like(const Value& old, const Setting& setting, const Limits& limits) {
-  try {
-    return parse_value(setting.text, type_of(old), limits);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::LimitExceeded) {
-      throw;
+    if (typed) {
+      misuse("setting {}: {}", setting.key, error.cause());
     }
     fail({"set", setting.key + ":TYPE=VALUE"}, ErrorKind::InvalidInput,
          "setting {} keeps the key's type unless another is given, and {}", setting.key,
          error.cause());
   }
-}
-
-Value value_of(const Setting& setting, const Value& old, const Limits& limits) {
-  if (!setting.type.empty()) {
-    return parse_typed(setting, limits);
-  }
-  if (setting.literal) {
-    return setting.text;
-  }
-  return old.is_null() ? guess_value(setting.text, limits) : parse_like(old, setting, limits);
 }
 
 // Whether one typo tells the two apart: a letter that is missing, wrong or out of
@@ -257,7 +242,7 @@ void check_setting(const Setting& setting, const Limits& limits) {
   validate_new_key(setting.key);
   check_limit(limits, Limit::StringBytes, setting.text.size(), "the value of " + setting.key);
   if (!setting.type.empty()) {
-    parse_typed(setting, limits);
+    value_of(setting, {}, limits);
   }
 }
 

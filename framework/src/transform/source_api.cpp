@@ -1,5 +1,4 @@
 // The services that read a model's tensors, and make views and computed tensors of them.
-#include <algorithm>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"

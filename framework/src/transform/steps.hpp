@@ -5,7 +5,6 @@
 #include "zt/abi/runtime.h"
 #include "zt/limits.hpp"
 #include "zt/transform.hpp"
-#include "zt/value.hpp"
 
 namespace zt {
 

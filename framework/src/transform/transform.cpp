@@ -13,18 +13,15 @@ const Entry& choose_plugin(const Context& context, PluginKind kind, const Profil
   return plugin;
 }
 
-Source run_plugin(const Source& source, const Entry& plugin, const Options& options, zt_step step,
-                  void* self) {
-  const auto job = std::make_shared<ModelJob>(source, plugin, options);
-  return job->edit([&](zt_edit* edit) {
-    return step != nullptr ? step(self, job.get(), job->input(), edit) : nullptr;
-  });
-}
-
-Step apply_step(const Entry& plugin, const Options& options) {
-  return [&](const Source& source) {
-    const auto slots = plugin.load<zt_transform>();
-    return run_plugin(source, plugin, options, slots.apply, slots.self);
+template <class Slots>
+Step plugin_step(const Entry& plugin, const Options& options, zt_step Slots::* slot) {
+  return [&plugin, &options, slot](const Source& source) {
+    const auto slots = plugin.load<Slots>();
+    const auto job = std::make_shared<ModelJob>(source, plugin, options);
+    const zt_step step = slots.*slot;
+    return job->edit([&](zt_edit* edit) {
+      return step != nullptr ? step(slots.self, job.get(), job->input(), edit) : nullptr;
+    });
   };
 }
 
@@ -42,14 +39,7 @@ Step prepare_step(const Entry& runtime, const Options& options) {
     }
     const Step mark = editing(
         [&](const Source& /*source*/, Catalog& catalog) { catalog.runtime = runtime.name; });
-    return mark(claimed ? source : run_plugin(source, runtime, options, slots.prepare, slots.self));
-  };
-}
-
-Step finish_step(const Entry& runtime, const Options& options) {
-  return [&](const Source& source) {
-    const auto slots = runtime.load<zt_runtime>();
-    return run_plugin(source, runtime, options, slots.finish, slots.self);
+    return mark(claimed ? source : plugin_step(runtime, options, &zt_runtime::prepare)(source));
   };
 }
 
@@ -76,8 +66,8 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
                              : &choose_plugin(context, PluginKind::Runtime, asked.runtime);
   std::vector<Step> steps;
   for (const ProfileChoice& choice : asked.apply) {
-    steps.push_back(
-        apply_step(choose_plugin(context, PluginKind::Transform, choice), choice.options));
+    const Entry& plugin = choose_plugin(context, PluginKind::Transform, choice);
+    steps.push_back(plugin_step(plugin, choice.options, &zt_transform::apply));
   }
   // It takes the whole model, since leaving out or renaming its scales hides them.
   if (retypes) {
@@ -99,7 +89,7 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
     add_type_steps(steps, context, asked, change);
   }
   if (runtime != nullptr) {
-    steps.push_back(finish_step(*runtime, asked.runtime.options));
+    steps.push_back(plugin_step(*runtime, asked.runtime.options, &zt_runtime::finish));
   }
   if (!asked.set.empty() || !asked.unset.empty()) {
     steps.push_back(settings_step(context.limits, asked.set, asked.unset));

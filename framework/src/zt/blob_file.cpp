@@ -1,12 +1,8 @@
 #include "zt/blob_file.hpp"
 
-#include <algorithm>
 #include <array>
-#include <mutex>
 
 #include "base/containers.hpp"
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "zt/frame.hpp"
 

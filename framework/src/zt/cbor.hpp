@@ -39,6 +39,7 @@ class CborReader {
  public:
   explicit CborReader(std::string_view bytes);
 
+  std::size_t position() const { return at_; }
   CborMajor next_major() const;
   // A string's bytes, or the items of an array or a map, come next.
   CborHead head();

@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "zt/cbor.hpp"
-#include "zt/sdk/minifloat.hpp"
 
 namespace zt {
 namespace {

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "base/fail.hpp"
@@ -30,8 +29,6 @@ class ExtendedFile final : public Staging, public OutputFile {
     }
     length_ = kept_ = static_cast<std::uint64_t>(status.st_size);
   }
-  ExtendedFile(const ExtendedFile&) = delete;
-  ExtendedFile& operator=(const ExtendedFile&) = delete;
   ~ExtendedFile() override {
     if (changed_) {
       std::ignore = ftruncate(file_.get(), static_cast<off_t>(kept_));

@@ -1,7 +1,5 @@
 #include "zt/frame.hpp"
 
-#include <array>
-#include <bit>
 #include <cstring>
 
 #include "base/fail.hpp"

@@ -64,8 +64,8 @@ void BlobLayout::describe(const Model& model) {
 void BlobLayout::place(Slot& slot, std::uint64_t& end) const {
   slot.entry->offset = next_blob_offset(end, alignment_);
   if (!within(slot.entry->offset, slot.entry->length, max_file_size)) {
-    throw Error(ErrorKind::Unsupported, "it would end past the largest offset that a file can have")
-        .in_tensor(slot.item.tensor->name);
+    fail_in_tensor(slot.item.tensor->name, ErrorKind::Unsupported,
+                   "it would end past the largest offset that a file can have");
   }
   end = slot.entry->offset + slot.entry->length;
 }

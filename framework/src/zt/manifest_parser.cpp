@@ -30,8 +30,6 @@ class ManifestParser {
         has_objects = true;
       } else if (key == "attributes") {
         result.attributes = attributes();
-      } else {
-        cbor_.skip();
       }
     });
     require(has_objects, "the manifest", "objects");
@@ -78,15 +76,20 @@ class ManifestParser {
     return result;
   }
 
-  // `field` consumes the value of each text key. Other keys are unknown, and so ignored.
+  // `field` consumes the value of each text key that it knows. The other keys are ignored.
   template <class Field>
   void fields(std::string_view owner, const Field& field) {
     expect(CborMajor::Map, owner, "a map");
     for (std::uint64_t left = cbor_.head().argument; left > 0; --left) {
+      std::string_view key;
       if (cbor_.next_major() == CborMajor::Text) {
-        field(cbor_.string());
+        key = cbor_.string();
       } else {
         cbor_.skip();
+      }
+      const std::size_t start = cbor_.position();
+      field(key);
+      if (cbor_.position() == start) {
         cbor_.skip();
       }
     }
@@ -117,8 +120,6 @@ class ManifestParser {
         has_size = true;
       } else if (key == "digest") {
         result.digest = digest();
-      } else {
-        cbor_.skip();
       }
     });
     require(has_size, "a shard", "size");
@@ -158,8 +159,6 @@ class ManifestParser {
         object.layout = id("a layout");
       } else if (key == "attributes") {
         object.attributes = attributes();
-      } else {
-        cbor_.skip();
       }
     });
     require(has_shape, "the object", "shape");
@@ -209,8 +208,6 @@ class ManifestParser {
       } else if (key == "decoded_length") {
         result.decoded_length = number(key);
         has_decoded_length = true;
-      } else {
-        cbor_.skip();
       }
     });
     require(has_blob, "a part", "blob");

@@ -29,20 +29,6 @@ std::string shown(std::string_view text) {
   return printable(text.substr(0, shown_length)) + (text.size() > shown_length ? "..." : "");
 }
 
-// Empty for a good name.
-std::string_view name_fault(std::string_view name) {
-  if (name.empty()) {
-    return "is empty";
-  }
-  if (name.size() > max_name_length) {
-    return "is longer than 1024 bytes";
-  }
-  if (name.find('\0') != std::string_view::npos) {
-    return "contains NUL";
-  }
-  return is_utf8(name) ? "" : "is not UTF-8";
-}
-
 constexpr std::uint64_t max_alignment = 1U << 30;
 
 // What would be a fault in a file is a limit of the format for whoever writes one.
@@ -115,9 +101,15 @@ void keep_if_not_nfc(std::vector<std::string>& names, std::string_view name) {
 }  // namespace
 
 void check_zt_name(std::string_view name, std::string_view what) {
-  if (const std::string_view fault = name_fault(name); !fault.empty()) {
-    reject("Name", "the {} '{}' {}, which .zt does not allow", what, shown(name), fault);
-  }
+  const auto refuse = [&](bool wrong, std::string_view fault) {
+    if (wrong) {
+      reject("Name", "the {} '{}' {}, which .zt does not allow", what, shown(name), fault);
+    }
+  };
+  refuse(name.empty(), "is empty");
+  refuse(name.size() > max_name_length, "is longer than 1024 bytes");
+  refuse(name.find('\0') != std::string_view::npos, "contains NUL");
+  refuse(!is_utf8(name), "is not UTF-8");
 }
 
 void check_attribute_keys(const Value& attributes) {
