@@ -14,8 +14,6 @@
 namespace zt {
 namespace {
 
-std::string format_xxh3(std::uint64_t hash) { return fmt::format("xxh3:{:016x}", hash); }
-
 // xxHash picks its kernels on first use, without a lock.
 void pick_xxh3_kernels() {
   static const std::array<char, 512> long_enough{};
@@ -35,7 +33,9 @@ class Xxh3Hasher final : public Hasher {
   void update(ByteSpan bytes) override {
     XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
   }
-  std::string finish() override { return format_xxh3(XXH3_64bits_digest(state_.get())); }
+  std::string finish() override {
+    return fmt::format("xxh3:{:016x}", XXH3_64bits_digest(state_.get()));
+  }
 
  private:
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(),
@@ -80,12 +80,9 @@ std::uint64_t xxh3(ByteSpan bytes) {
 }
 
 std::string digest_of(DigestAlgorithm algorithm, ByteSpan bytes) {
-  if (algorithm == DigestAlgorithm::Xxh3) {
-    return format_xxh3(xxh3(bytes));
-  }
-  Sha256Hasher hasher;
-  hasher.update(bytes);
-  return hasher.finish();
+  const auto hasher = Hasher::make(algorithm);
+  hasher->update(bytes);
+  return hasher->finish();
 }
 
 std::unique_ptr<Hasher> Hasher::make(DigestAlgorithm algorithm) {

@@ -93,17 +93,10 @@ std::string_view PackedArray::string(std::size_t index) const {
   return std::string_view(items).substr(start, ends[index] - start);
 }
 
-Value ValueStorage::pack(PackedArray array) {
+Value ValueStorage::pack(PackedArray array, std::vector<Value> mixed) {
   Value value;
   value.kind_ = Kind::Array;
-  value.storage_ = std::make_shared<const ArrayNode>(ArrayNode{.packed = std::move(array)});
-  return value;
-}
-
-Value ValueStorage::unpacked(std::vector<Value> items) {
-  Value value;
-  value.kind_ = Kind::Array;
-  value.storage_ = std::make_shared<const ArrayNode>(ArrayNode{.mixed = std::move(items)});
+  value.storage_ = std::make_shared<const ArrayNode>(ArrayNode{std::move(array), std::move(mixed)});
   return value;
 }
 
@@ -158,8 +151,7 @@ Value ArrayBuilder::finish(Kind item_kind) && {
   if (size() == 0) {
     packs(item_kind);
   }
-  return mixed_.empty() ? ValueStorage::pack(std::move(packed_))
-                        : ValueStorage::unpacked(std::move(mixed_));
+  return ValueStorage::pack(std::move(packed_), std::move(mixed_));
 }
 
 Value Value::array(std::vector<Value> items, Kind item_kind) {

@@ -27,14 +27,12 @@ inline bool is_float(Value::Kind kind) {
 std::size_t packed_width(Value::Kind kind);
 
 struct ValueStorage {
-  static Value pack(PackedArray array);
+  // With `mixed`, the array has those items of several kinds instead.
+  static Value pack(PackedArray array, std::vector<Value> mixed = {});
   // Null unless `value` is a packed array.
   static const PackedArray* packed(const Value& value);
   // Makes `map` of the entries, and takes them. If a key is repeated, gives it and takes nothing.
   static const Value* take_map(std::vector<Value::Entry>& entries, Value& map);
-
-  // An array of items of several kinds.
-  static Value unpacked(std::vector<Value> items);
 };
 
 // Builds an array item by item, and keeps it packed for as long as the items have one kind.

@@ -32,17 +32,15 @@ zt_file* give_file(const zt_folder* folder, std::shared_ptr<const Store> store) 
   return std::make_unique<zt_file>(std::move(store), &folder->job->context).release();
 }
 
-zt_error* open(const zt_folder* folder, zt_str name, zt_file** out) noexcept {
-  return guard([&] { *out = give_file(folder, open_in(folder, name)); });
+void open(const zt_folder* folder, zt_str name, zt_file** out) {
+  *out = give_file(folder, open_in(folder, name));
 }
 
-zt_error* open_url(const zt_folder* folder, zt_str url, zt_file** out) noexcept {
-  return guard([&] {
-    if (!folder->open_url) {
-      fail(ErrorKind::Unsupported, "the URL '{}' cannot be opened from here", view(url));
-    }
-    *out = give_file(folder, folder->open_url(view(url)));
-  });
+void open_url(const zt_folder* folder, zt_str url, zt_file** out) {
+  if (!folder->open_url) {
+    fail(ErrorKind::Unsupported, "the URL '{}' cannot be opened from here", view(url));
+  }
+  *out = give_file(folder, folder->open_url(view(url)));
 }
 
 void info(const zt_file* file, zt_file_info* out) {
@@ -59,14 +57,12 @@ void info(const zt_file* file, zt_file_info* out) {
   write_struct(out, result);
 }
 
-zt_error* read(const zt_file* file, std::uint64_t offset, void* out, std::size_t length) noexcept {
-  return guard([&] {
-    if (file->context != nullptr) {
-      check_cancelled(*file->context);
-    }
-    file->used = true;
-    file->store->read(offset, {static_cast<std::byte*>(out), length});
-  });
+void read(const zt_file* file, std::uint64_t offset, void* out, std::size_t length) {
+  if (file->context != nullptr) {
+    check_cancelled(*file->context);
+  }
+  file->used = true;
+  file->store->read(offset, {static_cast<std::byte*>(out), length});
 }
 
 // Only a hint: the read itself reports what is wrong.
@@ -78,11 +74,9 @@ void prefetch(const zt_file* file, std::uint64_t offset, std::uint64_t length) n
   }
 }
 
-zt_error* list(const zt_folder* folder, zt_str name, zt_value** out) noexcept {
-  return guard([&] {
-    const std::vector<std::string> names = folder->folder->list(checked_name(folder, name));
-    *out = give(Value::array({names.begin(), names.end()}, Value::Kind::Text));
-  });
+void list(const zt_folder* folder, zt_str name, zt_value** out) {
+  const std::vector<std::string> names = folder->folder->list(checked_name(folder, name));
+  *out = give(Value::array({names.begin(), names.end()}, Value::Kind::Text));
 }
 
 // A remote file takes several requests, between which another writer may replace it.
@@ -109,40 +103,35 @@ std::pair<std::shared_ptr<const Store>, std::string> read_whole(const zt_folder*
   }
 }
 
-zt_error* get(const zt_folder* folder, zt_str name, zt_value** bytes, zt_value** version) noexcept {
-  return guard([&] {
-    const auto [file, content] = read_whole(folder, name);
-    const Value tag = folder->folder->version_of(*file, as_bytes(content));
-    *bytes = give(Value::bytes(as_bytes(content)));
-    *version = give(tag);
-  });
+void get(const zt_folder* folder, zt_str name, zt_value** bytes, zt_value** version) {
+  const auto [file, content] = read_whole(folder, name);
+  const Value tag = folder->folder->version_of(*file, as_bytes(content));
+  *bytes = give(Value::bytes(as_bytes(content)));
+  *version = give(tag);
 }
 
-zt_error* put(const zt_folder* folder, zt_str name, zt_str bytes, zt_put_condition condition,
-              zt_str version, zt_put_result* result) noexcept {
-  return guard([&] {
-    require_of_plugin(condition <= ZT_PUT_IF_VERSION,
-                      "the plugin asked for the unknown condition {}", condition);
-    if (condition == ZT_PUT_IF_VERSION && folder->before_commit) {
-      folder->before_commit();
-    }
-    *result = static_cast<zt_put_result>(
-        writable(folder).put(checked_name(folder, name), as_bytes(view(bytes)),
-                             static_cast<PutCondition>(condition), view(version)));
-  });
+void put(const zt_folder* folder, zt_str name, zt_str bytes, zt_put_condition condition,
+         zt_str version, zt_put_result* result) {
+  require_of_plugin(condition <= ZT_PUT_IF_VERSION, "the plugin asked for the unknown condition {}",
+                    condition);
+  if (condition == ZT_PUT_IF_VERSION && folder->before_commit) {
+    folder->before_commit();
+  }
+  *result = static_cast<zt_put_result>(
+      writable(folder).put(checked_name(folder, name), as_bytes(view(bytes)),
+                           static_cast<PutCondition>(condition), view(version)));
 }
 
 // It works after a cancellation too, since that is when a sink cleans up.
-zt_error* remove(const zt_folder* folder, zt_str name) noexcept {
-  return guard([&] {
-    check_name(view(name));
-    writable(folder).remove(view(name));
-  });
+void remove(const zt_folder* folder, zt_str name) {
+  check_name(view(name));
+  writable(folder).remove(view(name));
 }
 
 }  // namespace
 
-const zt_file_api file_api = {sizeof(zt_file_api), open, open_url, info, read,  prefetch,
-                              release_handle,      list, get,      put,  remove};
+const zt_file_api file_api = {sizeof(zt_file_api), guarded<open>, guarded<open_url>, info,
+                              guarded<read>,       prefetch,      release_handle,    guarded<list>,
+                              guarded<get>,        guarded<put>,  guarded<remove>};
 
 }  // namespace zt::bridge

@@ -106,6 +106,12 @@ zt_error* guard(const Body& body) noexcept {
   }
 }
 
+// As the slot of a table: the function or method, under guard().
+template <auto Service, class... Args>
+zt_error* guarded(Args... args) noexcept {
+  return guard([&] { std::invoke(Service, args...); });
+}
+
 // Defined in host/summary.cpp, which has checked them.
 std::vector<OptionInfo> import_options(const zt_option* const* options);
 

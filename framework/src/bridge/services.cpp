@@ -1,66 +1,12 @@
 // The table itself, errors, jobs, and the services that only pass a call on to its handle.
 #include "bridge/services.hpp"
 
-#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/json.hpp"
 #include "base/limits.hpp"
-#include "base/text.hpp"
 
 namespace zt::bridge {
 namespace {
-
-Loss loss_of(zt_str kind, zt_str what) {
-  return {std::string(view(kind)), std::string(view(what))};
-}
-
-zt_error* stream(zt_output* output, const zt_stream_item* const* items, std::size_t count,
-                 bool in_order, zt_piece_callback callback, void* self) noexcept {
-  return guard([&] {
-    const auto ours = map_to_vector(std::span(items, count), read_struct<zt_stream_item>);
-    output->stream(ours, in_order, [&](std::size_t item, std::uint64_t offset, ByteSpan bytes) {
-      check(callback(self, item, offset, str(as_text(bytes))));
-    });
-  });
-}
-
-constexpr zt_catalog_api catalog_api = {
-    .size = sizeof(zt_catalog_api),
-    .describe =
-        [](zt_catalog* catalog, const zt_checkpoint* checkpoint) {
-          return guard([&] { catalog->describe(read_struct(checkpoint)); });
-        },
-    .add_tensor =
-        [](zt_catalog* catalog, const zt_tensor* tensor) {
-          return guard([&] { catalog->add_tensor(tensor); });
-        },
-    .add_loss = [](zt_catalog* catalog, zt_str kind,
-                   zt_str what) { return guard([&] { catalog->add_loss(loss_of(kind, what)); }); },
-};
-
-constexpr zt_output_api output_api = {
-    .size = sizeof(zt_output_api),
-    .add_file =
-        [](zt_output* output, zt_str name, std::uint64_t length, std::size_t* file) {
-          return guard([&] { *file = output->add_file(view(name), length); });
-        },
-    .place_bytes =
-        [](zt_output* output, std::size_t file, std::uint64_t offset, zt_str bytes) {
-          return guard([&] { output->place_bytes(file, offset, view(bytes)); });
-        },
-    .place_part =
-        [](zt_output* output, std::size_t file, std::uint64_t offset, std::size_t tensor,
-           std::size_t part) {
-          return guard([&] { output->place_part(file, offset, tensor, part); });
-        },
-    .lose = [](zt_output* output, zt_str kind,
-               zt_str what) { return guard([&] { output->lose(loss_of(kind, what)); }); },
-    .stream = stream,
-    .append =
-        [](zt_output* output, std::size_t file, zt_str bytes) {
-          return guard([&] { output->append(file, as_bytes(view(bytes))); });
-        },
-};
 
 constexpr zt_host host = {sizeof(zt_host), ZT_ABI_MAJOR, &error_api,  &value_api,  &job_api,
                           &file_api,       &catalog_api, &output_api, &source_api, &edit_api};
@@ -110,12 +56,10 @@ std::uint64_t limit(const zt_job* job, zt_limit which) {
   return is_known(which) ? limit_of(job->context.limits, static_cast<Limit>(which)) : UINT64_MAX;
 }
 
-zt_error* enforce(const zt_job* job, zt_limit which, std::uint64_t amount, zt_str what) noexcept {
-  return guard([&] {
-    if (is_known(which)) {
-      check_limit(job->context.limits, static_cast<Limit>(which), amount, view(what));
-    }
-  });
+void enforce(const zt_job* job, zt_limit which, std::uint64_t amount, zt_str what) {
+  if (is_known(which)) {
+    check_limit(job->context.limits, static_cast<Limit>(which), amount, view(what));
+  }
 }
 
 // The slot cannot fail, so what the user's callback throws ends here.
@@ -123,20 +67,16 @@ void tell(const zt_job* job, zt_str message) noexcept {
   error_api.release(guard([&] { warn(job->context, view(message)); }));
 }
 
-zt_error* poll(const zt_job* job) noexcept {
-  return guard([&] { check_cancelled(job->context); });
+void poll(const zt_job* job) { check_cancelled(job->context); }
+
+void in_parallel(const zt_job* job, std::size_t count, zt_error* (*body)(void*, std::size_t),
+                 void* self) {
+  parallel_for(job->context, count, [&](std::size_t index) { check(body(self, index)); });
 }
 
-zt_error* in_parallel(const zt_job* job, std::size_t count, zt_error* (*body)(void*, std::size_t),
-                      void* self) noexcept {
-  return guard([&] {
-    parallel_for(job->context, count, [&](std::size_t index) { check(body(self, index)); });
-  });
-}
-
-zt_error* read_json(const zt_job* job, zt_str text, zt_json_flags flags, zt_value** out) noexcept {
+void read_json(const zt_job* job, zt_str text, zt_json_flags flags, zt_value** out) {
   const JsonTags tags = (flags & ZT_JSON_TAGGED) != 0 ? JsonTags::Exact : JsonTags::None;
-  return guard([&] { *out = give(parse_json(view(text), job->context.limits, tags)); });
+  *out = give(parse_json(view(text), job->context.limits, tags));
 }
 
 template <class Describe>
@@ -164,8 +104,15 @@ const zt_host* host_services() { return &host; }
 
 const zt_error_api error_api = {sizeof(zt_error_api), make_error, view_error, release_handle};
 
-const zt_job_api job_api = {
-    sizeof(zt_job_api), options,          limit,       enforce, tell, poll, in_parallel,
-    read_json,          describe_profile, find_profile};
+const zt_job_api job_api = {sizeof(zt_job_api),
+                            options,
+                            limit,
+                            guarded<enforce>,
+                            tell,
+                            guarded<poll>,
+                            guarded<in_parallel>,
+                            guarded<read_json>,
+                            describe_profile,
+                            find_profile};
 
 }  // namespace zt::bridge

@@ -50,23 +50,21 @@ Value import_value(const zt_value_view& content) {
   }
 }
 
-zt_error* make(const zt_value_view* content, zt_value** out) noexcept {
-  return guard([&] { *out = give(import_value(read_struct(content))); });
+void make(const zt_value_view* content, zt_value** out) {
+  *out = give(import_value(read_struct(content)));
 }
 
-zt_error* make_array(const zt_value* const* items, std::size_t count, zt_value** out) noexcept {
-  return guard([&] { *out = give(map_to_array(std::span(items, count), value_of)); });
+void make_array(const zt_value* const* items, std::size_t count, zt_value** out) {
+  *out = give(map_to_array(std::span(items, count), value_of));
 }
 
-zt_error* make_map(const zt_value* const* keys, const zt_value* const* items, std::size_t count,
-                   zt_value** out) noexcept {
-  return guard([&] {
-    std::vector<Value::Entry> entries(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      entries[i] = {value_of(keys[i]), value_of(items[i])};
-    }
-    *out = give(Value::map(std::move(entries)));
-  });
+void make_map(const zt_value* const* keys, const zt_value* const* items, std::size_t count,
+              zt_value** out) {
+  std::vector<Value::Entry> entries(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    entries[i] = {value_of(keys[i]), value_of(items[i])};
+  }
+  *out = give(Value::map(std::move(entries)));
 }
 
 void view_value(const zt_value* handle, zt_value_view* out) {
@@ -105,19 +103,28 @@ zt_value* find(const zt_value* handle, zt_str name) {
 
 bool equal(const zt_value* a, const zt_value* b) { return value_of(a) == value_of(b); }
 
-zt_error* serialize_json(const zt_value* handle, zt_json_flags flags, zt_value** out) noexcept {
+void serialize_json(const zt_value* handle, zt_json_flags flags, zt_value** out) {
   const JsonStyle style{.indented = (flags & ZT_JSON_INDENTED) != 0,
                         .ascii = (flags & ZT_JSON_ASCII) != 0};
   const JsonTags tags = (flags & ZT_JSON_TAGGED) != 0 ? JsonTags::Exact : JsonTags::None;
-  return guard([&] { *out = give(write_json(value_of(handle), style, tags)); });
+  *out = give(write_json(value_of(handle), style, tags));
 }
 
 zt_value* copy(const zt_value* handle) { return handle != nullptr ? give(handle->value) : nullptr; }
 
 }  // namespace
 
-const zt_value_api value_api = {
-    sizeof(zt_value_api), make, make_array,    make_map, view_value, item, key, find, equal,
-    serialize_json,       copy, release_handle};
+const zt_value_api value_api = {sizeof(zt_value_api),
+                                guarded<make>,
+                                guarded<make_array>,
+                                guarded<make_map>,
+                                view_value,
+                                item,
+                                key,
+                                find,
+                                equal,
+                                guarded<serialize_json>,
+                                copy,
+                                release_handle};
 
 }  // namespace zt::bridge

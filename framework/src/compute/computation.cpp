@@ -1,5 +1,7 @@
 #include "compute/computation.hpp"
 
+#include <ranges>
+
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
@@ -14,6 +16,74 @@ constexpr std::uint64_t waiting_budget = 24U << 20;
 std::atomic<std::uint64_t> waiting_bytes = 0;
 
 }  // namespace
+
+// Counts each block of one tensor once, however often and in whatever order it is read, from any
+// thread.
+class RangeCheck {
+ public:
+  RangeCheck(Context context, std::string tensor, std::string type, std::uint64_t blocks)
+      : context_(std::move(context)),
+        tensor_(std::move(tensor)),
+        type_(std::move(type)),
+        unseen_(blocks) {}
+
+  // Refuses a loss that is not allowed as soon as it is certain. Warns of one that is.
+  void count(std::uint64_t block, const RangeCounts& counts) {
+    const std::scoped_lock lock(mutex_);
+    const bool is_new = unseen_ != 0 && (block >= seen_.size() || !seen_[block]);
+    if (is_new) {
+      seen_.resize(std::max<std::size_t>(seen_.size(), block + 1));
+      seen_[block] = true;
+      total_.nonzero += counts.nonzero;
+      total_.zeroed += counts.zeroed;
+      total_.overflowed += counts.overflowed;
+      if (--unseen_ == 0) {
+        seen_ = std::vector<bool>();
+      }
+    }
+    const bool last = is_new && unseen_ == 0;
+    if (tolerating_ != 0 || (!last && is_allowed(context_, "range"))) {
+      return;
+    }
+    if (const std::optional<Loss> lost = loss()) {
+      require_allowed(context_, *lost);
+      warn(context_, "lost " + lost->what);
+    }
+  }
+
+  // It does neither while the result is held.
+  std::shared_ptr<void> tolerate() {
+    ++tolerating_;
+    return {nullptr, [this](void*) { --tolerating_; }};
+  }
+
+  // Of the blocks so far.
+  std::optional<Loss> loss() {
+    const std::scoped_lock lock(mutex_);
+    if (total_.overflowed != 0) {
+      const std::string how_many = unseen_ == 0 ? std::to_string(total_.overflowed) : "some";
+      return Loss{"range",
+                  fmt::format("{} finite values of tensor '{}', which {} makes infinity or NaN",
+                              how_many, tensor_, type_)};
+    }
+    if (unseen_ == 0 && total_.zeroed > total_.nonzero / 2) {
+      return Loss{"range",
+                  fmt::format("{} of the {} non-zero values of tensor '{}', which {} makes zero",
+                              total_.zeroed, total_.nonzero, tensor_, type_)};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Context context_;
+  std::string tensor_;
+  std::string type_;
+  std::recursive_mutex mutex_;
+  std::vector<bool> seen_;  // grows with the blocks, and is freed after the last
+  std::uint64_t unseen_;
+  RangeCounts total_;
+  std::atomic<unsigned> tolerating_ = 0;
+};
 
 class ComputedPart final : public Reader {
  public:
@@ -151,7 +221,8 @@ void Computation::forget(std::size_t part) const {
 }
 
 void Computation::check_range(const Context& context, std::string tensor, std::string type) {
-  range_.emplace(context, std::move(tensor), std::move(type), ceil_div(count_, block_));
+  range_ = std::make_unique<RangeCheck>(context, std::move(tensor), std::move(type),
+                                        ceil_div(count_, block_));
 }
 
 void Computation::count_losses(
@@ -194,50 +265,8 @@ std::vector<Loss> range_losses(const Context& context, const Catalog& catalog, b
   };
   // Unless it inspects, the output is in place, and it is too late to cancel.
   parallel_for(inspect ? context : Context{.threads = 1}, found.size(), find);
-  std::vector<Loss> losses;
-  for (const std::vector<Loss>& some : found) {
-    losses.insert(losses.end(), some.begin(), some.end());
-  }
-  return losses;
-}
-
-std::optional<Loss> RangeCheck::loss() const {
-  const std::scoped_lock lock(mutex_);
-  if (total_.overflowed != 0) {
-    const std::string how_many = unseen_ == 0 ? std::to_string(total_.overflowed) : "some";
-    return Loss{"range",
-                fmt::format("{} finite values of tensor '{}', which {} makes infinity or NaN",
-                            how_many, tensor_, type_)};
-  }
-  if (unseen_ == 0 && total_.zeroed > total_.nonzero / 2) {
-    return Loss{"range",
-                fmt::format("{} of the {} non-zero values of tensor '{}', which {} makes zero",
-                            total_.zeroed, total_.nonzero, tensor_, type_)};
-  }
-  return std::nullopt;
-}
-
-void RangeCheck::count(std::uint64_t block, const RangeCounts& counts) const {
-  const std::scoped_lock lock(mutex_);
-  const bool is_new = unseen_ != 0 && (block >= seen_.size() || !seen_[block]);
-  if (is_new) {
-    seen_.resize(std::max<std::size_t>(seen_.size(), block + 1));
-    seen_[block] = true;
-    total_.nonzero += counts.nonzero;
-    total_.zeroed += counts.zeroed;
-    total_.overflowed += counts.overflowed;
-    if (--unseen_ == 0) {
-      seen_ = std::vector<bool>();
-    }
-  }
-  const bool last = is_new && unseen_ == 0;
-  if (tolerating_ != 0 || (!last && is_allowed(context_, "range"))) {
-    return;
-  }
-  if (const std::optional<Loss> lost = loss()) {
-    require_allowed(context_, *lost);
-    warn(context_, "lost " + lost->what);
-  }
+  auto losses = found | std::views::join;
+  return {losses.begin(), losses.end()};
 }
 
 }  // namespace zt

@@ -1,7 +1,6 @@
 // Tensors whose bytes are computed from other tensors, a range at a time.
 #pragma once
 
-#include <atomic>
 #include <cmath>
 #include <map>
 #include <mutex>
@@ -31,36 +30,7 @@ RangeCounts count_range_loss(std::span<const Number> before, std::span<const flo
   return counts;
 }
 
-// Counts each block of one tensor once, however often and in whatever order it is read, from any
-// thread.
-class RangeCheck {
- public:
-  RangeCheck(Context context, std::string tensor, std::string type, std::uint64_t blocks)
-      : context_(std::move(context)),
-        tensor_(std::move(tensor)),
-        type_(std::move(type)),
-        unseen_(blocks) {}
-
-  // Refuses a loss that is not allowed as soon as it is certain. Warns of one that is.
-  void count(std::uint64_t block, const RangeCounts& counts) const;
-  // It does neither while the result is held.
-  std::shared_ptr<void> tolerate() const {
-    ++tolerating_;
-    return {nullptr, [this](void*) { --tolerating_; }};
-  }
-  // Of the blocks so far.
-  std::optional<Loss> loss() const;
-
- private:
-  Context context_;
-  std::string tensor_;
-  std::string type_;
-  mutable std::recursive_mutex mutex_;
-  mutable std::vector<bool> seen_;  // grows with the blocks, and is freed after the last
-  mutable std::uint64_t unseen_;
-  mutable RangeCounts total_;
-  mutable std::atomic<unsigned> tolerating_ = 0;
-};
+class RangeCheck;
 
 // What the parts of one such tensor share. It is safe from many threads.
 class Computation {
@@ -108,7 +78,7 @@ class Computation {
   std::vector<std::uint64_t> slab_bytes_;
   std::uint64_t block_;
   std::uint64_t batch_;  // a whole number of blocks
-  std::optional<RangeCheck> range_;
+  std::unique_ptr<RangeCheck> range_;
 
   // What was computed for one part's sake, until the other parts' readers come for it.
   struct Waiting {

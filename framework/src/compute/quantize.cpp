@@ -1,38 +1,97 @@
-// Following a plan, a range at a time.
+// Asking a layout how it would quantize a tensor, and following that plan a range at a time.
 #include "compute/quantize.hpp"
 
 #include <cmath>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
+#include "base/value_storage.hpp"
+#include "bridge/marshal.hpp"
 #include "compute/computation.hpp"
 #include "compute/float_kernels.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt {
 namespace {
+
+// Whether the descriptor says all that there is to say about the parts.
+bool is_only_blocks(const LayoutSpec& layout) {
+  return std::ranges::all_of(
+      layout.parts, [](const PartSpec& part) { return part.length == PartSpec::Length::Block; });
+}
+
+QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
+  const TensorInfo result = bridge::import_tensor(code->tensor, code);
+  QuantizePlan plan{.attributes = result.attributes,
+                    .parts = map_to_vector(result.parts, without_bytes),
+                    .slab = code->slab,
+                    .slab_bytes = {code->slab_bytes, code->slab_bytes + result.parts.size()}};
+  if (code->scan != nullptr) {
+    plan.scan = [code](std::span<const float> values) {
+      bridge::check(code->scan(code->self, values.data(), values.size()));
+    };
+  }
+  if (code->summarize != nullptr) {
+    plan.summarize = [code](std::size_t part, void* out) {
+      bridge::check(code->summarize(code->self, part, out));
+    };
+  }
+  plan.quantize = [code](std::uint64_t first, std::span<const float> values,
+                         const float* importance, void* const* parts) {
+    bridge::check(importance != nullptr && code->quantize_weighted != nullptr
+                      ? code->quantize_weighted(code->self, first, values.data(), importance,
+                                                values.size(), parts)
+                      : code->quantize(code->self, first, values.data(), values.size(), parts));
+  };
+  return plan;
+}
+
+void check_plan(const QuantizePlan& plan, std::uint64_t count, std::string_view id) {
+  require_of_plugin(
+      plan.slab != 0 && count % plan.slab == 0,
+      "the plan of {} is wrong: its slab of {} elements does not divide the tensor's {}", id,
+      plan.slab, count);
+  for (std::size_t i = 0; i < plan.parts.size(); ++i) {
+    const PartInfo& part = plan.parts[i];
+    const std::uint64_t each = plan.slab_bytes[i];
+    require_of_plugin(
+        each != 0 || plan.summarize,
+        "the plan of {} is wrong: the part '{}' has no slab_bytes, and there is no `summarize`", id,
+        part.name);
+    require_of_plugin(each == 0 || checked_mul(count / plan.slab, each) == part.length,
+                      "the plan of {} is wrong: the slabs do not fill the {} bytes of '{}'", id,
+                      part.length, part.name);
+  }
+}
 
 // The scales of any layout hold a block whose largest magnitude is between these. Other blocks are
 // rare, and are decoded again to see what became of them.
 constexpr float least_ordinary = 0x1p-10F;
 constexpr float largest_ordinary = 0x1p14F;
 
-// Some bytes of a part, with zeros around them.
-class Excerpt final : public Reader {
+class FunctionReader final : public Reader {
  public:
-  Excerpt(std::uint64_t start, ByteSpan bytes) : start_(start), bytes_(bytes) {}
+  using Read = std::function<void(std::uint64_t offset, MutableByteSpan out)>;
+  explicit FunctionReader(Read read, std::uint64_t granule = 0)
+      : read_(std::move(read)), granule_(granule) {}
 
-  void read(std::uint64_t offset, MutableByteSpan out) const override {
-    for (std::byte& byte : out) {
-      byte = offset - start_ < bytes_.size() ? bytes_[offset - start_] : std::byte{0};
-      ++offset;
-    }
-  }
+  void read(std::uint64_t offset, MutableByteSpan out) const override { read_(offset, out); }
+  std::uint64_t granule() const override { return granule_; }
 
  private:
-  std::uint64_t start_;
-  ByteSpan bytes_;
+  Read read_;
+  std::uint64_t granule_;
 };
+
+// Reads a part that has `bytes` at `start`, with zeros around them.
+void read_excerpt(std::uint64_t start, ByteSpan bytes, std::uint64_t offset, MutableByteSpan out) {
+  for (std::byte& byte : out) {
+    byte = offset - start < bytes.size() ? bytes[offset - start] : std::byte{0};
+    ++offset;
+  }
+}
 
 class Quantization final : public Computation {
  public:
@@ -108,8 +167,8 @@ class Quantization final : public Computation {
       const std::size_t part = parts.size();
       bytes.push_back(each == 0 ? summarize(part) : Scratch(values.size() / plan_.slab * each));
       parts.push_back(bytes.back().bytes().data());
-      stored.parts[part].reader =
-          std::make_shared<Excerpt>(first / plan_.slab * each, bytes.back().bytes());
+      stored.parts[part].reader = std::make_shared<FunctionReader>(
+          std::bind_front(read_excerpt, first / plan_.slab * each, bytes.back().bytes()));
     }
     quantize(first, values, parts.data());
     Scratch decoded(values.size_bytes());
@@ -149,22 +208,6 @@ class Quantization final : public Computation {
   Once scanning_;
 };
 
-class SummaryPart final : public Reader {
- public:
-  SummaryPart(std::shared_ptr<const Quantization> shared, std::size_t part, std::uint64_t length)
-      : shared_(std::move(shared)), part_(part), length_(length) {}
-
-  void read(std::uint64_t offset, MutableByteSpan out) const override {
-    std::ranges::copy(shared_->summarize(part_).bytes().subspan(offset, out.size()), out.begin());
-  }
-  std::uint64_t granule() const override { return length_; }
-
- private:
-  std::shared_ptr<const Quantization> shared_;
-  std::size_t part_;
-  std::uint64_t length_;
-};
-
 void check_memory(const Limits& limits, const QuantizePlan& plan) {
   Checked bytes = checked_mul(plan.slab, sizeof(float));
   for (std::size_t i = 0; i < plan.parts.size(); ++i) {
@@ -174,6 +217,72 @@ void check_memory(const Limits& limits, const QuantizePlan& plan) {
 }
 
 }  // namespace
+
+ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
+    : profile_(choose_profile(vocabulary_of(context), ProfileKind::Layout, choice.name)),
+      fixed_attributes_(fixed_attributes(vocabulary_of(context), id())) {
+  const zt_layout* code = profile_.with(&ProfileCode::layout, &zt_layout::plan);
+  if (code == nullptr && is_only_blocks(profile_.layout())) {
+    code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_blocks);
+  }
+  if (code == nullptr) {
+    fail_without_code(vocabulary_of(context), profile_, "quantize to");
+  }
+  code_ = *code;
+  options_ = resolve_options(bridge::import_options(code_.options), choice.options, id());
+}
+
+QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {
+  const LayoutSpec& layout = profile_.layout();
+  if (tensor.shape.size() < layout.min_rank || tensor.shape.size() > layout.max_rank) {
+    fail(ErrorKind::Unsupported, "the layout does not take the rank {}", tensor.shape.size());
+  }
+  QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor) : plan_blocks(tensor);
+  for (const auto& [key, value] : fixed_attributes_.entries()) {
+    plan.attributes = with_entry(plan.attributes, key.as_text().value_or(""), value);
+  }
+  return plan;
+}
+
+QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
+  const std::uint64_t block = profile_.layout().block_elements;
+  const std::uint64_t row = tensor.shape.empty() ? 1 : tensor.shape.back();
+  if (row % block != 0) {
+    fail(ErrorKind::Unsupported, "its rows of {} elements are no whole number of blocks of {}", row,
+         block);
+  }
+  QuantizePlan plan{.slab = block};
+  const std::uint64_t blocks = element_count(tensor.shape).value_or(0) / block;
+  for (const PartSpec& spec : profile_.layout().parts) {
+    plan.parts.push_back({.name = spec.name,
+                          .dtype = spec.dtypes.empty() ? DType::U8 : spec.dtypes.front(),
+                          .type = spec.type,
+                          .length = blocks * spec.bytes});
+    plan.slab_bytes.push_back(spec.bytes);
+  }
+  plan.quantize = [code = code_, block](std::uint64_t /*first*/, std::span<const float> values,
+                                        const float* importance, void* const* parts) {
+    const std::size_t count = values.size() / block;
+    bridge::check(
+        importance != nullptr && code.quantize_blocks_weighted != nullptr
+            ? code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts)
+            : code.quantize_blocks(code.self, values.data(), count, parts));
+  };
+  return plan;
+}
+
+QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
+  const TensorInfo bare{.name = tensor.name, .shape = tensor.shape};
+  const zt_value options{options_};
+  const zt_quantizer* given = nullptr;
+  bridge::check(code_.plan(code_.self, bridge::ExportedTensor(bare).get(), &options, &given));
+  const auto code = given != nullptr ? bridge::own(given) : nullptr;
+  require_of_plugin(code && code->tensor && code->slab_bytes && code->quantize,
+                    "the plan of {} needs a tensor, slab_bytes and `quantize`", id());
+  QuantizePlan plan = import_plan(code);
+  check_plan(plan, elements_of(tensor), id());
+  return plan;
+}
 
 TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorInfo>& source,
                      std::string_view layout, QuantizePlan plan) {
@@ -193,8 +302,11 @@ TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorI
       std::make_shared<const Quantization>(context, source, result, std::move(plan));
   Computation::serve(shared, result);
   for (std::size_t i = 0; i < result.parts.size(); ++i) {
-    if (!result.parts[i].reader) {
-      result.parts[i].reader = std::make_shared<SummaryPart>(shared, i, result.parts[i].length);
+    const auto read = [shared, i](std::uint64_t offset, MutableByteSpan out) {
+      std::ranges::copy(shared->summarize(i).bytes().subspan(offset, out.size()), out.begin());
+    };
+    if (PartInfo& part = result.parts[i]; !part.reader) {
+      part.reader = std::make_shared<FunctionReader>(read, part.length);
     }
   }
   return result;

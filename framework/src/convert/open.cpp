@@ -10,54 +10,47 @@
 #include "store/url.hpp"
 #include "zt/format.hpp"
 
+struct zt_catalog {
+  std::shared_ptr<const zt::ProviderCall> call;
+  zt::Catalog catalog{};
+};
+
 namespace zt {
 namespace {
 
-class CatalogBuilder final : public zt_catalog {
- public:
-  explicit CatalogBuilder(std::shared_ptr<const ProviderCall> call) : call_(std::move(call)) {}
-
-  void describe(const zt_checkpoint& checkpoint) override {
-    catalog_.kind = checkpoint.kind == ZT_SOURCE_REPOSITORY ? SourceKind::Repository
-                    : checkpoint.kind == ZT_SOURCE_SHARDED  ? SourceKind::Sharded
-                                                            : SourceKind::File;
-    catalog_.attributes = bridge::value_of(checkpoint.attributes);
-    catalog_.views = checkpoint.views;
-    catalog_.origin = bridge::value_of(checkpoint.origin);
-    catalog_.files.clear();
-    if (checkpoint.kind == ZT_SOURCE_REPOSITORY) {
-      const std::string folder = call_->source.folder->path_of("");
-      call_->inputs->set_repository(scheme_of(folder) ? folder : absolute_path(folder));
-    } else if (checkpoint.file_count != 0) {
-      call_->inputs->clear();  // it has looked at others, only to choose these
-    }
-    for (const zt_file* file : std::span(checkpoint.files, checkpoint.file_count)) {
-      require_of_plugin(file != nullptr, "the plugin listed a file that is null");
-      catalog_.files.push_back(file->store);
-    }
-    catalog_.index = checkpoint.indexed && !catalog_.files.empty() ? catalog_.files[0]->path() : "";
+void describe_checkpoint(zt_catalog* builder, const zt_checkpoint* theirs) {
+  const zt_checkpoint checkpoint = bridge::read_struct(theirs);
+  auto& [call, catalog] = *builder;
+  catalog.kind = checkpoint.kind == ZT_SOURCE_REPOSITORY ? SourceKind::Repository
+                 : checkpoint.kind == ZT_SOURCE_SHARDED  ? SourceKind::Sharded
+                                                         : SourceKind::File;
+  catalog.attributes = bridge::value_of(checkpoint.attributes);
+  catalog.views = checkpoint.views;
+  catalog.origin = bridge::value_of(checkpoint.origin);
+  if (checkpoint.kind == ZT_SOURCE_REPOSITORY) {
+    const std::string folder = call->source.folder->path_of("");
+    call->inputs->set_repository(scheme_of(folder) ? folder : absolute_path(folder));
+  } else if (checkpoint.file_count != 0) {
+    call->inputs->clear();  // it has looked at others, only to choose these
   }
+  catalog.files = map_to_vector(std::span(checkpoint.files, checkpoint.file_count), [](auto* file) {
+    require_of_plugin(file != nullptr, "the plugin listed a file that is null");
+    return file->store;
+  });
+  catalog.index = checkpoint.indexed && !catalog.files.empty() ? catalog.files[0]->path() : "";
+}
 
-  void add_tensor(const zt_tensor* tensor) override {
-    catalog_.tensors.push_back(bridge::import_tensor(tensor, call_, call_->source.path));
-    check_limit(call_->job.context.limits, Limit::Tensors, catalog_.tensors.size(),
-                "the count of tensors");
-  }
+void add_tensor(zt_catalog* builder, const zt_tensor* tensor) {
+  auto& [call, catalog] = *builder;
+  catalog.tensors.push_back(bridge::import_tensor(tensor, call, call->source.path));
+  check_limit(call->job.context.limits, Limit::Tensors, catalog.tensors.size(),
+              "the count of tensors");
+}
 
-  void add_loss(Loss loss) override { catalog_.losses.push_back(std::move(loss)); }
-
-  Catalog finish() && {
-    catalog_.input_files = {call_->inputs};
-    if (catalog_.files.empty() && call_->source.file) {
-      catalog_.files.push_back(call_->source.file);
-    }
-    return std::move(catalog_);
-  }
-
- private:
-  std::shared_ptr<const ProviderCall> call_;
-  Catalog catalog_;
-};
+void add_loss(zt_catalog* builder, zt_str kind, zt_str what) {
+  builder->catalog.losses.push_back(
+      {std::string(bridge::view(kind)), std::string(bridge::view(what))});
+}
 
 // Another format's option is no wrong call, unless the call named the format: the file decides.
 void refuse_options_of_others(const Context& context, const Entry& chosen,
@@ -85,9 +78,12 @@ OpenedCatalog read_catalog(const Context& context, const Entry& provider, const 
                    options);
   }
   const auto call = std::make_shared<ProviderCall>(context, provider, input, options.options);
-  CatalogBuilder builder(call);
+  zt_catalog builder{call, {.input_files = {call->inputs}}};
   bridge::check(call->slots.open(call->slots.self, &call->job, &call->input, &builder));
-  return {std::move(builder).finish(), Provenance::Projection};
+  if (builder.catalog.files.empty() && input.file) {
+    builder.catalog.files = {input.file};
+  }
+  return {std::move(builder.catalog), Provenance::Projection};
 }
 
 // The option `attachments` is the host's own.
@@ -180,6 +176,9 @@ auto with_input(const Input& input, const Body& body) {
 }
 
 }  // namespace
+
+const zt_catalog_api bridge::catalog_api = {sizeof(zt_catalog_api), guarded<describe_checkpoint>,
+                                            guarded<add_tensor>, guarded<add_loss>};
 
 Source Source::open(std::string_view path, const OpenOptions& options, const Context& context) {
   OpenOptions rest = options;

@@ -2,16 +2,23 @@
 
 #include <deque>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
+#include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "bridge/services.hpp"
 #include "convert/plan.hpp"
 #include "pipeline/stream.hpp"
 #include "zt/format.hpp"
 
+// It is a PluginSink.
+struct zt_output {};
+
 namespace zt {
 namespace {
+
+using bridge::view;
 
 // Where a part, or some bytes of the sink's own, will go.
 struct PlannedRange {
@@ -20,7 +27,7 @@ struct PlannedRange {
   StreamItem item{};
 };
 
-class PluginSink final : public Sink, zt_output {
+class PluginSink final : public Sink, public zt_output {
  public:
   PluginSink(const Context& context, const Entry& format, const Options& options)
       : slots_(format.load<zt_sink>()),
@@ -92,6 +99,58 @@ class PluginSink final : public Sink, zt_output {
 
   bool is_separable(std::size_t /*file*/) const override {
     return slots_.write == nullptr || files_.size() == 1;
+  }
+
+  // The calls of zt_output_api.
+
+  void add_file(zt_str name, std::uint64_t length, std::size_t* file) {
+    require(!planned_ && !traits_.repository, "added a file outside its plan");
+    *file = files_.size();
+    files_.push_back({std::string(view(name)), length});
+  }
+
+  void place_bytes(std::size_t file, std::uint64_t offset, zt_str bytes) {
+    const PartInfo part{.length = bytes.size,
+                        .location = locate_in_memory(std::string(view(bytes)), "")};
+    const TensorInfo& holder = own_bytes_.emplace_back(TensorInfo{.parts = {part}});
+    add_range(file, offset, {&holder, holder.parts.data()});
+  }
+
+  void place_part(std::size_t file, std::uint64_t offset, std::size_t tensor, std::size_t part) {
+    add_range(file, offset, item_at(tensor, part));
+    tensors_[tensor].mark_consumed(part);
+  }
+
+  void lose(zt_str kind, zt_str what) {
+    target_->lose({std::string(view(kind)), std::string(view(what))});
+  }
+
+  void stream(const zt_stream_item* const* theirs, std::size_t count, bool in_order,
+              zt_piece_callback take, void* self) {
+    require(writing_, "streamed parts before its turn to write");
+    const auto wanted =
+        map_to_vector(std::span(theirs, count), bridge::read_struct<zt_stream_item>);
+    std::vector<StreamItem> items;
+    for (const zt_stream_item& item : wanted) {
+      items.emplace_back(item_at(item.tensor, item.part)).piece = item.piece;
+    }
+    const auto wants_digest = [](const zt_stream_item& item) { return item.digest != nullptr; };
+    StreamPlan plan{.task = "writing", .digests = std::ranges::any_of(wanted, wants_digest)};
+    (in_order ? plan.deliver : plan.work) = [&](const Piece& piece) {
+      bridge::check(take(self, piece.item, piece.offset, bridge::str(as_text(piece.bytes))));
+    };
+    const std::vector<std::string> digests = zt::stream(job_.context, items, plan);
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      tensors_[wanted[i].tensor].mark_consumed(wanted[i].part);
+      if (wants_digest(wanted[i])) {
+        *wanted[i].digest = bridge::give(digests[i]);
+      }
+    }
+  }
+
+  void append(std::size_t file, zt_str bytes) {
+    require(writing_ && file < outputs_.size(), "appended to a file that it is not writing");
+    outputs_[file]->write(outputs_[file]->length(), as_bytes(view(bytes)));
   }
 
  private:
@@ -166,53 +225,6 @@ class PluginSink final : public Sink, zt_output {
     ranges_.push_back({file, offset, item});
   }
 
-  std::size_t add_file(std::string_view name, std::uint64_t length) override {
-    require(!planned_ && !traits_.repository, "added a file outside its plan");
-    files_.push_back({std::string(name), length});
-    return files_.size() - 1;
-  }
-
-  void place_bytes(std::size_t file, std::uint64_t offset, std::string_view bytes) override {
-    const PartInfo part{.length = bytes.size(),
-                        .location = locate_in_memory(std::string(bytes), "")};
-    const TensorInfo& holder = own_bytes_.emplace_back(TensorInfo{.parts = {part}});
-    add_range(file, offset, {&holder, holder.parts.data()});
-  }
-
-  void place_part(std::size_t file, std::uint64_t offset, std::size_t tensor,
-                  std::size_t part) override {
-    add_range(file, offset, item_at(tensor, part));
-    tensors_[tensor].mark_consumed(part);
-  }
-
-  void lose(Loss loss) override { target_->lose(std::move(loss)); }
-
-  void stream(std::span<const zt_stream_item> wanted, bool in_order,
-              const TakePiece& take) override {
-    require(writing_, "streamed parts before its turn to write");
-    std::vector<StreamItem> items;
-    for (const zt_stream_item& item : wanted) {
-      items.emplace_back(item_at(item.tensor, item.part)).piece = item.piece;
-    }
-    const auto wants_digest = [](const zt_stream_item& item) { return item.digest != nullptr; };
-    StreamPlan plan{.task = "writing", .digests = std::ranges::any_of(wanted, wants_digest)};
-    (in_order ? plan.deliver : plan.work) = [&](const Piece& piece) {
-      take(piece.item, piece.offset, piece.bytes);
-    };
-    const std::vector<std::string> digests = zt::stream(job_.context, items, plan);
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      tensors_[wanted[i].tensor].mark_consumed(wanted[i].part);
-      if (wants_digest(wanted[i])) {
-        *wanted[i].digest = bridge::give(digests[i]);
-      }
-    }
-  }
-
-  void append(std::size_t file, ByteSpan bytes) override {
-    require(writing_ && file < outputs_.size(), "appended to a file that it is not writing");
-    outputs_[file]->write(outputs_[file]->length(), bytes);
-  }
-
   zt_sink slots_;
   zt_job job_;
   SinkTraits traits_;
@@ -236,7 +248,20 @@ class PluginSink final : public Sink, zt_output {
   OutputFiles outputs_;
 };
 
+template <auto Method, class... Args>
+zt_error* on_sink(zt_output* output, Args... args) noexcept {
+  return bridge::guarded<Method>(static_cast<PluginSink*>(output), args...);
+}
+
 }  // namespace
+
+const zt_output_api bridge::output_api = {sizeof(zt_output_api),
+                                          on_sink<&PluginSink::add_file>,
+                                          on_sink<&PluginSink::place_bytes>,
+                                          on_sink<&PluginSink::place_part>,
+                                          on_sink<&PluginSink::lose>,
+                                          on_sink<&PluginSink::stream>,
+                                          on_sink<&PluginSink::append>};
 
 std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format,
                                 const Options& options) {

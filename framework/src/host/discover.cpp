@@ -13,7 +13,6 @@
 #include "base/text.hpp"
 #include "host/module.hpp"
 #include "host/registry.hpp"
-#include "host/search.hpp"
 #include "profiles/entry.hpp"
 #include "store/folder.hpp"
 

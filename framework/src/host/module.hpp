@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <string>
 
 #include "zt/abi/plugin.h"
 #include "zt/value.hpp"
@@ -40,5 +41,13 @@ class Module {
 
 // Loads the library at an absolute path, and gives the content of its summary file.
 std::string make_summary_file(const std::string& path);
+
+// Without "." segments. These three give absolute paths.
+std::string absolute_path(const std::string& path);
+// The same for every path to one file.
+std::string real_path(const std::string& path);
+
+// ztconvert/plugins, beside the file that holds this code.
+std::string install_folder();
 
 }  // namespace zt::host

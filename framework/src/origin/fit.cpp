@@ -7,7 +7,6 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "origin/fitting.hpp"
 #include "origin/record.hpp"
 #include "profiles/rules.hpp"
 #include "store/folder.hpp"

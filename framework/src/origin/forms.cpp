@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "origin/fitting.hpp"
+#include "origin/record.hpp"
 #include "zt/error.hpp"
 
 namespace zt {

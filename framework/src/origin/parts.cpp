@@ -5,7 +5,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
-#include "origin/fitting.hpp"
+#include "origin/record.hpp"
 #include "source/state.hpp"
 
 namespace zt {

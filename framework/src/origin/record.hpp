@@ -6,6 +6,8 @@
 #pragma once
 
 #include "pipeline/sink.hpp"
+#include "zt/context.hpp"
+#include "zt/value.hpp"
 
 namespace zt {
 
@@ -28,5 +30,24 @@ struct FitOptions {
 // The model as a sink can hold it, with a record of what was changed to fit.
 Model fit_model(const Context& context, const Catalog& catalog, const SinkTraits& sink,
                 const FitOptions& options);
+
+// What a value loses in CBOR or JSON; null if nothing. `map_order`: the order of keys in maps is
+// worth keeping.
+Value form_of(const Value& value, bool map_order);
+
+// A form is a hint: where it does not fit the value, which another tool may have edited, the value
+// stays as it is.
+Value with_form(const Value& value, const Value& form);
+
+// Replaces each such tensor with a dense one, NAME.PART, for each part. Gives the array of
+// {name, shape, layout, parts: [{name, type}]} that join_parts() takes.
+Value split_parts(const Context& context, std::string_view format,
+                  std::vector<TensorInfo>& tensors);
+
+// `attributes_of` gives a joined tensor's attributes. One that cannot be put together as it was
+// stays in pieces, with a warning.
+void join_parts(const Context& context, const Value& splits,
+                const std::function<Value(const TensorInfo&)>& attributes_of,
+                std::vector<TensorInfo>& tensors);
 
 }  // namespace zt

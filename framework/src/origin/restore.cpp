@@ -7,7 +7,6 @@
 #include "base/json.hpp"
 #include "base/text_index.hpp"
 #include "base/value_storage.hpp"
-#include "origin/fitting.hpp"
 #include "origin/record.hpp"
 #include "store/folder.hpp"
 

@@ -17,70 +17,58 @@ namespace bridge {
 namespace {
 
 // A tensor in the place of another lies in the same file, if the format goes by that.
-zt_error* put_tensor(zt_edit* edit, const zt_tensor_handle* handle) noexcept {
-  return guard([&] {
-    TensorInfo tensor = *handle->tensor;
-    validate_tensor(edit->context, tensor);
-    // It may be a slice of another's bytes, or come from a source that has such.
-    edit->catalog.views |= std::ranges::any_of(
-        tensor.parts, [](const PartInfo& part) { return part.location.store != nullptr; });
-    std::vector<TensorInfo>& tensors = edit->catalog.tensors;
-    if (const auto [known, is_new] = edit->positions.emplace(tensor.name, tensors.size()); is_new) {
-      tensors.push_back(std::move(tensor));
-    } else {
-      tensor.origin = tensors[known->second].origin;
-      tensor.native_reversed = tensors[known->second].native_reversed;
-      tensors[known->second] = std::move(tensor);
-    }
-  });
+void put_tensor(zt_edit* edit, const zt_tensor_handle* handle) {
+  TensorInfo tensor = *handle->tensor;
+  validate_tensor(edit->context, tensor);
+  // It may be a slice of another's bytes, or come from a source that has such.
+  edit->catalog.views |= std::ranges::any_of(
+      tensor.parts, [](const PartInfo& part) { return part.location.store != nullptr; });
+  std::vector<TensorInfo>& tensors = edit->catalog.tensors;
+  if (const auto [known, is_new] = edit->positions.emplace(tensor.name, tensors.size()); is_new) {
+    tensors.push_back(std::move(tensor));
+  } else {
+    tensor.origin = tensors[known->second].origin;
+    tensor.native_reversed = tensors[known->second].native_reversed;
+    tensors[known->second] = std::move(tensor);
+  }
 }
 
-zt_error* drop_tensor(zt_edit* edit, zt_str name) noexcept {
-  return guard([&] {
-    if (edit->positions.erase(std::string(view(name))) == 0) {
-      fail(ErrorKind::NotFound, "there is no tensor '{}'", view(name));
-    }
-  });
+void drop_tensor(zt_edit* edit, zt_str name) {
+  if (edit->positions.erase(std::string(view(name))) == 0) {
+    fail(ErrorKind::NotFound, "there is no tensor '{}'", view(name));
+  }
 }
 
-zt_error* set_attribute(zt_edit* edit, zt_str key, const zt_value* value) noexcept {
-  return guard([&] {
-    validate_new_key(view(key));
-    validate_attributes(edit->context, Value::map({{view(key), value_of(value)}}));
-    Value& all = edit->catalog.attributes;
-    all =
-        value != nullptr ? with_entry(all, view(key), value->value) : without_entry(all, view(key));
-  });
+void set_attribute(zt_edit* edit, zt_str key, const zt_value* value) {
+  validate_new_key(view(key));
+  validate_attributes(edit->context, Value::map({{view(key), value_of(value)}}));
+  Value& all = edit->catalog.attributes;
+  all = value != nullptr ? with_entry(all, view(key), value->value) : without_entry(all, view(key));
 }
 
-zt_error* set_attachment(zt_edit* edit, zt_str name, const zt_value* bytes) noexcept {
-  return guard([&] {
-    std::vector<Attachment>& all = edit->catalog.attachments;
-    const auto found = std::ranges::find(all, view(name), &Attachment::name);
-    if (bytes == nullptr) {
-      all.erase(found, found + (found != all.end() ? 1 : 0));
-      return;
-    }
-    check_name(view(name));
-    require_of_plugin(name.size != 0 && bytes->value.as_text(),
-                      "an attachment needs a name, and text or bytes");
-    const std::string path(view(name));
-    (found != all.end() ? *found : all.emplace_back()) = {
-        path, locate_in_memory(text_of(bytes->value), path)};
-  });
+void set_attachment(zt_edit* edit, zt_str name, const zt_value* bytes) {
+  std::vector<Attachment>& all = edit->catalog.attachments;
+  const auto found = std::ranges::find(all, view(name), &Attachment::name);
+  if (bytes == nullptr) {
+    all.erase(found, found + (found != all.end() ? 1 : 0));
+    return;
+  }
+  check_name(view(name));
+  require_of_plugin(name.size != 0 && bytes->value.as_text(),
+                    "an attachment needs a name, and text or bytes");
+  const std::string path(view(name));
+  (found != all.end() ? *found : all.emplace_back()) = {
+      path, locate_in_memory(text_of(bytes->value), path)};
 }
 
-zt_error* add_loss(zt_edit* edit, zt_str kind, zt_str what, bool needs_consent) noexcept {
-  return guard([&] {
-    edit->catalog.losses.push_back(
-        {std::string(view(kind)), std::string(view(what)), needs_consent});
-  });
+void add_loss(zt_edit* edit, zt_str kind, zt_str what, bool needs_consent) {
+  edit->catalog.losses.push_back({std::string(view(kind)), std::string(view(what)), needs_consent});
 }
 
 }  // namespace
 
-const zt_edit_api edit_api = {sizeof(zt_edit_api), put_tensor,     drop_tensor,
-                              set_attribute,       set_attachment, add_loss};
+const zt_edit_api edit_api = {sizeof(zt_edit_api),    guarded<put_tensor>,     guarded<drop_tensor>,
+                              guarded<set_attribute>, guarded<set_attachment>, guarded<add_loss>};
 
 }  // namespace bridge
 

@@ -94,8 +94,8 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
   return tensor;
 }
 
-zt_error* open_source(const zt_job* job, zt_str path, const zt_source** out) noexcept {
-  return guard([&] { *out = model_job(job).open(view(path)); });
+void open_source(const zt_job* job, zt_str path, const zt_source** out) {
+  *out = model_job(job).open(view(path));
 }
 
 void describe_source(const zt_source* source, zt_source_info* out) noexcept {
@@ -126,47 +126,38 @@ const zt_tensor* describe_tensor(const zt_tensor_handle* handle) noexcept {
   return handle->exported.get();
 }
 
-zt_error* read_values(const zt_tensor_handle* handle, std::uint64_t first, std::size_t count,
-                      float* values) noexcept {
-  return guard([&] {
-    handle->opening.run([&] { handle->values = open_values(handle->context, *handle->tensor); });
-    check_cancelled(handle->context);
-    handle->values->read(first, {values, count});
-  });
+void read_values(const zt_tensor_handle* handle, std::uint64_t first, std::size_t count,
+                 float* values) {
+  handle->opening.run([&] { handle->values = open_values(handle->context, *handle->tensor); });
+  check_cancelled(handle->context);
+  handle->values->read(first, {values, count});
 }
 
-zt_error* view_spans(zt_str name, const std::uint64_t* shape, std::size_t rank,
-                     const zt_span* const* spans, std::size_t count,
-                     zt_tensor_handle** out) noexcept {
-  return guard([&] {
-    const std::vector<TensorInput> inputs = import_spans(spans, count);
-    require_of_plugin(!inputs.empty(), "the view '{}' has no span", view(name));
-    const Context& context = spans[0]->tensor->context;
-    *out = give_tensor(context, std::make_shared<TensorInfo>(
-                                    make_view(vocabulary_of(context), std::string(view(name)),
-                                              {shape, shape + rank}, inputs)));
-  });
+void view_spans(zt_str name, const std::uint64_t* shape, std::size_t rank,
+                const zt_span* const* spans, std::size_t count, zt_tensor_handle** out) {
+  const std::vector<TensorInput> inputs = import_spans(spans, count);
+  require_of_plugin(!inputs.empty(), "the view '{}' has no span", view(name));
+  const Context& context = spans[0]->tensor->context;
+  *out = give_tensor(context, std::make_shared<TensorInfo>(
+                                  make_view(vocabulary_of(context), std::string(view(name)),
+                                            {shape, shape + rank}, inputs)));
 }
 
-zt_error* compute_tensor(const zt_job* job, const zt_computation* computation,
-                         zt_tensor_handle** out) noexcept {
-  return guard([&] {
-    const auto code =
-        own(computation, job->on_models ? model_job(job).shared_from_this() : nullptr);
-    const Context& context = model_job(job).context;
-    require_of_plugin(code->tensor != nullptr, "the plugin's computation has no tensor");
-    TensorInfo tensor = import_tensor(code->tensor, nullptr);
-    tensor.origin = {};
-    *out = give_tensor(context, std::make_shared<TensorInfo>(in_tensor(
-                                    tensor.name, [&] { return computed(context, code, tensor); })));
-  });
+void compute_tensor(const zt_job* job, const zt_computation* computation, zt_tensor_handle** out) {
+  const auto code = own(computation, job->on_models ? model_job(job).shared_from_this() : nullptr);
+  const Context& context = model_job(job).context;
+  require_of_plugin(code->tensor != nullptr, "the plugin's computation has no tensor");
+  TensorInfo tensor = import_tensor(code->tensor, nullptr);
+  tensor.origin = {};
+  *out = give_tensor(context, std::make_shared<TensorInfo>(in_tensor(
+                                  tensor.name, [&] { return computed(context, code, tensor); })));
 }
 
 }  // namespace
 
 const zt_source_api source_api = {
-    sizeof(zt_source_api), open_source,     describe_source, tensor_at,  find_tensor,
-    find_attachment,       describe_tensor, read_values,     view_spans, compute_tensor,
-    release_handle};
+    sizeof(zt_source_api), guarded<open_source>,    describe_source, tensor_at,
+    find_tensor,           find_attachment,         describe_tensor, guarded<read_values>,
+    guarded<view_spans>,   guarded<compute_tensor>, release_handle};
 
 }  // namespace zt::bridge

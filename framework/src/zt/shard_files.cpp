@@ -38,11 +38,7 @@ class IdentityIndex {
     if (!by_size_) {
       by_size_ = list();
     }
-    const auto candidates = by_size_->find(shard.size);
-    if (candidates == by_size_->end()) {
-      return nullptr;
-    }
-    const std::vector<StorePtr>& files = candidates->second;
+    const std::vector<StorePtr>& files = (*by_size_)[shard.size];
     std::size_t& hashed = hashed_[{shard.size, *algorithm}];
     for (; !by_digest_.contains(shard.digest) && hashed < files.size(); ++hashed) {
       by_digest_.emplace(file_digest(context_, *files[hashed], *algorithm), files[hashed]);
