@@ -3,12 +3,10 @@
 #include "analysis/compare.hpp"
 
 #include <array>
-#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <limits>
 
-#include "base/context.hpp"
 #include "compute/scratch.hpp"
 #include "compute/values.hpp"
 #include "pipeline/pass.hpp"

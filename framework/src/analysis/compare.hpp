@@ -5,7 +5,6 @@
 #include "base/part.hpp"
 #include "pipeline/stream.hpp"
 #include "zt/analysis.hpp"
-#include "zt/catalog.hpp"
 
 namespace zt {
 

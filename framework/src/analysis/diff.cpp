@@ -1,11 +1,8 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
-#include <set>
 
 #include "analysis/compare.hpp"
-#include "base/part.hpp"
 #include "base/text.hpp"
 #include "store/folder.hpp"
 

@@ -1,14 +1,8 @@
 #include "zt/stream.hpp"
 
-#include <algorithm>
-
 #include "analysis/compare.hpp"
-#include "base/context.hpp"
-#include "base/fail.hpp"
-#include "base/part.hpp"
 #include "compute/values.hpp"
 #include "pipeline/pass.hpp"
-#include "pipeline/stream.hpp"
 
 namespace zt {
 namespace {

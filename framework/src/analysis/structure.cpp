@@ -1,8 +1,5 @@
 // Hyperparameters and experts, as the runtimes tell them.
-#include <algorithm>
-#include <map>
 
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"

@@ -1,16 +1,7 @@
 #include "zt/verify.hpp"
 
-#include <algorithm>
-#include <map>
-#include <set>
-#include <tuple>
-
-#include "base/context.hpp"
-#include "base/digest.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "pipeline/stream.hpp"
 #include "profiles/rules.hpp"
 #include "zt/blob_file.hpp"
 #include "zt/manifest_codec.hpp"

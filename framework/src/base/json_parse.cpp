@@ -9,7 +9,6 @@
 #pragma clang attribute pop
 #endif
 
-#include <algorithm>
 #include <limits>
 #include <unordered_map>
 

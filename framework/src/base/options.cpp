@@ -1,7 +1,5 @@
 #include "base/options.hpp"
 
-#include <algorithm>
-
 #include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"

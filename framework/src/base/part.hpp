@@ -1,8 +1,6 @@
 // Reading a part, wherever its bytes come from.
 #pragma once
 
-#include <algorithm>
-
 #include "base/containers.hpp"
 #include "zt/catalog.hpp"
 #include "zt/error.hpp"

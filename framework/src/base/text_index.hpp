@@ -1,13 +1,10 @@
 // Finding and sorting many texts, without a cache miss for each comparison.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/containers.hpp"
 

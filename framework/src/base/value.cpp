@@ -1,5 +1,4 @@
 // Scalars, strings and comparison. Arrays and maps are in value_storage.cpp.
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>

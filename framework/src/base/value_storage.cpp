@@ -1,7 +1,6 @@
 #include "base/value_storage.hpp"
 
 #include <array>
-#include <bit>
 #include <cstring>
 #include <unordered_set>
 

@@ -1,8 +1,6 @@
 // What the plugins offer, known without loading them.
 #pragma once
 
-#include <functional>
-
 #include "bridge/marshal.hpp"
 
 namespace zt {

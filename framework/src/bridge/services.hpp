@@ -2,7 +2,6 @@
 #pragma once
 
 #include "bridge/marshal.hpp"
-#include "store/folder.hpp"
 
 struct zt_job {
   zt::Context context;

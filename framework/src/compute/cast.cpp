@@ -1,11 +1,7 @@
 #include <array>
-#include <bit>
-#include <cmath>
 #include <numeric>
 #include <ranges>
 
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "compute/computation.hpp"

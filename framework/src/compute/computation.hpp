@@ -7,7 +7,6 @@
 
 #include "compute/scratch.hpp"
 #include "compute/values.hpp"
-#include "zt/context.hpp"
 
 namespace zt {
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "compute/values.hpp"
-#include "zt/context.hpp"
-#include "zt/vocabulary.hpp"
 
 namespace zt {
 

@@ -1,10 +1,6 @@
 // Asking a layout how it would quantize a tensor, and following that plan a range at a time.
 #include "compute/quantize.hpp"
 
-#include <cmath>
-
-#include "base/containers.hpp"
-#include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
 #include "base/value_storage.hpp"

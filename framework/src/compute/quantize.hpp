@@ -2,7 +2,6 @@
 #pragma once
 
 #include "profiles/profile.hpp"
-#include "zt/abi/profile.h"
 #include "zt/transform.hpp"
 
 namespace zt {

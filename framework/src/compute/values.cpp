@@ -1,17 +1,13 @@
 #include "compute/values.hpp"
 
 #include <array>
-#include <bit>
 #include <cmath>
 #include <numeric>
 
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "bridge/marshal.hpp"
 #include "compute/float_kernels.hpp"
 #include "compute/scratch.hpp"
-#include "profiles/profile.hpp"
 #include "profiles/rules.hpp"
 
 namespace zt {

@@ -1,10 +1,7 @@
 // The numbers that a tensor stands for, and converting its elements to and from f32.
 #pragma once
 
-#include <functional>
-
 #include "zt/context.hpp"
-#include "zt/vocabulary.hpp"
 
 namespace zt {
 

@@ -1,6 +1,5 @@
 #include <numeric>
 
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/value_storage.hpp"
 #include "compute/derived.hpp"

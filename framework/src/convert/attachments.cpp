@@ -1,10 +1,8 @@
-#include <algorithm>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "convert/input.hpp"
-#include "store/folder.hpp"
 
 namespace zt {
 namespace {

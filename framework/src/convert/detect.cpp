@@ -2,7 +2,6 @@
 
 #include "base/containers.hpp"
 #include "base/fail.hpp"
-#include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "convert/input.hpp"
 #include "store/local.hpp"

@@ -1,10 +1,8 @@
-#include <algorithm>
 #include <filesystem>
 #include <unordered_set>
 
 #include "base/context.hpp"
 #include "base/limits.hpp"
-#include "base/text.hpp"
 #include "convert/input.hpp"
 #include "store/local.hpp"
 #include "store/url.hpp"

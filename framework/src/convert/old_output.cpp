@@ -1,9 +1,7 @@
 // What lies where an output is to go.
-#include <algorithm>
 #include <climits>
 #include <filesystem>
 #include <map>
-#include <set>
 
 #include "base/fail.hpp"
 #include "convert/plan.hpp"

@@ -1,14 +1,11 @@
 // What an output may replace.
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "convert/input.hpp"
 #include "convert/plan.hpp"
-#include "store/folder.hpp"
 #include "store/local.hpp"
 
 namespace zt {

@@ -5,11 +5,8 @@
 #include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
-#include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "bridge/services.hpp"
 #include "convert/plan.hpp"
-#include "pipeline/stream.hpp"
 #include "zt/format.hpp"
 
 // It is a PluginSink.

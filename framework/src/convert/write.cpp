@@ -1,15 +1,9 @@
 // Filling a plan's files, all of them or one, and making its output appear.
-#include <algorithm>
-#include <map>
-#include <set>
 
 #include "base/containers.hpp"
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
 #include "convert/plan.hpp"
-#include "pipeline/stream.hpp"
 #include "profiles/rules.hpp"
 #include "store/local.hpp"
 #include "store/url.hpp"

@@ -2,19 +2,15 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <ranges>
-#include <set>
 
 #include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "host/module.hpp"
 #include "host/registry.hpp"
 #include "profiles/entry.hpp"
-#include "store/folder.hpp"
 
 namespace zt::host {
 namespace {

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <link.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/fail.hpp"

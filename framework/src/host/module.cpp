@@ -11,7 +11,6 @@
 #include "base/text.hpp"
 #include "host/elf.hpp"
 #include "host/summary.hpp"
-#include "store/folder.hpp"
 
 namespace zt::host {
 namespace {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <mutex>
-#include <string>
 
 #include "zt/abi/plugin.h"
 #include "zt/value.hpp"

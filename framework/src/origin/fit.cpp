@@ -1,15 +1,10 @@
 // The writing half of the origin record.
-#include <algorithm>
-#include <map>
 
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "origin/record.hpp"
 #include "profiles/rules.hpp"
-#include "store/folder.hpp"
 
 namespace zt {
 namespace {

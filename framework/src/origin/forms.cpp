@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <unordered_map>
@@ -7,7 +6,6 @@
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "origin/record.hpp"
-#include "zt/error.hpp"
 
 namespace zt {
 namespace {

@@ -6,8 +6,6 @@
 #pragma once
 
 #include "pipeline/sink.hpp"
-#include "zt/context.hpp"
-#include "zt/value.hpp"
 
 namespace zt {
 

@@ -1,6 +1,5 @@
 // The reading half of the origin record. Every field is a hint: another tool may have edited the
 // file since, so what no longer applies is passed over.
-#include <algorithm>
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
@@ -8,7 +7,6 @@
 #include "base/text_index.hpp"
 #include "base/value_storage.hpp"
 #include "origin/record.hpp"
-#include "store/folder.hpp"
 
 namespace zt {
 namespace {

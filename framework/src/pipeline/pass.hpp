@@ -4,7 +4,6 @@
 #include "base/digest.hpp"
 #include "pipeline/stream.hpp"
 #include "profiles/rules.hpp"
-#include "zt/context.hpp"
 
 namespace zt {
 

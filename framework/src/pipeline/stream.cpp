@@ -2,12 +2,8 @@
 // deliver it, and does the rest in parallel, so one huge part is as fast as many small ones.
 #include "pipeline/stream.hpp"
 
-#include <algorithm>
-#include <map>
-#include <thread>
 #include <unordered_set>
 
-#include "base/context.hpp"
 #include "base/part.hpp"
 #include "pipeline/pass.hpp"
 #include "store/read_ahead.hpp"

@@ -1,8 +1,6 @@
 // Vocabulary::check: the one validator of every layout and logical type.
-#include <algorithm>
 #include <array>
 
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "bridge/marshal.hpp"

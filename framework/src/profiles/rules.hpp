@@ -1,11 +1,8 @@
 // Data rules, and what all rules share. Vocabulary::check has the metadata rules, which come first.
 #pragma once
 
-#include <functional>
-
 #include "base/fail.hpp"
 #include "profiles/profile.hpp"
-#include "zt/vocabulary.hpp"
 
 namespace zt {
 

@@ -1,15 +1,10 @@
 // Building a vocabulary, from the registry and from plugins' entries, and describing it.
 #include "zt/vocabulary.hpp"
 
-#include <algorithm>
-
 #include "base/containers.hpp"
-#include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "bridge/services.hpp"
 #include "profiles/builtin/builtin.hpp"
-#include "profiles/entry.hpp"
-#include "profiles/profile.hpp"
 #include "profiles/rules.hpp"
 
 namespace zt {

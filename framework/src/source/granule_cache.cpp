@@ -2,12 +2,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <list>
 #include <thread>
 
-#include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "pipeline/pass.hpp"
 #include "source/state.hpp"

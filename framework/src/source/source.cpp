@@ -1,9 +1,6 @@
 // Source, Tensor and Part.
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "base/containers.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"

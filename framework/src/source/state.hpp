@@ -4,7 +4,6 @@
 
 #include <tuple>
 
-#include "zt/context.hpp"
 #include "zt/source.hpp"
 
 namespace zt {

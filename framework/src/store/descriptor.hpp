@@ -1,7 +1,6 @@
 // POSIX file descriptors. `shown` is always the path for messages, never a temporary name.
 #pragma once
 
-#include <memory>
 #include <mutex>
 
 #include "zt/value.hpp"

@@ -3,14 +3,12 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cstring>
 #include <filesystem>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "store/url.hpp"
-#include "zt/error.hpp"
 
 namespace zt {
 namespace {

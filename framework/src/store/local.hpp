@@ -2,9 +2,7 @@
 #pragma once
 
 #include "store/folder.hpp"
-#include "store/staging.hpp"
 #include "zt/context.hpp"
-#include "zt/store.hpp"
 
 namespace zt {
 

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <set>
 
 #include "base/digest.hpp"
 #include "base/fail.hpp"

@@ -6,14 +6,12 @@
 #include <exception>
 #include <list>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <set>
 #include <thread>
 #include <tuple>
 
 #include "zt/store.hpp"
-#include "zt/value.hpp"
 
 namespace zt {
 

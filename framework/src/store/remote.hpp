@@ -1,12 +1,7 @@
 // URLs, through the store plugins.
 #pragma once
 
-#include <atomic>
-
 #include "bridge/services.hpp"
-#include "store/folder.hpp"
-#include "zt/abi/store.h"
-#include "zt/context.hpp"
 
 namespace zt {
 

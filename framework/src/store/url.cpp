@@ -2,7 +2,6 @@
 
 #include <uriparser/Uri.h>
 
-#include <algorithm>
 #include <locale>
 #include <ranges>
 

@@ -1,13 +1,9 @@
 // Source::merge.
-#include <algorithm>
-#include <map>
-#include <set>
 #include <unordered_map>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "source/state.hpp"
-#include "store/folder.hpp"
 #include "transform/model_job.hpp"
 
 namespace zt {

@@ -1,13 +1,11 @@
 // The steps that go by tensors' names.
 #include <boost/regex.hpp>
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "source/state.hpp"
 #include "transform/steps.hpp"
 
 namespace zt {

@@ -1,7 +1,5 @@
 // Which tensors the rules of quantization take, and to what.
-#include <algorithm>
 
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"

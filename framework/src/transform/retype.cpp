@@ -1,16 +1,10 @@
 // The steps that give tensors a float type, and the one that follows any change of type.
-#include <algorithm>
 #include <cctype>
-#include <map>
-#include <set>
 
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "compute/derived.hpp"
-#include "profiles/profile.hpp"
 #include "profiles/rules.hpp"
 #include "transform/model_job.hpp"
 #include "transform/steps.hpp"

@@ -1,6 +1,5 @@
 // Setting and removing file attributes.
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -9,7 +8,6 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "source/state.hpp"
 #include "transform/steps.hpp"
 
 namespace zt {

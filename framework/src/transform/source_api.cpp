@@ -1,6 +1,5 @@
 // The services that read a model's tensors, and make views and computed tensors of them.
 
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"

@@ -3,7 +3,6 @@
 
 #include "source/state.hpp"
 #include "zt/abi/runtime.h"
-#include "zt/limits.hpp"
 #include "zt/transform.hpp"
 
 namespace zt {

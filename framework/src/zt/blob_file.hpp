@@ -5,7 +5,6 @@
 #include "base/digest.hpp"
 #include "pipeline/stream.hpp"
 #include "profiles/encoding.hpp"
-#include "store/staging.hpp"
 #include "zt/manifest.hpp"
 
 namespace zt {

@@ -1,9 +1,7 @@
 #include <map>
-#include <set>
 
 #include "base/context.hpp"
 #include "store/folder.hpp"
-#include "zt/frame.hpp"
 #include "zt/manifest_codec.hpp"
 
 namespace zt {

@@ -9,7 +9,6 @@
 
 #include "base/fail.hpp"
 #include "store/descriptor.hpp"
-#include "store/folder.hpp"
 #include "store/local.hpp"
 
 namespace zt {

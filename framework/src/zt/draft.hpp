@@ -1,12 +1,7 @@
 // The local file that a Writer works on, and its blobs.
 #pragma once
 
-#include <map>
-
-#include "store/staging.hpp"
 #include "zt/blob_file.hpp"
-#include "zt/manifest.hpp"
-#include "zt/store.hpp"
 
 namespace zt {
 

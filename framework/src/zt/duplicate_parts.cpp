@@ -1,10 +1,7 @@
 // Candidates are narrowed by length, then by a first piece, and then compared with the first of
 // their group. Those that differ from it in the same way form a new group, which goes on from
 // there.
-#include <algorithm>
-#include <map>
 #include <numeric>
-#include <tuple>
 
 #include "base/context.hpp"
 #include "base/digest.hpp"

@@ -3,9 +3,7 @@
 
 #include "base/text.hpp"
 #include "pipeline/sink.hpp"
-#include "store/folder.hpp"
 #include "zt/frame.hpp"
-#include "zt/source.hpp"
 
 namespace zt {
 

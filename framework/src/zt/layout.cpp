@@ -1,8 +1,5 @@
 #include "zt/layout.hpp"
 
-#include <algorithm>
-
-#include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text_index.hpp"
 #include "zt/blob_file.hpp"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "pipeline/sink.hpp"
-#include "pipeline/stream.hpp"
 #include "zt/manifest.hpp"
 
 namespace zt {

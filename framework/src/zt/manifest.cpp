@@ -1,15 +1,11 @@
 // Reading a manifest, the rules over it (specification, section 3.6), and the catalog that it
 // gives.
-#include <algorithm>
-#include <tuple>
 
 #include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "base/text.hpp"
-#include "store/folder.hpp"
 #include "zt/format.hpp"
 #include "zt/manifest_codec.hpp"
 #include "zt/shard_files.hpp"

@@ -3,7 +3,6 @@
 
 #include "zt/frame.hpp"
 #include "zt/manifest.hpp"
-#include "zt/value.hpp"
 
 namespace zt {
 

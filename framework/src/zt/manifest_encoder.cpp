@@ -1,6 +1,5 @@
 // Writes a manifest, and the reduced form that its content digest covers (specification, 6.4).
 // Fields appear here in the order of their encoded keys.
-#include <algorithm>
 
 #include "base/containers.hpp"
 #include "base/digest.hpp"

@@ -1,5 +1,4 @@
 // Reads a manifest straight from its CBOR. Only attributes become values.
-#include <algorithm>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"

@@ -1,6 +1,5 @@
 #include "zt/shard_files.hpp"
 
-#include <algorithm>
 #include <map>
 #include <unordered_set>
 
@@ -10,7 +9,6 @@
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "store/local.hpp"
-#include "zt/frame.hpp"
 #include "zt/manifest_codec.hpp"
 
 namespace zt {

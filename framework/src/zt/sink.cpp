@@ -1,7 +1,5 @@
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/options.hpp"
-#include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "zt/blob_file.hpp"
 #include "zt/format.hpp"

@@ -1,8 +1,6 @@
 // What a manifest can hold: names and digests (specification, sections 3.4, 3.5 and 7.1), and
 // values.
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"

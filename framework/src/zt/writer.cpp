@@ -1,14 +1,10 @@
 #include "zt/writer.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <set>
 
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "profiles/rules.hpp"
-#include "zt/blob_file.hpp"
 #include "zt/draft.hpp"
 #include "zt/manifest_codec.hpp"
 
