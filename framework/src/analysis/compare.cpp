@@ -46,7 +46,6 @@ void compare_piece(const Piece& piece, const StreamItem& other, std::atomic<std:
   }
 }
 
-// Of the distances between values.
 struct Sums {
   double max = 0;
   double squares = 0;

@@ -5,20 +5,6 @@
 #include "pipeline/pass.hpp"
 
 namespace zt {
-namespace {
-
-// Bytes without a digest have nothing to check that decoding them will not.
-void check_digests(const Context& context, const TensorInfo& tensor) {
-  std::vector<StreamItem> items;
-  for (const PartInfo& part : tensor.parts) {
-    if (!part.digest.empty() || !tensor.inputs.empty()) {
-      items.push_back({&tensor, &part});
-    }
-  }
-  stream(context, items, {.task = "verifying"});
-}
-
-}  // namespace
 
 void stream_bytes(const Source& source, std::string_view tensor, std::string_view part,
                   const std::function<void(ByteSpan)>& consume) {
@@ -44,7 +30,15 @@ void stream_values(const Source& source, std::string_view tensor,
   const Context& context = source.context();
   const TensorInfo& info = source.tensor(tensor).info();
   const auto values = in_file(source.catalog().path, [&] { return open_values(context, info); });
-  check_digests(context, info);
+  // Bytes without a digest have nothing to check that decoding them will not.
+  std::vector<StreamItem> items;
+  for (const PartInfo& part : info.parts) {
+    if (!part.digest.empty() || !info.inputs.empty()) {
+      items.push_back({&info, &part});
+    }
+  }
+  stream(context, items, {.task = "verifying"});
+
   const std::uint64_t slabs = ceil_div(elements_of(info), slab_length);
   const std::uint64_t held = reading_bytes(info) + (slab_length * sizeof(float));
   std::vector<std::vector<float>> window(reads_in_order(info) ? 1

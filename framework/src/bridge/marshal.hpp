@@ -128,7 +128,6 @@ TensorInfo import_tensor(const zt_tensor* tensor, const std::shared_ptr<const vo
 // A zt_tensor that points into a TensorInfo, which must outlive it.
 class ExportedTensor {
  public:
-  // `origin` is for zt_tensor.origin.
   explicit ExportedTensor(const TensorInfo& tensor, Value origin = {});
   ExportedTensor(const ExportedTensor&) = delete;
   ExportedTensor& operator=(const ExportedTensor&) = delete;

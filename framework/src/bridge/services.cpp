@@ -1,4 +1,4 @@
-// The table itself, errors, jobs, and the services that only pass a call on to its handle.
+// The table itself, and the services of errors and jobs.
 #include "bridge/services.hpp"
 
 #include "base/context.hpp"

@@ -23,15 +23,13 @@ namespace zt::bridge {
 
 const zt_host* host_services();
 
-// Its larger parts, each defined in the file of its name.
+// Its parts, each defined beside the handle that it works on.
 extern const zt_error_api error_api;
 extern const zt_value_api value_api;
 extern const zt_job_api job_api;
 extern const zt_file_api file_api;
-// These two are in convert/.
 extern const zt_catalog_api catalog_api;
 extern const zt_output_api output_api;
-// These two are in transform/.
 extern const zt_source_api source_api;
 extern const zt_edit_api edit_api;
 

@@ -115,11 +115,12 @@ class ComputedPart final : public Reader {
   std::uint64_t granule() const override {
     constexpr std::uint64_t largest = 4U << 20;
     double share = 0;
-    for (const PartInfo& part : shared_->inputs_.empty() ? std::span<const PartInfo>()
-                                                         : shared_->inputs_[0].tensor->parts) {
-      const std::uint64_t granule = part.length != 0 ? granule_of(part) : 0;
-      share = std::max(share, static_cast<double>(granule) /
-                                  static_cast<double>(std::max<std::uint64_t>(part.length, 1)));
+    if (!shared_->inputs_.empty()) {
+      for (const PartInfo& part : shared_->inputs_[0].tensor->parts) {
+        if (const auto length = static_cast<double>(part.length); length != 0) {
+          share = std::max(share, static_cast<double>(granule_of(part)) / length);
+        }
+      }
     }
     const auto bytes =
         static_cast<std::uint64_t>(std::min(share * static_cast<double>(length_), double{largest}));

@@ -88,7 +88,6 @@ class Computation {
   mutable std::vector<Waiting> waiting_;  // a batch has one of these; none for a tensor of one part
 };
 
-// Those of all the catalog's computed tensors.
 std::vector<Loss> range_losses(const Context& context, const Catalog& catalog, bool inspect);
 
 }  // namespace zt

@@ -71,7 +71,7 @@ class Detector {
     if (found.empty() && unlistable_) {
       throw Error(*unlistable_);
     }
-    return settle(std::move(found));
+    return break_tie(std::move(found));
   }
 
  private:
@@ -82,7 +82,7 @@ class Detector {
                     [&](const Entry* provider) { return passes(*provider); });
   }
 
-  const Entry* settle(Candidates found) const {
+  const Entry* break_tie(Candidates found) const {
     if (!input_.file) {
       // A hub folder often has its weights twice. A format that we write can give it back.
       prefer(found, [&](const Entry* p) { return has_sink(*p); });

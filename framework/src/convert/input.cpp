@@ -1,7 +1,5 @@
 #include "convert/input.hpp"
 
-#include <map>
-
 #include "base/fail.hpp"
 #include "store/local.hpp"
 #include "store/remote.hpp"
@@ -61,41 +59,6 @@ Input locate(const Context& context, std::string_view path, const Options& store
   }
   return {without_secrets(path), place.folder, place.name, std::move(file), store_options};
 }
-
-// Opens the URLs that a checkpoint names. Many chunks lie in few files, so each is opened once.
-class UrlOpener {
- public:
-  UrlOpener(const Context& context, Options options, InputFiles& inputs)
-      : context_(context), options_(std::move(options)), inputs_(inputs) {}
-
-  std::shared_ptr<const Store> open(std::string_view url) {
-    const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
-    if (!scheme_of(url) || std::ranges::none_of(context_.allowed_urls, allows)) {
-      fail({"allow_url", split_path(without_secrets(url)).folder}, ErrorKind::Unsupported,
-           "it refers to '{}', a place that you must first say you trust", without_secrets(url));
-    }
-    const std::scoped_lock lock(mutex_);
-    if (opened_.size() >= most_kept) {
-      opened_.clear();
-    }
-    auto& store = opened_[std::string(url)];
-    if (!store) {
-      const ResolvedPath place = resolve_path(context_, url, options_);
-      store = place.folder->open(place.name);
-      inputs_.add(*store);
-    }
-    return store;
-  }
-
- private:
-  static constexpr std::size_t most_kept = 4096;
-
-  const Context& context_;
-  Options options_;
-  InputFiles& inputs_;
-  std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<const Store>> opened_;
-};
 
 }  // namespace
 
@@ -163,6 +126,26 @@ Input lone_input(std::shared_ptr<const Store> file) {
       path, std::make_shared<NoFolder>(), name.empty() ? "(memory)" : name, std::move(file), {}};
 }
 
+std::shared_ptr<const Store> ProviderCall::open_url(std::string_view url) {
+  constexpr std::size_t most_kept = 4096;
+  const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
+  if (!scheme_of(url) || std::ranges::none_of(job.context.allowed_urls, allows)) {
+    fail({"allow_url", split_path(without_secrets(url)).folder}, ErrorKind::Unsupported,
+         "it refers to '{}', a place that you must first say you trust", without_secrets(url));
+  }
+  const std::scoped_lock lock(mutex_);
+  if (opened_.size() >= most_kept) {
+    opened_.clear();
+  }
+  auto& store = opened_[std::string(url)];
+  if (!store) {
+    const ResolvedPath place = resolve_path(job.context, url, source.store_options);
+    store = place.folder->open(place.name);
+    inputs->add(*store);
+  }
+  return store;
+}
+
 ProviderCall::ProviderCall(const Context& context, const Entry& provider, Input named,
                            const Options& options)
     : source(std::move(named)),
@@ -171,9 +154,7 @@ ProviderCall::ProviderCall(const Context& context, const Entry& provider, Input 
           {resolve_options(provider.options, options,
                            fmt::format("the {} reader", provider.name))}},
       folder{.folder = source.folder, .job = &job, .inputs = inputs.get()} {
-  folder.open_url = [urls =
-                         std::make_shared<UrlOpener>(job.context, source.store_options, *inputs)](
-                        std::string_view url) { return urls->open(url); };
+  folder.open_url = std::bind_front(&ProviderCall::open_url, this);
   input.folder = &folder;
   input.name = bridge::str(source.name);
   input.file = source.file ? &file.emplace(source.file, &job.context) : nullptr;

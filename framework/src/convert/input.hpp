@@ -2,6 +2,8 @@
 // files in a model's folder travel with it. docs/folders.md has the rules for those.
 #pragma once
 
+#include <map>
+
 #include "bridge/registry.hpp"
 #include "bridge/services.hpp"
 
@@ -38,6 +40,13 @@ struct ProviderCall {
   zt_folder folder;
   std::optional<zt_file> file;
   zt_input input = bridge::sized<zt_input>();
+
+ private:
+  // For the URLs that a checkpoint names. Many chunks lie in few files, so each is opened once.
+  std::shared_ptr<const Store> open_url(std::string_view url);
+
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Store>> opened_;
 };
 
 // The provider of `format`, or of the content if that is empty.
@@ -46,7 +55,6 @@ const Entry& choose_provider(const Context& context, const Input& input, std::st
 // Whether the folder is a repository of a format that we commit to.
 bool is_repository(const Context& context, const std::string& folder, const Options& store_options);
 
-// The root among a folder's .zt files.
 std::string choose_zt_root(const Folder& folder);
 
 // What a file is when it is plainly no checkpoint, and how to get the real one.

@@ -1,7 +1,6 @@
 // What lies where an output is to go.
 #include <climits>
 #include <filesystem>
-#include <map>
 
 #include "base/fail.hpp"
 #include "convert/plan.hpp"
@@ -80,10 +79,6 @@ void check_folder(const Folder& output, const std::string& folder) {
 }
 
 }  // namespace
-
-std::vector<std::string> list_if_possible(const Folder& folder, const std::string& prefix) {
-  return or_nothing([&] { return folder.list(prefix); });
-}
 
 std::optional<Source> open_old(const Plan::Impl& plan, const std::string& name) {
   Context quiet = plan.context;

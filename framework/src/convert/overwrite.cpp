@@ -20,10 +20,7 @@ namespace {
 class OverwriteCheck {
  public:
   explicit OverwriteCheck(const Plan::Impl& plan)
-      : context_(plan.context),
-        plan_(plan),
-        folder_(*plan.place.folder),
-        entries_(list_if_possible(folder_, "")) {
+      : context_(plan.context), plan_(plan), folder_(*plan.place.folder), entries_(list("")) {
     std::ranges::transform(plan.files, std::back_inserter(names_), &WrittenFile::path);
     std::ranges::transform(plan.attachments, std::back_inserter(names_), &Attachment::name);
     planned_.insert(names_.begin(), names_.end());
@@ -65,6 +62,11 @@ class OverwriteCheck {
  private:
   [[noreturn]] void refuse(const std::string& name, std::string cause) const {
     throw Error(ErrorKind::InvalidInput, std::move(cause)).in_file(folder_.path_of(name));
+  }
+
+  // None where the folder may only be written, or cannot be listed.
+  std::vector<std::string> list(const std::string& prefix) const {
+    return or_nothing([&] { return folder_.list(prefix); });
   }
 
   // A catalog that a program built has no record of its inputs.
@@ -159,7 +161,7 @@ class OverwriteCheck {
   // The side files that a runtime would read, and the other models that they may belong to.
   void find_side_files(const std::string& prefix, std::vector<std::string>& loaded,
                        std::vector<std::string>& models) const {
-    std::vector<std::string> names = prefix.empty() ? entries_ : list_if_possible(folder_, prefix);
+    std::vector<std::string> names = prefix.empty() ? entries_ : list(prefix);
     for (std::string& name : names) {
       name.insert(0, prefix);
     }

@@ -203,7 +203,7 @@ std::string Plan::Impl::fingerprint() const {
   }
   std::unordered_set<const Store*> seen = {nullptr};
   for (const TensorInfo& tensor : model.tensors) {
-    add(tensor.name, tensor.layout, fmt::join(tensor.shape, ","));
+    add(tensor.name, tensor.layout, fmt::to_string(fmt::join(tensor.shape, ",")));
     for_each_part_read(tensor, [&](const TensorInfo& /*owner*/, const PartInfo& part) {
       add(to_string(part.dtype), part.type, part.length, part.digest, part.location.offset);
       if (const Store* store = part.location.store.get(); seen.insert(store).second) {

@@ -42,9 +42,6 @@ struct Plan::Impl {
 
 using FileSet = std::vector<std::string>;
 
-// The names under `prefix`. None where the folder may only be written, or cannot be listed.
-std::vector<std::string> list_if_possible(const Folder& folder, const std::string& prefix);
-
 // Nothing if it cannot be opened. The name is empty for the folder itself.
 std::optional<Source> open_old(const Plan::Impl& plan, const std::string& name);
 

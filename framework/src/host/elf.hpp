@@ -15,7 +15,6 @@ std::string build_id(const Store& library);
 std::vector<std::string> exported_symbols(const Store& library);
 // True also if it has lost its table of sections, so that only loading it can tell.
 bool may_export(const Store& library, std::string_view symbol);
-// The libraries that it is linked to.
 std::vector<std::string> needed_libraries(const Store& library);
 
 }  // namespace zt::host

@@ -67,7 +67,9 @@ zt_plugin_entry_function load_entry(const std::string& path) {
 
 Module::Module(std::string path) : path_(std::move(path)) {
   if (path_.ends_with(text_extension)) {
-    summary_ = summarize_descriptor(read_text(path_));
+    // Without code, the descriptor alone decides the kind.
+    const Value profile = Value::map({{"descriptor", read_text(path_)}});
+    summary_ = Value::map({{"layouts", Value::array({profile})}});
     plugin_ = zt_plugin{};
     return;
   }

@@ -30,7 +30,6 @@ struct PluginRegistry {
   Vocabulary vocabulary;
 };
 
-// Seeks and admits plugins, as Plugins documents.
 PluginRegistry discover(const PluginOptions& options);
 
 }  // namespace zt::host

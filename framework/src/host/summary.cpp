@@ -195,11 +195,6 @@ Value summarize(const zt_plugin& plugin) {
   return Value::map(std::move(fields));
 }
 
-Value summarize_descriptor(std::string_view descriptor) {
-  // Without code, the descriptor alone decides the kind.
-  return Value::map({{"layouts", Value::array({Value::map({{"descriptor", descriptor}})})}});
-}
-
 std::vector<OptionInfo> options_of(const Value& field) {
   return map_to_vector(items_of(field), [](const Value& item) {
     const auto type = std::ranges::find(option_types, text_of(item["type"])) - option_types.begin();

@@ -34,8 +34,6 @@ zt_plugin enter(zt_plugin_entry_function entry);
 
 // Fails if a descriptor lacks what the interface requires of it.
 Value summarize(const zt_plugin& plugin);
-// The summary of a plugin that is one profile's descriptor and no code.
-Value summarize_descriptor(std::string_view descriptor);
 
 std::vector<OptionInfo> options_of(const Value& field);
 

@@ -16,13 +16,16 @@ constexpr std::size_t most_formats = 64;
 
 // The position of each name in an array of them.
 class Ranks {
+  auto name_at() const {
+    return std::bind_front(&PackedArray::string, ValueStorage::packed(names_));
+  }
+
  public:
   explicit Ranks(Value names) : names_(std::move(names)) {
     if (names_.item_kind() == Value::Kind::Text) {
-      name_at_.names = ValueStorage::packed(names_);
       index_ = TextIndex(names_.size());
       for (std::size_t i = 0; i < names_.size(); ++i) {
-        index_.add(i, name_at_);
+        index_.add(i, name_at());
       }
     }
   }
@@ -30,17 +33,11 @@ class Ranks {
   bool contains(std::string_view name) const { return (*this)[name] != SIZE_MAX; }
   // Past all others for a name that is not there.
   std::size_t operator[](std::string_view name) const {
-    return index_.find(name, name_at_).value_or(SIZE_MAX);
+    return index_.find(name, name_at()).value_or(SIZE_MAX);
   }
 
  private:
-  struct NameAt {
-    const PackedArray* names = nullptr;
-    std::string_view operator()(std::size_t position) const { return names->string(position); }
-  };
-
   Value names_;
-  NameAt name_at_;
   TextIndex index_;
 };
 

@@ -30,7 +30,6 @@ class Pass {
   bool sequential() const { return sequential_; }
   bool hashes() const { return xxh3_ || claimed_; }
 
-  // Reads a piece and applies the value rules.
   void read(std::uint64_t offset, MutableByteSpan out);
   // One call at a time, in order.
   void hash(ByteSpan bytes);

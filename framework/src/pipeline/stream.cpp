@@ -69,13 +69,12 @@ class Streamer {
     std::map<std::pair<const TensorInfo*, std::uint64_t>, std::size_t> leaders;
     for (const StreamItem& item : items) {
       const std::size_t index = order_.size();
-      const TensorInput* input =
-          plan.deliver || item.tensor->inputs.empty() ? nullptr : item.tensor->inputs.data();
-      order_.emplace_back(
-          input != nullptr
-              ? leaders.try_emplace({input->tensor.get(), input->first}, index).first->second
-              : index,
-          index);
+      std::size_t leader = index;
+      if (!plan.deliver && !item.tensor->inputs.empty()) {
+        const TensorInput& input = item.tensor->inputs.front();
+        leader = leaders.try_emplace({input.tensor.get(), input.first}, index).first->second;
+      }
+      order_.emplace_back(leader, index);
     }
     std::ranges::sort(order_);
   }
@@ -167,16 +166,12 @@ class Streamer {
         digests_[claim.item] = std::move(digest);
       }
     }
-    return hand_over({claim.item, offset, bytes, index + 1 == pass.piece_count(), worker},
-                     claim.ticket + step);
-  }
-
-  bool hand_over(const Piece& piece, std::uint64_t ticket) {
+    const Piece piece{claim.item, offset, bytes, index + 1 == pass.piece_count(), worker};
     if (plan_.work) {
       plan_.work(piece);
     }
     if (plan_.deliver) {
-      if (!delivery_.wait(ticket)) {
+      if (!delivery_.wait(claim.ticket + step)) {
         return false;
       }
       plan_.deliver(piece);

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "profile.pb.h"
 
@@ -13,7 +14,6 @@ namespace zt {
 namespace {
 
 constexpr std::array registry_entries = {
-#include "base/containers.hpp"
 #include "registry.inc"
 };
 

@@ -36,7 +36,6 @@ struct SourceState {
 // Null, or a map with text keys.
 void validate_attributes(const Context& context, const Value& attributes);
 
-// Refuses a key that an edit may not set.
 void validate_new_key(std::string_view key);
 
 // The limits, the shape, the parts' names and bounds, and the metadata rules of its profiles.
@@ -45,7 +44,6 @@ void validate_tensor(const Context& context, const TensorInfo& tensor);
 // The tensors by name. A repeated name is refused.
 std::vector<const TensorInfo*> sort_by_name(const Catalog& catalog);
 
-// The key that sort_by_place() sorts by.
 inline auto place_of(const Location* location) {
   return std::tuple(reinterpret_cast<std::uintptr_t>(location->store.get()), location->offset,
                     location->length);

@@ -83,13 +83,6 @@ FileStatus Folder::status(std::string_view name) const {
   return file ? FileStatus{FileStatus::Kind::File, false, file_id(*file)} : FileStatus();
 }
 
-// Only a record that was read whole has several attachments in one store.
-std::shared_ptr<const Store> as_store(const Location& location) {
-  const bool whole = location.length == location.store->size();
-  return whole ? location.store
-               : locate_in_memory(read_all(location), location.store->path()).store;
-}
-
 void check_name(std::string_view name) {
   const bool climbs = fmt::format("/{}/", name).find("/../") != std::string::npos;
   if (climbs || name.starts_with('/') || name.find('\0') != std::string_view::npos) {

@@ -79,7 +79,6 @@ class Folder {
   virtual void remove(std::string_view name) const = 0;
   // Ends a run of puts: makes them durable, and removes what they left lying.
   virtual void flush() const {}
-  // Begins a set of files here.
   virtual std::unique_ptr<Staging> stage(const StagingOptions& options) const = 0;
   // Null if this folder exists, or needs no making.
   virtual std::unique_ptr<NewFolder> begin_new() const { return nullptr; }
@@ -103,8 +102,6 @@ std::string describe_shortfall(std::uint64_t size, std::uint64_t offset, std::ui
 // All of a range, which the caller knows to be small.
 std::string read_all(const Location& location);
 std::string read_range(const Store& file, std::uint64_t offset, std::uint64_t length);
-// The range as a store of its own.
-std::shared_ptr<const Store> as_store(const Location& location);
 
 // A store that owns its bytes.
 Location locate_in_memory(std::string bytes, std::string name);

@@ -12,6 +12,17 @@ namespace {
 // A block that is still unread after this many other bytes were read was a wrong guess.
 constexpr std::uint64_t longest_unread = 4 * BlockCache::prefetched_budget;
 
+// For buffers of many sizes that pass between many threads, of which malloc would keep several
+// times what is in use.
+std::shared_ptr<std::byte[]> allocate_pages(std::size_t length) {
+  void* const pages = mmap(nullptr, length, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (pages == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  return {static_cast<std::byte*>(pages), [length](std::byte* bytes) { munmap(bytes, length); }};
+}
+
 // With the rest of its last page, so that tiny blocks are bounded too.
 std::uint64_t weight_of(const CacheBlock& block) { return block.range.length() + 4096; }
 
@@ -28,17 +39,6 @@ constexpr std::uint64_t long_run = 8U << 20;
 constexpr std::size_t longest_skip = 64;
 
 }  // namespace
-
-PageBuffer::PageBuffer(std::size_t length) {
-  void* const pages = mmap(nullptr, length, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (pages == MAP_FAILED) {
-    throw std::bad_alloc();
-  }
-  pages_ = {static_cast<std::byte*>(pages), Unmap{length}};
-}
-
-void PageBuffer::Unmap::operator()(std::byte* pages) const { munmap(pages, length); }
 
 BlockCache::Key BlockCache::key_of(const StoreRange& range) {
   return {reinterpret_cast<std::uintptr_t>(range.store), range.begin, range.end};
@@ -135,7 +135,7 @@ void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan 
     blocks_.use(block, count);
     advance_plans();
     lock.unlock();
-    std::memcpy(&out[at - offset], &block->buffer.bytes()[at - block->range.begin], count);
+    std::memcpy(&out[at - offset], block->bytes.get() + (at - block->range.begin), count);
     at += count;
   }
 }
@@ -143,8 +143,8 @@ void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan 
 void RangeCache::keep_head(const Store& store, ByteSpan head) {
   const std::scoped_lock lock(mutex_);
   const Block block = add({&store, 0, head.size()}, 0);
-  block->buffer = PageBuffer(head.size());
-  std::ranges::copy(head, block->buffer.bytes().begin());
+  block->bytes = allocate_pages(head.size());
+  std::ranges::copy(head, block->bytes.get());
   block->state = CacheBlock::State::Done;
   blocks_.use(block, 0);
 }
@@ -270,8 +270,8 @@ void RangeCache::fetch(Lock& lock, CacheBlock& block) {
   const auto mark = busy_.insert(block.range.store);
   lock.unlock();
   try {
-    block.buffer = PageBuffer(block.range.length());
-    block.range.store->read(block.range.begin, block.buffer.bytes());
+    block.bytes = allocate_pages(block.range.length());
+    block.range.store->read(block.range.begin, {block.bytes.get(), block.range.length()});
   } catch (...) {
     block.error = std::current_exception();
   }

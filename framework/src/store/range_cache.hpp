@@ -15,24 +15,6 @@
 
 namespace zt {
 
-// For buffers of many sizes that pass between many threads, of which malloc would keep several
-// times what is in use.
-class PageBuffer {
- public:
-  PageBuffer() = default;
-  explicit PageBuffer(std::size_t length);
-
-  MutableByteSpan bytes() const { return {pages_.get(), pages_.get_deleter().length}; }
-
- private:
-  struct Unmap {
-    std::size_t length;
-    void operator()(std::byte* pages) const;
-  };
-
-  std::unique_ptr<std::byte, Unmap> pages_{nullptr, Unmap{0}};
-};
-
 struct StoreRange {
   const Store* store = nullptr;
   std::uint64_t begin = 0;
@@ -47,7 +29,7 @@ struct CacheBlock {
   static constexpr std::uint64_t longest = 2U << 20;
 
   StoreRange range;
-  PageBuffer buffer;  // empty while it is queued
+  std::shared_ptr<std::byte[]> bytes;  // null while it is queued
   State state = State::Queued;
   std::exception_ptr error;
   std::uint64_t run = 0;  // bytes that were read in a row just before it

@@ -34,10 +34,13 @@ constexpr std::size_t head_length = 64U << 10;
 class RemoteObject final : public Store {
  public:
   RemoteObject(const RemoteRoot& root, std::string_view name, MutableByteSpan head)
-      : path_(root.path_of(name)),
-        url_(root.public_url_of(name)),
-        job_(root.job()),
-        object_(bridge::own(open(root, name, head))) {
+      : path_(root.path_of(name)), url_(root.public_url_of(name)), job_(root.job()) {
+    const zt_store& store = root.slots();
+    const zt_object* object = nullptr;
+    bridge::check(
+        store.open(store.self, &job_, str(root.url_of(name)), head.data(), head.size(), &object));
+    require_of_plugin(object != nullptr, "the store's plugin gave no object");
+    object_ = bridge::own(object);
     require_of_plugin(object_->read != nullptr,
                       "the store's plugin gave an object that cannot be read");
   }
@@ -47,18 +50,9 @@ class RemoteObject final : public Store {
   Identity identity() const override {
     return {url_, std::string(bridge::view(object_->etag)), object_->modified};
   }
-  void interrupt() { job_.interrupt(); }
+  void interrupt() { job_.interrupted = true; }
 
  private:
-  const zt_object* open(const RemoteRoot& root, std::string_view name, MutableByteSpan head) const {
-    const zt_store& store = root.slots();
-    const zt_object* object = nullptr;
-    bridge::check(store.open(store.self, job_.get(), str(root.url_of(name)), head.data(),
-                             head.size(), &object));
-    require_of_plugin(object != nullptr, "the store's plugin gave no object");
-    return object;
-  }
-
   void read_range(std::uint64_t offset, MutableByteSpan out) const override {
     in_file(path_,
             [&] { bridge::check(object_->read(object_->self, offset, out.data(), out.size())); });
@@ -183,9 +177,9 @@ void RemoteRoot::remove(std::string_view name) const {
   });
 }
 
-InterruptibleJob::InterruptibleJob(const zt_job& model) : job_(model) {
-  job_.context.cancelled = [this, by_user = model.context.cancelled] {
-    return interrupted_ || (by_user && by_user());
+InterruptibleJob::InterruptibleJob(const zt_job& model) : zt_job(model) {
+  context.cancelled = [this, by_user = model.context.cancelled] {
+    return interrupted || (by_user && by_user());
   };
 }
 

@@ -45,15 +45,10 @@ class RemoteRoot {
 };
 
 // A job whose calls the host can cancel too, when their results are no longer wanted.
-class InterruptibleJob {
- public:
+struct InterruptibleJob : zt_job {
   explicit InterruptibleJob(const zt_job& model);
-  const zt_job* get() const { return &job_; }
-  void interrupt() { interrupted_ = true; }
 
- private:
-  zt_job job_;
-  std::atomic<bool> interrupted_ = false;
+  std::atomic<bool> interrupted = false;
 };
 
 std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root, bool replace);

@@ -177,14 +177,14 @@ class UploadStaging final : public Staging {
  public:
   UploadStaging(std::shared_ptr<const RemoteRoot> root, bool replace)
       : root_(std::move(root)), replace_(replace), job_(root_->job()) {}
-  ~UploadStaging() override { job_.interrupt(); }
+  ~UploadStaging() override { job_.interrupted = true; }
 
   OutputFile& create(std::string_view name, std::uint64_t length) override {
     const zt_store& store = root_->slots();
     return in_file(root_->path_of(name), [&]() -> OutputFile& {
       const zt_upload* upload = nullptr;
       bridge::check(
-          store.create(store.self, job_.get(), bridge::str(root_->url_of(name)), length, &upload));
+          store.create(store.self, &job_, bridge::str(root_->url_of(name)), length, &upload));
       require_of_plugin(upload != nullptr, "the store's plugin gave no upload");
       urls_.push_back(root_->url_of(name));
       return files_.emplace_back(root_->path_of(name), upload, length, queue_, current_);

@@ -76,7 +76,7 @@ ModelJob::ModelJob(const Source& model, const Entry& plugin, const Options& give
     : zt_job{model.context(), {resolve_options(plugin.options, given, plugin.name)}, true} {
   lend(model);
   for (const auto& [name, text] : given) {
-    if (std::ranges::find(plugin.options, name, &OptionInfo::name)->type == ZT_OPTION_INPUT) {
+    if (find_named(plugin.options, name)->type == ZT_OPTION_INPUT) {
       inputs_[text] = nullptr;
     }
   }

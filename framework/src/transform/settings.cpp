@@ -20,7 +20,6 @@ struct ValueType {
   unsigned rank = 0;       // how many arrays are around them
 };
 
-// Besides the kinds' own names.
 constexpr std::pair<std::string_view, Kind> other_names[] = {
     {"json", Kind::Null}, {"str", Kind::Text}, {"string", Kind::Text}, {"int", Kind::Integer}};
 

@@ -118,7 +118,12 @@ zt_file* find_attachment(const zt_source* source, zt_str name) {
   if (found == nullptr) {
     return nullptr;
   }
-  return std::make_unique<zt_file>(as_store(found->location), &source->source.context()).release();
+  // Only a record that was read whole has several attachments in one store.
+  const auto& [store, offset, length] = found->location;
+  const auto file = length == store->size()
+                        ? store
+                        : locate_in_memory(read_all(found->location), store->path()).store;
+  return std::make_unique<zt_file>(file, &source->source.context()).release();
 }
 
 const zt_tensor* describe_tensor(const zt_tensor_handle* handle) noexcept {

@@ -10,7 +10,6 @@ namespace zt {
 // It validates what it changes, and no more.
 using Step = std::function<Source(const Source&)>;
 
-// A step that edits a copy of the catalog.
 inline Step editing(std::function<void(const Source&, Catalog&)> edit) {
   return [edit = std::move(edit)](const Source& source) {
     Catalog catalog = source.catalog();

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/containers.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "zt/frame.hpp"
 
@@ -144,14 +145,15 @@ class Appender {
 
 }  // namespace
 
-BlobFile BlobFile::begin(OutputFile& file, std::uint64_t alignment,
-                         std::optional<DigestAlgorithm> algorithm) {
-  BlobFile result(file, alignment, 0);
-  if (algorithm) {
-    result.hasher_ = Hasher::make(*algorithm);
+BlobFile::BlobFile(OutputFile& file, std::uint64_t alignment, std::uint64_t end,
+                   std::optional<DigestAlgorithm> algorithm)
+    : file_(&file),
+      alignment_(alignment),
+      end_(end),
+      hasher_(algorithm ? Hasher::make(*algorithm) : nullptr) {
+  if (end == 0) {
+    append(as_bytes(zt_magic));
   }
-  result.append(as_bytes(zt_magic));
-  return result;
 }
 
 std::uint64_t BlobFile::begin_blob() {

@@ -11,12 +11,11 @@ namespace zt {
 
 class BlobFile {
  public:
-  // Starts a file. With an algorithm it also hashes the whole of it, and cannot be moved about in.
-  static BlobFile begin(OutputFile& file, std::uint64_t alignment,
-                        std::optional<DigestAlgorithm> algorithm = std::nullopt);
-  // Goes on after the `end` bytes that a file has.
-  BlobFile(OutputFile& file, std::uint64_t alignment, std::uint64_t end)
-      : file_(&file), alignment_(alignment), end_(end) {}
+  // Goes on after the `end` bytes that a file has, or starts it if there are none. With an
+  // algorithm
+  // it also hashes the whole of a new file, and cannot be moved about in.
+  BlobFile(OutputFile& file, std::uint64_t alignment, std::uint64_t end,
+           std::optional<DigestAlgorithm> algorithm = std::nullopt);
 
   OutputFile& output() const { return *file_; }
   std::uint64_t end() const { return end_; }
@@ -30,7 +29,7 @@ class BlobFile {
   void step_over(ByteSpan bytes);
   // Writes the manifest and the footer. A data shard's manifest is empty.
   void finish(std::string_view manifest);
-  // Of a finished file that was begun with an algorithm. Call it once.
+  // Of a finished file that has an algorithm. Call it once.
   std::string digest() { return hasher_->finish(); }
 
  private:

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "zt/cbor.hpp"
+#include "zt/sdk/minifloat.hpp"
 
 namespace zt {
 namespace {

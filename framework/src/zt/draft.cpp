@@ -114,8 +114,7 @@ std::shared_ptr<const Store> Draft::contents() const { return std::make_shared<C
 DraftBlobs::DraftBlobs(Draft draft, std::uint64_t alignment)
     : draft_(std::move(draft)),
       contents_(draft_.contents()),
-      file_(contents_->size() == 0 ? BlobFile::begin(*draft_.file, alignment)
-                                   : BlobFile(*draft_.file, alignment, contents_->size())) {}
+      file_(*draft_.file, alignment, contents_->size()) {}
 
 void DraftBlobs::remember(const ManifestPart& part) {
   blobs_.emplace(Content(part.digest, part.length), Blob{part.offset, blobs_.size()});

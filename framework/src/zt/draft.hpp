@@ -7,7 +7,6 @@ namespace zt {
 
 // The file of a Writer. Destroying it before its staging publishes leaves the path as it was.
 struct Draft {
-  // A new file.
   static Draft create(std::string_view path, const StagingOptions& options);
   // An existing file, locked against other drafts, that may only grow.
   static Draft extend(std::string_view path, bool sync);

@@ -43,13 +43,8 @@ std::vector<Members> split(const Members& members, const Key& key) {
   for (std::size_t position = 0; position < members.size(); ++position) {
     sets[key(position)].push_back(members[position]);
   }
-  std::vector<Members> result;
-  for (auto& [ignored, set] : sets) {
-    if (set.size() > 1) {
-      result.push_back(std::move(set));
-    }
-  }
-  return result;
+  std::erase_if(sets, [](const auto& entry) { return entry.second.size() < 2; });
+  return map_to_vector(sets, [](const auto& entry) { return entry.second; });
 }
 
 class DuplicateFinder {
@@ -79,8 +74,6 @@ class DuplicateFinder {
     out.resize(std::min(most, part(index).length - offset));
     read_part(*parts_[index].tensor, part(index), offset, std::as_writable_bytes(std::span(out)));
   }
-
-  void drop_caches(std::size_t index) const { finish_part(part(index)); }
 
   // Matches empty parts, and those that come from one place, unread. Gives the rest.
   Members distinct_sources() {
@@ -133,7 +126,7 @@ class DuplicateFinder {
     parallel_for(context_, unmarked.size(), [&](std::size_t at) {
       std::string piece;
       read(unmarked[at], 0, first_piece, piece);
-      drop_caches(unmarked[at]);
+      finish_part(part(unmarked[at]));
       marks[unmarked[at]] = xxh3(as_bytes(piece));
     });
 
@@ -185,9 +178,9 @@ class DuplicateFinder {
       const auto& [group, members] = tasks[task];
       for (const std::size_t member : members) {
         mismatches_[member] = find_mismatch(*group, member);
-        drop_caches(member);
+        finish_part(part(member));
       }
-      drop_caches(group->members.front());
+      finish_part(part(group->members.front()));
     });
   }
 

@@ -22,7 +22,6 @@ struct Footer {
   std::uint32_t reserved = 0;
 };
 
-// Whether the file starts with the magic.
 bool starts_like_zt(const Store& file);
 // Applies every rule that needs only the two ends of the file.
 Footer read_footer(const Store& file);
@@ -32,7 +31,6 @@ constexpr bool is_blob_offset(std::uint64_t offset) {
   return offset >= alignment_floor && offset % alignment_floor == 0;
 }
 
-// Where the blob after `end` starts.
 std::uint64_t next_blob_offset(std::uint64_t end, std::uint64_t alignment);
 
 }  // namespace zt

@@ -92,23 +92,6 @@ TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
   return tensor;
 }
 
-void keep_needed_shard_digests(const Manifest& manifest,
-                               std::span<std::shared_ptr<const Store>> shards) {
-  std::vector<bool> done(shards.size());
-  for (const ManifestObject& object : manifest.objects) {
-    for (const ManifestPart& part : object.parts) {
-      if (part.shard.empty() || digest_algorithm(part.digest)) {
-        continue;
-      }
-      const std::size_t index = manifest.find_shard(part.shard) - manifest.shards.data();
-      if (!done[index]) {
-        shards[index] = with_shard_entry(shards[index], manifest.shards[index]);
-        done[index] = true;
-      }
-    }
-  }
-}
-
 }  // namespace
 
 const ManifestObject* Manifest::find_object(std::string_view name) const {
@@ -217,12 +200,10 @@ OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>
   if (!manifest->shards.empty()) {
     catalog.kind = SourceKind::Sharded;
     if (options.open_shards) {
-      auto shards = in_file(file->path(), [&] {
-        return open_shards(manifest->shards,
-                           options.resolver
-                               ? options.resolver
-                               : neighbour_resolver(context, folder, name, manifest->shards));
-      });
+      const ShardResolver resolver =
+          options.resolver ? options.resolver
+                           : neighbour_resolver(context, folder, name, manifest->shards);
+      auto shards = in_file(file->path(), [&] { return open_shards(manifest->shards, resolver); });
       keep_needed_shard_digests(*manifest, shards);
       catalog.files.insert(catalog.files.end(), shards.begin(), shards.end());
     }

@@ -141,28 +141,26 @@ class ManifestParser {
 
   ManifestObject object(std::string_view name) {
     check_zt_name(name, "tensor name");
-    ManifestObject result{.name = std::string(name), .layout = {}};
-    in_tensor(name, [&] { object_fields(result); });
-    return result;
-  }
-
-  void object_fields(ManifestObject& object) {
+    ManifestObject object{.name = std::string(name), .layout = {}};
     bool has_shape = false;
-    fields("an object", [&](std::string_view key) {
-      if (key == "parts") {
-        object.parts = table(key, Limit::Keys, &ManifestParser::part);
-      } else if (key == "shape") {
-        object.shape = shape();
-        has_shape = true;
-      } else if (key == "layout") {
-        object.layout = id("a layout");
-      } else if (key == "attributes") {
-        object.attributes = attributes();
-      }
+    in_tensor(name, [&] {
+      fields("an object", [&](std::string_view key) {
+        if (key == "parts") {
+          object.parts = table(key, Limit::Keys, &ManifestParser::part);
+        } else if (key == "shape") {
+          object.shape = shape();
+          has_shape = true;
+        } else if (key == "layout") {
+          object.layout = id("a layout");
+        } else if (key == "attributes") {
+          object.attributes = attributes();
+        }
+      });
+      require(has_shape, "the object", "shape");
+      require(!object.layout.empty(), "the object", "layout");
+      require(!object.parts.empty(), "the object", "parts");
     });
-    require(has_shape, "the object", "shape");
-    require(!object.layout.empty(), "the object", "layout");
-    require(!object.parts.empty(), "the object", "parts");
+    return object;
   }
 
   DType dtype() {

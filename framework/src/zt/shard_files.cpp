@@ -90,8 +90,7 @@ constexpr unsigned most_hashers = 32;  // each holds a buffer
 
 class ShardStore final : public Store {
  public:
-  ShardStore(std::shared_ptr<const Store> file, Shard shard)
-      : file_(std::move(file)), shard_(std::move(shard)) {}
+  ShardStore(StorePtr file, Shard shard) : file_(std::move(file)), shard_(std::move(shard)) {}
 
   const Shard& shard() const { return shard_; }
 
@@ -111,7 +110,7 @@ class ShardStore final : public Store {
     file_->read(offset, out);
   }
 
-  std::shared_ptr<const Store> file_;
+  StorePtr file_;
   Shard shard_;
 };
 
@@ -229,8 +228,19 @@ void check_shard_digests(const Context& context, std::span<const ShardFile> shar
   });
 }
 
-std::shared_ptr<const Store> with_shard_entry(std::shared_ptr<const Store> file, Shard shard) {
-  return std::make_shared<ShardStore>(std::move(file), std::move(shard));
+void keep_needed_shard_digests(const Manifest& manifest, std::span<StorePtr> shards) {
+  std::set<const Shard*> needed;
+  for (const ManifestObject& object : manifest.objects) {
+    for (const ManifestPart& part : object.parts) {
+      if (!part.shard.empty() && !digest_algorithm(part.digest)) {
+        needed.insert(manifest.find_shard(part.shard));
+      }
+    }
+  }
+  for (const Shard* shard : needed) {
+    StorePtr& file = shards[shard - manifest.shards.data()];
+    file = std::make_shared<ShardStore>(file, *shard);
+  }
 }
 
 void check_parts_without_digests(const Context& context, const Catalog& catalog) {

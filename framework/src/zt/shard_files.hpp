@@ -2,8 +2,7 @@
 #pragma once
 
 #include "store/folder.hpp"
-#include "zt/context.hpp"
-#include "zt/shards.hpp"
+#include "zt/manifest.hpp"
 
 namespace zt {
 
@@ -28,8 +27,9 @@ struct ShardFile {
 // ShardIdentity unless each file has its shard's digest. An unknown algorithm passes.
 void check_shard_digests(const Context& context, std::span<const ShardFile> shards);
 
-// The same file, which now carries its entry through any transform or merge.
-std::shared_ptr<const Store> with_shard_entry(std::shared_ptr<const Store> file, Shard shard);
+// Makes each shard that has a part without a digest carry its entry through any transform or merge.
+void keep_needed_shard_digests(const Manifest& manifest,
+                               std::span<std::shared_ptr<const Store>> shards);
 
 // For a conversion: checks the shards that carry their entries, where it would read a part from
 // one that has no digest to check. It warns of digests that cannot be checked at all.

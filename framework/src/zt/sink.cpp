@@ -21,14 +21,6 @@ DigestAlgorithm shard_digest_option(const Options& given) {
   return *digest_algorithm(*options[option.name].as_text());
 }
 
-std::uint64_t alignment_option(const ConvertOptions& options) {
-  try {
-    return choose_alignment(options.alignment);
-  } catch (const Error& error) {
-    misuse({"align", "BYTES"}, "{}", error.cause());
-  }
-}
-
 // Whether a duplicate must be read although its blob is written from another part.
 bool has_checks_of_its_own(const BlobLayout::Slot& slot) {
   const PartInfo& part = *slot.item.part;
@@ -45,7 +37,11 @@ class ZtSink final : public Sink {
 
   std::vector<WrittenFile> plan(const Model& model, const SinkTarget& target) override {
     const ConvertOptions& options = target.options;
-    alignment_ = alignment_option(options);
+    try {
+      alignment_ = choose_alignment(options.alignment);
+    } catch (const Error& error) {
+      misuse({"align", "BYTES"}, "{}", error.cause());
+    }
     if (!options.encode.name.empty()) {
       encoding_ = choose_encoding(context_, options.encode);
       // Encoded parts are never mapped, so the canonical padding would only undo their gain.
@@ -75,8 +71,7 @@ class ZtSink final : public Sink {
     for (OutputFile* file : files) {
       const auto digest = blob_files_.empty() ? std::nullopt : std::optional(shard_digest_);
       blob_files_.push_back(
-          file != nullptr ? std::make_unique<BlobFile>(BlobFile::begin(*file, alignment_, digest))
-                          : nullptr);
+          file != nullptr ? std::make_unique<BlobFile>(*file, alignment_, 0, digest) : nullptr);
     }
     std::vector<Placement> placements;
     if (!appends() && files[0] != nullptr) {

@@ -12,7 +12,6 @@ namespace zt::builtin {
 
 const zt_plugin& enter(const zt_host* host);
 
-// Each is defined in the file of its name.
 void add_types(sdk::Plugin& plugin);
 void add_sparse(sdk::Plugin& plugin);
 void add_grouped(sdk::Plugin& plugin);

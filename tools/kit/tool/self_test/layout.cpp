@@ -38,7 +38,7 @@ TensorInfo tensor_of(const Trial& trial, const KnownAnswer& vector) {
     }
   }
   for (const KnownAnswer::Part& part : vector.parts) {
-    const PartSpec* spec = find_spec(trial.profile.layout(), part.name);
+    const PartSpec* spec = find_named(trial.profile.layout().parts, part.name);
     const bool typed = spec != nullptr && !spec->dtypes.empty();
     const std::optional<DType> dtype = parse_dtype(part.dtype);
     if (!dtype && !part.dtype.empty()) {
