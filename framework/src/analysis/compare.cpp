@@ -41,9 +41,6 @@ void compare_piece(const Piece& piece, const StreamItem& other, std::atomic<std:
       }
     }
   }
-  if (piece.last) {
-    finish_part(*other.part);
-  }
 }
 
 struct Sums {
@@ -105,6 +102,7 @@ std::vector<std::optional<std::uint64_t>> first_differences(const Context& conte
   std::ranges::for_each(pairs, put_harder_first);
   std::vector<std::atomic<std::uint64_t>> firsts(pairs.size());
   std::fill(firsts.begin(), firsts.end(), nowhere);
+  std::vector<std::atomic<std::uint64_t>> compared(pairs.size());  // bytes
   // A second side that must be read in order needs its pieces delivered in order.
   for (const bool in_order : {false, true}) {
     std::vector<std::size_t> chosen;
@@ -116,7 +114,13 @@ std::vector<std::optional<std::uint64_t>> first_differences(const Context& conte
     const auto others = map_to_vector(chosen, [&](std::size_t i) { return pairs[i].b; });
     StreamPlan plan{.task = "comparing", .checks = false, .also_read = others};
     (in_order ? plan.deliver : plan.work) = [&](const Piece& piece) {
-      compare_piece(piece, others[piece.item], firsts[chosen[piece.item]]);
+      const std::size_t pair = chosen[piece.item];
+      const StreamItem& other = pairs[pair].b;
+      compare_piece(piece, other, firsts[pair]);
+      // Pieces end in any order, so the last one need not be the last to end.
+      if ((compared[pair] += piece.bytes.size()) == other.part->length) {
+        finish_part(*other.part);
+      }
     };
     stream(context, map_to_vector(chosen, [&](std::size_t i) { return pairs[i].a; }), plan);
   }

@@ -1,8 +1,9 @@
 #include "zt/stream.hpp"
 
 #include "analysis/compare.hpp"
-#include "compute/values.hpp"
+#include "compute/derived.hpp"
 #include "pipeline/pass.hpp"
+#include "source/state.hpp"
 
 namespace zt {
 
@@ -28,7 +29,13 @@ void stream_bytes(const Source& source, std::string_view tensor, std::string_vie
 void stream_values(const Source& source, std::string_view tensor,
                    const std::function<void(std::span<const float>)>& consume) {
   const Context& context = source.context();
-  const TensorInfo& info = source.tensor(tensor).info();
+  const TensorInfo& stored = source.tensor(tensor).info();
+  // Only doubles can leave the range of f32.
+  const bool narrows = stored.layout == "dense" && stored.unreadable.empty() &&
+                       stored.parts[0].dtype == DType::F64 && stored.parts[0].type.empty();
+  const TensorInfo info =
+      narrows ? cast(context, SourceState::share(source, stored), choose_float_type(context, "f32"))
+              : stored;
   const auto values = in_file(source.catalog().path, [&] { return open_values(context, info); });
   // Bytes without a digest have nothing to check that decoding them will not.
   std::vector<StreamItem> items;

@@ -1,6 +1,7 @@
 // Bulk access to the arrays in a Value, so that a tokenizer's strings cost no allocation each.
 #pragma once
 
+#include "base/containers.hpp"
 #include "zt/value.hpp"
 
 namespace zt {

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
+#include "host/module.hpp"
 #include "host/registry.hpp"
-#include "host/search.hpp"
 #include "plugins/built.hpp"
 #include "zt/convert.hpp"
 

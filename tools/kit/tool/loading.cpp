@@ -8,7 +8,6 @@
 #include "bridge/marshal.hpp"
 #include "host/elf.hpp"
 #include "host/module.hpp"
-#include "host/search.hpp"
 #include "host/summary.hpp"
 #include "kit/tool/entries.hpp"
 #include "kit/tool/report.hpp"

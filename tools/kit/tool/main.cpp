@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include "host/module.hpp"
-#include "host/search.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
 
