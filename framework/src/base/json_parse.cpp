@@ -12,7 +12,6 @@
 #include <limits>
 #include <unordered_map>
 
-#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/limits.hpp"

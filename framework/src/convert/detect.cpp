@@ -1,6 +1,5 @@
 #include <array>
 
-#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "convert/input.hpp"

@@ -6,7 +6,6 @@
 #include "convert/plan.hpp"
 #include "store/local.hpp"
 #include "zt/frame.hpp"
-#include "zt/manifest.hpp"
 #include "zt/shard_files.hpp"
 
 namespace zt {

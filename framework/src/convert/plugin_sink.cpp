@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/json.hpp"
 #include "base/value_storage.hpp"

@@ -1,6 +1,5 @@
 // Filling a plan's files, all of them or one, and making its output appear.
 
-#include "base/containers.hpp"
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
 #include "convert/plan.hpp"

@@ -1,6 +1,5 @@
 #include "host/registry.hpp"
 
-#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"

@@ -1,6 +1,5 @@
 #include "host/summary.hpp"
 
-#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"

@@ -1,7 +1,6 @@
 // Building a vocabulary, from the registry and from plugins' entries, and describing it.
 #include "zt/vocabulary.hpp"
 
-#include "base/containers.hpp"
 #include "base/value_storage.hpp"
 #include "bridge/services.hpp"
 #include "profiles/builtin/builtin.hpp"

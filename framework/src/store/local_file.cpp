@@ -58,8 +58,7 @@ std::string without_dots(const std::string& path) {
   return folder.empty() ? path : (folder / path.substr(end)).string();
 }
 
-// As Apache Arrow's object_store spells it, which is what a reference to the file may have
-// recorded.
+// As Apache Arrow's object_store spells it, which is what a repository's reference may record.
 std::string etag_of(const Status& status) {
   const auto microseconds = (static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000) +
                             (static_cast<std::uint64_t>(status.st_mtim.tv_nsec) / 1000);

@@ -1,6 +1,5 @@
 #include "store/remote.hpp"
 
-#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"

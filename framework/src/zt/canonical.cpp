@@ -1,7 +1,6 @@
 #include <map>
 
 #include "base/context.hpp"
-#include "base/fail.hpp"
 #include "store/folder.hpp"
 #include "zt/manifest_codec.hpp"
 
