@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/containers.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "zt/frame.hpp"
 

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "base/context.hpp"
+#include "base/fail.hpp"
 #include "store/folder.hpp"
 #include "zt/manifest_codec.hpp"
 

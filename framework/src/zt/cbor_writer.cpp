@@ -1,9 +1,13 @@
+#include <bit>
 #include <cmath>
+#include <limits>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "zt/cbor.hpp"
+#include "zt/sdk/minifloat.hpp"
 
 namespace zt {
 namespace {
