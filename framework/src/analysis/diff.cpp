@@ -1,9 +1,8 @@
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <map>
 
 #include "analysis/compare.hpp"
-#include "base/fail.hpp"
-#include "base/part.hpp"
 #include "base/text.hpp"
 #include "store/folder.hpp"
 
@@ -28,17 +27,6 @@ Matched<Item> match_names(const std::vector<Item>& a, const std::vector<Item>& b
   return matched;
 }
 
-Matched<Value> match_keys(const Value& a, const Value& b) {
-  Matched<Value> matched;
-  for (const auto& [key, value] : a.entries()) {
-    matched[key.as_text().value_or("")].first = &value;
-  }
-  for (const auto& [key, value] : b.entries()) {
-    matched[key.as_text().value_or("")].second = &value;
-  }
-  return matched;
-}
-
 void note(Difference& difference, std::string_view aspect, std::string_view words) {
   if (difference.aspect.empty()) {
     difference.aspect = aspect;
@@ -53,42 +41,22 @@ void contrast(Difference& difference, std::string_view aspect, std::string_view 
   }
 }
 
-std::string brief(const Value& value) {
-  constexpr std::size_t longest = 60;
-  std::string text = to_json(value, {.ascii = true});
-  return text.size() <= longest ? text : text.substr(0, longest) + "...";
-}
-
 std::string contrast_values(const Value& a, const Value& b) {
   if (a.is_array() && b.is_array()) {
     if (a.size() != b.size()) {
       return fmt::format("{} items against {}", a.size(), b.size());
     }
     for (std::size_t i = 0; i < a.size(); ++i) {
-      if (a.item(i).equivalent(b.item(i))) {
-        continue;
+      if (!a.item(i).equivalent(b.item(i))) {
+        return fmt::format("at item {}, {}", i, contrast_values(a.item(i), b.item(i)));
       }
-      return fmt::format("at item {}, {}", i, contrast_values(a.item(i), b.item(i)));
     }
   }
-  return brief(a) + " against " + brief(b);
-}
-
-std::string shape_of(const TensorInfo& tensor) {
-  std::vector<std::string> extents;
-  extents.reserve(tensor.shape.size());
-  for (const std::uint64_t extent : tensor.shape) {
-    extents.push_back(std::to_string(extent));
-  }
-  return '[' + join(extents) + ']';
+  return abridged_json(a) + " against " + abridged_json(b);
 }
 
 std::string part_names(const TensorInfo& tensor) {
-  std::vector<std::string> names;
-  names.reserve(tensor.parts.size());
-  for (const PartInfo& part : tensor.parts) {
-    names.push_back(part.name);
-  }
+  std::vector<std::string> names = map_to_vector(tensor.parts, &PartInfo::name);
   std::ranges::sort(names);
   return '(' + join(names) + ')';
 }
@@ -100,6 +68,9 @@ std::string type_of(const PartInfo& part) {
 
 // All but the bytes. Another layout has other parts and attributes, so those go unsaid.
 void contrast_tensors(Difference& difference, const TensorInfo& a, const TensorInfo& b) {
+  const auto shape_of = [](auto& tensor) {
+    return fmt::format("[{}]", fmt::join(tensor.shape, ", "));
+  };
   contrast(difference, "shape", shape_of(a), shape_of(b));
   contrast(difference, "layout", a.layout, b.layout);
   if (a.layout != b.layout) {
@@ -118,11 +89,9 @@ void contrast_tensors(Difference& difference, const TensorInfo& a, const TensorI
 
 // What would stay behind counts too. A subfolder that does is compared by its name alone.
 std::vector<Attachment> files_of(const Catalog& catalog) {
-  std::vector<Attachment> files;
-  files.reserve(catalog.other_files.size() + catalog.attachments.size());
-  for (const OtherFile& other : catalog.other_files) {
-    files.push_back({other.name, other.location});
-  }
+  auto files = map_to_vector(catalog.other_files, [](const OtherFile& other) {
+    return Attachment{other.name, other.location};
+  });
   files.insert(files.end(), catalog.attachments.begin(), catalog.attachments.end());
   return files;
 }
@@ -135,8 +104,15 @@ class Differ {
     const Catalog& a = a_.catalog();
     const Catalog& b = b_.catalog();
     compare_tensors(match_names(a.tensors, b.tensors));
-    for (const auto& [key, values] : match_keys(a.attributes, b.attributes)) {
-      const auto [ours, theirs] = values;
+    std::set<std::string_view> keys;
+    for (const Value* map : {&a.attributes, &b.attributes}) {
+      for (const auto& [key, value] : map->entries()) {
+        keys.insert(*key.as_text());
+      }
+    }
+    for (const std::string_view key : keys) {
+      const Value* ours = a.attributes.find(key);
+      const Value* theirs = b.attributes.find(key);
       if (add(Subject::Attribute, key, ours, theirs) && !ours->equivalent(*theirs)) {
         note(found_.back(), "value", contrast_values(*ours, *theirs));
       }
@@ -214,11 +190,10 @@ class Differ {
   void compare_parts() {
     const auto offsets = first_differences(a_.context(), pairs_);
     for (std::size_t i = 0; i < offsets.size(); ++i) {
-      if (!offsets[i]) {
-        continue;
+      if (offsets[i]) {
+        note(found_[owners_[i]], "bytes",
+             fmt::format("part '{}' differs from byte {}", pairs_[i].a.part->name, *offsets[i]));
       }
-      note(found_[owners_[i]], "bytes",
-           fmt::format("part '{}' differs from byte {}", pairs_[i].a.part->name, *offsets[i]));
     }
   }
 

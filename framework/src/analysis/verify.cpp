@@ -1,16 +1,7 @@
 #include "zt/verify.hpp"
 
-#include <algorithm>
-#include <map>
-#include <set>
-#include <tuple>
-
-#include "base/context.hpp"
-#include "base/digest.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "pipeline/stream.hpp"
 #include "profiles/rules.hpp"
 #include "zt/blob_file.hpp"
 #include "zt/manifest_codec.hpp"
@@ -18,8 +9,6 @@
 
 namespace zt {
 namespace {
-
-constexpr std::size_t most_shown = 5;
 
 // Sorts the parts into those that can be checked and those that cannot.
 class CheckList {
@@ -60,7 +49,8 @@ class CheckList {
   VerifyReport report() const {
     VerifyReport result = report_;
     for (const auto& [cause, names] : causes_) {
-      result.notes.push_back(fmt::format("could not check {}: {}", join(names, most_shown), cause));
+      result.notes.push_back(
+          fmt::format("could not check {}: {}", join(names, most_names_shown), cause));
     }
     return result;
   }
@@ -118,15 +108,9 @@ class CheckList {
     }
     const auto [known, is_new] = encodings_.try_emplace(part.encoding, true);
     if (is_new) {
-      try {
-        std::byte first{};
-        read_part(tensor, part, 0, {&first, 1});
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::Unsupported) {
-          throw;
-        }
-        known->second = false;
-      }
+      std::byte first{};
+      known->second =
+          !catch_error(ErrorKind::Unsupported, [&] { read_part(tensor, part, 0, {&first, 1}); });
     }
     return known->second;
   }
@@ -159,15 +143,12 @@ void check_whole_shards(const Source& source, VerifyReport& report) {
   check_shard_digests(source.context(), known);
 }
 
-void require_digests(const Catalog& catalog) {
-  for (const TensorInfo& tensor : catalog.tensors) {
-    require_readable(tensor);
-    for (const PartInfo& part : tensor.parts) {
-      if (!digest_algorithm(part.digest)) {
-        throw Error(ErrorKind::InvalidInput,
-                    fmt::format("part '{}' has no digest that can be checked", part.name))
-            .in_tensor(tensor.name);
-      }
+void require_digests(const TensorInfo& tensor) {
+  require_readable(tensor);
+  for (const PartInfo& part : tensor.parts) {
+    if (!digest_algorithm(part.digest)) {
+      fail_in_tensor(tensor.name, ErrorKind::InvalidInput,
+                     "part '{}' has no digest that can be checked", part.name);
     }
   }
 }
@@ -180,7 +161,7 @@ void require_canonical(const Source& source) {
       canonical_violations(*source.catalog().files.front(), source.manifest(), source.context());
   if (!violations.empty()) {
     reject("CanonicalForm", "it is not in canonical form: {}; convert it to .zt to make it so",
-           join(violations, most_shown));
+           join(violations, most_names_shown));
   }
 }
 
@@ -236,7 +217,7 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
       checks.add(tensor);
     }
     if (options.require_digests) {
-      require_digests(source.catalog());
+      std::ranges::for_each(source.catalog().tensors, require_digests);
     }
     stream(context, checks.items(), {.task = "verifying"});
     parallel_for(context, checks.interpreted().size(), [&](std::size_t index) {

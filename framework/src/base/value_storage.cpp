@@ -1,8 +1,6 @@
 #include "base/value_storage.hpp"
 
-#include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 #include <unordered_set>
 
@@ -94,17 +92,10 @@ std::string_view PackedArray::string(std::size_t index) const {
   return std::string_view(items).substr(start, ends[index] - start);
 }
 
-Value ValueStorage::pack(PackedArray array) {
+Value ValueStorage::pack(PackedArray array, std::vector<Value> mixed) {
   Value value;
   value.kind_ = Kind::Array;
-  value.storage_ = std::make_shared<const ArrayNode>(ArrayNode{.packed = std::move(array)});
-  return value;
-}
-
-Value ValueStorage::unpacked(std::vector<Value> items) {
-  Value value;
-  value.kind_ = Kind::Array;
-  value.storage_ = std::make_shared<const ArrayNode>(ArrayNode{.mixed = std::move(items)});
+  value.storage_ = std::make_shared<const ArrayNode>(ArrayNode{std::move(array), std::move(mixed)});
   return value;
 }
 
@@ -159,8 +150,7 @@ Value ArrayBuilder::finish(Kind item_kind) && {
   if (size() == 0) {
     packs(item_kind);
   }
-  return mixed_.empty() ? ValueStorage::pack(std::move(packed_))
-                        : ValueStorage::unpacked(std::move(mixed_));
+  return ValueStorage::pack(std::move(packed_), std::move(mixed_));
 }
 
 Value Value::array(std::vector<Value> items, Kind item_kind) {
@@ -243,9 +233,7 @@ std::vector<Value> items_of(const Value& array) {
 }
 
 std::vector<std::string> texts_of(const Value& array) {
-  std::vector<std::string> texts(array.size());
-  std::ranges::transform(items_of(array), texts.begin(), text_of);
-  return texts;
+  return map_to_vector(items_of(array), text_of);
 }
 
 Value with_entry(const Value& map, std::string_view key, Value item) {

@@ -1,30 +1,15 @@
 // What lies where an output is to go.
-#include <algorithm>
 #include <climits>
-#include <map>
-#include <set>
+#include <filesystem>
 
 #include "base/fail.hpp"
 #include "convert/plan.hpp"
 #include "store/local.hpp"
 #include "zt/frame.hpp"
-#include "zt/manifest.hpp"
 #include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {
-
-template <class Body>
-auto or_nothing(const Body& body) -> decltype(body()) {
-  try {
-    return body();
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Cancelled) {
-      throw;
-    }
-    return {};
-  }
-}
 
 // A .zt with a manifest is a model of its own, such as an overlay's base.
 bool is_zt_root(const Folder& folder, const std::string& name) {
@@ -50,8 +35,10 @@ FileSet indexed_set(const Plan::Impl& plan, const std::string& index,
                     std::span<const std::string> entries) {
   FileSet set = {index};
   const std::optional<Source> old = open_old(plan, index);
-  for (const auto& file : old ? std::span(old->catalog().files).subspan(1)
-                              : std::span<const std::shared_ptr<const Store>>()) {
+  if (!old) {
+    return set;
+  }
+  for (const auto& file : std::span(old->catalog().files).subspan(1)) {
     const std::string name = split_path(file->path()).name;
     const std::string owner = plan.sink->parse_name(name).output;
     const auto is_its_index = [&](const std::string& entry) {
@@ -68,17 +55,11 @@ FileSet indexed_set(const Plan::Impl& plan, const std::string& index,
 
 // Without "./" and repeated slashes.
 std::string normalized_name(std::string_view name) {
-  std::string plain;
-  for (std::size_t end = 0; (end = name.find('/')) != std::string_view::npos;) {
-    if (end != 0 && !name.starts_with("./")) {
-      plain += name.substr(0, end + 1);
-    }
-    name.remove_prefix(end + 1);
-  }
-  if (name.empty() || name == ".") {
+  const std::filesystem::path plain = std::filesystem::path(name).lexically_normal();
+  if (!plain.has_filename() || plain == ".") {
     fail(ErrorKind::InvalidInput, "it is no file's name");
   }
-  return plain.append(name);
+  return plain;
 }
 
 // A hidden folder, such as .git, is another program's, and a link may lead anywhere.
@@ -97,10 +78,6 @@ void check_folder(const Folder& output, const std::string& folder) {
 }
 
 }  // namespace
-
-std::vector<std::string> list_if_possible(const Folder& folder, const std::string& prefix) {
-  return or_nothing([&] { return folder.list(prefix); });
-}
 
 std::optional<Source> open_old(const Plan::Impl& plan, const std::string& name) {
   Context quiet = plan.context;

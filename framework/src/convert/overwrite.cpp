@@ -1,14 +1,11 @@
 // What an output may replace.
 
-#include <algorithm>
 #include <unordered_set>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "convert/input.hpp"
-#include "convert/model_folder.hpp"
 #include "convert/plan.hpp"
-#include "store/folder.hpp"
 #include "store/local.hpp"
 
 namespace zt {
@@ -23,10 +20,7 @@ namespace {
 class OverwriteCheck {
  public:
   explicit OverwriteCheck(const Plan::Impl& plan)
-      : context_(plan.context),
-        plan_(plan),
-        folder_(*plan.place.folder),
-        entries_(list_if_possible(folder_, "")) {
+      : context_(plan.context), plan_(plan), folder_(*plan.place.folder), entries_(list("")) {
     std::ranges::transform(plan.files, std::back_inserter(names_), &WrittenFile::path);
     std::ranges::transform(plan.attachments, std::back_inserter(names_), &Attachment::name);
     planned_.insert(names_.begin(), names_.end());
@@ -68,6 +62,11 @@ class OverwriteCheck {
  private:
   [[noreturn]] void refuse(const std::string& name, std::string cause) const {
     throw Error(ErrorKind::InvalidInput, std::move(cause)).in_file(folder_.path_of(name));
+  }
+
+  // None where the folder may only be written, or cannot be listed.
+  std::vector<std::string> list(const std::string& prefix) const {
+    return or_nothing([&] { return folder_.list(prefix); });
   }
 
   // A catalog that a program built has no record of its inputs.
@@ -126,22 +125,16 @@ class OverwriteCheck {
   // `ztconvert m-*.EXT` makes its last shard the output.
   void find_old_output() {
     const std::vector<FileSet> sets = old_sets(plan_, entries_);
-    const auto holds_input = [&](const FileSet& set) {
-      return std::ranges::any_of(set, [&](const std::string& name) { return is_input(name); });
-    };
-    for (const FileSet& set : sets) {
-      if (holds_input(set)) {
+    const auto keep_if_input = [&](const FileSet& set) {
+      if (std::ranges::any_of(set, [&](const std::string& name) { return is_input(name); })) {
         in_input_sets_.insert(set.begin(), set.end());
       }
-    }
-    if (const std::string key = plan_.sink->parse_name(plan_.name).set; !key.empty()) {
-      FileSet siblings = entries_;
-      std::erase_if(siblings, [&](const std::string& name) {
-        return plan_.sink->parse_name(name).set != key;
-      });
-      if (holds_input(siblings)) {
-        in_input_sets_.insert(siblings.begin(), siblings.end());
-      }
+    };
+    std::ranges::for_each(sets, keep_if_input);
+    const auto set_of = [&](const std::string& name) { return plan_.sink->parse_name(name).set; };
+    if (const std::string key = set_of(plan_.name); !key.empty()) {
+      keep_if_input(
+          filtered(entries_, [&](const std::string& name) { return set_of(name) == key; }));
     }
     std::set<std::string> seen = in_input_sets_;
     for (const FileSet& set : sets) {
@@ -168,7 +161,7 @@ class OverwriteCheck {
   // The side files that a runtime would read, and the other models that they may belong to.
   void find_side_files(const std::string& prefix, std::vector<std::string>& loaded,
                        std::vector<std::string>& models) const {
-    std::vector<std::string> names = prefix.empty() ? entries_ : list_if_possible(folder_, prefix);
+    std::vector<std::string> names = prefix.empty() ? entries_ : list(prefix);
     for (std::string& name : names) {
       name.insert(0, prefix);
     }
@@ -268,10 +261,7 @@ std::vector<std::string> Plan::Impl::check_overwrite() {
     return {};
   }
   std::vector<std::string> old = OverwriteCheck(*this).run();
-  report.removed.clear();
-  for (const std::string& file : old) {
-    report.removed.push_back(place.folder->path_of(file));
-  }
+  report.removed = map_to_vector(old, [&](auto& file) { return place.folder->path_of(file); });
   return old;
 }
 

@@ -1,22 +1,93 @@
-// Turns PluginOptions into a registry.
-#include <sys/stat.h>
+// Seeking plugins, and turning PluginOptions into a registry.
+#include <dlfcn.h>
+#include <link.h>
 
-#include <algorithm>
-#include <set>
+#include <cstdlib>
+#include <filesystem>
+#include <ranges>
 
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "host/registry.hpp"
-#include "host/search.hpp"
 #include "profiles/entry.hpp"
 
 namespace zt::host {
 namespace {
 
+namespace fs = std::filesystem;
+
+constexpr std::string_view plugin_subfolder = "ztconvert/plugins";
+
+// A program that runs with raised privileges takes no code from its caller's environment.
+std::string_view variable(const char* name) {
+  const char* value = ::secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// Empty if there is none. The XDG specification says to ignore a relative path.
+fs::path data_folder() {
+  if (const fs::path data = variable("XDG_DATA_HOME"); data.is_absolute()) {
+    return data;
+  }
+  const fs::path home = variable("HOME");
+  return home.is_absolute() ? home / ".local/share" : fs::path();
+}
+
+// The entries of ZT_PLUGIN_PATH, then the user's data folder.
+std::vector<std::string> user_folders() {
+  std::vector<std::string> folders;
+  for (const auto& entry : variable("ZT_PLUGIN_PATH") | std::views::split(':')) {
+    // Unlike in PATH, an empty entry is not the working directory.
+    if (!entry.empty()) {
+      folders.push_back(absolute_path({entry.begin(), entry.end()}));
+    }
+  }
+  if (const fs::path data = data_folder(); !data.empty()) {
+    folders.push_back(data / plugin_subfolder);
+  }
+  return folders;
+}
+
+std::string file_with_this_code() {
+  Dl_info info{};
+  void* found = nullptr;
+  ::dladdr1(plugin_subfolder.data(), &info, &found, RTLD_DL_LINKMAP);
+  const auto* map = static_cast<const link_map*>(found);
+  // The program itself has no name there.
+  return map != nullptr && *map->l_name != '\0' ? map->l_name : "/proc/self/exe";
+}
+
+bool looks_like_plugin(const std::string& name) {
+  return !name.starts_with('.') &&
+         (name.ends_with(library_extension) || name.ends_with(text_extension));
+}
+
+// The libraries and descriptors directly in a folder, sorted; or `place` itself if it is a file.
+// A folder that does not exist has none, and one that cannot be read is an error.
+std::vector<std::string> plugin_files(const std::string& place) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(place, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (looks_like_plugin(entry->path().filename())) {
+      files.push_back(entry->path());
+    }
+  }
+  if (error == std::errc::not_a_directory) {
+    return looks_like_plugin(fs::path(place).filename()) ? std::vector{place} : files;
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    fail_system(error.value(), "list the folder", place);
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 struct Candidate {
   std::shared_ptr<const Module> module{};
-  std::string chosen_as{};  // as the user named it; empty for one that was found
-  std::optional<Error> refusal{};
+  std::string chosen_as{};                 // as the user named it; empty for one that was found
+  mutable std::optional<Error> refusal{};  // of the last attempt to admit it
 };
 
 [[noreturn]] void fail_chosen(const Error& error, std::string_view name) {
@@ -64,9 +135,8 @@ class Discovery {
     std::vector<Candidate> waiting = std::move(found_);
     waiting.insert(waiting.end(), chosen_.begin(), chosen_.end());
     // A plugin may need a profile that a later one describes.
-    for (std::size_t before = 0; before != waiting.size();) {
-      before = waiting.size();
-      waiting = admit_each(std::move(waiting));
+    while (std::erase_if(waiting, [&](const Candidate& candidate) { return admit(candidate); }) !=
+           0) {
     }
     for (const Candidate& candidate : waiting) {
       if (!candidate.chosen_as.empty()) {
@@ -80,9 +150,8 @@ class Discovery {
  private:
   // Several paths may lead to one file. One that leads nowhere fails when it is opened.
   bool is_new(const std::string& file) {
-    struct stat status{};
-    return ::stat(file.c_str(), &status) != 0 ||
-           files_seen_.emplace(status.st_dev, status.st_ino).second;
+    const std::optional<FileId> id = local_file_id(file);
+    return !id || files_seen_.insert(*id).second;
   }
 
   template <class Body>
@@ -101,35 +170,30 @@ class Discovery {
     auto module = std::make_shared<const Module>(file);
     const Value& name = module->summary()["name"];
     for (const Candidate& other : chosen_) {
-      if (name.is_text() && name == other.module->summary()["name"]) {
-        fail(ErrorKind::Plugin, "{} takes its place", other.module->path());
-      }
+      require_of_plugin(!name.is_text() || name != other.module->summary()["name"],
+                        "{} takes its place", other.module->path());
     }
     found_.push_back({std::move(module)});
   }
 
-  // Gives those that were refused.
-  std::vector<Candidate> admit_each(std::vector<Candidate> candidates) {
-    std::vector<Candidate> refused;
-    for (Candidate& candidate : candidates) {
-      try {
-        registry_.admit(candidate.module, !candidate.chosen_as.empty());
-      } catch (const Error& error) {
-        candidate.refusal = error;
-        refused.push_back(std::move(candidate));
-      }
+  bool admit(const Candidate& candidate) {
+    try {
+      registry_.admit(candidate.module, !candidate.chosen_as.empty());
+      return true;
+    } catch (const Error& error) {
+      candidate.refusal = error;
+      return false;
     }
-    return refused;
   }
 
   PluginRegistry registry_;
   std::set<std::string> folders_seen_;
-  std::set<std::pair<dev_t, ino_t>> files_seen_;
+  std::set<FileId> files_seen_;
   std::vector<Candidate> chosen_;
   std::vector<Candidate> found_;
 };
 
-std::string make_note(const PluginRegistry& registry) {
+std::string search_note(const PluginRegistry& registry) {
   std::string note = registry.searched.empty()
                          ? "no folder was searched for plugins"
                          : "plugins were sought in " + join(registry.searched);
@@ -141,6 +205,28 @@ std::string make_note(const PluginRegistry& registry) {
 
 }  // namespace
 
+std::string absolute_path(const std::string& path) {
+  std::error_code ignored;
+  fs::path result;
+  // ".." stays: after a symbolic link it does not undo the segment before it.
+  for (const fs::path& segment : fs::absolute(path, ignored)) {
+    if (!segment.empty() && segment != ".") {
+      result /= segment;
+    }
+  }
+  return result;
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  return error ? absolute_path(path) : real.string();
+}
+
+std::string install_folder() {
+  return fs::path(real_path(file_with_this_code())).parent_path() / plugin_subfolder;
+}
+
 PluginRegistry discover(const PluginOptions& options) {
   Discovery discovery;
   for (const zt_plugin_entry_function entry : options.linked) {
@@ -149,8 +235,7 @@ PluginRegistry discover(const PluginOptions& options) {
   for (const std::string& file : options.files) {
     discovery.choose(file);
   }
-  std::vector<std::string> folders(options.folders.size());
-  std::ranges::transform(options.folders, folders.begin(), absolute_path);
+  std::vector<std::string> folders = map_to_vector(options.folders, absolute_path);
   if (options.search) {
     std::ranges::copy(user_folders(), std::back_inserter(folders));
     folders.push_back(install_folder());
@@ -162,7 +247,7 @@ PluginRegistry discover(const PluginOptions& options) {
   }
   PluginRegistry registry = std::move(discovery).finish();
   registry.searched = std::move(folders);
-  set_search_note(registry.vocabulary, make_note(registry));
+  set_search_note(registry.vocabulary, search_note(registry));
   return registry;
 }
 

@@ -1,7 +1,5 @@
 #include "host/summary.hpp"
 
-#include <array>
-
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
@@ -21,35 +19,26 @@ constexpr std::size_t largest_struct = 1U << 16;
 template <class Struct>
 Struct sized_at_least(const Struct* theirs, std::size_t least, std::string_view type) {
   const std::size_t size = theirs->size;
-  if (size < least || size > largest_struct || size % alignof(Struct) != 0) {
-    fail(ErrorKind::Plugin, "its {0} says that its size is {1}; set `size` to sizeof({0})", type,
-         size);
-  }
+  require_of_plugin(size >= least && size <= largest_struct && size % alignof(Struct) == 0,
+                    "its {0} says that its size is {1}; set `size` to sizeof({0})", type, size);
   return bridge::read_struct(theirs);
 }
 
 Value text(const char* optional) { return optional != nullptr ? optional : ""; }
 
 Value name(const char* required, std::string_view type) {
-  if (required == nullptr || *required == '\0' || !is_utf8(required)) {
-    fail(ErrorKind::Plugin, "its {} has no name, or one that is not UTF-8", type);
-  }
+  require_of_plugin(required != nullptr && *required != '\0' && is_utf8(required),
+                    "its {} has no name, or one that is not UTF-8", type);
   return required;
 }
 
 void require_slot(bool present, std::string_view type, std::string_view slot) {
-  if (!present) {
-    fail(ErrorKind::Plugin, "its {0} has no `{1}`, or a `size` that leaves it out", type, slot);
-  }
+  require_of_plugin(present, "its {0} has no `{1}`, or a `size` that leaves it out", type, slot);
 }
 
 template <class Item, class Describe>
 Value list(const Item* const* items, Describe describe) {
-  std::vector<Value> result;
-  for (const Item* item : bridge::list_of(items)) {
-    result.push_back(describe(item));
-  }
-  return Value::array(std::move(result));
+  return map_to_array(bridge::list_of(items), describe);
 }
 
 Value option(const zt_option* theirs) {
@@ -185,17 +174,13 @@ constexpr std::array<KindInfo, kind_count> kinds = {
 
 zt_plugin enter(zt_plugin_entry_function entry) {
   const zt_plugin* theirs = call(entry);
-  if (theirs == nullptr) {
-    fail(ErrorKind::Plugin, "it declined this host: its entry function returned NULL");
-  }
+  require_of_plugin(theirs != nullptr, "it declined this host: its entry function returned NULL");
   // Every major version starts with `size` and `abi_major`.
   const zt_plugin ours = sized_at_least(theirs, offsetof(zt_plugin, name), "zt_plugin");
-  if (ours.abi_major != ZT_ABI_MAJOR) {
-    fail(ErrorKind::Plugin,
-         "it was built for major version {} of the plugin interface, and this host has version "
-         "{}; get a build of it for this host",
-         ours.abi_major, ZT_ABI_MAJOR);
-  }
+  require_of_plugin(ours.abi_major == ZT_ABI_MAJOR,
+                    "it was built for major version {} of the plugin interface, and this host has "
+                    "version {}; get a build of it for this host",
+                    ours.abi_major, ZT_ABI_MAJOR);
   return ours;
 }
 
@@ -209,28 +194,21 @@ Value summarize(const zt_plugin& plugin) {
   return Value::map(std::move(fields));
 }
 
-Value summarize_descriptor(std::string_view descriptor) {
-  // Without code, the descriptor alone decides the kind.
-  return Value::map({{"layouts", Value::array({Value::map({{"descriptor", descriptor}})})}});
-}
-
 std::vector<OptionInfo> options_of(const Value& field) {
-  std::vector<OptionInfo> options;
-  for (const Value& item : items_of(field)) {
-    OptionInfo& info = options.emplace_back();
-    info.name = text_of(item["name"]);
-    const auto* type = std::ranges::find(option_types, text_of(item["type"]));
-    if (type != option_types.end()) {
-      info.type = static_cast<zt_option_type>(type - option_types.begin());
-    }
-    if (item["default"].is_text()) {
-      info.default_value = text_of(item["default"]);
-    }
-    info.help = text_of(item["help"]);
-    info.choices = texts_of(item["choices"]);
-    info.repeats = item["repeats"].as_bool().value_or(false);
-  }
-  return options;
+  return map_to_vector(items_of(field), [](const Value& item) {
+    const auto type = std::ranges::find(option_types, text_of(item["type"])) - option_types.begin();
+    return OptionInfo{
+        .name = text_of(item["name"]),
+        .type = type < std::ssize(option_types) ? static_cast<zt_option_type>(type) : 0,
+        .default_value = std::optional<std::string>(item["default"].as_text()),
+        .help = text_of(item["help"]),
+        .choices = texts_of(item["choices"]),
+        .repeats = item["repeats"].as_bool().value_or(false)};
+  });
 }
 
 }  // namespace zt::host
+
+std::vector<zt::OptionInfo> zt::bridge::import_options(const zt_option* const* options) {
+  return host::options_of(host::list(options, host::option));
+}

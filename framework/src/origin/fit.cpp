@@ -1,18 +1,72 @@
 // The writing half of the origin record.
-#include <algorithm>
-#include <map>
 
-#include "base/context.hpp"
-#include "base/fail.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "origin/fitting.hpp"
 #include "origin/record.hpp"
 #include "profiles/rules.hpp"
-#include "store/folder.hpp"
 
 namespace zt {
 namespace {
+
+using Kind = Value::Kind;
+
+// What ZT_HOLDS_NUMBERS covers.
+bool is_numbers_or_text(const Value& value) {
+  if (!value.is_array()) {
+    const bool fits = !value.is_integer() || value.as_signed() || value.as_unsigned();
+    return fits && !value.is_null() && !value.is_map() && value.kind() != Kind::Bytes;
+  }
+  if (value.item_kind() != Kind::Null) {
+    return value.item_kind() != Kind::Bytes;
+  }
+  for (std::size_t i = 0; i < value.size(); ++i) {
+    if (const Value item = value.item(i); !item.is_array() || !is_numbers_or_text(item)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool is_loose_text(const Value& value) {
+  return value.is_text() || (value.as_text() && !is_utf8(*value.as_text()));
+}
+
+bool can_hold(zt_holds holds, const Value& value) {
+  if ((holds & ZT_HOLDS_ANY_VALUE) != 0) {
+    return true;
+  }
+  if (value.is_text()) {
+    return (holds & ZT_HOLDS_EXACT_TYPES) != 0 || is_utf8(*value.as_text());
+  }
+  return (holds & ZT_HOLDS_NUMBERS) != 0 && is_numbers_or_text(value);
+}
+
+// A .zt without a record has bytes where its source had text that was not UTF-8. This gives such a
+// string, or array of strings, as text again; and any other value as it is.
+Value with_loose_text(const Value& value) {
+  if (!value.is_array()) {
+    return is_loose_text(value) ? with_form(value, "text") : value;
+  }
+  for (std::size_t i = 0; i < value.size(); ++i) {
+    if (!is_loose_text(value.item(i))) {
+      return value;
+    }
+  }
+  return value.size() > 0 ? with_form(value, "[text") : value;
+}
+
+// The text that stands for a value in a format that cannot hold it.
+std::string to_json_fallback(const Value& value) { return write_json(value, {}, JsonTags::Exact); }
+
+// 1 for a scalar or a packed array.
+std::size_t depth_of(const Value& value) {
+  std::size_t deepest = 0;
+  for (std::size_t i = 0; value.item_kind() == Kind::Null && i < value.size(); ++i) {
+    deepest = std::max(deepest, depth_of(value.item(i)));
+  }
+  return deepest + 1;
+}
 
 using Entries = std::vector<Value::Entry>;
 
@@ -55,13 +109,8 @@ Value foreign_hints(const Catalog& catalog, std::string_view own) {
 
 // Tensors that it does not name follow by name, so a sorted model needs none.
 Value tensor_order(const Catalog& catalog) {
-  ArrayBuilder names;
-  if (!std::ranges::is_sorted(catalog.tensors, {}, &TensorInfo::name)) {
-    for (const TensorInfo& tensor : catalog.tensors) {
-      names.add_text(tensor.name);
-    }
-  }
-  return std::move(names).finish();
+  const bool sorted = std::ranges::is_sorted(catalog.tensors, {}, &TensorInfo::name);
+  return sorted ? Value::array({}) : map_to_array(catalog.tensors, &TensorInfo::name);
 }
 
 class Fitter {
@@ -160,7 +209,7 @@ class Fitter {
   }
 
   void fit_attributes() {
-    ArrayBuilder spelled;
+    ArrayBuilder as_json;
     Entries forms;
     for (const auto& [key, given] : catalog_.attributes.entries()) {
       if (key.as_text() == origin_key || key.as_text() == attachments_key) {
@@ -173,11 +222,11 @@ class Fitter {
         forms.emplace_back(key, std::move(form));
       }
       if (!held) {
-        spelled.add(key);
+        as_json.add(key);
       }
       attributes_.emplace_back(key, held ? value : to_json_fallback(value));
     }
-    const Value keys = std::move(spelled).finish();
+    const Value keys = std::move(as_json).finish();
     if (keys.size() > 0 && !recorded_) {
       options_.lose({"attributes",
                      fmt::format("the types of {} attributes, such as {}, which become text",
@@ -237,11 +286,7 @@ class Fitter {
     record_.insert(record_.begin(),
                    {{"version", Value::integer(origin_version)}, {"format", first_format_}});
     if (order_matters_ && !holds(ZT_HOLDS_KEY_ORDER)) {
-      ArrayBuilder keys;
-      for (const auto& [key, value] : catalog_.attributes.entries()) {
-        keys.add(key);
-      }
-      note("keys", std::move(keys).finish());
+      note("keys", map_to_array(catalog_.attributes.entries(), &Value::Entry::first));
     }
     if (!model_.homecoming && !holds(ZT_HOLDS_TENSOR_ORDER)) {
       record_.emplace_back("tensors", tensor_order(catalog_));

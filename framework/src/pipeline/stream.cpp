@@ -2,12 +2,8 @@
 // deliver it, and does the rest in parallel, so one huge part is as fast as many small ones.
 #include "pipeline/stream.hpp"
 
-#include <algorithm>
-#include <map>
-#include <thread>
 #include <unordered_set>
 
-#include "base/context.hpp"
 #include "base/part.hpp"
 #include "pipeline/pass.hpp"
 #include "store/read_ahead.hpp"
@@ -68,18 +64,17 @@ class Streamer {
       : context_(context),
         items_(items),
         plan_(plan),
-        progress_(context, plan.task, total),
+        total_(total),
         digests_(plan.digests ? items.size() : 0) {
     std::map<std::pair<const TensorInfo*, std::uint64_t>, std::size_t> leaders;
     for (const StreamItem& item : items) {
       const std::size_t index = order_.size();
-      const TensorInput* input =
-          plan.deliver || item.tensor->inputs.empty() ? nullptr : item.tensor->inputs.data();
-      order_.emplace_back(
-          input != nullptr
-              ? leaders.try_emplace({input->tensor.get(), input->first}, index).first->second
-              : index,
-          index);
+      std::size_t leader = index;
+      if (!plan.deliver && !item.tensor->inputs.empty()) {
+        const TensorInput& input = item.tensor->inputs.front();
+        leader = leaders.try_emplace({input.tensor.get(), input.first}, index).first->second;
+      }
+      order_.emplace_back(leader, index);
     }
     std::ranges::sort(order_);
   }
@@ -171,23 +166,31 @@ class Streamer {
         digests_[claim.item] = std::move(digest);
       }
     }
-    return hand_over({claim.item, offset, bytes, index + 1 == pass.piece_count(), worker},
-                     claim.ticket + step);
-  }
-
-  bool hand_over(const Piece& piece, std::uint64_t ticket) {
+    const Piece piece{claim.item, offset, bytes, index + 1 == pass.piece_count(), worker};
     if (plan_.work) {
       plan_.work(piece);
     }
     if (plan_.deliver) {
-      if (!delivery_.wait(ticket)) {
+      if (!delivery_.wait(claim.ticket + step)) {
         return false;
       }
       plan_.deliver(piece);
       delivery_.advance();
     }
-    progress_.add(piece.bytes.size());
+    if (context_.progress) {
+      report_progress(piece.bytes.size());
+    }
     return true;
+  }
+
+  // A worker does not wait for another's report, unless it has the last bytes.
+  void report_progress(std::uint64_t bytes) {
+    const bool last = done_.fetch_add(bytes) + bytes == total_;
+    const auto lock =
+        last ? std::unique_lock(reporting_) : std::unique_lock(reporting_, std::try_to_lock);
+    if (lock) {
+      context_.progress({plan_.task, done_, total_});
+    }
   }
 
   void abandon() {
@@ -204,7 +207,9 @@ class Streamer {
   const Context& context_;
   std::span<const StreamItem> items_;
   const StreamPlan& plan_;
-  ProgressMeter progress_;
+  std::uint64_t total_;
+  std::atomic<std::uint64_t> done_ = 0;
+  std::mutex reporting_;
   std::vector<std::string> digests_;
   Sequencer delivery_;
   std::atomic<bool> stopped_ = false;

@@ -1,7 +1,6 @@
 // POSIX file descriptors. `shown` is always the path for messages, never a temporary name.
 #pragma once
 
-#include <memory>
 #include <mutex>
 
 #include "zt/value.hpp"
@@ -62,9 +61,6 @@ class PooledDescriptor {
     return open;
   }
 
-  PooledDescriptor() = default;
-  PooledDescriptor(const PooledDescriptor&) = delete;
-  PooledDescriptor& operator=(const PooledDescriptor&) = delete;
   ~PooledDescriptor();
 
  private:

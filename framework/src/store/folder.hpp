@@ -1,11 +1,42 @@
 // A folder, local or remote: the root of an input, or the place of an output.
 #pragma once
 
-#include "store/input_files.hpp"
+#include <mutex>
+#include <set>
+#include <tuple>
+
 #include "store/staging.hpp"
 #include "zt/store.hpp"
 
 namespace zt {
+
+// A file by device and inode, or else by its URL.
+using FileId = std::tuple<std::uint64_t, std::uint64_t, std::string>;
+
+FileId file_id(const Store& file);
+// Nothing if no file or folder is there. Links are followed.
+std::optional<FileId> local_file_id(const std::string& path);
+
+// It grows while the checkpoint is read, from any thread: a chunk may lie in any file.
+class InputFiles {
+ public:
+  void add(const Store& file);
+  void clear();
+  // All under this folder counts from now on. Set it before any other thread reads.
+  void set_repository(std::string path) { repository_ = std::move(path); }
+  bool is_repository() const { return !repository_.empty(); }
+
+  // `path` is one of the file's names, or its URL.
+  bool contains(const FileId& id, const std::string& path) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<FileId> files_;
+  std::string repository_;
+};
+
+// Whether `path` is `folder` or lies under it, with links resolved. Both may be URLs.
+bool is_inside(const std::string& path, const std::string& folder);
 
 // In the order of zt_put_condition and zt_put_result.
 enum class PutCondition : std::uint8_t { Always, IfAbsent, IfVersion };
@@ -48,7 +79,6 @@ class Folder {
   virtual void remove(std::string_view name) const = 0;
   // Ends a run of puts: makes them durable, and removes what they left lying.
   virtual void flush() const {}
-  // Begins a set of files here.
   virtual std::unique_ptr<Staging> stage(const StagingOptions& options) const = 0;
   // Null if this folder exists, or needs no making.
   virtual std::unique_ptr<NewFolder> begin_new() const { return nullptr; }
@@ -71,8 +101,7 @@ std::string describe_shortfall(std::uint64_t size, std::uint64_t offset, std::ui
 
 // All of a range, which the caller knows to be small.
 std::string read_all(const Location& location);
-// The range as a store of its own.
-std::shared_ptr<const Store> as_store(const Location& location);
+std::string read_range(const Store& file, std::uint64_t offset, std::uint64_t length);
 
 // A store that owns its bytes.
 Location locate_in_memory(std::string bytes, std::string name);

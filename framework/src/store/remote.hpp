@@ -1,12 +1,7 @@
 // URLs, through the store plugins.
 #pragma once
 
-#include <atomic>
-
 #include "bridge/services.hpp"
-#include "store/folder.hpp"
-#include "zt/abi/store.h"
-#include "zt/context.hpp"
 
 namespace zt {
 
@@ -50,19 +45,11 @@ class RemoteRoot {
 };
 
 // A job whose calls the host can cancel too, when their results are no longer wanted.
-class InterruptibleJob {
- public:
+struct InterruptibleJob : zt_job {
   explicit InterruptibleJob(const zt_job& model);
-  const zt_job* get() const { return &job_; }
-  void interrupt() { interrupted_ = true; }
 
- private:
-  zt_job job_;
-  std::atomic<bool> interrupted_ = false;
+  std::atomic<bool> interrupted = false;
 };
-
-// Plugin error unless `holds`.
-void require_of_store(bool holds, std::string_view fault);
 
 std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root, bool replace);
 

@@ -1,24 +1,18 @@
 // Source::merge.
-#include <algorithm>
-#include <set>
 #include <unordered_map>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "source/state.hpp"
-#include "store/folder.hpp"
 #include "transform/model_job.hpp"
 
 namespace zt {
 namespace {
 
 // The same for every name of one local file.
-std::string file_key(const Store& file) {
-  const Store::Identity identity = file.identity();
-  if (identity.inode != 0) {
-    return fmt::format("{}:{}", identity.device, identity.inode);
-  }
-  return identity.url.empty() ? fmt::format("{}", static_cast<const void*>(&file)) : identity.url;
+FileId file_key(const Store& file) {
+  const FileId id = file_id(file);
+  return id != FileId() ? id : FileId(reinterpret_cast<std::uintptr_t>(&file), 0, "");
 }
 
 // Any part of a split opens the whole set, so naming each part gives the same checkpoint again.
@@ -31,7 +25,7 @@ bool is_same_set(const Catalog& a, const Catalog& b) {
 
 std::vector<Source> distinct_checkpoints(std::span<const Source> sources) {
   std::vector<Source> distinct;
-  std::unordered_map<std::string, const Catalog*> by_root;
+  std::map<FileId, const Catalog*> by_root;
   for (const Source& source : sources) {
     const Catalog& catalog = source.catalog();
     if (!catalog.files.empty()) {
@@ -62,10 +56,8 @@ class Merger {
         merged_.losses.push_back(loss);
       }
     }
-    merged_.other_files.insert(merged_.other_files.end(), catalog.other_files.begin(),
-                               catalog.other_files.end());
-    merged_.input_files.insert(merged_.input_files.end(), catalog.input_files.begin(),
-                               catalog.input_files.end());
+    std::ranges::copy(catalog.other_files, std::back_inserter(merged_.other_files));
+    std::ranges::copy(catalog.input_files, std::back_inserter(merged_.input_files));
     merged_.views |= catalog.views;
     const bool first = paths_.empty();
     merged_.format = first || merged_.format == catalog.format ? catalog.format : "mixed";
@@ -96,10 +88,9 @@ class Merger {
     for (const TensorInfo& tensor : catalog.tensors) {
       const auto [first, is_new] = tensors_.emplace(tensor.name, &catalog);
       if (!is_new) {
-        throw Error(ErrorKind::InvalidInput,
-                    fmt::format("it is in both {} and {}, and merged inputs must not share a name",
-                                first->second->path, catalog.path))
-            .in_tensor(tensor.name);
+        fail_in_tensor(tensor.name, ErrorKind::InvalidInput,
+                       "it is in both {} and {}, and merged inputs must not share a name",
+                       first->second->path, catalog.path);
       }
       merged_.tensors.push_back(tensor);
       merged_.tensors.back().origin = {};
@@ -143,7 +134,7 @@ class Merger {
   std::unordered_map<std::string_view, const Catalog*> tensors_;
   FirstSeen<Value> values_;
   FirstSeen<Location> attachments_;
-  std::set<std::string> files_;
+  std::set<FileId> files_;
   std::set<std::pair<std::string_view, std::string_view>> losses_;
 };
 

@@ -1,10 +1,8 @@
 #include "zt/blob_file.hpp"
 
-#include <algorithm>
 #include <array>
-#include <mutex>
 
-#include "base/context.hpp"
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "zt/frame.hpp"
@@ -26,11 +24,9 @@ class Appender {
         frames_(thread_count(context)) {}
 
   void run() {
-    std::vector<StreamItem> items;
-    items.reserve(parts_.size());
+    std::vector<StreamItem> items = map_to_vector(parts_, &Appended::item);
     for (std::size_t index = 0; index < parts_.size(); ++index) {
-      items.push_back(parts_[index].item);
-      in_item(index, [&] { items.back().piece = piece_length(index); });
+      in_item(index, [&] { items[index].piece = piece_length(index); });
     }
     const std::vector<std::string> digests = stream(
         context_, items,
@@ -149,14 +145,15 @@ class Appender {
 
 }  // namespace
 
-BlobFile BlobFile::begin(OutputFile& file, std::uint64_t alignment,
-                         std::optional<DigestAlgorithm> algorithm) {
-  BlobFile result(file, alignment, 0);
-  if (algorithm) {
-    result.hasher_ = Hasher::make(*algorithm);
+BlobFile::BlobFile(OutputFile& file, std::uint64_t alignment, std::uint64_t end,
+                   std::optional<DigestAlgorithm> algorithm)
+    : file_(&file),
+      alignment_(alignment),
+      end_(end),
+      hasher_(algorithm ? Hasher::make(*algorithm) : nullptr) {
+  if (end == 0) {
+    append(as_bytes(zt_magic));
   }
-  result.append(as_bytes(zt_magic));
-  return result;
 }
 
 std::uint64_t BlobFile::begin_blob() {
@@ -193,11 +190,7 @@ void BlobFile::finish(std::string_view manifest) {
 }
 
 std::vector<StreamItem> items_by_name(const TensorInfo& tensor) {
-  std::vector<StreamItem> items;
-  items.reserve(tensor.parts.size());
-  for (const PartInfo& part : tensor.parts) {
-    items.push_back({&tensor, &part});
-  }
+  auto items = map_to_vector(tensor.parts, [&](auto& part) { return StreamItem{&tensor, &part}; });
   std::ranges::sort(items, {},
                     [](const StreamItem& item) { return std::string_view(item.part->name); });
   return items;

@@ -1,27 +1,27 @@
-// Reading a manifest, and the rules over it (specification, section 3.6).
-#include <algorithm>
-#include <tuple>
+// Reading a manifest, the rules over it (specification, section 3.6), and the catalog that it
+// gives.
 
+#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "base/text.hpp"
+#include "zt/format.hpp"
 #include "zt/manifest_codec.hpp"
+#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {
 
 template <class Named>
-const Named* find_named(const std::vector<Named>& sorted, std::string_view name) {
+const Named* find_sorted(const std::vector<Named>& sorted, std::string_view name) {
   const auto found = std::ranges::lower_bound(sorted, name, std::less(), &Named::name);
   return found != sorted.end() && found->name == name ? &*found : nullptr;
 }
 
 std::string read_manifest_bytes(const Store& file, const Footer& footer, const Limits& limits) {
   check_limit(limits, Limit::MetadataBytes, footer.manifest_length, "the manifest");
-  std::string bytes(footer.manifest_length, '\0');
-  file.read(footer.manifest_offset, std::as_writable_bytes(std::span(bytes)));
+  std::string bytes = read_range(file, footer.manifest_offset, footer.manifest_length);
   if (xxh3(as_bytes(bytes)) != footer.manifest_hash) {
     reject("ManifestHash",
            "the manifest does not match its hash: the file is damaged; get it again");
@@ -75,13 +75,30 @@ struct BlobUse {
   }
 };
 
+// `files` has the root, and then either no shard or all of them in the order of the table.
+TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
+                  std::span<const std::shared_ptr<const Store>> files) {
+  TensorInfo tensor = tensor_of(object);
+  for (std::size_t index = 0; index < object.parts.size(); ++index) {
+    const std::string& shard = object.parts[index].shard;
+    const std::size_t file =
+        shard.empty() ? 0 : 1 + (manifest.find_shard(shard) - manifest.shards.data());
+    if (file < files.size()) {
+      tensor.parts[index].location.store = files[file];
+    } else {
+      tensor.unreadable = fmt::format("it is in shard '{}', which was not opened", shard);
+    }
+  }
+  return tensor;
+}
+
 }  // namespace
 
 const ManifestObject* Manifest::find_object(std::string_view name) const {
-  return find_named(objects, name);
+  return find_sorted(objects, name);
 }
 
-const Shard* Manifest::find_shard(std::string_view name) const { return find_named(shards, name); }
+const Shard* Manifest::find_shard(std::string_view name) const { return find_sorted(shards, name); }
 
 std::optional<Manifest> read_manifest(const Store& file, const Context& context) {
   return in_file(file.path(), [&]() -> std::optional<Manifest> {
@@ -171,6 +188,34 @@ void check_blob_overlap(const Manifest& manifest, const Footer& footer) {
     reject("BlobOverlap", "{} and {} overlap in part in {}", clash->describe(),
            std::next(clash)->describe(), file_named(clash->shard));
   }
+}
+
+OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>& file,
+                      const Folder& folder, std::string_view name, const OpenOptions& options) {
+  Catalog catalog{.format = "zt", .path = file->path(), .root = file->path(), .files = {file}};
+  std::optional<Manifest> manifest = read_manifest(*file, context);
+  if (!manifest) {
+    return {std::move(catalog), Provenance::DataShard};
+  }
+  if (!manifest->shards.empty()) {
+    catalog.kind = SourceKind::Sharded;
+    if (options.open_shards) {
+      const ShardResolver resolver =
+          options.resolver ? options.resolver
+                           : neighbour_resolver(context, folder, name, manifest->shards);
+      auto shards = in_file(file->path(), [&] { return open_shards(manifest->shards, resolver); });
+      keep_needed_shard_digests(*manifest, shards);
+      catalog.files.insert(catalog.files.end(), shards.begin(), shards.end());
+    }
+  }
+  if (!manifest->attributes.is_null()) {
+    catalog.attributes = manifest->attributes;
+  }
+  catalog.tensors = map_to_vector(manifest->objects, [&](const ManifestObject& object) {
+    return locate(object, *manifest, catalog.files);
+  });
+  return {std::move(catalog), Provenance::Root,
+          std::make_shared<const Manifest>(std::move(*manifest))};
 }
 
 }  // namespace zt

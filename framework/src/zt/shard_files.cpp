@@ -1,15 +1,14 @@
 #include "zt/shard_files.hpp"
 
 #include <map>
-#include <mutex>
-#include <set>
+#include <unordered_set>
 
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
+#include "base/part.hpp"
 #include "base/text.hpp"
 #include "store/local.hpp"
-#include "zt/frame.hpp"
 #include "zt/manifest_codec.hpp"
 
 namespace zt {
@@ -37,11 +36,7 @@ class IdentityIndex {
     if (!by_size_) {
       by_size_ = list();
     }
-    const auto candidates = by_size_->find(shard.size);
-    if (candidates == by_size_->end()) {
-      return nullptr;
-    }
-    const std::vector<StorePtr>& files = candidates->second;
+    const std::vector<StorePtr>& files = (*by_size_)[shard.size];
     std::size_t& hashed = hashed_[{shard.size, *algorithm}];
     for (; !by_digest_.contains(shard.digest) && hashed < files.size(); ++hashed) {
       by_digest_.emplace(file_digest(context_, *files[hashed], *algorithm), files[hashed]);
@@ -54,18 +49,6 @@ class IdentityIndex {
   using BySize = std::map<std::uint64_t, std::vector<StorePtr>>;
 
   // A folder may hold anything, and a remote one may not be listed: neither is a fault here.
-  template <class Step>
-  static auto or_nothing(const Step& step) -> decltype(step()) {
-    try {
-      return step();
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::Cancelled) {
-        throw;
-      }
-      return {};
-    }
-  }
-
   BySize list() const {
     BySize files;
     for (const std::string& name : or_nothing([&] { return folder_.list(""); })) {
@@ -102,6 +85,34 @@ void check_shard_file(const Shard& shard, const Store& file) {
     reject("ShardIdentity", "it cannot be shard '{}': {}", shard.name, error.cause());
   }
 }
+
+constexpr unsigned most_hashers = 32;  // each holds a buffer
+
+class ShardStore final : public Store {
+ public:
+  ShardStore(StorePtr file, Shard shard) : file_(std::move(file)), shard_(std::move(shard)) {}
+
+  const Shard& shard() const { return shard_; }
+
+  const std::string& path() const override { return file_->path(); }
+  std::uint64_t size() const override { return file_->size(); }
+  std::shared_ptr<const std::byte> map() const override { return file_->map(); }
+  void prefetch(std::uint64_t offset, std::uint64_t length) const override {
+    file_->prefetch(offset, length);
+  }
+  void evict(std::uint64_t offset, std::uint64_t length) const override {
+    file_->evict(offset, length);
+  }
+  Identity identity() const override { return file_->identity(); }
+
+ private:
+  void read_range(std::uint64_t offset, MutableByteSpan out) const override {
+    file_->read(offset, out);
+  }
+
+  StorePtr file_;
+  Shard shard_;
+};
 
 }  // namespace
 
@@ -184,26 +195,79 @@ std::vector<StorePtr> open_shards(std::span<const Shard> shards, const ShardReso
   std::vector<std::string> missing;
   for (const Shard& shard : shards) {
     StorePtr file;
-    std::string reason = "the resolver gave no file";
-    try {
-      file = resolver(shard);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::NotFound) {
-        throw;
-      }
-      reason = error.what();
-    }
+    const auto absent = catch_error(ErrorKind::NotFound, [&] { file = resolver(shard); });
     if (file) {
       in_file(file->path(), [&] { check_shard_file(shard, *file); });
       files.push_back(std::move(file));
     } else {
-      missing.push_back(fmt::format("'{}' ({})", shard.name, reason));
+      missing.push_back(fmt::format("'{}' ({})", shard.name,
+                                    absent ? absent->what() : "the resolver gave no file"));
     }
   }
   if (!missing.empty()) {
     fail(ErrorKind::NotFound, "shards are missing: {}; put them beside the root", join(missing));
   }
   return files;
+}
+
+void check_shard_digests(const Context& context, std::span<const ShardFile> shards) {
+  Context few = context;
+  few.threads = std::min(thread_count(context), most_hashers);
+  parallel_for(few, shards.size(), [&](std::size_t index) {
+    const Shard& shard = *shards[index].shard;
+    const Store& file = *shards[index].file;
+    const std::optional<DigestAlgorithm> algorithm = digest_algorithm(shard.digest);
+    in_file(file.path(), [&] {
+      if (algorithm && file_digest(context, file, *algorithm) != shard.digest) {
+        reject("ShardIdentity",
+               "it does not have the digest {} of shard '{}': it is damaged or belongs to another "
+               "model; get it again",
+               shard.digest, shard.name);
+      }
+    });
+  });
+}
+
+void keep_needed_shard_digests(const Manifest& manifest, std::span<StorePtr> shards) {
+  std::set<const Shard*> needed;
+  for (const ManifestObject& object : manifest.objects) {
+    for (const ManifestPart& part : object.parts) {
+      if (!part.shard.empty() && !digest_algorithm(part.digest)) {
+        needed.insert(manifest.find_shard(part.shard));
+      }
+    }
+  }
+  for (const Shard* shard : needed) {
+    StorePtr& file = shards[shard - manifest.shards.data()];
+    file = std::make_shared<ShardStore>(file, *shard);
+  }
+}
+
+void check_parts_without_digests(const Context& context, const Catalog& catalog) {
+  std::unordered_set<const Store*> seen;
+  std::vector<ShardFile> shards;
+  std::vector<std::string> unchecked;
+  const auto note = [&](const TensorInfo& tensor, const PartInfo& part) {
+    if (digest_algorithm(part.digest)) {
+      return;
+    }
+    const auto* file = dynamic_cast<const ShardStore*>(part.location.store.get());
+    if (file != nullptr && digest_algorithm(file->shard().digest)) {
+      if (seen.insert(file).second) {
+        shards.push_back({&file->shard(), file});
+      }
+    } else if (file != nullptr || !part.digest.empty()) {
+      unchecked.push_back("'" + tensor.name + "'");
+    }
+  };
+  for (const TensorInfo& tensor : catalog.tensors) {
+    for_each_part_read(tensor, note);
+  }
+  if (!unchecked.empty()) {
+    warn(context, fmt::format("{}: could not check {}: the digest algorithm is unknown",
+                              catalog.path, join(unchecked, most_names_shown)));
+  }
+  check_shard_digests(context, shards);
 }
 
 }  // namespace zt

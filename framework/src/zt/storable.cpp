@@ -1,8 +1,5 @@
 // What a manifest can hold: names and digests (specification, sections 3.4, 3.5 and 7.1), and
 // values.
-#include "zt/storable.hpp"
-
-#include <algorithm>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -28,20 +25,6 @@ bool is_word_of(std::string_view letters, std::string_view word) {
 
 std::string shown(std::string_view text) {
   return printable(text.substr(0, shown_length)) + (text.size() > shown_length ? "..." : "");
-}
-
-// Empty for a good name.
-std::string_view name_fault(std::string_view name) {
-  if (name.empty()) {
-    return "is empty";
-  }
-  if (name.size() > max_name_length) {
-    return "is longer than 1024 bytes";
-  }
-  if (name.find('\0') != std::string_view::npos) {
-    return "contains NUL";
-  }
-  return is_utf8(name) ? "" : "is not UTF-8";
 }
 
 constexpr std::uint64_t max_alignment = 1U << 30;
@@ -116,9 +99,15 @@ void keep_if_not_nfc(std::vector<std::string>& names, std::string_view name) {
 }  // namespace
 
 void check_zt_name(std::string_view name, std::string_view what) {
-  if (const std::string_view fault = name_fault(name); !fault.empty()) {
-    reject("Name", "the {} '{}' {}, which .zt does not allow", what, shown(name), fault);
-  }
+  const auto refuse = [&](bool wrong, std::string_view fault) {
+    if (wrong) {
+      reject("Name", "the {} '{}' {}, which .zt does not allow", what, shown(name), fault);
+    }
+  };
+  refuse(name.empty(), "is empty");
+  refuse(name.size() > max_name_length, "is longer than 1024 bytes");
+  refuse(name.find('\0') != std::string_view::npos, "contains NUL");
+  refuse(!is_utf8(name), "is not UTF-8");
 }
 
 void check_attribute_keys(const Value& attributes) {

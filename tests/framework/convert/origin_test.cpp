@@ -1,6 +1,5 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "origin/fitting.hpp"
 #include "origin/record.hpp"
 #include "support/workbench.hpp"
 

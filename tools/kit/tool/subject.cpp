@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "bridge/services.hpp"
-#include "host/search.hpp"
+#include "host/module.hpp"
 #include "kit/tool/fenced.hpp"
 #include "kit/tool/report.hpp"
 #include "zt/sdk/checked.hpp"
