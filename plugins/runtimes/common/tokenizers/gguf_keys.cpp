@@ -126,7 +126,7 @@ void read_byte_level(const sdk::Job& job, const Value& attributes, Tokenizer& to
   }
   tokenizer.add_bos = pre->add_bos;
   tokenizer.merges = Texts(attributes[full_key("merges")], full_key("merges"));
-  check_merges(tokenizer);
+  check_merges(job, tokenizer);
 }
 
 // Like llama.cpp, it passes over an id that is out of range. A default counts only where the token

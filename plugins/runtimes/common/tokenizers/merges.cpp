@@ -52,20 +52,26 @@ void add_cuts(const Vocabulary& vocabulary, TokenId id, std::vector<Cut>& cuts) 
 
 }  // namespace
 
-void check_merges(const Tokenizer& tokenizer) {
-  std::string joined;
-  for (std::size_t rank = 0; rank < tokenizer.merges.size(); ++rank) {
-    merged_token(tokenizer.vocabulary, tokenizer.merges[rank], joined);
-  }
+std::vector<TokenId> check_merges(const sdk::Job& job, const Tokenizer& tokenizer) {
+  constexpr std::size_t batch = 16384;
+  std::vector<TokenId> made(tokenizer.merges.size());
+  job.parallel_for((made.size() + batch - 1) / batch, [&](std::size_t index) {
+    std::string joined;
+    const std::size_t end = std::min(made.size(), (index + 1) * batch);
+    for (std::size_t rank = index * batch; rank < end; ++rank) {
+      made[rank] = merged_token(tokenizer.vocabulary, tokenizer.merges[rank], joined);
+    }
+  });
+  return made;
 }
 
-void merges_to_scores(Tokenizer& tokenizer) {
-  const Texts merges = std::exchange(tokenizer.merges, {});
+void merges_to_scores(const sdk::Job& job, Tokenizer& tokenizer) {
+  const std::vector<TokenId> made = check_merges(job, tokenizer);
+  tokenizer.merges = Texts();
   const std::span<float> scores = tokenizer.vocabulary.scores();
-  std::ranges::fill(scores, -static_cast<float>(merges.size()));
-  std::string joined;
-  for (std::size_t rank = merges.size(); rank-- > 0;) {
-    scores[merged_token(tokenizer.vocabulary, merges[rank], joined)] = 0 - static_cast<float>(rank);
+  std::ranges::fill(scores, -static_cast<float>(made.size()));
+  for (std::size_t rank = made.size(); rank-- > 0;) {
+    scores[made[rank]] = 0 - static_cast<float>(rank);
   }
 }
 
@@ -93,13 +99,9 @@ Texts merges_from_scores(const sdk::Job& job, const Vocabulary& vocabulary) {
   });
 
   Texts merges;
-  const std::uint64_t most_bytes = job.limit(ZT_LIMIT_METADATA_BYTES);
   for (const Cut& cut : cuts) {
     const std::string_view text = vocabulary.text(cut.id);
-    merges.push(text.substr(0, cut.left_bytes), ' ', text.substr(cut.left_bytes));
-    if (merges.bytes() > most_bytes) {
-      job.check_limit(ZT_LIMIT_METADATA_BYTES, merges.bytes(), "the size of the merges");
-    }
+    add_merge(job, merges, text.substr(0, cut.left_bytes), ' ', text.substr(cut.left_bytes));
   }
   return merges;
 }

@@ -22,6 +22,7 @@ constexpr std::string_view upper = R"([\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}])";
 constexpr std::string_view lower = R"([\p{Ll}\p{Lm}\p{Lo}\p{M}])";
 constexpr std::string_view signs = R"( ?[^\s\p{L}\p{N}]+)";
 constexpr std::string_view spaces = R"(|\s*[\r\n]+|\s+(?!\S)|\s+)";
+constexpr std::string_view line_ends = R"([\r\n])";
 constexpr std::string_view deepseek_cjk = "[\u4E00-\u9FA5\u0800-\u4E00\uAC00-\uD7FF]+";
 constexpr std::string_view deepseek_letters =
     "[A-Za-z\u00B5\u00C0-\u00D6\u00D8-\u00F6\u00F8-\u01BA\u01BC-\u01BF\u01C4-\u0293\u0295-\u02AF"
@@ -51,11 +52,20 @@ Step o200k(std::string_view ending, std::string_view digits) {
                digits, "|", signs, R"([\r\n/]*)", spaces);
 }
 
+std::vector<Step> deepseek_llm(Step::Type digits) {
+  return {split(line_ends),
+          split(R"(\s?)", deepseek_letters),
+          split("\\s?[!-/:-~\uFF01-\uFF0F\uFF1A-\uFF5E\u2018-\u201F\u3000-\u3002]+"),
+          split(R"(\s+$)"),
+          split(deepseek_cjk),
+          {digits},
+          {Bytes}};
+}
+
 std::vector<PreTokenizer> make_table() {
   const Step bytes{Bytes};
   const Step words{WordBytes};
   const Step three_digits = split("[0-9][0-9][0-9]");
-  const Step line_ends = split(R"([\r\n])");
   const Step gpt4 = cl100k(R"(\p{N}{1,3})");
   const Step qwen = cl100k(R"(\p{N})");
   const Step gpt4o = o200k(sdk::concat(endings, "?"), R"(\p{N}{1,3})");
@@ -92,16 +102,11 @@ std::vector<PreTokenizer> make_table() {
         split(R"([!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|)",
               R"([^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*)", spaces),
         bytes}},
-      {"deepseek-llm",
-       {line_ends,
-        split(R"(\s?)", deepseek_letters),
-        split("\\s?[!-/:-~\uFF01-\uFF0F\uFF1A-\uFF5E\u2018-\u201F\u3000-\u3002]+"),
-        split(R"(\s+$)"),
-        split(deepseek_cjk),
-        {Digits},
-        bytes}},
+      // llama.cpp keeps runs of digits together, but no token of the published models has two.
+      {"deepseek-llm", deepseek_llm(DigitRuns)},
+      {"deepseek-llm", deepseek_llm(Digits)},
       {"deepseek-coder",
-       {line_ends,
+       {split(line_ends),
         split(R"(\s?\p{L}+)"),
         split(R"(\s?\p{P}+)"),
         split(deepseek_cjk),

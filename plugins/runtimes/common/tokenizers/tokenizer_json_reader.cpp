@@ -100,7 +100,7 @@ void read_byte_level(const Folder& folder, const Pipeline& pipeline, Tokenizer& 
     }
   }
   check_bpe_settings(folder, pipeline.model, tokenizer.pre);
-  check_merges(tokenizer);
+  check_merges(folder.job(), tokenizer);
 }
 
 bool marks_spaces(const Value& step) {
@@ -159,7 +159,7 @@ void read_sentencepiece(const Folder& folder, const Pipeline& pipeline, Tokenize
     folder.mismatch("llama.cpp's SentencePiece has ignore_merges fixed at false");
   }
   check_bpe_settings(folder, pipeline.model, tokenizer.pre);
-  merges_to_scores(tokenizer);
+  merges_to_scores(folder.job(), tokenizer);
 }
 
 bool removes_extra_spaces(const Value& step) {

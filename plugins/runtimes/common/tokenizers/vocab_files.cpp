@@ -80,11 +80,10 @@ std::optional<Tokenizer> read_vocab_and_merges(const Folder& folder) {
   in_file("merges.txt", [&] {
     for_each_line(*merges, [&](std::string_view line) {
       if (!line.empty() && !line.starts_with("#version")) {
-        tokenizer.merges.push(line);
+        add_merge(folder.job(), tokenizer.merges, line);
       }
     });
-    folder.job().check_limit(ZT_LIMIT_ARRAY_ITEMS, tokenizer.merges.size(), "the count of merges");
-    check_merges(tokenizer);
+    check_merges(folder.job(), tokenizer);
   });
   choose_pre_tokenizer(folder, tokenizer);
   add_tokens(folder, {}, Conflict::Rename, tokenizer);

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "merges.hpp"
 #include "rapidjson.hpp"
 
 namespace zt::tokenizers {
@@ -27,8 +28,10 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
   enum class List { None, Vocab, Merges };
 
   // `root` is the list that the whole text is, if any.
-  Handler(const std::string& text, std::size_t start, Tokenizer& tokenizer, List root)
-      : text_(text),
+  Handler(const sdk::Job& job, const std::string& text, std::size_t start, Tokenizer& tokenizer,
+          List root)
+      : job_(job),
+        text_(text),
         stream_(text.c_str() + start),
         start_(start),
         tokenizer_(tokenizer),
@@ -78,10 +81,10 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     }
     expect(list_ == List::Merges);
     if (!in_pair()) {
-      tokenizer_.merges.push(text);
+      add_merge(job_, tokenizer_.merges, text);
     } else if (first_.find(' ') == std::string::npos && text.find(' ') == std::string::npos) {
       // BPE sees no plain space, so a merge that has one never applies.
-      tokenizer_.merges.push(first_, ' ', text);
+      add_merge(job_, tokenizer_.merges, first_, ' ', text);
     }
     return true;
   }
@@ -145,6 +148,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     return true;
   }
 
+  sdk::Job job_;
   const std::string& text_;
   rapidjson::StringStream stream_;
   std::size_t start_;
@@ -167,9 +171,7 @@ sdk::Value parse(const sdk::Job& job, const std::string& text, Tokenizer& tokeni
                  Handler::List root) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   const std::size_t start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-  const std::string rest = Handler(text, start, tokenizer, root).parse();
-  job.check_limit(ZT_LIMIT_ARRAY_ITEMS, tokenizer.merges.size(), "the count of merges");
-  return job.parse_json(rest);
+  return job.parse_json(Handler(job, text, start, tokenizer, root).parse());
 }
 
 }  // namespace
