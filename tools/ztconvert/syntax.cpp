@@ -70,7 +70,7 @@ constexpr FlagSyntax flags[] = {
   {Common, "--json", "", "Print the result, or the error, as JSON on standard output."},
   {Common, "--quiet", "", "No progress bar, warnings or summary."},
   {Common, "--threads", "N", "How many threads to use. By default, one for each core."},
-  {Common, "--plugin", "FILE", "Load this .so or .textproto before all others.", repeats},
+  {Common, "--plugin", "FILE", "Load this plugin or descriptor before all others.", repeats},
   {Common, "--limit", "NAME=VALUE", "Change a limit on what an input may ask for.", repeats},
   {Common, "--allow-url", "PREFIX", "Let a checkpoint refer to URLs that start so.", repeats},
   {Common, "-i", "KEY=VALUE",

@@ -61,6 +61,11 @@ class ZT_API Plan {
   std::shared_ptr<Impl> impl_;
 };
 
+// transform(), for the runtime that this output is for, unless `transforms` names one. A model that
+// no runtime claims is for none. A lone weight file gets the files beside it that a runtime needs.
+ZT_API Source transform_for(const Source& source, Transforms transforms, std::string_view target,
+                            const ConvertOptions& options = {});
+
 // Plans, and publishes unless it is a dry run.
 ZT_API ConvertReport convert(const Source& source, std::string_view target,
                              const ConvertOptions& options = {});

@@ -11,7 +11,7 @@ namespace zt {
 struct PluginOptions {
   // Entry functions in the program itself, as in zt/abi/plugin.h. They come first.
   std::vector<const zt_plugin* (*)(const zt_host*)> linked{};
-  // .so or .textproto files. These and `linked` may override what is found later.
+  // .so, .textproto or .architecture files. These and `linked` may override what is found later.
   std::vector<std::string> files{};
   std::vector<std::string> folders{};
   // Then search ZT_PLUGIN_PATH, the user's data folder and the install folder.
@@ -27,7 +27,7 @@ class ZT_API Plugins {
   explicit Plugins(const PluginOptions& options);
 
   const Vocabulary& vocabulary() const;
-  // The map {plugins, rejected, searched} that `ztconvert plugins --json` prints.
+  // The map {plugins, architectures, rejected, searched} that `ztconvert plugins --json` prints.
   Value describe() const;
 
   struct Impl;

@@ -51,6 +51,9 @@ const Entry* find_entry(const Plugins& plugins, PluginKind kind, std::string_vie
 // For a name that the user gave.
 const Entry& require_entry(const Plugins& plugins, PluginKind kind, std::string_view name);
 
+// As zt_source_api.architecture_files.
+Value architecture_files(const Plugins& plugins);
+
 // Unsupported, with the folders that were searched and each rejected file with its reason.
 Error missing_plugin(const Plugins& plugins, std::string_view cause, std::string rule = {});
 

@@ -13,9 +13,11 @@
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
 #include "origin/record.hpp"
+#include "source/state.hpp"
 #include "store/local.hpp"
 #include "store/remote.hpp"
 #include "store/url.hpp"
+#include "transform/model_job.hpp"
 
 namespace zt {
 namespace {
@@ -43,6 +45,31 @@ const Entry& choose_format(const Source& source, std::string_view target, std::s
            join(map_to_vector(sinks, &Entry::name)));
   }
   return *home;
+}
+
+// Empty if such an output is for nobody.
+std::string runtime_for(const Plugins& plugins, const Entry& format, bool is_folder) {
+  for (const Entry& runtime : entries(plugins, PluginKind::Runtime)) {
+    const zt_outputs least = is_folder ? ZT_OUTPUTS_FOLDERS : ZT_OUTPUTS_ALL;
+    if (text_of(runtime.summary["format"]) == format.name &&
+        runtime.load<zt_runtime>().outputs >= least) {
+      return runtime.name;
+    }
+  }
+  return {};
+}
+
+// A lone file with the others of its folder, if a config among them says what the model is.
+std::optional<Source> with_side_files(const Source& source) {
+  Catalog catalog = source.catalog();
+  Options none;
+  const Input input = find_input(source.context(), catalog.path, none);
+  const auto roles = file_roles(source.context(), input.folder, "", input.folder->list(""));
+  if (!input.file || std::ranges::count(roles, ZT_ROLE_CONFIG) == 0) {
+    return std::nullopt;
+  }
+  collect_attachments(source.context(), input, {}, catalog);
+  return SourceState::derive(source, std::move(catalog));
 }
 
 void check_options(const SinkTraits& sink, const ConvertOptions& options) {
@@ -221,6 +248,24 @@ Plan::Plan(const Source& source, std::string_view target, const ConvertOptions& 
 const ConvertReport& Plan::report() const { return impl_->report; }
 
 std::string Plan::fingerprint() const { return impl_->fingerprint(); }
+
+Source transform_for(const Source& source, Transforms transforms, std::string_view target,
+                     const ConvertOptions& options) {
+  const bool is_folder = target.ends_with('/');
+  const auto sink = [&] { return &choose_format(source, target, options.format); };
+  std::string& name = transforms.runtime.name;
+  const bool is_named = !name.empty();
+  name = is_named ? name
+                  : runtime_for(source.context().plugins, *in_file(without_secrets(target), sink),
+                                is_folder);
+  if (name.empty() || name == "none" || is_claimed(source)) {
+    return transform(source, transforms);
+  }
+  const bool may_look = !is_folder && !scheme_of(source.catalog().path);
+  const auto whole = may_look ? or_nothing([&] { return with_side_files(source); }) : std::nullopt;
+  name = is_named || (whole && is_claimed(*whole)) ? name : "";
+  return transform(whole && !name.empty() ? *whole : source, transforms);
+}
 
 ConvertReport convert(const Source& source, std::string_view target,
                       const ConvertOptions& options) {

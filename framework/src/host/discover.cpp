@@ -60,7 +60,8 @@ std::string file_with_this_code() {
 
 bool looks_like_plugin(const std::string& name) {
   return !name.starts_with('.') &&
-         (name.ends_with(library_extension) || name.ends_with(text_extension));
+         (name.ends_with(library_extension) || name.ends_with(text_extension) ||
+          name.ends_with(architecture_extension));
 }
 
 // The libraries and descriptors directly in a folder, sorted; or `place` itself if it is a file.

@@ -66,10 +66,11 @@ zt_plugin_entry_function load_entry(const std::string& path) {
 }
 
 Module::Module(std::string path) : path_(std::move(path)) {
-  if (path_.ends_with(text_extension)) {
-    // Without code, the descriptor alone decides the kind.
-    const Value profile = Value::map({{"descriptor", read_text(path_)}});
-    summary_ = Value::map({{"layouts", Value::array({profile})}});
+  if (const bool is_profile = path_.ends_with(text_extension);
+      is_profile || path_.ends_with(architecture_extension)) {
+    // Without code, the descriptor alone decides a profile's kind.
+    const Value text = Value::map({{"descriptor", read_text(path_)}});
+    summary_ = is_profile ? Value::map({{"layouts", Value::array({text})}}) : text;
     plugin_ = zt_plugin{};
     return;
   }

@@ -10,6 +10,7 @@ namespace zt::host {
 
 inline constexpr std::string_view library_extension = ".so";
 inline constexpr std::string_view text_extension = ".textproto";
+inline constexpr std::string_view architecture_extension = ".architecture";
 // A library's summary file is named LIBRARY.json.
 inline constexpr std::string_view summary_extension = ".json";
 

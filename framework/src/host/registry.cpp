@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
+#include "bridge/services.hpp"
 #include "profiles/profile.hpp"
 
 namespace zt {
@@ -126,6 +127,10 @@ void PluginRegistry::admit(const std::shared_ptr<const Module>& module, bool cho
   append_profiles(profiles, of(PluginKind::Encoding), ProfileKind::Encoding,
                   &ProfileCode::encoding);
   members.push_back({module, add_profiles(vocabulary, profiles)});
+  if (const Value& text = module->summary()["descriptor"]; text.is_text()) {
+    architectures.emplace(chosen ? architectures.begin() : architectures.end(), module->path(),
+                          text);
+  }
   for (auto& [kind, held] : changed) {
     entries.at(kind) = std::move(held);
   }
@@ -143,11 +148,19 @@ const Vocabulary& Plugins::vocabulary() const { return host::registry_of(*this).
 Value Plugins::describe() const {
   const host::PluginRegistry& registry = host::registry_of(*this);
   std::vector<Value> plugins;
+  std::vector<Value> architectures;
+  const zt_job job{{.plugins = *this}, {}};
   auto rejected = registry.rejected;
   for (const auto& member : registry.members) {
     try {
       // A summary file cannot tell that a library which the plugin needs has gone.
-      member.module->load();
+      for (const zt_runtime* theirs : bridge::list_of(member.module->load().runtimes)) {
+        const auto slots = bridge::read_struct(theirs);
+        if (zt_value* list = nullptr; slots.architectures != nullptr) {
+          bridge::check(slots.architectures(slots.self, &job, &list));
+          std::ranges::copy(items_of(bridge::take(list)), std::back_inserter(architectures));
+        }
+      }
       plugins.push_back(host::describe(member, registry.vocabulary));
     } catch (const Error& error) {
       rejected.push_back({member.module->path(), error.cause()});
@@ -158,8 +171,13 @@ Value Plugins::describe() const {
   };
   return Value::map(
       {{"plugins", Value::array(std::move(plugins))},
+       {"architectures", Value::array(std::move(architectures))},
        {"rejected", map_to_array(rejected, explain)},
        {"searched", Value::array({registry.searched.begin(), registry.searched.end()})}});
+}
+
+Value architecture_files(const Plugins& plugins) {
+  return Value::map(host::registry_of(plugins).architectures);
 }
 
 const Entry& own_format() {

@@ -27,6 +27,7 @@ struct PluginRegistry {
   std::vector<Rejection> rejected;
   std::vector<std::string> searched;
   std::array<std::vector<Entry>, first_profile_kind> entries;
+  std::vector<Value::Entry> architectures;  // as zt_source_api.architecture_files
   Vocabulary vocabulary;
 };
 

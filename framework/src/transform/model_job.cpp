@@ -138,6 +138,15 @@ std::vector<Value> query_runtimes(const Source& source,
   return items;
 }
 
+bool is_claimed(const Source& source, std::string_view name) {
+  bool claimed = false;
+  ask_runtimes(source, &zt_runtime::claims, [&](const zt_runtime& runtime, const ModelJob& job) {
+    const bool asked = !claimed && (name.empty() || name == runtime.name);
+    bridge::check(asked ? runtime.claims(runtime.self, &job, job.input(), &claimed) : nullptr);
+  });
+  return claimed;
+}
+
 void check_change(const Source& source, bool merges, bool retypes) {
   const zt_change change = {sizeof(zt_change), merges, retypes, {}, {}};
   ask_runtimes(source, &zt_runtime::check_change,

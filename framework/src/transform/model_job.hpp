@@ -42,6 +42,7 @@ class ModelJob : public zt_job, public std::enable_shared_from_this<ModelJob> {
   // The answer of a slot that gives a value; null if there is no such slot.
   Value query(zt_error* (*slot)(void*, const zt_job*, const zt_source*, zt_value**),
               void* self) const;
+
   // The input, as `call` edits it.
   Source edit(const std::function<zt_error*(zt_edit*)>& call) const;
 
@@ -64,6 +65,8 @@ void ask_runtimes(const Source& source, Slot zt_runtime::* slot, const Ask& ask)
 // The items of the arrays that they give.
 std::vector<Value> query_runtimes(const Source& source,
                                   decltype(zt_runtime::experts) zt_runtime::* slot);
+// Whether the model is that runtime's own; without a name, any runtime's.
+bool is_claimed(const Source& source, std::string_view runtime = {});
 // As zt_runtime.check_change.
 void check_change(const Source& source, bool merges, bool retypes);
 

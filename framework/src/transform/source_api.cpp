@@ -157,11 +157,15 @@ void compute_tensor(const zt_job* job, const zt_computation* computation, zt_ten
                                   tensor.name, [&] { return computed(context, code, tensor); })));
 }
 
+zt_value* list_descriptors(const zt_job* job) {
+  return give(architecture_files(job->context.plugins));
+}
+
 }  // namespace
 
 const zt_source_api source_api = {
     sizeof(zt_source_api), guarded<open_source>,    describe_source, tensor_at,
     find_tensor,           find_attachment,         describe_tensor, guarded<read_values>,
-    guarded<view_spans>,   guarded<compute_tensor>, release_handle};
+    guarded<view_spans>,   guarded<compute_tensor>, release_handle,  list_descriptors};
 
 }  // namespace zt::bridge

@@ -29,6 +29,7 @@ Step settings_step(const Limits& limits, std::span<const Setting> set,
 
 // What the steps that change types tell the one after them.
 struct TypeChange {
+  std::optional<Source> prepared{};  // for the runtime, before any edit
   std::optional<Source> before{};
   std::string float_type{};
   std::string recipe{};

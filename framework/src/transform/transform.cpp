@@ -25,22 +25,41 @@ Step plugin_step(const Entry& plugin, const Options& options, zt_step Slots::* s
   };
 }
 
-Step prepare_step(const Entry& runtime, const Options& options) {
+// A converted model begins anew in the runtime's format, without the unknown files beside it.
+Catalog convert_for(const Entry& runtime, const Options& options, const Source& source) try {
+  if (runtime.load<zt_runtime>().prepare == nullptr) {
+    fail(ErrorKind::Unsupported, "it is no model of {}, and that runtime converts none",
+         runtime.name);
+  }
+  Catalog catalog = plugin_step(runtime, options, &zt_runtime::prepare)(source).catalog();
+  catalog.origin = Value::map({{"format", runtime.summary["format"]}});
+
+  for (OtherFile& file : catalog.other_files) {
+    file.kind = file.kind == OtherFile::Kind::Unknown ? OtherFile::Kind::LeftBehind : file.kind;
+  }
+  return catalog;
+} catch (const Error& error) {
+  throw error.kind() == ErrorKind::Cancelled ? error : error.with_remedy("for", "none");
+}
+
+Step prepare_step(const Entry& runtime, const Options& options, TypeChange& change) {
   return [&](const Source& source) {
-    const auto slots = runtime.load<zt_runtime>();
-    const auto job = std::make_shared<ModelJob>(source, runtime, options);
-    bool claimed = false;
-    bridge::check(slots.claims != nullptr
-                      ? slots.claims(slots.self, job.get(), job->input(), &claimed)
-                      : nullptr);
-    if (!claimed && slots.prepare == nullptr) {
-      fail({"for", "none"}, ErrorKind::Unsupported,
-           "it is no model of {}, and that runtime converts none", runtime.name);
-    }
-    const Step mark = editing(
-        [&](const Source& /*source*/, Catalog& catalog) { catalog.runtime = runtime.name; });
-    return mark(claimed ? source : plugin_step(runtime, options, &zt_runtime::prepare)(source));
+    const bool claimed = is_claimed(source, runtime.name);
+    Catalog catalog = claimed ? source.catalog() : convert_for(runtime, options, source);
+    catalog.runtime = runtime.name;
+    return change.prepared.emplace(SourceState::derive(source, std::move(catalog)));
   };
+}
+
+// Runs `set`, and lets the runtimes move the keys that are theirs.
+Source update_keys(const Step& set, const Source& before) {
+  Source source = set(before);
+  ask_runtimes(source, &zt_runtime::update_keys, [&](const zt_runtime& runtime, ModelJob& job) {
+    source = job.edit([&](zt_edit* edit) {
+      return runtime.update_keys(runtime.self, &job, job.lend(before), job.input(), edit);
+    });
+  });
+  return source;
 }
 
 void add_type_steps(std::vector<Step>& steps, const Context& context, const Transforms& asked,
@@ -77,7 +96,7 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
     });
   }
   if (runtime != nullptr) {
-    steps.push_back(prepare_step(*runtime, asked.runtime.options));
+    steps.push_back(prepare_step(*runtime, asked.runtime.options, change));
   }
   if (!asked.include.empty() || !asked.exclude.empty()) {
     steps.push_back(select_step(asked.include, asked.exclude));
@@ -92,7 +111,19 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
     steps.push_back(plugin_step(*runtime, asked.runtime.options, &zt_runtime::finish));
   }
   if (!asked.set.empty() || !asked.unset.empty()) {
-    steps.push_back(settings_step(context.limits, asked.set, asked.unset));
+    const Step set = settings_step(context.limits, asked.set, asked.unset);
+    steps.push_back(asked.runtime.name == "none" ? set : std::bind_front(update_keys, set));
+  }
+  if (runtime != nullptr) {
+    steps.emplace_back([&, runtime](const Source& source) {
+      const auto slots = runtime->load<zt_runtime>();
+      const auto job = std::make_shared<ModelJob>(source, *runtime, asked.runtime.options);
+      const zt_source* before = job->lend(*change.prepared);
+      bridge::check(slots.check_edit != nullptr
+                        ? slots.check_edit(slots.self, job.get(), before, job->input())
+                        : nullptr);
+      return source;
+    });
   }
   return steps;
 }

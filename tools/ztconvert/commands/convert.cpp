@@ -107,7 +107,8 @@ Status run_convert(const Request& request) {
       }
     }
   }
-  const Source source = transform(Source::merge(inputs), request.transforms);
+  const Source source = transform_for(Source::merge(inputs), request.transforms,
+                                      request.operands.back(), request.writing);
   inputs.clear();
   return write_output(request, source);
 }

@@ -87,6 +87,14 @@ Status list_plugins(const Request& request) {
   for (const Value& plugin : items_of(found["plugins"])) {
     text += plugin_lines(plugin) + '\n';
   }
+  std::string types;
+  for (const Value& family : items_of(found["architectures"])) {
+    types += ' ' + (family["error"].is_text()
+                        ? fmt::format("none, because of {}: {}", shown(family["path"]),
+                                      shown(family["error"]))
+                        : joined(family["model_types"], " "));
+  }
+  text += types.empty() ? "" : "Families:" + types + "\n\n";
   for (const Value& rejected : items_of(found["rejected"])) {
     text += fmt::format("Rejected {}: {}\n", shown(rejected["path"]), shown(rejected["reason"]));
   }

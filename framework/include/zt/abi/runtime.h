@@ -71,7 +71,8 @@ typedef struct zt_runtime {
   /* Moves into side files the attributes that the user set and that belong there. */
   zt_error* (*update_keys)(void* self, const zt_job* job, const zt_source* before,
                            const zt_source* after, zt_edit* edit);
-  /* Gives the array [{name, model_types, architecture, path}] of the families that it converts. */
+  /* Gives the array [{name, model_types, architecture, path}] of the families that it converts;
+   * or [{path, error}] for a file that keeps it from converting any. */
   zt_error* (*architectures)(void* self, const zt_job* job, zt_value** out);
 
   /* The last call to the runtime that the output is for. Refuses what the edits since `prepare`

@@ -102,10 +102,7 @@ class Source {
 };
 
 inline Value architecture_files(const Job& job) {
-  const zt_source_api* api = host().source;
-  return ZT_HAS(zt_source_api, api, architecture_files)
-             ? Value::adopt(api->architecture_files(job.get()))
-             : Value();
+  return Value::adopt(host().source->architecture_files(job.get()));
 }
 
 struct Span {

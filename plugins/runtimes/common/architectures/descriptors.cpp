@@ -118,7 +118,7 @@ Descriptor Descriptors::complete(const Descriptor& descriptor) const {
   return result;
 }
 
-sdk::Value list_architectures(const sdk::Job& job) {
+sdk::Value list_architectures(const sdk::Job& job) try {
   const Descriptors descriptors(job);
   std::vector<sdk::Value> items;
   for (const auto& [name, path, family] : descriptors.all()) {
@@ -132,6 +132,9 @@ sdk::Value list_architectures(const sdk::Job& job) {
     }
   }
   return sdk::Value::array(items);
+} catch (const sdk::Error& error) {
+  return sdk::Value::array({sdk::Value::map(
+      {{"path", sdk::Value::text(error.path)}, {"error", sdk::Value::text(error.cause)}})});
 }
 
 }  // namespace zt::architectures
