@@ -95,7 +95,8 @@ TEST_CASE("shards hold the same model, where a format has them") {
     try {
       root = format.store(source, "m", {.max_shard_size = 100});
     } catch (const Error& error) {
-      CHECK(error.what() == mentions("max_shard_size"));
+      CHECK(error.what() == mentions("no use for a shard size"));
+      CHECK(remedies_of(error) == "to zt");
       return;
     }
     const Source back = Source::open(root);

@@ -28,7 +28,7 @@ TEST_CASE("GGUF's keys are those of the model's architecture, and come before a 
                                    {"phi.attention.layer_norm_epsilon", Value::real(0.25)}});
   CHECK(to_json(hyperparameters(Source(catalog))) ==
         R"({"architecture":"phi","n_layers":2,"n_heads":4,"n_kv_heads":[0,2],)"
-        R"("embedding_length":64,"vocab_size":3,"norm_epsilon":0.25})");
+        R"("vocab_size":3,"norm_epsilon":0.25,"embedding_length":64})");
 }
 
 TEST_CASE("GPT-2's older names are read, and a null is no value") {

@@ -125,7 +125,7 @@ TEST_CASE("a bad plugin is rejected with its reason, and stops nothing") {
       {scratch.path("pipe.so"), "FIFO"},
       {copy_plugin(scratch, "plain.so", "plain.so"), "does not export zt_plugin_entry"},
       {copy_plugin(scratch, "unresolved.so", "unresolved.so"),
-       "it cannot be loaded: undefined symbol: function_of_a_missing_library"},
+       "undefined symbol: function_of_a_missing_library"},
       {broken_plugin(scratch, "declines"), "declined"},
       {broken_plugin(scratch, "entry_throws"), "exception"},
       {broken_plugin(scratch, "newer_major"), "major version 2"},
@@ -237,9 +237,10 @@ TEST_CASE("the listing gives what each plugin offers, with its options") {
   CHECK(acme["name"] == "acme");
   CHECK(acme["version"] == "2.1");
   CHECK(acme["path"] == test_plugin("acme.so"));
-  CHECK(to_json(acme["profiles"].item(1)) ==
-        R"({"id":"acme.tiled/1","kind":"layout","options":[{"name":"peak","type":"integer",)"
-        R"("default":"127","help":"the code of the largest magnitude","choices":[]}]})");
+  CHECK(
+      to_json(acme["profiles"].item(1)) ==
+      R"({"id":"acme.tiled/1","kind":"layout","options":[{"name":"peak","type":"integer",)"
+      R"("default":"127","help":"the code of the largest magnitude","choices":[],"repeats":false}]})");
   CHECK(plugins.describe()["plugins"].item(1)["name"] == "example.pairs/1");
 }
 

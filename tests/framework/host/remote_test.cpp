@@ -1,11 +1,11 @@
 // The host's side of a store, over one that keeps its objects in memory.
-#include "store/remote.hpp"
 
 #include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "base/text.hpp"
+#include "convert/input.hpp"
 #include "store/read_ahead.hpp"
 #include "support/testing.hpp"
 #include "zt/sdk/plugin.hpp"
@@ -100,11 +100,10 @@ const zt_plugin* cloud_entry(const zt_host* host) {
   return sdk::enter<describe_cloud>(host, "cloud", "1");
 }
 
-RemotePlace fresh_place(std::string_view url = "mem://b/") {
+ResolvedPath fresh_path(std::string_view url = "mem://b/") {
   cloud = {};
   const Context context{.plugins = Plugins({.linked = {cloud_entry}, .search = false})};
-  Options options;
-  return open_remote(context, url, options);
+  return resolve_path(context, url, {}, false);
 }
 
 const std::string& large() {
@@ -120,7 +119,7 @@ const std::string& large() {
 }
 
 std::shared_ptr<const Store> open_large() {
-  const auto folder = fresh_place().folder;
+  const auto folder = fresh_path().folder;
   cloud.objects["mem://b/f"] = large();
   return folder->open("f");
 }
@@ -130,7 +129,7 @@ bool reads_rightly(const Location& at) {
 }
 
 TEST_CASE("a URL reaches the store whole and encoded, and is shown without its secrets") {
-  const auto [folder, name] = fresh_place("MEM://me:word@b/a b/c+%2B.zt?sig=x/y#part");
+  const auto [folder, name] = fresh_path("MEM://me:word@b/a b/c+%2B.zt?sig=x/y#part");
   cloud.objects = {{"mem://me:word@b/a%20b/c+%2B.zt?sig=x/y#part", "named"},
                    {"mem://me:word@b/a%20b/50%25?sig=x/y#part", "sibling"}};
   CHECK(name == "c++.zt");
@@ -140,7 +139,7 @@ TEST_CASE("a URL reaches the store whole and encoded, and is shown without its s
 }
 
 TEST_CASE("a listing is sorted, and has no name that leads elsewhere") {
-  CHECK(fresh_place().folder->list("") == std::vector<std::string>{"a/", "b"});
+  CHECK(fresh_path().folder->list("") == std::vector<std::string>{"a/", "b"});
 }
 
 TEST_CASE("small reads in a row become few requests, and a header causes no reading ahead") {
@@ -210,7 +209,7 @@ TEST_CASE("a failed read names the file, and is not remembered") {
 }
 
 TEST_CASE("files are written in turns, gaps are zeros, and the root is published last") {
-  const auto staging = fresh_place().folder->stage({});
+  const auto staging = fresh_path().folder->stage({});
   const std::string bytes = noise(25'000);
   OutputFile& root = staging->create("root", 0);
   OutputFile& padded = staging->create("padded", 40'000);
@@ -230,7 +229,7 @@ TEST_CASE("files are written in turns, gaps are zeros, and the root is published
 }
 
 TEST_CASE("a set whose root cannot be published leaves nothing") {
-  auto staging = fresh_place().folder->stage({});
+  auto staging = fresh_path().folder->stage({});
   staging->create("root", 5);
   staging->create("shard", 30'000);
   cloud.refused = "mem://b/root";

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "kit/tool/self_test.hpp"
+#include "kit/tool/self_test/known_answers.hpp"
 #include "profiles/descriptor.hpp"
 #include "support/testing.hpp"
 
@@ -40,7 +41,7 @@ TEST_CASE("every entry is embedded, is named for its id, and has a summary and a
           std::string(described["kind"].as_text().value_or("")) + "s");
     CHECK(descriptor.summary != "");
     // A complex number has no real value to know.
-    CHECK(descriptor.vectors.empty() == descriptor.id.starts_with("complex"));
+    CHECK(known_answers(descriptor).empty() == descriptor.id.starts_with("complex"));
     ++entries;
   }
   CHECK(entries == vocabulary.ids().size());

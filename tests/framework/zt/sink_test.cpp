@@ -28,16 +28,16 @@ TEST_CASE("the sink writes the canonical bytes") {
   };
   const std::string u8 = ", 'parts': {'data': {'dtype': 'u8'";
   const Image expected{
-      cbor_of(quoted("{'objects': {'aa': " + object("'shape': [4]" + u8, page, "duplicate") +
+      cbor_of(quoted("{'objects': {'aa': " + object("'shape': [4]" + u8, page, "same") +
                      ", 'b': " + object("'shape': [0]" + u8, 2 * page, "") +
                      ", 'c': " + object("'shape': [2]" + u8, 2 * page, "xy") + ", 'd': " +
-                     object("'shape': [], 'parts': {'data': {'dtype': 'f32'", page, "duplicate") +
+                     object("'shape': [], 'parts': {'data': {'dtype': 'f32'", page, "same") +
                      ", 'e': " + object("'shape': [0]" + u8, 2 * page, "") + "}}")),
       3 * page,
-      {{page, "duplicate"}, {2 * page, "xy"}}};
-  Model model{.tensors = {bytes_tensor("e", ""), dense("d", {}, DType::F32, "duplicate"),
+      {{page, "same"}, {2 * page, "xy"}}};
+  Model model{.tensors = {bytes_tensor("e", ""), dense("d", {}, DType::F32, "same"),
                           bytes_tensor("c", "xy"), bytes_tensor("b", ""),
-                          bytes_tensor("aa", "duplicate")}};
+                          bytes_tensor("aa", "same")}};
   model.tensors[0].attributes = Value::map();
   MemorySink sink;
   CHECK((sink.run(model) == expected.bytes()));
