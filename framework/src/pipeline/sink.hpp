@@ -48,6 +48,10 @@ struct Placement {
   std::string* digest = nullptr;  // gets the part's xxh3
 };
 
+// Writes each part at its place. The placements of one file are in the order of their offsets. With
+// `shared`, a part that several placements have is read once for all.
+void copy_parts(const Context& context, std::span<const Placement> placements, bool shared);
+
 // For each of a plan's files, null unless it is to be written now. None for a repository.
 using OutputFiles = std::span<OutputFile* const>;
 
