@@ -1,32 +1,11 @@
 #include "zt/stream.hpp"
 
-#include <algorithm>
-
 #include "analysis/compare.hpp"
-#include "base/context.hpp"
-#include "base/fail.hpp"
-#include "base/part.hpp"
 #include "compute/derived.hpp"
-#include "compute/values.hpp"
 #include "pipeline/pass.hpp"
-#include "pipeline/stream.hpp"
 #include "source/state.hpp"
 
 namespace zt {
-namespace {
-
-// Bytes without a digest have nothing to check that decoding them will not.
-void check_digests(const Context& context, const TensorInfo& tensor) {
-  std::vector<StreamItem> items;
-  for (const PartInfo& part : tensor.parts) {
-    if (!part.digest.empty() || !tensor.inputs.empty()) {
-      items.push_back({&tensor, &part});
-    }
-  }
-  stream(context, items, {.task = "verifying"});
-}
-
-}  // namespace
 
 void stream_bytes(const Source& source, std::string_view tensor, std::string_view part,
                   const std::function<void(ByteSpan)>& consume) {
@@ -58,16 +37,25 @@ void stream_values(const Source& source, std::string_view tensor,
       narrows ? cast(context, SourceState::share(source, stored), choose_float_type(context, "f32"))
               : stored;
   const auto values = in_file(source.catalog().path, [&] { return open_values(context, info); });
-  check_digests(context, info);
-  const ValueSlabs slabs(info);
-  const std::uint64_t held = reading_bytes(info) + (ValueSlabs::slab * sizeof(float));
+  // Bytes without a digest have nothing to check that decoding them will not.
+  std::vector<StreamItem> items;
+  for (const PartInfo& part : info.parts) {
+    if (!part.digest.empty() || !info.inputs.empty()) {
+      items.push_back({&info, &part});
+    }
+  }
+  stream(context, items, {.task = "verifying"});
+
+  const std::uint64_t slabs = ceil_div(elements_of(info), slab_length);
+  const std::uint64_t held = reading_bytes(info) + (slab_length * sizeof(float));
   std::vector<std::vector<float>> window(reads_in_order(info) ? 1
                                                               : affordable_workers(context, held));
-  for (std::uint64_t first = 0; first < slabs.count(); first += window.size()) {
-    const std::size_t count = std::min<std::uint64_t>(window.size(), slabs.count() - first);
+  for (std::uint64_t first = 0; first < slabs; first += window.size()) {
+    const std::size_t count = std::min<std::uint64_t>(window.size(), slabs - first);
     parallel_for(context, count, [&](std::size_t i) {
-      window[i].resize(slabs.size(first + i));
-      values->read(ValueSlabs::first(first + i), window[i]);
+      const std::uint64_t start = (first + i) * slab_length;
+      window[i].resize(std::min(slab_length, elements_of(info) - start));
+      values->read(start, window[i]);
     });
     for (std::size_t i = 0; i < count; ++i) {
       consume(window[i]);

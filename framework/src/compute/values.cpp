@@ -1,47 +1,79 @@
 #include "compute/values.hpp"
 
+#include <array>
+#include <cmath>
 #include <numeric>
 
-#include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "bridge/marshal.hpp"
+#include "compute/float_kernels.hpp"
 #include "compute/scratch.hpp"
 #include "profiles/rules.hpp"
 
 namespace zt {
 namespace {
 
-// Reads values that are stored in blocks: the fewest elements that can be decoded alone.
-class BlockValues : public ValueReader {
- public:
-  BlockValues(const TensorInfo& tensor, std::uint64_t block, std::uint64_t count)
-      : ValueReader(tensor), block_(block), count_(count) {}
+template <class Number>
+void load(const std::byte* bytes, std::size_t count, float* values) {
+  const auto* numbers = reinterpret_cast<const Number*>(bytes);
+  std::transform(numbers, numbers + count, values,
+                 [](Number number) { return static_cast<float>(number); });
+}
 
-  void read(std::uint64_t first, std::span<float> out) const final {
-    if (!within(first, out.size(), count_)) {
-      fail(ErrorKind::InvalidInput, "{} elements from {} are past the end of its {}", out.size(),
-           first, count_);
-    }
-    in_tensor(tensor().name, [&] {
-      cut_into_blocks(Grid{count_, block_, batch_length}, first, out,
-                      [&](std::uint64_t at, std::span<float> whole) { decode(at, whole); });
-    });
-  }
+template <class Number>
+void store(const float* values, std::size_t count, std::byte* bytes) {
+  std::copy_n(values, count, reinterpret_cast<Number*>(bytes));
+}
 
- private:
-  // `first` starts a block, and `out` ends with one or with the tensor.
-  virtual void decode(std::uint64_t first, std::span<float> out) const = 0;
+template <auto Kernel>
+void load_half(const std::byte* bytes, std::size_t count, float* values) {
+  (float_kernels().*Kernel)(reinterpret_cast<const std::uint16_t*>(bytes), count, values);
+}
 
-  std::uint64_t block_;
-  std::uint64_t count_;
+template <auto Kernel>
+void store_half(const float* values, std::size_t count, std::byte* bytes) {
+  (float_kernels().*Kernel)(values, count, reinterpret_cast<std::uint16_t*>(bytes));
+}
+
+struct Conversions {
+  void (*to_f32)(const std::byte*, std::size_t, float*);
+  void (*from_f32)(const float*, std::size_t, std::byte*) = nullptr;
 };
 
-class Elements final : public BlockValues {
+// Indexed by DType.
+constexpr std::array<Conversions, 12> conversions = {{
+    {load<std::uint8_t>},
+    {load<std::uint16_t>},
+    {load<std::uint32_t>},
+    {load<std::uint64_t>},
+    {load<std::int8_t>},
+    {load<std::int16_t>},
+    {load<std::int32_t>},
+    {load<std::int64_t>},
+    {load_half<&FloatKernels::f16_to_f32>, store_half<&FloatKernels::f32_to_f16>},
+    {load_half<&FloatKernels::bf16_to_f32>, store_half<&FloatKernels::f32_to_bf16>},
+    {load<float>, store<float>},
+    {load<double>, store<double>},
+}};
+
+void bind_code(ElementType& element, const Profile& profile) {
+  if (const auto* slots = profile.with(&ProfileCode::type, &zt_logical_type::to_f32)) {
+    element.to_f32 = [code = *slots](const std::byte* bytes, std::size_t count, float* values) {
+      bridge::check(code.to_f32(code.self, bytes, count, values));
+    };
+  }
+  if (const auto* slots = profile.with(&ProfileCode::type, &zt_logical_type::from_f32)) {
+    element.from_f32 = [code = *slots](const float* values, std::size_t count, std::byte* bytes) {
+      bridge::check(code.from_f32(code.self, values, count, bytes));
+    };
+  }
+}
+
+class Elements final : public ValueReader {
  public:
   Elements(const Vocabulary& vocabulary, const TensorInfo& tensor, const PartInfo& part,
            ElementType type, std::uint64_t count)
-      : BlockValues(tensor, std::lcm(type.bits, 8 * width(type.dtype)) / type.bits, count),
+      : ValueReader(tensor, std::lcm(type.bits, 8 * width(type.dtype)) / type.bits, count),
         part_(part),
         type_(std::move(type)),
         rule_(value_rule(vocabulary, tensor, part)) {}
@@ -67,12 +99,11 @@ class Elements final : public BlockValues {
 };
 
 // A layout's code may rely on its data rules, so they are applied before the first value is.
-class Dequantized final : public BlockValues {
+class Dequantized final : public ValueReader {
  public:
   Dequantized(const Vocabulary& vocabulary, const TensorInfo& tensor, const LayoutSpec& layout,
               const zt_layout& code, bool by_blocks)
-      : BlockValues(tensor, by_blocks ? layout.block_elements : 1,
-                    element_count(tensor.shape).value_or(0)),
+      : ValueReader(tensor, by_blocks ? layout.block_elements : 1, elements_of(tensor)),
         vocabulary_(vocabulary),
         layout_(layout),
         code_(code),
@@ -86,7 +117,7 @@ class Dequantized final : public BlockValues {
     });
     if (by_blocks_) {
       decode_blocks(first / layout_.block_elements, out);
-    } else if (exported_) {
+    } else {
       bridge::check(code_.dequantize(code_.self, exported_->get(), first, out.size(), out.data()));
     }
   }
@@ -142,18 +173,50 @@ std::unique_ptr<ValueReader> open_dequantized(const Vocabulary& vocabulary,
 
 }  // namespace
 
-bool reads_in_order(const TensorInfo& tensor) {
-  return std::ranges::any_of(
-      tensor.parts, [](const PartInfo& part) { return part.reader && part.reader->sequential(); });
+ElementType element_type(const Vocabulary& vocabulary, DType dtype, std::string_view type) {
+  ElementType element{
+      .dtype = dtype, .dtype_name = std::string(to_string(dtype)), .type = std::string(type)};
+  if (type.empty()) {
+    const Conversions& plain = conversions.at(static_cast<std::size_t>(dtype));
+    element.bits = 8 * width(dtype);
+    element.floating = plain.from_f32 != nullptr;
+    element.to_f32 = plain.to_f32;
+    element.from_f32 = plain.from_f32;
+    return element;
+  }
+  const Profile& profile = require_profile(vocabulary, ProfileKind::Type, type);
+  bind_code(element, profile);
+  element.bits = profile.type().bits;
+  element.floating = element.to_f32 && !profile.type().integral;
+  return element;
 }
 
-void finish_reading(const TensorInfo& tensor) {
-  for (const PartInfo& part : tensor.parts) {
-    if (part.reader) {
-      part.reader->finish();
-    }
-  }
+void f64_to_f32_odd(const std::byte* doubles, std::size_t count, float* values) {
+  const auto* numbers = reinterpret_cast<const double*>(doubles);
+  std::transform(numbers, numbers + count, values, [](double number) {
+    const auto nearest = static_cast<float>(number);
+    const std::uint32_t above = std::abs(nearest) > std::abs(number) ? 1 : 0;
+    const std::uint32_t below = std::abs(nearest) < std::abs(number) ? 1 : 0;
+    return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - above) | above | below);
+  });
 }
+
+void ValueReader::read(std::uint64_t first, std::span<float> out) const {
+  if (!within(first, out.size(), count_)) {
+    fail(ErrorKind::InvalidInput, "{} elements from {} are past the end of its {}", out.size(),
+         first, count_);
+  }
+  in_tensor(tensor_.name, [&] {
+    cut_into_blocks(Grid{count_, block_, batch_length}, first, out,
+                    [&](std::uint64_t at, std::span<float> whole) { decode(at, whole); });
+  });
+}
+
+bool reads_in_order(const TensorInfo& tensor) {
+  return std::ranges::any_of(tensor.parts, is_sequential);
+}
+
+void finish_reading(const TensorInfo& tensor) { std::ranges::for_each(tensor.parts, finish_part); }
 
 std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorInfo& tensor,
                                            const PartInfo& part, ElementType type) {
@@ -162,7 +225,7 @@ std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorI
     fail(ErrorKind::Unsupported, "the type {} has no conversion to real numbers", type.name());
   }
   const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
-  const Checked count = value_count(tensor, *find_spec(layout.layout(), part.name));
+  const Checked count = value_count(tensor, *find_named(layout.layout().parts, part.name));
   return std::make_unique<Elements>(vocabulary, tensor, part, std::move(type), count.value_or(0));
 }
 

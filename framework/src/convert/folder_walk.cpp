@@ -1,13 +1,9 @@
-#include <algorithm>
 #include <filesystem>
 #include <unordered_set>
 
 #include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "base/text.hpp"
 #include "convert/input.hpp"
-#include "convert/model_folder.hpp"
 #include "store/local.hpp"
 #include "store/url.hpp"
 #include "zt/format.hpp"

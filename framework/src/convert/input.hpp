@@ -1,5 +1,8 @@
-// What the user named, as a folder and perhaps a file in it; and telling its format.
+// What the user named, as a folder and perhaps a file in it: its format, and which of the other
+// files in a model's folder travel with it. docs/folders.md has the rules for those.
 #pragma once
+
+#include <map>
 
 #include "bridge/registry.hpp"
 #include "bridge/services.hpp"
@@ -29,8 +32,6 @@ Input lone_input(std::shared_ptr<const Store> file);
 // One use of a provider on an input: the job, with the handles that live as long as it does.
 struct ProviderCall {
   ProviderCall(const Context& context, const Entry& provider, Input named, const Options& options);
-  ProviderCall(const ProviderCall&) = delete;
-  ProviderCall& operator=(const ProviderCall&) = delete;
 
   Input source;
   zt_provider slots;
@@ -39,6 +40,13 @@ struct ProviderCall {
   zt_folder folder;
   std::optional<zt_file> file;
   zt_input input = bridge::sized<zt_input>();
+
+ private:
+  // For the URLs that a checkpoint names. Many chunks lie in few files, so each is opened once.
+  std::shared_ptr<const Store> open_url(std::string_view url);
+
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Store>> opened_;
 };
 
 // The provider of `format`, or of the content if that is empty.
@@ -47,10 +55,47 @@ const Entry& choose_provider(const Context& context, const Input& input, std::st
 // Whether the folder is a repository of a format that we commit to.
 bool is_repository(const Context& context, const std::string& folder, const Options& store_options);
 
-// The root among a folder's .zt files.
 std::string choose_zt_root(const Folder& folder);
 
 // What a file is when it is plainly no checkpoint, and how to get the real one.
 std::optional<std::string> describe_non_checkpoint(const Store& file);
+
+inline bool is_models(zt_file_role role) {
+  return role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED || role == ZT_ROLE_OWN;
+}
+
+inline bool is_weights(zt_file_role role) {
+  return role == ZT_ROLE_WEIGHTS || role == ZT_ROLE_COPY;
+}
+
+// As zt_runtime.classify_files, of all runtimes, and then by the formats' extensions.
+std::vector<zt_file_role> file_roles(const Context& context,
+                                     const std::shared_ptr<const Folder>& folder,
+                                     std::string_view root, std::span<const std::string> names);
+
+struct FolderEntry {
+  std::string name{};  // a relative path; it ends in '/' for a folder that was not entered
+  zt_file_role role = ZT_ROLE_UNKNOWN;
+  std::shared_ptr<const Store> file{};  // null if it cannot be read
+  std::string remark{};                 // why not, or why the name does not give the role
+};
+
+// Sorted, and without the checkpoint's own files. A folder that stays behind is entered only if
+// one of `globs` leads into it. Unsupported where the folder cannot be listed.
+std::vector<FolderEntry> walk_model_folder(const Context& context, const Input& input,
+                                           const Catalog& catalog,
+                                           std::span<const std::string> globs);
+
+// Adds each file of the input's folder that is not the checkpoint's own to the catalog: as an
+// attachment if it is the model's or one of `globs` chooses it, and else among its other files.
+void collect_attachments(const Context& context, const Input& input,
+                         std::span<const std::string> globs, Catalog& catalog);
+
+// For an input that is no folder: of those that it carries, keeps the ones that match a glob.
+// Without any, it keeps all.
+void choose_attachments(std::span<const std::string> globs, Catalog& catalog);
+
+// The loss of those files; nothing if there is none.
+std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_consent);
 
 }  // namespace zt

@@ -1,8 +1,8 @@
 // Source::open and history(): from a path to a provider's catalog, and on to a Source.
+#include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "convert/input.hpp"
-#include "convert/model_folder.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
 #include "store/local.hpp"
@@ -10,89 +10,54 @@
 #include "store/url.hpp"
 #include "zt/format.hpp"
 
+struct zt_catalog {
+  std::shared_ptr<const zt::ProviderCall> call;
+  zt::Catalog catalog{};
+};
+
 namespace zt {
 namespace {
 
-std::string absolute_location(const std::string& path) {
-  return scheme_of(path) ? path : absolute_path(path);
+void describe_checkpoint(zt_catalog* builder, const zt_checkpoint* theirs) {
+  const zt_checkpoint checkpoint = bridge::read_struct(theirs);
+  auto& [call, catalog] = *builder;
+  catalog.kind = checkpoint.kind == ZT_SOURCE_REPOSITORY ? SourceKind::Repository
+                 : checkpoint.kind == ZT_SOURCE_SHARDED  ? SourceKind::Sharded
+                                                         : SourceKind::File;
+  catalog.attributes = bridge::value_of(checkpoint.attributes);
+  catalog.views = checkpoint.views;
+  catalog.origin = bridge::value_of(checkpoint.origin);
+  if (checkpoint.kind == ZT_SOURCE_REPOSITORY) {
+    const std::string folder = call->source.folder->path_of("");
+    call->inputs->set_repository(scheme_of(folder) ? folder : absolute_path(folder));
+  } else if (checkpoint.file_count != 0) {
+    call->inputs->clear();  // it has looked at others, only to choose these
+  }
+  catalog.files = map_to_vector(std::span(checkpoint.files, checkpoint.file_count), [](auto* file) {
+    require_of_plugin(file != nullptr, "the plugin listed a file that is null");
+    return file->store;
+  });
+  catalog.index = checkpoint.indexed && !catalog.files.empty() ? catalog.files[0]->path() : "";
 }
 
-// A read fails in the middle of other work, whose own file the error would otherwise name.
-class InputReader final : public Reader {
- public:
-  InputReader(std::shared_ptr<const Reader> reader, std::shared_ptr<const ProviderCall> call)
-      : reader_(std::move(reader)), call_(std::move(call)) {}
+void add_tensor(zt_catalog* builder, const zt_tensor* tensor) {
+  auto& [call, catalog] = *builder;
+  catalog.tensors.push_back(bridge::import_tensor(tensor, call, call->source.path));
+  check_limit(call->job.context.limits, Limit::Tensors, catalog.tensors.size(),
+              "the count of tensors");
+}
 
-  void read(std::uint64_t offset, MutableByteSpan out) const override {
-    in_file(call_->source.path, [&] { reader_->read(offset, out); });
-  }
-  std::uint64_t granule() const override { return reader_->granule(); }
-  bool sequential() const override { return reader_->sequential(); }
-  void finish() const override { reader_->finish(); }
-
- private:
-  std::shared_ptr<const Reader> reader_;
-  std::shared_ptr<const ProviderCall> call_;
-};
-
-class CatalogBuilder final : public zt_catalog {
- public:
-  explicit CatalogBuilder(std::shared_ptr<const ProviderCall> call) : call_(std::move(call)) {}
-
-  void describe(const zt_checkpoint& checkpoint) override {
-    catalog_.kind = checkpoint.kind == ZT_SOURCE_REPOSITORY ? SourceKind::Repository
-                    : checkpoint.kind == ZT_SOURCE_SHARDED  ? SourceKind::Sharded
-                                                            : SourceKind::File;
-    catalog_.attributes = bridge::value_of(checkpoint.attributes);
-    catalog_.views = checkpoint.views;
-    catalog_.origin = bridge::value_of(checkpoint.origin);
-    catalog_.files.clear();
-    if (checkpoint.kind == ZT_SOURCE_REPOSITORY) {
-      call_->inputs->set_repository(absolute_location(call_->source.folder->path_of("")));
-    } else if (checkpoint.file_count != 0) {
-      call_->inputs->clear();  // it has looked at others, only to choose these
-    }
-    for (const zt_file* file : std::span(checkpoint.files, checkpoint.file_count)) {
-      if (file == nullptr) {
-        fail(ErrorKind::Plugin, "the plugin listed a file that is null");
-      }
-      catalog_.files.push_back(file->store);
-    }
-    catalog_.index = checkpoint.indexed && !catalog_.files.empty() ? catalog_.files[0]->path() : "";
-  }
-
-  void add_tensor(const zt_tensor* tensor) override {
-    catalog_.tensors.push_back(bridge::import_tensor(tensor, call_));
-    for (PartInfo& part : catalog_.tensors.back().parts) {
-      if (part.reader) {
-        part.reader = std::make_shared<InputReader>(part.reader, call_);
-      }
-    }
-    check_limit(call_->job.context.limits, Limit::Tensors, catalog_.tensors.size(),
-                "the count of tensors");
-  }
-
-  void add_loss(Loss loss) override { catalog_.losses.push_back(std::move(loss)); }
-
-  Catalog finish() && {
-    catalog_.input_files = {call_->inputs};
-    if (catalog_.files.empty() && call_->source.file) {
-      catalog_.files.push_back(call_->source.file);
-    }
-    return std::move(catalog_);
-  }
-
- private:
-  std::shared_ptr<const ProviderCall> call_;
-  Catalog catalog_;
-};
+void add_loss(zt_catalog* builder, zt_str kind, zt_str what) {
+  builder->catalog.losses.push_back(
+      {std::string(bridge::view(kind)), std::string(bridge::view(what))});
+}
 
 // Another format's option is no wrong call, unless the call named the format: the file decides.
 void refuse_options_of_others(const Context& context, const Entry& chosen,
                               const OpenOptions& options) {
   for (const auto& option : options.options) {
     const auto declares = [&](const Entry& provider) {
-      return std::ranges::count(provider.options, option.first, &OptionInfo::name) > 0;
+      return find_named(provider.options, option.first) != nullptr;
     };
     const auto all = entries(context.plugins, PluginKind::Provider);
     if (const auto other = std::ranges::find_if(all, declares);
@@ -113,20 +78,18 @@ OpenedCatalog read_catalog(const Context& context, const Entry& provider, const 
                    options);
   }
   const auto call = std::make_shared<ProviderCall>(context, provider, input, options.options);
-  CatalogBuilder builder(call);
+  zt_catalog builder{call, {.input_files = {call->inputs}}};
   bridge::check(call->slots.open(call->slots.self, &call->job, &call->input, &builder));
-  return {std::move(builder).finish(), Provenance::Projection};
+  if (builder.catalog.files.empty() && input.file) {
+    builder.catalog.files = {input.file};
+  }
+  return {std::move(builder.catalog), Provenance::Projection};
 }
 
 // The option `attachments` is the host's own.
 std::vector<std::string> take_attachment_globs(Options& options) {
   const auto is_ours = [](const auto& option) { return option.first == "attachments"; };
-  std::vector<std::string> globs;
-  for (const auto& option : options) {
-    if (is_ours(option)) {
-      globs.push_back(option.second);
-    }
-  }
+  auto globs = map_to_vector(filtered(options, is_ours), &Options::value_type::second);
   std::erase_if(options, is_ours);
   return globs;
 }
@@ -213,6 +176,9 @@ auto with_input(const Input& input, const Body& body) {
 }
 
 }  // namespace
+
+const zt_catalog_api bridge::catalog_api = {sizeof(zt_catalog_api), guarded<describe_checkpoint>,
+                                            guarded<add_tensor>, guarded<add_loss>};
 
 Source Source::open(std::string_view path, const OpenOptions& options, const Context& context) {
   OpenOptions rest = options;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "pipeline/stream.hpp"
+#include "pipeline/sink.hpp"
 
 namespace zt {
 

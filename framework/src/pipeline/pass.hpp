@@ -4,7 +4,6 @@
 #include "base/digest.hpp"
 #include "pipeline/stream.hpp"
 #include "profiles/rules.hpp"
-#include "zt/context.hpp"
 
 namespace zt {
 
@@ -31,7 +30,6 @@ class Pass {
   bool sequential() const { return sequential_; }
   bool hashes() const { return xxh3_ || claimed_; }
 
-  // Reads a piece and applies the value rules.
   void read(std::uint64_t offset, MutableByteSpan out);
   // One call at a time, in order.
   void hash(ByteSpan bytes);

@@ -2,15 +2,13 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <list>
 #include <thread>
 
-#include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "pipeline/pass.hpp"
-#include "source/validate.hpp"
+#include "source/state.hpp"
 #include "store/descriptor.hpp"
 
 namespace zt {

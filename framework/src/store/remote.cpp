@@ -3,6 +3,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "base/value_storage.hpp"
 #include "store/read_ahead.hpp"
 #include "store/url.hpp"
 
@@ -32,11 +33,15 @@ constexpr std::size_t head_length = 64U << 10;
 class RemoteObject final : public Store {
  public:
   RemoteObject(const RemoteRoot& root, std::string_view name, MutableByteSpan head)
-      : path_(root.path_of(name)),
-        url_(root.public_url_of(name)),
-        job_(root.job()),
-        object_(bridge::own(open(root, name, head))) {
-    require_of_store(object_->read != nullptr, "gave an object that cannot be read");
+      : path_(root.path_of(name)), url_(root.public_url_of(name)), job_(root.job()) {
+    const zt_store& store = root.slots();
+    const zt_object* object = nullptr;
+    bridge::check(
+        store.open(store.self, &job_, str(root.url_of(name)), head.data(), head.size(), &object));
+    require_of_plugin(object != nullptr, "the store's plugin gave no object");
+    object_ = bridge::own(object);
+    require_of_plugin(object_->read != nullptr,
+                      "the store's plugin gave an object that cannot be read");
   }
 
   const std::string& path() const override { return path_; }
@@ -44,18 +49,9 @@ class RemoteObject final : public Store {
   Identity identity() const override {
     return {url_, std::string(bridge::view(object_->etag)), object_->modified};
   }
-  void interrupt() { job_.interrupt(); }
+  void interrupt() { job_.interrupted = true; }
 
  private:
-  const zt_object* open(const RemoteRoot& root, std::string_view name, MutableByteSpan head) const {
-    const zt_store& store = root.slots();
-    const zt_object* object = nullptr;
-    bridge::check(store.open(store.self, job_.get(), str(root.url_of(name)), head.data(),
-                             head.size(), &object));
-    require_of_store(object != nullptr, "gave no object");
-    return object;
-  }
-
   void read_range(std::uint64_t offset, MutableByteSpan out) const override {
     in_file(path_,
             [&] { bridge::check(object_->read(object_->self, offset, out.data(), out.size())); });
@@ -100,13 +96,7 @@ class RemoteFolder final : public Folder {
                      "shard");
       bridge::check(store_.list(store_.self, &root_->job(), str(root_->url_of(folder)), &out));
     });
-    const Value entries = bridge::take(out);
-    std::vector<std::string> names;
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (std::string entry(entries.item(i).as_text().value_or("")); is_entry(entry)) {
-        names.push_back(std::move(entry));
-      }
-    }
+    std::vector<std::string> names = filtered(texts_of(bridge::take(out)), is_entry);
     std::ranges::sort(names);
     names.erase(std::ranges::unique(names).begin(), names.end());
     return names;
@@ -186,16 +176,10 @@ void RemoteRoot::remove(std::string_view name) const {
   });
 }
 
-InterruptibleJob::InterruptibleJob(const zt_job& model) : job_(model) {
-  job_.context.cancelled = [this, by_user = model.context.cancelled] {
-    return interrupted_ || (by_user && by_user());
+InterruptibleJob::InterruptibleJob(const zt_job& model) : zt_job(model) {
+  context.cancelled = [this, by_user = model.context.cancelled] {
+    return interrupted || (by_user && by_user());
   };
-}
-
-void require_of_store(bool holds, std::string_view fault) {
-  if (!holds) {
-    fail(ErrorKind::Plugin, "the store's plugin {}", fault);
-  }
 }
 
 ResolvedPath open_remote(const Context& context, const zt_store& store, Value options,

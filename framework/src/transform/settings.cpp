@@ -1,25 +1,171 @@
 // Setting and removing file attributes.
 
-#include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
-#include "source/validate.hpp"
 #include "transform/steps.hpp"
 
 namespace zt {
 namespace {
 
-Value parse_typed(const Setting& setting, const Limits& limits) {
-  const auto type = parse_value_type(setting.type);
+using Kind = Value::Kind;
+
+struct ValueType {
+  Kind kind = Kind::Null;  // of the innermost items; Null is any JSON
+  unsigned rank = 0;       // how many arrays are around them
+};
+
+constexpr std::pair<std::string_view, Kind> other_names[] = {
+    {"json", Kind::Null}, {"str", Kind::Text}, {"string", Kind::Text}, {"int", Kind::Integer}};
+
+[[noreturn]] void mismatch(std::string_view text, std::string_view type) {
+  fail(ErrorKind::InvalidInput, "'{}' does not fit the type {}", text, type);
+}
+
+template <class Number>
+Number require_number(std::string_view text, Kind kind) {
+  const auto number = parse_number<Number>(text.substr(text.starts_with('+') ? 1 : 0));
+  if (!number) {
+    mismatch(text, to_string(kind));
+  }
+  return *number;
+}
+
+Value parse_scalar(std::string_view text, Kind kind, const Limits& limits) {
+  if (kind == Kind::Text) {
+    return text;
+  }
+  if (kind == Kind::Bytes) {
+    return Value::bytes(as_bytes(text));
+  }
+  if (kind == Kind::F32) {
+    return Value::real(require_number<float>(text, kind), kind);
+  }
+  if (is_float(kind)) {
+    return Value::real(require_number<double>(text, kind), kind);
+  }
+  if (is_integer(kind)) {
+    return text.starts_with('-') ? Value::integer(require_number<std::int64_t>(text, kind))
+                                 : Value::integer(require_number<std::uint64_t>(text, kind));
+  }
+  if (kind != Kind::Bool) {
+    return parse_json(text, limits, JsonTags::Exact);
+  }
+  const std::string word = to_lower(text);
+  const bool truth = word == "true" || word == "1";
+  if (!truth && word != "false" && word != "0") {
+    mismatch(text, "bool");
+  }
+  return Value::boolean(truth);
+}
+
+// Rounding is fine, but not to infinity or to zero.
+bool fits_f32(double number) {
+  const auto rounded = static_cast<float>(number);
+  return std::isfinite(rounded) == std::isfinite(number) && (rounded == 0) == (number == 0);
+}
+
+// Gives a value that has no widths those of the type.
+Value conform(const Value& value, ValueType type) {
+  const auto [kind, rank] = type;
+  if (rank > 0) {
+    if (!value.is_array()) {
+      mismatch(to_json(value), "array");
+    }
+    std::vector<Value> items = items_of(value);
+    for (Value& item : items) {
+      item = conform(item, {kind, rank - 1});
+    }
+    return Value::array(std::move(items), rank == 1 ? kind : Kind::Array);
+  }
+  if (kind == Kind::Null || kind == value.kind()) {
+    return value;
+  }
+  if (is_integer(kind) && value.is_integer()) {
+    return Value::from_bits(kind, value.bits(), value.negative());
+  }
+  const auto number = value.as_double();
+  if (is_float(kind) && number && (kind != Kind::F32 || fits_f32(*number))) {
+    return Value::real(*number, kind);
+  }
+  mismatch(to_json(value), to_string(kind));
+}
+
+// A kind's name or "json", with "[]" for each array.
+std::optional<ValueType> parse_value_type(std::string_view name) {
+  unsigned rank = 0;
+  for (; name.ends_with("[]"); ++rank) {
+    name.remove_suffix(2);
+  }
+  for (const auto& [other, kind] : other_names) {
+    if (name == other) {
+      return ValueType{kind, rank};
+    }
+  }
+  const auto kind = parse_kind(name);
+  if (!kind || kind == Kind::Null) {
+    return std::nullopt;
+  }
+  return ValueType{*kind, rank};
+}
+
+ValueType type_of(const Value& value) {
+  if (!value.is_array()) {
+    return {value.kind(), 0};
+  }
+  if (value.size() == 0 || !value.item(0).is_array()) {
+    return {value.item_kind(), 1};
+  }
+  const ValueType first = type_of(value.item(0));
+  for (std::size_t i = 1; i < value.size(); ++i) {
+    const ValueType other = type_of(value.item(i));
+    if (other.kind != first.kind || other.rank != first.rank) {
+      return {Kind::Null, 1};
+    }
+  }
+  return {first.kind, first.rank + 1};
+}
+
+// Text and bytes stand for themselves, and arrays and maps are JSON.
+Value parse_value(std::string_view text, ValueType type, const Limits& limits) {
+  return conform(type.rank == 0 ? parse_scalar(text, type.kind, limits)
+                                : parse_json(text, limits, JsonTags::Exact),
+                 type);
+}
+
+// A bool, a number or an array if the text is one in JSON, and otherwise the text.
+Value guess_value(std::string_view text, const Limits& limits) {
+  try {
+    Value value = parse_json(text, limits);
+    // Digits that a float would round, and names such as "Infinity", are better kept as text.
+    const bool is_real = value.is_float() && text.find_first_of(".eE") != std::string_view::npos;
+    if (value.kind() == Kind::Bool || value.is_integer() || is_real || value.is_array()) {
+      return value;
+    }
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::LimitExceeded) {
+      throw;
+    }
+  }
+  return text;
+}
+
+// `old` is the key's value so far, or null.
+Value value_of(const Setting& setting, const Value& old, const Limits& limits) {
+  const bool typed = !setting.type.empty();
+  if (!typed && (setting.literal || old.is_null())) {
+    return setting.literal ? Value(setting.text) : guess_value(setting.text, limits);
+  }
+  const auto type = typed ? parse_value_type(setting.type) : type_of(old);
   if (!type) {
     misuse(
         "setting {}: '{}' is no type; use u8 to u64, i8 to i64, f32, f64, bool, text, bytes or "
-        "json, "
-        "with [] for an array. A key that has a colon needs one more after it",
+        "json, with [] for an array. A key that has a colon needs one more after it",
         setting.key, setting.type);
   }
   try {
@@ -28,16 +174,8 @@ Value parse_typed(const Setting& setting, const Limits& limits) {
     if (error.kind() == ErrorKind::LimitExceeded) {
       throw;
     }
-    misuse("setting {}: {}", setting.key, error.cause());
-  }
-}
-
-Value parse_like(const Value& old, const Setting& setting, const Limits& limits) {
-  try {
-    return parse_value(setting.text, type_of(old), limits);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::LimitExceeded) {
-      throw;
+    if (typed) {
+      misuse("setting {}: {}", setting.key, error.cause());
     }
     fail({"set", setting.key + ":TYPE=VALUE"}, ErrorKind::InvalidInput,
          "setting {} keeps the key's type unless another is given, and {}", setting.key,
@@ -45,19 +183,9 @@ Value parse_like(const Value& old, const Setting& setting, const Limits& limits)
   }
 }
 
-Value value_of(const Setting& setting, const Value& old, const Limits& limits) {
-  if (!setting.type.empty()) {
-    return parse_typed(setting, limits);
-  }
-  if (setting.literal) {
-    return setting.text;
-  }
-  return old.is_null() ? guess_value(setting.text, limits) : parse_like(old, setting, limits);
-}
-
-// Whether one slip of the keyboard tells the two apart: a letter that is missing, wrong or out of
+// Whether one typo tells the two apart: a letter that is missing, wrong or out of
 // place. Keys that differ in a digit or a short word, as "eos" and "bos" do, are siblings.
-bool is_one_slip(std::string_view a, std::string_view b) {
+bool is_one_typo(std::string_view a, std::string_view b) {
   const auto start = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
   const std::size_t word = start == 0 ? 0 : a.find_last_of("._-", start - 1) + 1;
   const auto word_length = [&](std::string_view key) {
@@ -86,7 +214,7 @@ bool is_near_miss(std::string_view key, std::string_view known) {
   const bool lacks_prefix =
       key.find_first_of("._") != std::string_view::npos && known.ends_with(fmt::format(".{}", key));
   return lacks_prefix || letters(key) == letters(known) ||
-         is_one_slip(to_lower(key), to_lower(known));
+         is_one_typo(to_lower(key), to_lower(known));
 }
 
 // Refuses a new key without a type that is nearly one of the attributes.
@@ -111,7 +239,7 @@ void check_setting(const Setting& setting, const Limits& limits) {
   validate_new_key(setting.key);
   check_limit(limits, Limit::StringBytes, setting.text.size(), "the value of " + setting.key);
   if (!setting.type.empty()) {
-    parse_typed(setting, limits);
+    value_of(setting, {}, limits);
   }
 }
 

@@ -1,5 +1,4 @@
 // Reads a manifest straight from its CBOR. Only attributes become values.
-#include <algorithm>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
@@ -30,8 +29,6 @@ class ManifestParser {
         has_objects = true;
       } else if (key == "attributes") {
         result.attributes = attributes();
-      } else {
-        cbor_.skip();
       }
     });
     require(has_objects, "the manifest", "objects");
@@ -78,15 +75,20 @@ class ManifestParser {
     return result;
   }
 
-  // `field` consumes the value of each text key. Other keys are unknown, and so ignored.
+  // `field` consumes the value of each text key that it knows. The other keys are ignored.
   template <class Field>
   void fields(std::string_view owner, const Field& field) {
     expect(CborMajor::Map, owner, "a map");
     for (std::uint64_t left = cbor_.head().argument; left > 0; --left) {
+      std::string_view key;
       if (cbor_.next_major() == CborMajor::Text) {
-        field(cbor_.string());
+        key = cbor_.string();
       } else {
         cbor_.skip();
+      }
+      const std::size_t start = cbor_.position();
+      field(key);
+      if (cbor_.position() == start) {
         cbor_.skip();
       }
     }
@@ -117,8 +119,6 @@ class ManifestParser {
         has_size = true;
       } else if (key == "digest") {
         result.digest = digest();
-      } else {
-        cbor_.skip();
       }
     });
     require(has_size, "a shard", "size");
@@ -141,30 +141,26 @@ class ManifestParser {
 
   ManifestObject object(std::string_view name) {
     check_zt_name(name, "tensor name");
-    ManifestObject result{.name = std::string(name), .layout = {}};
-    in_tensor(name, [&] { object_fields(result); });
-    return result;
-  }
-
-  void object_fields(ManifestObject& object) {
+    ManifestObject object{.name = std::string(name), .layout = {}};
     bool has_shape = false;
-    fields("an object", [&](std::string_view key) {
-      if (key == "parts") {
-        object.parts = table(key, Limit::Keys, &ManifestParser::part);
-      } else if (key == "shape") {
-        object.shape = shape();
-        has_shape = true;
-      } else if (key == "layout") {
-        object.layout = id("a layout");
-      } else if (key == "attributes") {
-        object.attributes = attributes();
-      } else {
-        cbor_.skip();
-      }
+    in_tensor(name, [&] {
+      fields("an object", [&](std::string_view key) {
+        if (key == "parts") {
+          object.parts = table(key, Limit::Keys, &ManifestParser::part);
+        } else if (key == "shape") {
+          object.shape = shape();
+          has_shape = true;
+        } else if (key == "layout") {
+          object.layout = id("a layout");
+        } else if (key == "attributes") {
+          object.attributes = attributes();
+        }
+      });
+      require(has_shape, "the object", "shape");
+      require(!object.layout.empty(), "the object", "layout");
+      require(!object.parts.empty(), "the object", "parts");
     });
-    require(has_shape, "the object", "shape");
-    require(!object.layout.empty(), "the object", "layout");
-    require(!object.parts.empty(), "the object", "parts");
+    return object;
   }
 
   DType dtype() {
@@ -209,8 +205,6 @@ class ManifestParser {
       } else if (key == "decoded_length") {
         result.decoded_length = number(key);
         has_decoded_length = true;
-      } else {
-        cbor_.skip();
       }
     });
     require(has_blob, "a part", "blob");

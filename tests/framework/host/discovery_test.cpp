@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "bridge/registry.hpp"
-#include "host/search.hpp"
+#include "host/module.hpp"
 #include "plugins/built.hpp"
 #include "zt/convert.hpp"
 
