@@ -50,6 +50,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     return rest_.append(text_, copied_);
   }
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls them by name
   bool Default() { return expect(list_ == List::None); }
   bool StartObject() { return open(true); }
   bool StartArray() { return open(false); }
@@ -102,6 +103,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     }
     return true;
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool in_pair() const { return depth_ > list_depth_; }
