@@ -214,7 +214,9 @@ def test_what_a_config_leaves_out_is_the_default_of_its_class(kind):
 
 @pytest.mark.parametrize("name", ["mixtral", "qwen3-moe", "granite-moe", "deepseek3"])
 @pytest.mark.parametrize(
-    "saving", [{"save_original_format": False}, {"max_shard_size": "100KB"}], ids=["fused", "shards"]
+    "saving",
+    [{"save_original_format": False}, {"max_shard_size": "100KB"}],
+    ids=["fused", "shards"],
 )
 def test_experts_may_be_fused_or_spread_over_shards(name, saving):
     families.save(FAMILIES[name], Path("hub"), **saving)
@@ -506,6 +508,11 @@ def test_a_cast_leaves_wide_what_llama_cpp_needs_wide(name):
     ok("--cast", "f16", to_gguf(families.get(name)), "half.gguf")
     assert tensors("half.gguf")["token_embd.weight"]["parts"][0]["dtype"] == "f16"
     assert distance(run_llama("half.gguf")[0], predict(load(families.get(name)))) < 0.05
+
+
+def test_a_name_of_the_config_is_no_key_of_the_gguf():
+    message = refusal("--set=max_position_embeddings=9", families.get("llama2"), "m.gguf")
+    assert "--set llama.context_length=" in message
 
 
 @pytest.mark.parametrize(

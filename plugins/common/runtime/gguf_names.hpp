@@ -17,7 +17,8 @@ inline bool has_gguf_names(std::span<const sdk::TensorHandle> tensors) {
 
 // Diffusion models are kept in GGUF too, with an architecture but under their own tensor names.
 inline bool is_for_llama_cpp(const sdk::Source& source) {
-  return source.attributes()["general.architecture"].is_text() && has_gguf_names(source.tensors());
+  return source.attributes()["general.architecture"].is_text() &&
+         (source.find("token_embd.weight") || has_gguf_names(source.tensors()));
 }
 
 }  // namespace zt::common

@@ -6,6 +6,7 @@
 #include "common/runtime/gguf_names.hpp"
 #include "llama_cpp/recipe_table.hpp"
 #include "llama_cpp/recipes.hpp"
+#include "runtimes/common/architectures/model.hpp"
 
 namespace zt::llama_cpp {
 namespace {
@@ -49,6 +50,31 @@ void check_keys(const Value& before, const Value& after) {
   }
 }
 
+// Empty unless the model is of a known family, and has a key for that setting of config.json.
+std::string key_for_setting(const sdk::Job& job, const sdk::Source& source,
+                            std::string_view name) try {
+  const architectures::Model model(job, source, architectures::Tensor::GGUF);
+  for (const architectures::Setting& setting : model.family().settings()) {
+    if (architectures::place_of(setting) == name && !setting.key().empty()) {
+      return model.full_key(setting.key());
+    }
+  }
+  return {};
+} catch (const sdk::Error&) {
+  return {};
+}
+
+void refuse_config_names(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after) {
+  for (const auto& entry : sdk::entries_of(after.attributes())) {
+    const std::string& name = entry.first;
+    const bool suspect = name.find('.') == std::string::npos && !before.attributes().contains(name);
+    if (const std::string key = suspect ? key_for_setting(job, after, name) : ""; !key.empty()) {
+      sdk::fail({"set", key + "=VALUE"}, ZT_ERROR_INVALID_INPUT, "'", name,
+                "' is a name of config.json, which llama.cpp would not read");
+    }
+  }
+}
+
 }  // namespace
 
 bool stays_f32(const sdk::Tensor& tensor) {
@@ -70,7 +96,8 @@ Value keep_wide(const sdk::Job& /*job*/, const sdk::Source& source) {
   return sdk::hint_names(names);
 }
 
-void check_edit(const sdk::Job& /*job*/, const sdk::Source& before, const sdk::Source& after) {
+void check_edit(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after) {
+  refuse_config_names(job, before, after);
   check_keys(before.attributes(), after.attributes());
   for (const sdk::TensorHandle& tensor : after.tensors()) {
     const std::string_view type = type_of(*tensor);
