@@ -2,7 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS tool/self_test/*.cpp)
 add_library(zt_self_test OBJECT ${sources})
 target_include_directories(zt_self_test PUBLIC ..)
-target_link_libraries(zt_self_test PRIVATE zt_registry zt_objects)
+find_package(absl CONFIG REQUIRED)
+target_link_libraries(zt_self_test PRIVATE zt_registry zt_objects PUBLIC absl::strings)
 
 # The program that runs a vendor's code: it writes summaries, and is the child of `plugins check`.
 file(GLOB sources CONFIGURE_DEPENDS tool/*.cpp)

@@ -20,7 +20,7 @@ void copy_parts(const Context& context, std::span<const Placement> placements, b
     const std::size_t item =
         shared && !in_order ? known.try_emplace(key, items.size()).first->second : items.size();
     if (item == items.size()) {
-      items.push_back(placement.item);
+      items.emplace_back(placement.item).position = placement.offset;
       targets.emplace_back();
     }
     targets[item].push_back(&placement);

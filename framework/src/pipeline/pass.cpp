@@ -63,7 +63,7 @@ Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& pla
     if (plan.checks) {
       rule_ = value_rule(vocabulary_of(context), tensor_, part_);
     }
-    cut(context, item.piece);
+    cut(context, item);
   });
   const auto claim = digest_algorithm(plan.checks ? part_.digest : std::string_view());
   checks_digest_ = claim.has_value();
@@ -85,14 +85,15 @@ std::uint64_t Pass::bytes_at_once(const StreamItem& item) {
          (whole || !part.reader ? 0 : reading_bytes(*item.tensor));
 }
 
-void Pass::cut(const Context& context, std::uint64_t wanted) {
+void Pass::cut(const Context& context, const StreamItem& item) {
   sequential_ = is_sequential(part_);
-  if (wanted == 0) {
+  if (item.piece == 0) {
     const std::uint64_t unit = std::lcm(piece_unit(part_), rule_.unit);
     piece_ = std::max(unit, usual_piece / unit * unit);
+    shortfall_ = part_.length > piece_ ? item.position % piece_ / unit * unit : 0;
     return;
   }
-  piece_ = wanted;
+  piece_ = item.piece;
   check_limit(context.limits, Limit::DecodedBytes, std::min(piece_, part_.length),
               "the size of a piece");
   if (rule_.check && piece_ < part_.length && piece_ % rule_.unit != 0) {
@@ -102,7 +103,11 @@ void Pass::cut(const Context& context, std::uint64_t wanted) {
 }
 
 std::uint64_t Pass::piece_count() const {
-  return std::max<std::uint64_t>(1, ceil_div(part_.length, piece_));
+  return std::max<std::uint64_t>(1, ceil_div(part_.length + shortfall_, piece_));
+}
+
+std::uint64_t Pass::piece_start(std::uint64_t index) const {
+  return index == 0 ? 0 : index < piece_count() ? (index * piece_) - shortfall_ : part_.length;
 }
 
 void Pass::read(std::uint64_t offset, MutableByteSpan out) {

@@ -24,7 +24,8 @@ class Pass {
   // About what a worker holds for the item at a time, with what its decoder and its sink do.
   static std::uint64_t bytes_at_once(const StreamItem& item);
 
-  std::uint64_t piece_length() const { return piece_; }
+  // Where a piece starts; the length of the part for the one after the last.
+  std::uint64_t piece_start(std::uint64_t index) const;
   std::uint64_t piece_count() const;
   // Calls of read() must then come one at a time, in order.
   bool sequential() const { return sequential_; }
@@ -37,11 +38,12 @@ class Pass {
   std::string finish();
 
  private:
-  void cut(const Context& context, std::uint64_t wanted);
+  void cut(const Context& context, const StreamItem& item);
 
   const TensorInfo& tensor_;
   const PartInfo& part_;
   std::uint64_t piece_ = 0;
+  std::uint64_t shortfall_ = 0;  // of the first piece
   bool sequential_ = false;
   bool checks_digest_ = false;
   ValueRule rule_;

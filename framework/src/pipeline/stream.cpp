@@ -114,7 +114,7 @@ class Streamer {
     }
     const auto next = std::ranges::min_element(open_, {}, [&](const Claim& claim) {
       const auto length = static_cast<double>(items_[claim.item].part->length + 1);
-      return static_cast<double>((claim.first + 1) * claim.running->pass.piece_length()) / length;
+      return static_cast<double>(claim.running->pass.piece_start(claim.first + 1)) / length;
     });
     const Pass& pass = next->running->pass;
     next->count = pass.sequential() && !plan_.deliver ? pass.piece_count() : 1;
@@ -141,9 +141,8 @@ class Streamer {
     check_cancelled(context_);
     auto& [pass, turn, unfinished] = *claim.running;
     const std::uint64_t index = claim.first + step;
-    const std::uint64_t offset = index * pass.piece_length();
-    const std::uint64_t length =
-        std::min(pass.piece_length(), items_[claim.item].part->length - offset);
+    const std::uint64_t offset = pass.piece_start(index);
+    const std::uint64_t length = pass.piece_start(index + 1) - offset;
     buffer.resize(std::max<std::size_t>(buffer.size(), length));
     const MutableByteSpan bytes(buffer.data(), length);
 

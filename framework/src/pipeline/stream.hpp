@@ -10,6 +10,8 @@ struct StreamItem {
   const TensorInfo* tensor = nullptr;
   const PartInfo* part = nullptr;
   std::uint64_t piece = 0;  // the length of each piece but the last; 0 lets the pipeline choose
+  // Where it will lie in a file. The page cache takes writes fastest in whole, aligned pieces.
+  std::uint64_t position = 0;
 };
 
 struct Piece {

@@ -132,6 +132,9 @@ const zt_tensor* describe_tensor(const zt_tensor_handle* handle) noexcept {
 
 void read_values(const zt_tensor_handle* handle, std::uint64_t first, std::size_t count,
                  float* values) {
+  require_of_plugin(within(first, count, elements_of(*handle->tensor)),
+                    "the plugin reads {} values from {}, past the end of '{}'", count, first,
+                    handle->tensor->name);
   handle->opening.run([&] { handle->values = open_values(handle->context, *handle->tensor); });
   check_cancelled(handle->context);
   handle->values->read(first, {values, count});

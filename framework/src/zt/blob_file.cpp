@@ -27,6 +27,7 @@ class Appender {
     std::vector<StreamItem> items = map_to_vector(parts_, &Appended::item);
     for (std::size_t index = 0; index < parts_.size(); ++index) {
       in_item(index, [&] { items[index].piece = piece_length(index); });
+      items[index].position = parts_[index].placed ? parts_[index].entry->offset : 0;
     }
     const std::vector<std::string> digests = stream(
         context_, items,

@@ -23,20 +23,6 @@ const Table* resized(Table table, HostSize size, std::size_t first_size = sizeof
   return static_cast<const Table*>(std::memcpy(bytes, &table, std::min(table.size, sizeof table)));
 }
 
-// The library's own error for a bad range would pass for a refusal of the model.
-zt_error* read_values_strictly(const zt_tensor_handle* handle, std::uint64_t first,
-                               std::size_t count, float* values) {
-  const zt_source_api& api = *bridge::host_services()->source;
-  const zt_tensor& tensor = *api.describe(handle);
-  const std::uint64_t elements = sdk::element_count({tensor.shape, tensor.rank}).value_or(0);
-  if (sdk::within(first, count, elements)) {
-    return api.read_values(handle, first, count, values);
-  }
-  return bridge::guard([&] {
-    finding("it reads {} values from {}, past the end of a tensor of {}", count, first, elements);
-  });
-}
-
 const zt_host* resized_services(HostSize size) {
   zt_host host = *bridge::host_services();
   host.error = resized(*host.error, size);
@@ -45,9 +31,7 @@ const zt_host* resized_services(HostSize size) {
   host.file = resized(*host.file, size);
   host.catalog = resized(*host.catalog, size);
   host.output = resized(*host.output, size);
-  zt_source_api source = *host.source;
-  source.read_values = read_values_strictly;
-  host.source = resized(source, size);
+  host.source = resized(*host.source, size);
   host.edit = resized(*host.edit, size);
   return resized(host, size, offsetof(zt_host, source));
 }

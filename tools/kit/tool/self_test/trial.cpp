@@ -1,13 +1,15 @@
 #include "kit/tool/self_test/trial.hpp"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 
-#include "base/fail.hpp"
 #include "base/context.hpp"
 #include "base/digest.hpp"
+#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "compute/scratch.hpp"
@@ -57,18 +59,11 @@ void Trial::check_vectors(const std::function<void(const KnownAnswer&)>& body) {
 
 std::string from_hex(std::string_view hex) {
   std::string digits(hex);
-  std::erase_if(digits, [](char c) { return c == ' ' || c == '\n' || c == '\t'; });
-  std::string bytes;
-  for (std::size_t at = 0; at < digits.size(); at += 2) {
-    const std::string pair = digits.substr(at, 2);
-    std::uint8_t byte = 0;
-    const char* end = std::from_chars(pair.data(), pair.data() + pair.size(), byte, 16).ptr;
-    if (end - pair.data() != 2) {
-      fail(ErrorKind::Plugin, "'{}' is no byte in hexadecimal", pair);
-    }
-    bytes += static_cast<char>(byte);
+  std::erase_if(digits, absl::ascii_isspace);
+  if (digits.size() % 2 != 0 || !std::ranges::all_of(digits, absl::ascii_isxdigit)) {
+    fail(ErrorKind::Plugin, "'{}' is not bytes in hexadecimal", digits);
   }
-  return bytes;
+  return absl::HexStringToBytes(digits);
 }
 
 PartInfo holding(PartInfo part, std::string bytes) {
