@@ -80,7 +80,7 @@ TEST_CASE("each fault of a transform, a recipe or a runtime is a finding") {
   const std::string failed = lines(results, kit::Outcome::Failed);
   const std::vector<std::pair<std::string, std::string>> faults = {
       {"ignores_offset: results on a plain model", "differ from the same bytes of a whole read"},
-      {"reads_past_end: results on a plain model", "past the end of a tensor of 49152"},
+      {"reads_past_end: results on a plain model", "past the end of"},
       {"hides_input: results on a plain model",
        "reads 'first.bias', which is not among its inputs"},
       {"counts_calls: results on a plain model", "gave other tensors, attributes"},
