@@ -101,6 +101,10 @@ class Source {
   zt_source_info info_ = detail::sized<zt_source_info>();
 };
 
+inline Value architecture_files(const Job& job) {
+  return Value::adopt(host().source->architecture_files(job.get()));
+}
+
 struct Span {
   TensorHandle tensor;
   std::uint64_t first = 0;
