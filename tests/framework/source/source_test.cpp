@@ -89,7 +89,7 @@ TEST_CASE("an unreadable tensor is listed, and refuses only to be read") {
   const Source source = source_of({{.name = "odd", .shape = {3}, .unreadable = "type 99"}});
   CHECK(source.tensor("odd").shape() == std::vector<std::uint64_t>{3});
   CHECK(std::string(refusal([&] { source.tensor("odd").part(); }).what()) ==
-        "model: tensor 'odd': type 99");
+        "model: tensor 'odd': type 99; set the option exclude to GLOB");
 }
 
 }  // namespace
