@@ -96,18 +96,19 @@ STRUCT(zt_span, 32, AT(size, 0), AT(tensor, 8), AT(first, 16), AT(count, 24))
 STRUCT(zt_computation, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(inputs, 24),
        AT(input_count, 32), AT(slab, 40), AT(values, 48), AT(slab_bytes, 56), AT(parts, 64),
        AT(release, 72))
-STRUCT(zt_source_api, 88, AT(size, 0), AT(open, 8), AT(info, 16), AT(tensor_at, 24),
+STRUCT(zt_source_api, 96, AT(size, 0), AT(open, 8), AT(info, 16), AT(tensor_at, 24),
        AT(find_tensor, 32), AT(find_attachment, 40), AT(describe, 48), AT(read_values, 56),
-       AT(view, 64), AT(compute, 72), AT(release, 80))
+       AT(view, 64), AT(compute, 72), AT(release, 80), AT(architecture_files, 88))
 STRUCT(zt_edit_api, 48, AT(size, 0), AT(put_tensor, 8), AT(drop_tensor, 16), AT(set_attribute, 24),
        AT(set_attachment, 32), AT(add_loss, 40))
 STRUCT(zt_transform, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(apply, 32))
 STRUCT(zt_recipe, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(choose, 32))
 STRUCT(zt_change, 48, AT(size, 0), AT(merges, 8), AT(retypes, 9), AT(float_type, 16),
        AT(recipe, 32))
-STRUCT(zt_runtime, 112, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(format, 32),
+STRUCT(zt_runtime, 144, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(format, 32),
        AT(claims, 40), AT(prepare, 48), AT(finish, 56), AT(check_change, 64), AT(keep_wide, 72),
-       AT(update_types, 80), AT(classify_files, 88), AT(hyperparameters, 96), AT(experts, 104))
+       AT(update_types, 80), AT(classify_files, 88), AT(hyperparameters, 96), AT(experts, 104),
+       AT(update_keys, 112), AT(architectures, 120), AT(check_edit, 128), AT(outputs, 136))
 
 STRUCT(zt_host, 80, AT(size, 0), AT(abi_major, 8), AT(error, 16), AT(value, 24), AT(job, 32),
        AT(file, 40), AT(catalog, 48), AT(output, 56), AT(source, 64), AT(edit, 72))
@@ -125,6 +126,8 @@ TEST_CASE("constants keep their values") {
   check_pins("zt_option_type",
              {IS(ZT_OPTION_TEXT, 0), IS(ZT_OPTION_BOOL, 1), IS(ZT_OPTION_INTEGER, 2),
               IS(ZT_OPTION_SIZE, 3), IS(ZT_OPTION_FLOAT, 4), IS(ZT_OPTION_INPUT, 5)});
+  check_pins("zt_outputs",
+             {IS(ZT_OUTPUTS_NONE, 0), IS(ZT_OUTPUTS_FOLDERS, 1), IS(ZT_OUTPUTS_ALL, 2)});
   check_pins("zt_file_role", {IS(ZT_ROLE_UNKNOWN, 0), IS(ZT_ROLE_CONFIG, 1), IS(ZT_ROLE_LOADED, 2),
                               IS(ZT_ROLE_OWN, 3), IS(ZT_ROLE_TRAINER, 4), IS(ZT_ROLE_WEIGHTS, 5),
                               IS(ZT_ROLE_COPY, 6), IS(ZT_ROLE_UNRELATED, 7)});
