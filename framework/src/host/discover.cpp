@@ -49,15 +49,6 @@ std::vector<std::string> user_folders() {
   return folders;
 }
 
-std::string file_with_this_code() {
-  Dl_info info{};
-  void* found = nullptr;
-  ::dladdr1(plugin_subfolder.data(), &info, &found, RTLD_DL_LINKMAP);
-  const auto* map = static_cast<const link_map*>(found);
-  // The program itself has no name there.
-  return map != nullptr && *map->l_name != '\0' ? map->l_name : "/proc/self/exe";
-}
-
 bool looks_like_plugin(const std::string& name) {
   return !name.starts_with('.') &&
          (name.ends_with(library_extension) || name.ends_with(text_extension) ||
@@ -99,25 +90,22 @@ struct Candidate {
 
 class Discovery {
  public:
-  void choose(zt_plugin_entry_function entry) {
+  // `origin` is an entry function or a path.
+  template <class Origin>
+  void choose(const Origin& origin, const std::string& name) {
     try {
-      auto module = std::make_shared<const Module>(entry);
-      chosen_.push_back({module, module->path()});
+      const auto module = std::make_shared<const Module>(origin);
+      module->load();
+      chosen_.push_back({module, std::is_pointer_v<Origin> ? module->path() : name});
     } catch (const Error& error) {
-      fail_chosen(error, "(a linked plugin)");
+      fail_chosen(error, name);
     }
   }
 
-  void choose(const std::string& file) {
-    try {
-      if (is_new(file)) {
-        auto module = std::make_shared<const Module>(absolute_path(file));
-        module->load();
-        chosen_.push_back({module, file});
-      }
-    } catch (const Error& error) {
-      fail_chosen(error, file);
-    }
+  // Several paths may lead to one file. One that leads nowhere fails when it is opened.
+  bool is_new(const std::string& file) {
+    const std::optional<FileId> id = local_file_id(file);
+    return !id || files_seen_.insert(*id).second;
   }
 
   void search(const std::string& folder) {
@@ -149,12 +137,6 @@ class Discovery {
   }
 
  private:
-  // Several paths may lead to one file. One that leads nowhere fails when it is opened.
-  bool is_new(const std::string& file) {
-    const std::optional<FileId> id = local_file_id(file);
-    return !id || files_seen_.insert(*id).second;
-  }
-
   template <class Body>
   void or_reject(const std::string& path, const Body& body) {
     try {
@@ -225,16 +207,24 @@ std::string real_path(const std::string& path) {
 }
 
 std::string install_folder() {
-  return fs::path(real_path(file_with_this_code())).parent_path() / plugin_subfolder;
+  Dl_info info{};
+  void* found = nullptr;
+  ::dladdr1(plugin_subfolder.data(), &info, &found, RTLD_DL_LINKMAP);
+  const auto* map = static_cast<const link_map*>(found);
+  // The program itself has no name there.
+  const char* file = map != nullptr && *map->l_name != '\0' ? map->l_name : "/proc/self/exe";
+  return fs::path(real_path(file)).parent_path() / plugin_subfolder;
 }
 
 PluginRegistry discover(const PluginOptions& options) {
   Discovery discovery;
   for (const zt_plugin_entry_function entry : options.linked) {
-    discovery.choose(entry);
+    discovery.choose(entry, "(a linked plugin)");
   }
   for (const std::string& file : options.files) {
-    discovery.choose(file);
+    if (discovery.is_new(file)) {
+      discovery.choose(absolute_path(file), file);
+    }
   }
   std::vector<std::string> folders = map_to_vector(options.folders, absolute_path);
   if (options.search) {

@@ -33,7 +33,6 @@ Catalog convert_for(const Entry& runtime, const Options& options, const Source& 
   }
   Catalog catalog = plugin_step(runtime, options, &zt_runtime::prepare)(source).catalog();
   catalog.origin = Value::map({{"format", runtime.summary["format"]}});
-
   for (OtherFile& file : catalog.other_files) {
     file.kind = file.kind == OtherFile::Kind::Unknown ? OtherFile::Kind::LeftBehind : file.kind;
   }
@@ -51,6 +50,17 @@ Step prepare_step(const Entry& runtime, const Options& options, TypeChange& chan
   };
 }
 
+Step check_edit_step(const Entry& runtime, const Options& options, const TypeChange& change) {
+  return [&](const Source& source) {
+    if (const auto slots = runtime.load<zt_runtime>(); slots.check_edit != nullptr) {
+      const auto job = std::make_shared<ModelJob>(source, runtime, options);
+      bridge::check(
+          slots.check_edit(slots.self, job.get(), job->lend(*change.prepared), job->input()));
+    }
+    return source;
+  };
+}
+
 // Runs `set`, and lets the runtimes move the keys that are theirs.
 Source update_keys(const Step& set, const Source& before) {
   Source source = set(before);
@@ -60,21 +70,6 @@ Source update_keys(const Step& set, const Source& before) {
     });
   });
   return source;
-}
-
-void add_type_steps(std::vector<Step>& steps, const Context& context, const Transforms& asked,
-                    TypeChange& change) {
-  steps.emplace_back([&](const Source& source) { return change.before.emplace(source); });
-  if (!asked.dequantize.empty()) {
-    steps.push_back(dequantize_step(context, asked.dequantize, change));
-  }
-  if (!asked.cast.empty()) {
-    steps.push_back(cast_step(context, asked, change));
-  }
-  if (!asked.quantize.empty()) {
-    steps.push_back(quantize_step(context, asked.quantize, change));
-  }
-  steps.push_back(update_types_step(change));
 }
 
 std::vector<Step> make_steps(const Context& context, const Transforms& asked, TypeChange& change) {
@@ -105,7 +100,17 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
     steps.push_back(rename_step(asked.rename));
   }
   if (retypes) {
-    add_type_steps(steps, context, asked, change);
+    steps.emplace_back([&](const Source& source) { return change.before.emplace(source); });
+    if (!asked.dequantize.empty()) {
+      steps.push_back(dequantize_step(context, asked.dequantize, change));
+    }
+    if (!asked.cast.empty()) {
+      steps.push_back(cast_step(context, asked, change));
+    }
+    if (!asked.quantize.empty()) {
+      steps.push_back(quantize_step(context, asked.quantize, change));
+    }
+    steps.push_back(update_types_step(change));
   }
   if (runtime != nullptr) {
     steps.push_back(plugin_step(*runtime, asked.runtime.options, &zt_runtime::finish));
@@ -115,15 +120,7 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
     steps.push_back(asked.runtime.name == "none" ? set : std::bind_front(update_keys, set));
   }
   if (runtime != nullptr) {
-    steps.emplace_back([&, runtime](const Source& source) {
-      const auto slots = runtime->load<zt_runtime>();
-      const auto job = std::make_shared<ModelJob>(source, *runtime, asked.runtime.options);
-      const zt_source* before = job->lend(*change.prepared);
-      bridge::check(slots.check_edit != nullptr
-                        ? slots.check_edit(slots.self, job.get(), before, job->input())
-                        : nullptr);
-      return source;
-    });
+    steps.push_back(check_edit_step(*runtime, asked.runtime.options, change));
   }
   return steps;
 }
