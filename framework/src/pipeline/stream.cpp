@@ -2,10 +2,13 @@
 // deliver it, and does the rest in parallel, so one huge part is as fast as many small ones.
 #include "pipeline/stream.hpp"
 
+#include <algorithm>
+#include <map>
 #include <unordered_set>
 
 #include "base/part.hpp"
 #include "pipeline/pass.hpp"
+#include "pipeline/sink.hpp"
 #include "store/read_ahead.hpp"
 
 namespace zt {
@@ -114,7 +117,7 @@ class Streamer {
     }
     const auto next = std::ranges::min_element(open_, {}, [&](const Claim& claim) {
       const auto length = static_cast<double>(items_[claim.item].part->length + 1);
-      return static_cast<double>((claim.first + 1) * claim.running->pass.piece_length()) / length;
+      return static_cast<double>(claim.running->pass.piece_start(claim.first + 1)) / length;
     });
     const Pass& pass = next->running->pass;
     next->count = pass.sequential() && !plan_.deliver ? pass.piece_count() : 1;
@@ -141,9 +144,8 @@ class Streamer {
     check_cancelled(context_);
     auto& [pass, turn, unfinished] = *claim.running;
     const std::uint64_t index = claim.first + step;
-    const std::uint64_t offset = index * pass.piece_length();
-    const std::uint64_t length =
-        std::min(pass.piece_length(), items_[claim.item].part->length - offset);
+    const std::uint64_t offset = pass.piece_start(index);
+    const std::uint64_t length = pass.piece_start(index + 1) - offset;
     buffer.resize(std::max<std::size_t>(buffer.size(), length));
     const MutableByteSpan bytes(buffer.data(), length);
 
@@ -314,6 +316,45 @@ std::vector<std::string> stream(const Context& context, std::span<const StreamIt
     check_inputs(context, items);
   }
   return run_stream(context, items, plan);
+}
+
+void copy_parts(const Context& context, std::span<const Placement> placements, bool shared) {
+  const bool in_order = std::ranges::any_of(
+      placements, [](const Placement& p) { return p.file != nullptr && p.file->in_order(); });
+  std::vector<StreamItem> items;
+  std::vector<std::vector<const Placement*>> targets;  // of each item
+  std::map<std::tuple<const void*, const void*, std::uint64_t, std::uint64_t, std::string_view>,
+           std::size_t>
+      known;
+  for (const Placement& placement : placements) {
+    const PartInfo& part = *placement.item.part;
+    const std::tuple key(part.reader.get(), part.location.store.get(), part.location.offset,
+                         part.length, std::string_view(part.digest));
+    const std::size_t item =
+        shared && !in_order ? known.try_emplace(key, items.size()).first->second : items.size();
+    if (item == items.size()) {
+      items.emplace_back(placement.item).position = placement.offset;
+      targets.emplace_back();
+    }
+    targets[item].push_back(&placement);
+  }
+  StreamPlan plan{.task = "writing",
+                  .digests = std::ranges::any_of(placements, &Placement::digest)};
+  (in_order ? plan.deliver : plan.work) = [&](const Piece& piece) {
+    for (const Placement* placement : targets[piece.item]) {
+      if (placement->file != nullptr && !piece.bytes.empty()) {
+        placement->file->write(placement->offset + piece.offset, piece.bytes);
+      }
+    }
+  };
+  const std::vector<std::string> digests = stream(context, items, plan);
+  for (std::size_t item = 0; item < digests.size(); ++item) {
+    for (const Placement* placement : targets[item]) {
+      if (placement->digest != nullptr) {
+        *placement->digest = digests[item];
+      }
+    }
+  }
 }
 
 }  // namespace zt
