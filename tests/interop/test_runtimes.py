@@ -95,7 +95,8 @@ def change_weights(change, file="hub/model.safetensors"):
 
 
 def assert_same_gguf(folder, family, *flags):
-    assert sha256(to_gguf(folder, *flags)) == sha256(to_gguf(families.get(family), output="o.gguf"))
+    usual = to_gguf(families.get(family), output="usual.gguf")
+    assert report("diff", to_gguf(folder, *flags), usual)["equal"]
 
 
 def refusal(*args):
@@ -188,6 +189,7 @@ BESIDE_DEFAULTS = {
     "mistral": {"sliding_window": None},
     "qwen3_moe": {"norm_topk_prob": True},
     "deepseek_v2": {"num_experts_per_tok": 2},
+    "glm4_moe": {"head_dim": 128},
 }
 
 
