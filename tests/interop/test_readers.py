@@ -309,7 +309,7 @@ def test_hdf5_makes_up_only_so_many_fill_values():
         file.create_dataset("chunked", (1000,), "u1", chunks=(100,))[:100] = 1
     for name, unwritten in {"plain": 1000, "chunked": 900}.items():
         error = refused("cat", "--limit", f"decoded_bytes={unwritten - 1}", "m.h5", name)
-        assert f"--limit decoded_bytes={unwritten}" in error["message"]
+        assert f"limit decoded_bytes={unwritten}" in error["message"]
         assert cat("--limit", f"decoded_bytes={unwritten}", "m.h5", name).count(0) == unwritten
 
 

@@ -255,9 +255,10 @@ void limit_expansion(const Context& context, Catalog& catalog) {
   check_limit(context.limits, Limit::ExpandedBytes, attached - std::min(attached, free),
               "what its attachments expand to");
   Error error =
-      Error(ErrorKind::LimitExceeded,
-            fmt::format("the checkpoint expands {} stored bytes to {}, which is past the limit",
-                        stored, total))
+      Error(
+          ErrorKind::LimitExceeded,
+          fmt::format("the checkpoint expands {} stored bytes to {}, past the limit expanded_bytes",
+                      stored, total))
           .with_remedy("limit", fmt::format("expanded_bytes={}", total - free));
   const auto refusal =
       std::make_shared<const Error>(repository ? error.with_remedy("allow_url", "PREFIX") : error);

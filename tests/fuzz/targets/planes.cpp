@@ -3,9 +3,9 @@
 
 #include "base/text.hpp"
 #include "fuzz/targets/harness.hpp"
+#include "profiles/encoding.hpp"
 #include "store/folder.hpp"
 #include "support/damage.hpp"
-#include "profiles/encoding.hpp"
 
 namespace zt::fuzz {
 namespace {
@@ -41,20 +41,20 @@ void parse_planes(std::string_view input) {
 }
 
 void add_seeds(Seeds& seeds, DType dtype, const std::string& bytes, const std::string& frame) {
-  const auto encoder = choose_encoding(context(), {encoding, {{"frame", frame}}})
-                           .begin({.dtype = dtype, .length = bytes.size()});
+  const Encoder encoder(choose_encoding(context(), {encoding, {{"frame", frame}}}),
+                        {.dtype = dtype, .length = bytes.size()});
   std::vector<std::string> pieces(1);
   std::vector<std::uint64_t> sizes;
   std::string stream;
-  for (std::size_t at = 0; at < bytes.size(); at += encoder->frame_length()) {
-    std::string out(encoder->max_encoded_length(), '\0');
-    out.resize(encoder->encode(sizes.size(), as_bytes(bytes.substr(at, encoder->frame_length())),
-                               std::as_writable_bytes(std::span(out))));
+  for (std::size_t at = 0; at < bytes.size(); at += encoder.frame_length()) {
+    std::string out(encoder.max_encoded_length(), '\0');
+    out.resize(encoder.encode(sizes.size(), as_bytes(bytes.substr(at, encoder.frame_length())),
+                              std::as_writable_bytes(std::span(out))));
     sizes.push_back(out.size());
     stream += out;
     pieces.push_back(out.substr(0, out.size() - checksum_size));
   }
-  const std::string trailer = encoder->finish(sizes);
+  const std::string trailer = encoder.finish(sizes);
   pieces[0] = trailer.substr(4 * sizes.size(), fields_size);
   seeds.push_back(joined(pieces));
   seeds.push_back(joined({little(bytes.size(), 8), stream + trailer}));

@@ -22,6 +22,7 @@ class UnreliableFolder final : public Folder {
     return real_->open(name);
   }
   std::vector<std::string> list(std::string_view name) const override { return real_->list(name); }
+  bool is_folder(std::string_view name) const override { return real_->is_folder(name); }
   std::string version_of(const Store& file, ByteSpan content) const override {
     return real_->version_of(file, content);
   }
