@@ -95,7 +95,8 @@ def change_weights(change, file="hub/model.safetensors"):
 
 
 def assert_same_gguf(folder, family, *flags):
-    assert sha256(to_gguf(folder, *flags)) == sha256(to_gguf(families.get(family), output="o.gguf"))
+    usual = to_gguf(families.get(family), output="usual.gguf")
+    assert report("diff", to_gguf(folder, *flags), usual)["equal"]
 
 
 def refusal(*args):
@@ -188,6 +189,7 @@ BESIDE_DEFAULTS = {
     "mistral": {"sliding_window": None},
     "qwen3_moe": {"norm_topk_prob": True},
     "deepseek_v2": {"num_experts_per_tok": 2},
+    "glm4_moe": {"head_dim": 128},
 }
 
 
@@ -214,7 +216,9 @@ def test_what_a_config_leaves_out_is_the_default_of_its_class(kind):
 
 @pytest.mark.parametrize("name", ["mixtral", "qwen3-moe", "granite-moe", "deepseek3"])
 @pytest.mark.parametrize(
-    "saving", [{"save_original_format": False}, {"max_shard_size": "100KB"}], ids=["fused", "shards"]
+    "saving",
+    [{"save_original_format": False}, {"max_shard_size": "100KB"}],
+    ids=["fused", "shards"],
 )
 def test_experts_may_be_fused_or_spread_over_shards(name, saving):
     families.save(FAMILIES[name], Path("hub"), **saving)
@@ -506,6 +510,11 @@ def test_a_cast_leaves_wide_what_llama_cpp_needs_wide(name):
     ok("--cast", "f16", to_gguf(families.get(name)), "half.gguf")
     assert tensors("half.gguf")["token_embd.weight"]["parts"][0]["dtype"] == "f16"
     assert distance(run_llama("half.gguf")[0], predict(load(families.get(name)))) < 0.05
+
+
+def test_a_name_of_the_config_is_no_key_of_the_gguf():
+    message = refusal("--set=max_position_embeddings=9", families.get("llama2"), "m.gguf")
+    assert "--set llama.context_length=" in message
 
 
 @pytest.mark.parametrize(
