@@ -1,4 +1,6 @@
 // Exit 0 means that the user got what they meant.
+#include <cmath>
+
 #include "command/process.hpp"
 
 namespace zt::testing {
@@ -44,6 +46,25 @@ TEST_CASE("the plan, the summary and the report name what --force removes") {
   CHECK(planned.json()["removed"].item(0) == Value(stale));
   CHECK(succeed(folder, {"--force", "m.zt", "m.gguf"}).out == mentions("Removed: " + stale));
   CHECK(folder.entries() == Words{"m.gguf", "m.zt"});
+}
+
+TEST_CASE("a double that f32 cannot hold is not printed as infinity") {
+  const Scratch folder;
+  save(folder, "m.zt", {.tensors = {dense("w", {1}, DType::F64, bytes_of(std::vector{1e300}))}});
+  const Outcome refused = run(folder, {"cat", "--as", "f32", "m.zt", "w"});
+  CHECK(refused.status == 1);
+  CHECK(refused.err == mentions("--allow-loss range"));
+  CHECK(succeed(folder, {"cat", "--allow-loss", "range", "--as", "f32", "m.zt", "w"}).out ==
+        bytes_of(std::vector{HUGE_VALF}));
+}
+
+TEST_CASE("verify says when it checked only some parts") {
+  const Scratch folder;
+  Catalog catalog = vector_of(1);
+  catalog.tensors.push_back(dense("v", {1}, DType::U8, "x"));
+  catalog.tensors.back().layout = "acme.unknown/1";
+  save(folder, "m.zt", std::move(catalog));
+  CHECK(succeed(folder, {"verify", "m.zt"}).out == mentions("ok in part: 1 part checked"));
 }
 
 TEST_CASE("a word that would do nothing is a wrong call") {

@@ -500,6 +500,13 @@ def test_a_gguf_that_is_no_such_model_is_refused(edit, named):
 # Edits
 
 
+def test_an_extension_outranks_the_format_of_the_runtime():
+    folder = families.get("mixtral")
+    assert report("--for", "llama.cpp", folder, "m.zt")["format"] == "zt"
+    assert report("--for", "llama.cpp", folder, "m")["format"] == "gguf"
+    ok("diff", "m.zt", "m")
+
+
 def test_for_none_changes_only_the_format():
     to_gguf(families.get("mixtral"), "--for", "none")
     assert digests(to_folder("m.gguf")) == digests(families.get("mixtral"))

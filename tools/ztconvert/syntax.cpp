@@ -12,7 +12,7 @@ constexpr FlagSyntax flags[] = {
   {Reading, "--from", "FORMAT", "The input's format. By default it goes by the content.",
    !repeats, "zt gguf safetensors icechunk pytorch npz onnx hdf5"},
 
-  {Writing, "--to", "FORMAT", "The output's format. By default the runtime's, the extension's, or for a folder the model's own.",
+  {Writing, "--to", "FORMAT", "The output's format. By default the extension's, the runtime's, or for a folder the model's own.",
    !repeats, "zt gguf safetensors icechunk"},
   {Writing, "--force", "", "Replace the old output of that name, however it was cut."},
   {Writing, "--dry-run", "", "Write nothing. List the files, and what would be lost or removed."},

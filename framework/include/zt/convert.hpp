@@ -6,7 +6,7 @@
 namespace zt {
 
 struct ConvertOptions {
-  std::string format{};  // empty: the runtime's, the extension's, or for a folder the model's own
+  std::string format{};  // empty: the extension's, the runtime's, or for a folder the model's own
   Options options{};     // for the sink, or SCHEME.NAME for the store
   bool force = false;    // replace an existing output
   bool dry_run = false;  // write nothing, and list losses instead of refusing them

@@ -22,13 +22,9 @@
 namespace zt {
 namespace {
 
-const Entry& choose_format(const Source& source, std::string_view target, std::string format) {
+const Entry& choose_format(const Source& source, std::string_view target, std::string_view format) {
   const Catalog& catalog = source.catalog();
   const Plugins& plugins = source.context().plugins;
-  if (format.empty() && !catalog.runtime.empty()) {
-    format =
-        text_of(require_entry(plugins, PluginKind::Runtime, catalog.runtime).summary["format"]);
-  }
   if (!format.empty()) {
     return require_entry(plugins, PluginKind::Sink, format);
   }
@@ -37,6 +33,10 @@ const Entry& choose_format(const Source& source, std::string_view target, std::s
     if (has_extension(sink, target.substr(0, target.find_last_not_of('/') + 1))) {
       return sink;
     }
+  }
+  if (!catalog.runtime.empty()) {
+    const Entry& runtime = require_entry(plugins, PluginKind::Runtime, catalog.runtime);
+    return require_entry(plugins, PluginKind::Sink, text_of(runtime.summary["format"]));
   }
   const Entry* home = find_entry(plugins, PluginKind::Sink,
                                  catalog.origin["format"].as_text().value_or(catalog.format));
