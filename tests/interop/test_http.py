@@ -62,7 +62,7 @@ def test_attachments_are_named_one_by_one_or_missed_aloud(server):
     for path in index.parent.iterdir():
         offer(server, path)
     url = f"{server.url}/hub/"
-    assert "-i attachments=" in ok(url, "bare.zt").stderr
+    assert "option attachments=NAME" in ok(url, "bare.zt").stderr
     assert not ok("-i", "attachments=config.json", url, "back/", "--to", "safetensors").stderr
     assert digests("back") == digests("hub")
     assert "no file matches" in refused("-i", "attachments=absent", url, "m.zt")["message"]

@@ -487,7 +487,7 @@ def test_a_spare_misshapen_or_missing_tensor_is_named(name, tensor, values):
         ("--set=general.architecture=novel", "novel"),
         ("--unset=llama.embedding_length", "llama.embedding_length"),
         ("--set=llama.block_count=100000", "100000"),
-        ("--set=llama.attention.head_count=0", "no count"),
+        ("--set=llama.attention.head_count=0", "[0, 128]"),
         ("--set=llama.rope.dimension_count=8", "partial_rotary_factor"),
         ("--exclude=blk.1.ffn_up.weight", "blk.1.ffn_up.weight"),
     ],

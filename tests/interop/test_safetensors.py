@@ -98,7 +98,7 @@ def test_a_folder_that_cannot_be_listed_stays_behind(name):
 def test_a_gguf_of_transformers_weights_keeps_their_names_and_comes_back():
     craft.sharded("m", [[craft.vector("model.norm.weight")], [craft.vector("lm_head.weight")]])
     Path("m/config.json").write_text('{"model_type": "llama"}')
-    assert "llama.cpp will not run" in convert("m", "m.gguf").stderr
+    assert "llama.cpp will not run" in convert("--for", "none", "m", "m.gguf").stderr
     names = {tensor.name for tensor in gguf.GGUFReader("m.gguf").tensors}
     assert names == {"model.norm.weight", "lm_head.weight"}
     convert("--to", "safetensors", "m.gguf", "back/")

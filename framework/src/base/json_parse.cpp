@@ -109,8 +109,8 @@ class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
         !spare && ++open_.back().count > most) {
       throw Error(ErrorKind::LimitExceeded,
                   fmt::format("the count of keys in a JSON object is past the limit of {}", most))
-          .with_remedy("limit", "tensors=N")
-          .with_remedy("limit", "keys=N");
+          .with_remedy("limit", open_.size() == 1 ? "tensors=N" : "keys=N")
+          .with_remedy("limit", open_.size() == 1 ? "keys=N" : "tensors=N");
     }
     return String(text, length, copy);
   }
