@@ -13,7 +13,7 @@ import numpy as np
 import peft
 import pytest
 import torch
-from command import BINARY, digests, execute, ok, peer, refused, report, sha256, tensors
+from command import BINARY, call, digests, execute, ok, peer, refused, report, sha256, tensors
 from families import FAMILIES, TEXTS, VARIATIONS
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
@@ -245,6 +245,12 @@ def test_a_head_that_differs_is_kept_though_the_config_ties_it():
     assert distance(run_llama(to_gguf("hub"))[0], predict(load("hub"))) < 0.01
 
 
+def test_a_decoder_may_attend_both_ways():
+    expected = predict(load(copy_of("qwen2", is_causal=False)))
+    assert distance(run_llama(to_gguf("hub"))[0], expected) < 0.01
+    assert distance(predict(load(to_folder("m.gguf"))), expected) < 1e-3
+
+
 def test_buffers_are_dropped_and_the_prefix_may_be_missing():
     copy_of("gpt2")
     mask = {"h.0.attn.bias": torch.ones(1, 1, 8, 8)}
@@ -417,6 +423,7 @@ def test_an_adapter_that_llama_cpp_would_not_apply_is_refused(name, settings, na
         ("qwen3", "attention_bias", True),
         ("gemma", "tie_word_embeddings", False),
         ("gemma2", "query_pre_attn_scalar", 32),
+        ("gemma2", "is_causal", False),
         ("gemma2", "attn_logit_softcapping", None),
         ("gemma2", "layer_types", ["full_attention", "sliding_attention"]),
         ("phi2", "qk_layernorm", True),
@@ -449,6 +456,7 @@ def test_a_setting_that_llama_cpp_cannot_follow_is_named(name, setting, value):
         ("llama2", {"rope_type": "longrope", "long_factor": [1], "short_factor": [1]}, "factors"),
         ("qwen2", FAMILIES["llama3"]["rope_parameters"], "llama3"),
         ("deepseek2", {"rope_type": "yarn", "factor": 2}, "mscale"),
+        ("deepseek2", {"rope_type": "linear", "factor": 2}, "linear"),
     ],
 )
 def test_a_rope_that_llama_cpp_cannot_follow_is_named(name, scaling, named):
@@ -497,6 +505,11 @@ def test_a_gguf_that_is_no_such_model_is_refused(edit, named):
     assert named in refusal("--to", "safetensors", "bad.gguf", "back/")
 
 
+def test_a_model_with_an_adapter_in_its_folder_is_refused():
+    Path(copy_of("llama2"), "adapter_config.json").write_text("{}")
+    assert "adapter_config.json" in refusal("hub", "m.gguf")
+
+
 # Edits
 
 
@@ -505,11 +518,33 @@ def test_an_extension_outranks_the_format_of_the_runtime():
     assert report("--for", "llama.cpp", folder, "m.zt")["format"] == "zt"
     assert report("--for", "llama.cpp", folder, "m")["format"] == "gguf"
     ok("diff", "m.zt", "m")
+    assert b"ends in '/'" in call("--for", "transformers", "m", "back").stderr
+    assert "already" in refusal("--for", "llama.cpp,pre=default", "m", "again.gguf")
+
+
+def test_a_weight_file_is_converted_into_a_folder_too():
+    folder = families.get("llama2")
+    ok("--to", "gguf", Path(folder, "model.safetensors"), "out/")
+    assert "token_embd.weight" in tensors("out/model.gguf")
+    ok("--for", "transformers", Path(folder, "model.safetensors"), "same/")
+    assert read_config("same") == read_config(folder)
+
+
+def test_leaving_the_config_behind_does_not_skip_the_conversion():
+    words = ["-i", "attachments=tokenizer.json", families.get("llama2"), "m.gguf"]
+    assert "config.json" in refusal(*words)
+    ok("--for", "none", *words)
 
 
 def test_for_none_changes_only_the_format():
     to_gguf(families.get("mixtral"), "--for", "none")
     assert digests(to_folder("m.gguf")) == digests(families.get("mixtral"))
+
+
+def test_a_copy_in_a_repository_does_not_hide_it():
+    ok("--to", "icechunk", families.get("llama2"), "repo")
+    ok("repo", "repo/copy.zt")
+    assert report("info", "repo")["format"] == "icechunk"
 
 
 @pytest.mark.parametrize("name", ["llama3", "gpt-oss", "mamba", "qwen3-next", "bert"])
@@ -560,6 +595,19 @@ def test_a_key_of_the_config_is_set_there():
     assert "vocab_size" in refusal("--set=vocab_size=many", families.get("llama2"), "x.zt")
 
 
+@pytest.mark.parametrize(
+    ("key", "output", "meant"),
+    [
+        ("max_position_embedings", "out/", "max_position_embeddings"),
+        ("rope_theta", "out/", "rope_parameters.rope_theta"),
+        ("rope_parameters.rope_thetta", "m.zt", "rope_parameters.rope_theta"),
+        ("config.max_position_embeddings", "m.gguf", "llama.context_length"),
+    ],
+)
+def test_a_near_miss_of_a_key_of_the_config_is_refused(key, output, meant):
+    assert f"--set {meant}=" in refusal(f"--set={key}=9", families.get("llama3"), output)
+
+
 # A family of the user's
 
 
@@ -592,6 +640,7 @@ def test_a_text_file_adds_a_family():
         ('settings { name: "hidden_size" value: "hidden_size + 1" }', "depends on itself"),
         ('settings { name: "hidden_size" value: "(1 +" }', "(1 +"),
         ('settings { name: "hidden_size" value: "1 / 0" }', "no count"),
+        ('settings { accepts: "' + "each_layer(" * 40 + "1" + ")" * 40 + '" }', "too many steps"),
         ('tensors { transformers: "model.norm.weight" steps { split: "1, 2" } }', "does not fit"),
         ('tensors { transformers: "model.norm.weight" steps { on: 3 add: "1" } }', "not there"),
     ],

@@ -142,10 +142,8 @@ std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_c
   if (names.empty()) {
     return std::nullopt;
   }
-  const std::string_view advice = ", which may be private or may be needed ";
-  return Loss{"files",
-              fmt::format("{}{}", join(names, most_files_shown), needs_consent ? advice : ""),
-              needs_consent};
+  const char* advice = needs_consent ? ", which may be private or may be needed" : "";
+  return Loss{"files", join(names, most_files_shown) + advice, needs_consent};
 }
 
 }  // namespace zt

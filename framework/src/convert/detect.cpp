@@ -85,6 +85,7 @@ class Detector {
     if (!input_.file) {
       // A hub folder often has its weights twice. A format that we write can give it back.
       prefer(found, [&](const Entry* p) { return has_sink(*p); });
+      prefer(found, [](const Entry* p) { return p->slots != nullptr; });  // a .zt is a copy
     }
     prefer(found, [&](const Entry* p) { return probe(*p); });
     prefer(found, [&](const Entry* p) { return is_named(*p); });

@@ -34,14 +34,16 @@ const Entry& choose_format(const Source& source, std::string_view target, std::s
       return sink;
     }
   }
-  if (!catalog.runtime.empty()) {
-    const Entry& runtime = require_entry(plugins, PluginKind::Runtime, catalog.runtime);
-    return require_entry(plugins, PluginKind::Sink, text_of(runtime.summary["format"]));
+  const Entry* runtime = find_entry(plugins, PluginKind::Runtime, catalog.runtime);
+  if (runtime != nullptr &&
+      (target.ends_with('/') || runtime->load<zt_runtime>().outputs != ZT_OUTPUTS_FOLDERS)) {
+    return require_entry(plugins, PluginKind::Sink, text_of(runtime->summary["format"]));
   }
   const Entry* home = find_entry(plugins, PluginKind::Sink,
                                  catalog.origin["format"].as_text().value_or(catalog.format));
   if (home == nullptr || !target.ends_with('/')) {
-    misuse({"to", "FORMAT"}, "its name does not tell the format, which may be {}",
+    misuse({"to", "FORMAT"},
+           "its name does not tell the format, which may be {}; a folder ends in '/'",
            join(map_to_vector(sinks, &Entry::name)));
   }
   return *home;
@@ -59,14 +61,18 @@ std::string runtime_for(const Plugins& plugins, const Entry& format, bool is_fol
   return {};
 }
 
-// A lone file with the others of its folder, if a config among them says what the model is.
+// A lone file with the others of its folder, if a config among them says what the model is. A model
+// that has left its config behind is given as it is.
 std::optional<Source> with_side_files(const Source& source) {
   Catalog catalog = source.catalog();
   Options none;
   const Input input = find_input(source.context(), catalog.path, none);
-  const auto roles = file_roles(source.context(), input.folder, "", input.folder->list(""));
-  if (!input.file || std::ranges::count(roles, ZT_ROLE_CONFIG) == 0) {
-    return std::nullopt;
+  const auto left = map_to_vector(catalog.other_files, &OtherFile::name);
+  const auto names = input.file && left.empty() ? input.folder->list("") : left;
+  const auto roles = file_roles(source.context(), input.folder, "", names);
+  const bool has_config = std::ranges::count(roles, ZT_ROLE_CONFIG) != 0;
+  if (!has_config || !left.empty()) {
+    return has_config ? std::optional(source) : std::nullopt;
   }
   collect_attachments(source.context(), input, {}, catalog);
   return SourceState::derive(source, std::move(catalog));
@@ -251,19 +257,21 @@ std::string Plan::fingerprint() const { return impl_->fingerprint(); }
 
 Source transform_for(const Source& source, Transforms transforms, std::string_view target,
                      const ConvertOptions& options) {
-  const bool is_folder = target.ends_with('/');
-  const auto sink = [&] { return &choose_format(source, target, options.format); };
+  const auto usual = [&](bool is_folder) {
+    const auto sink = [&] { return &choose_format(source, target, options.format); };
+    return runtime_for(source.context().plugins, *in_file(without_secrets(target), sink),
+                       is_folder);
+  };
   std::string& name = transforms.runtime.name;
   const bool is_named = !name.empty();
-  name = is_named ? name
-                  : runtime_for(source.context().plugins, *in_file(without_secrets(target), sink),
-                                is_folder);
+  name = is_named ? name : usual(target.ends_with('/'));
   if (name.empty() || name == "none" || is_claimed(source)) {
     return transform(source, transforms);
   }
-  const bool may_look = !is_folder && !scheme_of(source.catalog().path);
+  const bool may_look = (is_named || !usual(false).empty()) && !scheme_of(source.catalog().path);
   const auto whole = may_look ? or_nothing([&] { return with_side_files(source); }) : std::nullopt;
-  name = is_named || (whole && is_claimed(*whole)) ? name : "";
+  const bool left_config = whole && !source.catalog().other_files.empty();
+  name = is_named || left_config || (whole && is_claimed(*whole)) ? name : "";
   return transform(whole && !name.empty() ? *whole : source, transforms);
 }
 

@@ -44,6 +44,9 @@ Catalog convert_for(const Entry& runtime, const Options& options, const Source& 
 Step prepare_step(const Entry& runtime, const Options& options, TypeChange& change) {
   return [&](const Source& source) {
     const bool claimed = is_claimed(source, runtime.name);
+    if (claimed && !options.empty() && runtime.load<zt_runtime>().finish == nullptr) {
+      fail(ErrorKind::InvalidInput, "it is for {} already, so no option applies", runtime.name);
+    }
     Catalog catalog = claimed ? source.catalog() : convert_for(runtime, options, source);
     catalog.runtime = runtime.name;
     return change.prepared.emplace(SourceState::derive(source, std::move(catalog)));

@@ -108,6 +108,11 @@ void convert_model(const sdk::Job& job, const sdk::Source& source, const sdk::Ed
   }
   const Model model(job, source, architectures::Tensor::TRANSFORMERS);
   refuse_codes(model);
+  if (source.attachment(job, "adapter_config.json")) {
+    sdk::fail({"lora", "PATH"}, ZT_ERROR_INVALID_INPUT,
+              "it has an adapter_config.json, and the GGUF would lack that adapter; move the "
+              "adapter's files to a folder of their own");
+  }
   Value::Entries keys = keys_of(model);
   model.check_settings(sdk::names_in(job.option("ignore")));
   const sdk::TensorHandle embeddings = put_tensors(model, source, edit);

@@ -67,8 +67,12 @@ std::string key_for_setting(const sdk::Job& job, const sdk::Source& source,
 void refuse_config_names(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after) {
   for (const auto& entry : sdk::entries_of(after.attributes())) {
     const std::string& name = entry.first;
-    const bool suspect = name.find('.') == std::string::npos && !before.attributes().contains(name);
-    if (const std::string key = suspect ? key_for_setting(job, after, name) : ""; !key.empty()) {
+    const bool suspect =
+        !before.attributes().contains(name) &&
+        (name.find('.') == std::string::npos ||
+         common::any_glob_matches("config.* text_config.* rope_parameters.*", name));
+    const std::string setting = name.substr(name.rfind('.') + 1);
+    if (const std::string key = suspect ? key_for_setting(job, after, setting) : ""; !key.empty()) {
       sdk::fail({"set", key + "=VALUE"}, ZT_ERROR_INVALID_INPUT, "'", name,
                 "' is a name of config.json, which llama.cpp would not read");
     }

@@ -26,6 +26,38 @@ std::string path_in(const Value& config, const std::string& key) {
   return {};
 }
 
+// A letter is missing, wrong or out of place. Short keys are too alike to tell.
+bool is_one_typo(std::string_view a, std::string_view b) {
+  if (std::min(a.size(), b.size()) < 6) {
+    return false;
+  }
+  while (!a.empty() && !b.empty() && a.front() == b.front()) {
+    a.remove_prefix(1);
+    b.remove_prefix(1);
+  }
+  while (!a.empty() && !b.empty() && a.back() == b.back()) {
+    a.remove_suffix(1);
+    b.remove_suffix(1);
+  }
+  return std::max(a.size(), b.size()) == 1 ||
+         (a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0]);
+}
+
+// `key` is no path of the config, so it would become an attribute, which Transformers never reads.
+void refuse_near_miss(const Value& object, const std::string& prefix, const std::string& key) {
+  for (const auto& [name, value] : sdk::entries_of(object)) {
+    const std::string path = prefix + name;
+    const bool lacks_prefix = key.find('_') != std::string::npos && name == key;
+    if (lacks_prefix || is_one_typo(key, path) || is_one_typo(key, name)) {
+      sdk::fail({"set", path + "=VALUE"}, ZT_ERROR_INVALID_INPUT, "config.json has no key '", key,
+                "', but it has '", path, "'; a new key of that file is spelled config.", key);
+    }
+    if (value.is_map()) {
+      refuse_near_miss(value, path + ".", key);
+    }
+  }
+}
+
 // Transformers refuses a whole number where its class has a float.
 Value like(const Value& old, const Value& value, std::string_view path) {
   if (old.is_float() && value.is_integer()) {
@@ -90,6 +122,8 @@ void update_config_keys(const sdk::Job& job, const sdk::Source& before, const sd
           config, path, forced ? value : like(architectures::at_path(config, path), value, path));
       architectures::write_json(edit, config_name, config);
       edit.set_attribute(key, {});
+    } else if (config.is_map()) {
+      refuse_near_miss(config, "", key);
     }
   }
 }

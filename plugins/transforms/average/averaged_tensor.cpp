@@ -1,6 +1,7 @@
 #include "transforms/average/averaged_tensor.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace zt::average {
 namespace {
@@ -61,12 +62,30 @@ void blend(std::span<float> mean, std::span<const float> next, double share) {
   }
 }
 
+// As f32, a large f64 would pass for infinity.
+void read_term(const Term& term, std::uint64_t first, std::span<float> values) {
+  term.tensor.read_values(first, values);
+  const auto is_infinite = [](float value) { return std::isinf(value); };
+  if (type_name(*term.tensor) != "f64" || std::ranges::none_of(values, is_infinite)) {
+    return;
+  }
+  std::vector<double> stored(values.size());
+  term.tensor->parts[0].reader->read(first * sizeof(double),
+                                     std::as_writable_bytes(std::span(stored)));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::isinf(values[i]) && std::isfinite(stored[i])) {
+      sdk::fail_tensor(term.tensor->name, ZT_ERROR_UNSUPPORTED, "it has a value in ", term.path,
+                       " that is too large for f32, in which models are averaged");
+    }
+  }
+}
+
 void read_mean(std::span<const Term> terms, std::uint64_t first, std::span<float> mean) {
-  terms[0].tensor.read_values(first, mean);
+  read_term(terms[0], first, mean);
   double total = terms[0].weight;
   std::vector<float> next(mean.size());
   for (const Term& term : terms.subspan(1)) {
-    term.tensor.read_values(first, next);
+    read_term(term, first, next);
     total += term.weight;
     blend(mean, next, term.weight / total);
   }

@@ -174,6 +174,12 @@ void merge_adapter(const sdk::Job& job, const sdk::Source& source, const sdk::Ed
       edit.put(sdk::renamed(tensor, change.tied_copy));
     }
   }
+  if (source.attachment(job, "adapter_config.json")) {
+    sdk::fail(
+        ZT_ERROR_INVALID_INPUT,
+        "the base has an adapter_config.json, so Transformers would apply that adapter on top "
+        "of the merged weights; move the adapter's files to a folder of their own");
+  }
 }
 
 }  // namespace zt::lora

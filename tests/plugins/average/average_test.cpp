@@ -40,6 +40,13 @@ TEST_CASE_FIXTURE(Models, "the result has the input's float type") {
   CHECK(bytes_of(average(one_and_two, {pair_of(3, 4)}), "w") == halves({0x4000, 0x4200}));
 }
 
+TEST_CASE_FIXTURE(Models, "an f64 that is too large for f32 does not become infinite") {
+  const std::vector<double> values = {1e300, 1};
+  const TensorInfo large = dense("w", {2}, DType::F64, bytes_of(values));
+  CHECK(refusal([&] { save(average(large, {large}), "m.zt"); }).what() ==
+        mentions("too large for f32"));
+}
+
 TEST_CASE_FIXTURE(Models, "integers pass only where the models agree") {
   const TensorInfo steps = dense("w", {2}, DType::I8, "ab");
   CHECK(bytes_of(average(steps, {steps}), "w") == "ab");

@@ -41,6 +41,10 @@ Value at_path(Value object, std::string_view path) {
 }
 
 Value with_path(const Value& object, std::string_view path, const Value& value) {
+  constexpr std::ptrdiff_t deepest = 32;
+  if (std::ranges::count(path, '.') > deepest) {
+    sdk::fail(ZT_ERROR_MALFORMED, "a path in ", config_name, " has more than ", deepest, " dots");
+  }
   const std::string_view key = common::take_word(path, '.');
   Value::Entries entries = sdk::entries_of(object);
   const auto known = std::ranges::find(entries, key, &Value::Entries::value_type::first);

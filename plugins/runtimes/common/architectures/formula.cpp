@@ -11,6 +11,7 @@ namespace {
 using sdk::Value;
 
 constexpr std::size_t deepest = 48;
+constexpr std::size_t most_steps = 1U << 20;
 
 struct Operator {
   std::string_view text;
@@ -87,7 +88,13 @@ class Evaluator {
     return value.as_double();
   }
 
+  void count_steps(std::size_t count) const {
+    *at_.steps += count;
+    require(*at_.steps <= most_steps, "takes too many steps");
+  }
+
   Value conditional(bool live) {
+    count_steps(1);
     require(++at_.depth <= deepest, "is nested too deeply, or depends on itself");
     Value value = binary(1, live);
     if (take("?")) {
@@ -216,6 +223,7 @@ class Evaluator {
     }
     if (searches) {
       const std::size_t index = index_in(arguments[0], arguments[1]);
+      count_steps(index);
       return name == "index"
                  ? Value::integer(index)
                  : Value::boolean(arguments[0].is_array() && index < arguments[0].size());
@@ -237,6 +245,8 @@ class Evaluator {
 }  // namespace
 
 Value evaluate(std::string_view formula, const Scope& scope, Position at) {
+  std::size_t steps = 0;
+  at.steps = at.steps != nullptr ? at.steps : &steps;
   return Evaluator(formula, scope, at).run();
 }
 

@@ -9,6 +9,8 @@ namespace zt::architectures {
 struct Position {
   std::optional<std::uint64_t> layer{};
   std::size_t depth = 0;  // of brackets, and of settings that name others
+  // Counts the work of the outermost formula, with that of the settings it names.
+  std::size_t* steps = nullptr;
 };
 
 // What the names in a formula mean.

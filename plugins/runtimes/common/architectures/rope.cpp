@@ -126,8 +126,12 @@ GgufRope yarn_to_gguf(const Model& model, const Value& scaling, double factor) {
 
 Value::Entries yarn_to_transformers(const Model& model, double factor, double scale) {
   Value::Entries entries{{"rope_type", Value::text("yarn")}, {"factor", Value::real(factor)}};
-  const Value multiplier =
-      applies(model, "deepseek_yarn") ? model.key("rope.scaling.yarn_log_multiplier") : Value();
+  const bool deepseek = applies(model, "deepseek_yarn");
+  const Value multiplier = deepseek ? model.key("rope.scaling.yarn_log_multiplier") : Value();
+  if (deepseek && !is_close(is_true(multiplier) ? scale : scale * yarn_scale(factor), 1)) {
+    sdk::fail(ZT_ERROR_UNSUPPORTED, "Transformers' ", model.family().model_types(0),
+              " follows YaRN only with a yarn_log_multiplier and no attn_factor");
+  }
   if (is_true(multiplier)) {
     const auto weight =
         static_cast<float>(std::round(positive(multiplier, "yarn_log_multiplier") * 1e7) / 1e6);
