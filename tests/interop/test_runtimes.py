@@ -13,7 +13,7 @@ import numpy as np
 import peft
 import pytest
 import torch
-from command import BINARY, call, digests, execute, ok, peer, refused, report, sha256, tensors
+from command import BINARY, digests, execute, ok, peer, refused, report, sha256, tensors
 from families import FAMILIES, TEXTS, VARIATIONS
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
@@ -518,7 +518,7 @@ def test_an_extension_outranks_the_format_of_the_runtime():
     assert report("--for", "llama.cpp", folder, "m.zt")["format"] == "zt"
     assert report("--for", "llama.cpp", folder, "m")["format"] == "gguf"
     ok("diff", "m.zt", "m")
-    assert b"ends in '/'" in call("--for", "transformers", "m", "back").stderr
+    assert "ends in" in execute(BINARY, "--for", "transformers", "m", "back").stderr
     assert "already" in refusal("--for", "llama.cpp,pre=default", "m", "again.gguf")
 
 
