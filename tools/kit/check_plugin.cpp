@@ -151,6 +151,12 @@ const char* to_string(Outcome outcome) {
 
 std::vector<CheckResult> check_plugin(const std::string& file, const CheckOptions& options) {
   require_exists(file);
+  if (file.ends_with(".architecture")) {
+    throw Error(ErrorKind::Unsupported,
+                "a family is checked when it is loaded, and tested by converting a model of it")
+        .in_file(file)
+        .with_remedy("plugin", file);
+  }
   for (const std::string& sample : options.samples) {
     require_exists(sample);
   }

@@ -124,7 +124,7 @@ TEST_CASE("progress reaches the total, and cancellation stops the work") {
 }
 
 TEST_CASE("the granules of a tensor's input count against the budget") {
-  TensorInfo computed = dense("computed", {16 * mib}, DType::U8, std::string(16 * mib, 'x'));
+  TensorInfo computed = served(std::make_shared<Spy>(std::string(16 * mib, 'x'), 0, false));
   computed.inputs = {{std::make_shared<TensorInfo>(served(
                           std::make_shared<Spy>(std::string(16 * mib, 'x'), 16 * mib, false))),
                       0, 16 * mib}};

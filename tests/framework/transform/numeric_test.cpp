@@ -83,8 +83,9 @@ void describe(sdk::Plugin& plugin) {
           },
       .from_f32 =
           [](const float* in, std::size_t count, void* out) {
-            std::transform(in, in + count, static_cast<std::int8_t*>(out),
-                           [](float x) { return static_cast<std::int8_t>(x * 2); });
+            std::transform(in, in + count, static_cast<std::int8_t*>(out), [](float x) {
+              return static_cast<std::int8_t>(std::clamp(x * 2, -128.0F, 127.0F));
+            });
           }});
 }
 
