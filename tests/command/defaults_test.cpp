@@ -63,7 +63,7 @@ TEST_CASE("verify says when it checked only some parts") {
   Catalog catalog = vector_of(1);
   catalog.tensors.push_back(dense("v", {1}, DType::U8, "x"));
   catalog.tensors.back().layout = "acme.unknown/1";
-  save(folder, "m.zt", std::move(catalog));
+  save(folder, "m.zt", catalog);
   CHECK(succeed(folder, {"verify", "m.zt"}).out == mentions("ok in part: 1 part checked"));
 }
 

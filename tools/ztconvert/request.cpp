@@ -138,7 +138,7 @@ Setting parse_setting(std::string_view text) {
 bool is_utf8_text(std::string_view text) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
   return text.find('\0') == std::string_view::npos &&
-         utf8proc_decompose(bytes, std::ssize(text), nullptr, 0, {}) >= 0;
+         utf8proc_decompose(bytes, std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 // A stream and not a Store, so that it may be a pipe.

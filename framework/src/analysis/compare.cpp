@@ -118,7 +118,7 @@ std::vector<std::optional<std::uint64_t>> first_differences(const Context& conte
       const StreamItem& other = pairs[pair].b;
       compare_piece(piece, other, firsts[pair]);
       // Pieces end in any order, so the last one need not be the last to end.
-      if ((compared[pair] += piece.bytes.size()) == other.part->length) {
+      if (compared[pair].fetch_add(piece.bytes.size()) + piece.bytes.size() == other.part->length) {
         finish_part(*other.part);
       }
     };

@@ -57,9 +57,7 @@ void stream_values(const Source& source, std::string_view tensor,
       window[i].resize(std::min(slab_length, elements_of(info) - start));
       values->read(start, window[i]);
     });
-    for (std::size_t i = 0; i < count; ++i) {
-      consume(window[i]);
-    }
+    std::for_each_n(window.begin(), count, std::cref(consume));
     check_cancelled(context);
   }
   finish_reading(info);

@@ -82,6 +82,7 @@ Value without_repeats(const std::vector<Value::Entry>& entries) {
   return Value::map(std::move(kept));
 }
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls them by name
 // Holds JSON to the limits before any of it is built, which takes ten times its size.
 class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonLimitChecker> {
  public:
@@ -208,6 +209,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   std::vector<Container> open_;
   Value result_;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 }  // namespace
 

@@ -40,7 +40,8 @@ CodePoint first_code_point(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  return is_ascii(text) || utf8proc_decompose(units(text), std::ssize(text), nullptr, 0, {}) >= 0;
+  return is_ascii(text) ||
+         utf8proc_decompose(units(text), std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 bool is_nfc(std::string_view text) {

@@ -186,9 +186,6 @@ std::optional<std::string> describe_non_checkpoint(const Store& file) {
   if (file.size() == 0) {
     return "the file is empty, as after a download that failed; fetch it again";
   }
-  if (auto advice = advice_for_piece(file.path())) {
-    return advice;
-  }
   std::string head = read_range(file, 0, std::min<std::uint64_t>(file.size(), 512));
   head = to_lower(head.erase(0, head.find_first_not_of(" \t\r\n\xef\xbb\xbf")));
   if (head.starts_with("version https://git-lfs")) {
@@ -198,7 +195,7 @@ std::optional<std::string> describe_non_checkpoint(const Store& file) {
     return "it is an HTML page, not a checkpoint; download the file itself (on a model hub, the "
            "link with /resolve/ in place of /blob/), signing in if the page asks for it";
   }
-  return std::nullopt;
+  return advice_for_piece(file.path());
 }
 
 }  // namespace zt

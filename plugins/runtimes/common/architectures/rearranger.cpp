@@ -126,8 +126,8 @@ std::uint64_t Rearranger::block_of(const TensorHandle& tensor) const {
   return block != 0 ? block : tensor.row_length();
 }
 
-TensorHandle Rearranger::swap(TensorHandle tensor, std::uint64_t groups, std::uint64_t a,
-                              std::uint64_t b, const Shape& shape) const {
+TensorHandle Rearranger::swap_axes(TensorHandle tensor, std::uint64_t groups, std::uint64_t a,
+                                   std::uint64_t b, const Shape& shape) const {
   if (a == 1 || b == 1) {
     return join({tensor}, 1, shape);
   }
@@ -137,6 +137,7 @@ TensorHandle Rearranger::swap(TensorHandle tensor, std::uint64_t groups, std::ui
   }
   if (suits_view(tensor, run)) {
     std::vector<sdk::Span> spans;
+    spans.reserve(groups * a * b);
     for (std::uint64_t i = 0; i < groups * a * b; ++i) {
       spans.push_back({tensor, ((i / (a * b) * a * b) + (i % a * b) + (i / a % b)) * run, run});
     }
@@ -169,6 +170,7 @@ std::vector<TensorHandle> Rearranger::split(TensorHandle tensor, std::uint64_t g
     const std::uint64_t run = elements_of(shape) / groups;
     if (groups == 1 || suits_view(tensor, stride)) {
       std::vector<sdk::Span> spans;
+      spans.reserve(groups);
       for (std::uint64_t group = 0; group < groups; ++group) {
         spans.push_back({tensor, (group * stride) + first, run});
       }

@@ -16,8 +16,8 @@ class Rearranger {
   explicit Rearranger(const sdk::Job& job);
 
   // Sees the elements as (groups, a, b, run), and gives them as (groups, b, a, run).
-  sdk::TensorHandle swap(sdk::TensorHandle tensor, std::uint64_t groups, std::uint64_t a,
-                         std::uint64_t b, const Shape& shape) const;
+  sdk::TensorHandle swap_axes(sdk::TensorHandle tensor, std::uint64_t groups, std::uint64_t a,
+                              std::uint64_t b, const Shape& shape) const;
   // Each of `groups` equal runs has a share of every result, one after another.
   std::vector<sdk::TensorHandle> split(sdk::TensorHandle tensor, std::uint64_t groups,
                                        std::span<const Shape> shapes) const;

@@ -192,7 +192,7 @@ std::string Model::label_of(const Setting& setting) const {
 }
 
 Value Model::value_of(const Setting& setting, Position at) const {
-  const Value value = is_gguf() ? from_gguf(setting, at) : from_config(setting, at);
+  Value value = is_gguf() ? from_gguf(setting, at) : from_config(setting, at);
   if ((!setting.has_type() && setting.key().empty()) ||
       (value.is_null() && setting.may_be_null())) {
     return value;

@@ -147,9 +147,9 @@ std::vector<TensorHandle> Steps::run(const Operation& operation, const Rearrange
   const float offset = operation.offset;
   switch (operation.kind) {
     case Kind::Swap:
-      return {rearranger.swap(tensor, operation.groups, operation.a, operation.b, shape)};
+      return {rearranger.swap_axes(tensor, operation.groups, operation.a, operation.b, shape)};
     case Kind::SwapBack:
-      return {rearranger.swap(tensor, operation.groups, operation.b, operation.a, shape)};
+      return {rearranger.swap_axes(tensor, operation.groups, operation.b, operation.a, shape)};
     case Kind::Split:
       return rearranger.split(tensor, operation.groups, operation.after);
     case Kind::Join:
