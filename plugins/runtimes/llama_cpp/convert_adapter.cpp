@@ -66,7 +66,7 @@ class AdapterConverter {
     }
     TensorHandle first = columns.apply(rearranger_, {update.a}).at(0);
     if (update.is_embedding) {
-      first = rearranger_.swap(first, 1, a[0], a[1], {a[1], a[0]});
+      first = rearranger_.swap_axes(first, 1, a[0], a[1], {a[1], a[0]});
     }
     const auto factor =
         static_cast<float>(double{update.scaling} * static_cast<double>(rank) / alpha);
