@@ -40,8 +40,13 @@ CodePoint first_code_point(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  return is_ascii(text) ||
-         utf8proc_decompose(units(text), std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
+  if (is_ascii(text)) {
+    return true;
+  }
+  while (const std::size_t length = first_code_point(text).length) {
+    text.remove_prefix(length);
+  }
+  return text.empty();
 }
 
 bool is_nfc(std::string_view text) {

@@ -64,9 +64,7 @@ class Detector {
     for (int turn = 0; turn <= 2 && found.empty(); ++turn) {
       found = select([&](const Entry& p) { return turn_of(p) == turn && probe(p); });
     }
-    if (found.empty()) {
-      found = select([&](const Entry& p) { return is_named(p); });
-    }
+    found = found.empty() ? select([&](const Entry& p) { return is_named(p); }) : found;
     if (found.empty() && unlistable_) {
       throw Error(*unlistable_);
     }

@@ -25,15 +25,6 @@ std::string_view variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// Empty if there is none. The XDG specification says to ignore a relative path.
-fs::path data_folder() {
-  if (const fs::path data = variable("XDG_DATA_HOME"); data.is_absolute()) {
-    return data;
-  }
-  const fs::path home = variable("HOME");
-  return home.is_absolute() ? home / ".local/share" : fs::path();
-}
-
 // The entries of ZT_PLUGIN_PATH, then the user's data folder.
 std::vector<std::string> user_folders() {
   std::vector<std::string> folders;
@@ -43,7 +34,10 @@ std::vector<std::string> user_folders() {
       folders.push_back(absolute_path({entry.begin(), entry.end()}));
     }
   }
-  if (const fs::path data = data_folder(); !data.empty()) {
+  // The XDG specification says to ignore a relative path.
+  const fs::path stated = variable("XDG_DATA_HOME");
+  const fs::path data = stated.is_absolute() ? stated : fs::path(variable("HOME")) / ".local/share";
+  if (data.is_absolute()) {
     folders.push_back(data / plugin_subfolder);
   }
   return folders;
@@ -83,9 +77,8 @@ struct Candidate {
 };
 
 [[noreturn]] void fail_chosen(const Error& error, std::string_view name) {
-  throw Error(error.kind() == ErrorKind::NotFound ? error.kind() : ErrorKind::Plugin,
-              "cannot use this plugin: " + error.cause())
-      .in_file(name);
+  const ErrorKind kind = error.kind() == ErrorKind::NotFound ? error.kind() : ErrorKind::Plugin;
+  throw Error(kind, "cannot use this plugin: " + error.cause()).in_file(name);
 }
 
 class Discovery {
@@ -124,8 +117,7 @@ class Discovery {
     std::vector<Candidate> waiting = std::move(found_);
     waiting.insert(waiting.end(), chosen_.begin(), chosen_.end());
     // A plugin may need a profile that a later one describes.
-    while (std::erase_if(waiting, [&](const Candidate& candidate) { return admit(candidate); }) !=
-           0) {
+    while (std::erase_if(waiting, std::bind_front(&Discovery::admit, this)) != 0) {
     }
     for (const Candidate& candidate : waiting) {
       if (!candidate.chosen_as.empty()) {

@@ -106,8 +106,9 @@ class Streamer {
   }
 
   // Of the parts that are open together, the one whose next piece ends first goes on. A sequential
-  // part goes to one worker whole, so that others can start on the next part.
+  // or short part goes to one worker whole, so that others start on the next and do not wait.
   bool claim(Claim& out) {
+    constexpr std::uint64_t longest_unshared = 2U << 20;
     const std::scoped_lock lock(mutex_);
     if (open_.empty()) {
       open_next();
@@ -120,7 +121,9 @@ class Streamer {
       return static_cast<double>(claim.running->pass.piece_start(claim.first + 1)) / length;
     });
     const Pass& pass = next->running->pass;
-    next->count = pass.sequential() && !plan_.deliver ? pass.piece_count() : 1;
+    const StreamItem& item = items_[next->item];
+    const bool is_short = item.part->length <= longest_unshared && item.tensor->inputs.empty();
+    next->count = (pass.sequential() || is_short) && !plan_.deliver ? pass.piece_count() : 1;
     next->ticket = std::exchange(ticket_, ticket_ + next->count);
     out = *next;
     next->first += next->count;
