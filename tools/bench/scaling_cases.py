@@ -29,7 +29,8 @@ def seconds(action: Callable[[], object]) -> float:
 
 def convert(output: str, *args: object) -> float:
     shutil.rmtree(output, ignore_errors=True)
-    return seconds(lambda: run(ztconvert("--no-sync", "--threads=1", *args, f"{output}/")))
+    command = ztconvert("--no-sync", "--threads=1", "--for=none", *args, f"{output}/")
+    return seconds(lambda: run(command))
 
 
 def tensors(path: str, count: int) -> list[object]:

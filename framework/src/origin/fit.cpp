@@ -1,7 +1,9 @@
 // The writing half of the origin record.
 
+#include "base/containers.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/text_index.hpp"
 #include "base/value_storage.hpp"
 #include "origin/record.hpp"
 #include "profiles/rules.hpp"
@@ -122,7 +124,11 @@ class Fitter {
         sink_(sink),
         options_(options),
         first_format_(catalog.origin["format"].as_text().value_or(catalog.format)) {
-    model_.tensors = catalog.tensors;
+    // .zt goes through them by name several times, which is fastest if they lie so in memory.
+    const auto sorted = [&] {
+      return map_to_vector(pointers_by_name(catalog.tensors), [](auto* t) { return *t; });
+    };
+    model_.tensors = sink.format == "zt" ? sorted() : catalog.tensors;
     model_.homecoming = first_format_ == sink.format;
     recorded_ = options.record && holds(ZT_HOLDS_ATTRIBUTES);
     // .zt orders everything by rule, and a format keeps its own order.

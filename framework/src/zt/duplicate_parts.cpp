@@ -79,23 +79,23 @@ class DuplicateFinder {
   Members distinct_sources() {
     using Origin =
         std::tuple<const void*, std::uint64_t, std::uint64_t, std::uint64_t, std::string_view>;
-    std::map<Origin, std::size_t> seen;
-    Members distinct;
+    std::vector<std::pair<Origin, std::size_t>> origins(parts_.size());
     for (std::size_t index = 0; index < parts_.size(); ++index) {
       const PartInfo& info = part(index);
-      const Location& place = info.location;
-      Origin origin;
-      if (info.length > 0) {
-        origin = place.store ? Origin(place.store.get(), info.length, place.offset, place.length,
-                                      info.encoding)
-                             : Origin(info.reader.get(), info.length, 0, 0, {});
-      }
-      first_[index] = seen.try_emplace(origin, index).first->second;
-      if (first_[index] == index) {
-        distinct.push_back(index);
+      const auto& [store, offset, length] = info.location;
+      const Origin origin = store ? Origin(store.get(), info.length, offset, length, info.encoding)
+                                  : Origin(info.reader.get(), info.length, 0, 0, {});
+      origins[index] = {info.length > 0 ? origin : Origin(), index};
+    }
+    std::ranges::sort(origins);
+    for (std::size_t at = 1; at < origins.size(); ++at) {
+      if (origins[at].first == origins[at - 1].first) {
+        first_[origins[at].second] = first_[origins[at - 1].second];
       }
     }
-    return distinct;
+    Members all(parts_.size());
+    std::iota(all.begin(), all.end(), 0);
+    return filtered(all, [&](std::size_t index) { return first_[index] == index; });
   }
 
   // A wrong digest can only hide a duplicate, and it fails the conversion later.

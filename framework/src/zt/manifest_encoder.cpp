@@ -5,6 +5,7 @@
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "base/text_index.hpp"
 #include "zt/cbor.hpp"
 #include "zt/manifest_codec.hpp"
 
@@ -41,10 +42,8 @@ void put_attributes(CborWriter& out, const Value& attributes, unsigned depth_of_
 
 template <class Entry, class Put>
 void put_table(CborWriter& out, const std::vector<Entry>& entries, const Put& put) {
-  auto order = map_to_vector(entries, [](const Entry& entry) { return &entry; });
-  std::ranges::sort(order, {}, [](const Entry* entry) {
-    return std::pair(entry->name.size(), std::string_view(entry->name));
-  });
+  auto order = pointers_by_name(entries);
+  std::ranges::stable_sort(order, {}, [](const Entry* entry) { return entry->name.size(); });
   out.begin_map(order.size());
   for (const Entry* entry : order) {
     out.text(entry->name);
