@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 
-#include "base/fail.hpp"
 #include "base/digest.hpp"
+#include "base/fail.hpp"
 #include "base/options.hpp"
 #include "support/testing.hpp"
 

@@ -1,11 +1,11 @@
 // The .zt container, and its CBOR.
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "zt/cbor.hpp"
-#include "zt/manifest_codec.hpp"
 #include "fuzz/targets/harness.hpp"
 #include "fuzz/targets/models.hpp"
 #include "store/folder.hpp"
+#include "zt/cbor.hpp"
+#include "zt/manifest_codec.hpp"
 #include "zt/verify.hpp"
 
 namespace zt::fuzz {

@@ -6,8 +6,8 @@
 
 #include "base/fail.hpp"
 #include "base/json.hpp"
-#include "support/testing.hpp"
 #include "kit/tool/self_test/trial.hpp"
+#include "support/testing.hpp"
 #include "zt/abi/plugin.h"
 #include "zt/sdk/minifloat.hpp"
 #include "zt/transform.hpp"

@@ -1,7 +1,7 @@
 #include "profiles/encoding.hpp"
 
-#include "base/fail.hpp"
 #include "base/context.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "kit/tool/self_test/trial.hpp"
 
