@@ -75,9 +75,10 @@ STRUCT(zt_sink, 80, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 24), 
 STRUCT(zt_quantizer, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(slab, 24), AT(slab_bytes, 32),
        AT(scan, 40), AT(summarize, 48), AT(quantize, 56), AT(release, 64),
        AT(quantize_weighted, 72))
-STRUCT(zt_layout, 96, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(options, 32),
+STRUCT(zt_layout, 104, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(options, 32),
        AT(check, 40), AT(check_data, 48), AT(quantize_blocks, 56), AT(dequantize_blocks, 64),
-       AT(plan, 72), AT(dequantize, 80), AT(quantize_blocks_weighted, 88))
+       AT(plan, 72), AT(dequantize, 80), AT(quantize_blocks_weighted, 88),
+       AT(quantize_rows_weighted, 96))
 STRUCT(zt_logical_type, 56, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(check, 32),
        AT(to_f32, 40), AT(from_f32, 48))
 STRUCT(zt_encoder, 56, AT(size, 0), AT(self, 8), AT(frame_length, 16), AT(max_encoded_length, 24),

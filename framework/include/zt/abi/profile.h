@@ -31,7 +31,7 @@ typedef struct zt_quantizer {
                         void* const* parts);
   void (*release)(void* self);
   /* Optional: the same, where each value comes with a weight that says how much its error matters.
-   */
+   * With this and no `quantize`, a tensor that has no such weights is refused. */
   zt_error* (*quantize_weighted)(void* self, uint64_t first, const float* values,
                                  const float* importance, size_t count, void* const* parts);
 } zt_quantizer;
@@ -62,9 +62,12 @@ typedef struct zt_layout {
                           float* values);
 
   /* As `quantize_blocks`, where each value comes with a weight that says how much its error
-   * matters. */
+   * matters. With this and no `quantize_blocks`, a tensor that has no such weights is refused. */
   zt_error* (*quantize_blocks_weighted)(void* self, const float* values, const float* importance,
                                         size_t blocks, void* const* parts);
+  /* In place of that, where a block depends on the rest of its row: takes whole rows. */
+  zt_error* (*quantize_rows_weighted)(void* self, const float* values, const float* importance,
+                                      size_t rows, size_t row_elements, void* const* parts);
 } zt_layout;
 
 /* Every call starts on an element that starts on a byte. */

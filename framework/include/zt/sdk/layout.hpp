@@ -13,7 +13,8 @@ class Quantizer {
     std::uint64_t slab = 0;
     std::vector<std::uint64_t> slab_bytes{};
     bool scans = false;
-    bool weighted = false;  // it overrides quantize_weighted()
+    bool weighted = false;          // it overrides quantize_weighted()
+    bool needs_importance = false;  // with `weighted`: quantize() is never called
   };
 
   virtual ~Quantizer() = default;
@@ -40,6 +41,8 @@ struct Layout {
   void (*dequantize)(const Tensor&, std::uint64_t first, std::span<float> values) = nullptr;
   void (*quantize_blocks_weighted)(const float* values, const float* importance, std::size_t blocks,
                                    void* const* parts) = nullptr;
+  void (*quantize_rows_weighted)(const float* values, const float* importance, std::size_t rows,
+                                 std::size_t row_elements, void* const* parts) = nullptr;
 };
 
 struct LogicalType {
@@ -94,11 +97,13 @@ inline const zt_quantizer* give(std::unique_ptr<Quantizer> quantizer) {
   slots.summarize = [](void* self, std::size_t part, void* out) {
     return guard([&] { static_cast<Owned*>(self)->quantizer->summarize(part, out); });
   };
-  slots.quantize = [](void* self, std::uint64_t first, const float* values, std::size_t count,
-                      void* const* parts) {
-    const Quantizer& code = *static_cast<Owned*>(self)->quantizer;
-    return guard([&] { code.quantize(first, {values, count}, parts); });
-  };
+  if (!owned->plan.needs_importance) {
+    slots.quantize = [](void* self, std::uint64_t first, const float* values, std::size_t count,
+                        void* const* parts) {
+      const Quantizer& code = *static_cast<Owned*>(self)->quantizer;
+      return guard([&] { code.quantize(first, {values, count}, parts); });
+    };
+  }
   if (owned->plan.weighted) {
     slots.quantize_weighted = [](void* self, std::uint64_t first, const float* values,
                                  const float* importance, std::size_t count, void* const* parts) {
@@ -120,6 +125,7 @@ inline const zt_layout* lower(Arena& arena, const Layout& layout) {
   raw->check_data = layout.check_data != nullptr ? call_rule<&Layout::check_data> : nullptr;
   bind<&Layout::quantize_blocks>(layout, raw->quantize_blocks);
   bind<&Layout::quantize_blocks_weighted>(layout, raw->quantize_blocks_weighted);
+  bind<&Layout::quantize_rows_weighted>(layout, raw->quantize_rows_weighted);
   bind<&Layout::dequantize_blocks>(layout, raw->dequantize_blocks);
   if (layout.plan != nullptr) {
     raw->plan = [](void* self, const zt_tensor* tensor, const zt_value* options,
