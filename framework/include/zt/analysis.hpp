@@ -44,6 +44,7 @@ ZT_API Expert extract_expert(const Source& source, std::uint64_t layer, std::uin
 struct ValueError {
   double max = 0;
   double rms = 0;
+  double rms_of_a = 0;  // of a itself, with 0 for a value that is not finite
 };
 
 struct Difference {

@@ -52,6 +52,8 @@ struct TensorInfo {
   Value origin{};  // opaque: this tensor's share of the origin record
   std::shared_ptr<const Error>
       refusal{};  // for an unreadable one, if there is more to say than why
+  // For its quantizer, as zt_edit_api.set_importance describes it; or null. It is never stored.
+  std::shared_ptr<const TensorInfo> importance{};
 };
 
 // Named bytes that are no tensor, such as config.json.

@@ -16,6 +16,9 @@ struct ConvertOptions {
   std::uint64_t max_shard_size = 0;  // 0: one file, or a folder's own cuts
   ProfileChoice encode{};
   std::vector<std::string> other_inputs{};  // local files that the caller read for this conversion
+  // The output takes the place of the source's own files, in their format and with their names and
+  // cuts. The target is the path that the source was opened by.
+  bool in_place = false;
 };
 
 struct WrittenFile {
@@ -65,6 +68,14 @@ class ZT_API Plan {
 // no runtime claims is for none. A lone weight file gets the files beside it that a runtime needs.
 ZT_API Source transform_for(const Source& source, Transforms transforms, std::string_view target,
                             const ConvertOptions& options = {});
+
+// transform_for() with each of `recipes` in turn as the last rule of `transforms.quantize`. The
+// results share the tensors on which they agree, so Plan::publish_all computes those once. `target`
+// is any one of the outputs.
+ZT_API std::vector<Source> transform_each(const Source& source, Transforms transforms,
+                                          std::span<const ProfileChoice> recipes,
+                                          std::string_view target,
+                                          const ConvertOptions& options = {});
 
 // Plans, and publishes unless it is a dry run.
 ZT_API ConvertReport convert(const Source& source, std::string_view target,

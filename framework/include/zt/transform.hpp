@@ -42,6 +42,7 @@ struct Transforms {
   std::vector<std::string> unset{};    // keys or globs
   std::vector<ProfileChoice> apply{};  // transforms of plugins, in order
   ProfileChoice runtime{};  // the one to prepare the model for; "none" lifts all their rules
+  std::string imatrix{};    // the path or URL of importance weights, for `quantize`
 };
 
 ZT_API Source transform(const Source& source, const Transforms& transforms);

@@ -33,10 +33,18 @@ void put_tensor(zt_edit* edit, const zt_tensor_handle* handle) {
   }
 }
 
-void drop_tensor(zt_edit* edit, zt_str name) {
-  if (edit->positions.erase(std::string(view(name))) == 0) {
+auto position_of(zt_edit* edit, zt_str name) {
+  const auto found = edit->positions.find(std::string(view(name)));
+  if (found == edit->positions.end()) {
     fail(ErrorKind::NotFound, "there is no tensor '{}'", view(name));
   }
+  return found;
+}
+
+void drop_tensor(zt_edit* edit, zt_str name) { edit->positions.erase(position_of(edit, name)); }
+
+void set_importance(zt_edit* edit, zt_str name, const zt_tensor_handle* weights) {
+  edit->catalog.tensors[position_of(edit, name)->second].importance = weights->tensor;
 }
 
 void set_attribute(zt_edit* edit, zt_str key, const zt_value* value) {
@@ -69,7 +77,8 @@ void add_loss(zt_edit* edit, zt_str kind, zt_str what, bool needs_consent) {
 }  // namespace
 
 const zt_edit_api edit_api = {sizeof(zt_edit_api),    guarded<put_tensor>,     guarded<drop_tensor>,
-                              guarded<set_attribute>, guarded<set_attachment>, guarded<add_loss>};
+                              guarded<set_attribute>, guarded<set_attachment>, guarded<add_loss>,
+                              guarded<set_importance>};
 
 }  // namespace bridge
 

@@ -113,6 +113,11 @@ zt_tensor_handle* find_tensor(const zt_source* source, zt_str name) {
   return found ? give_tensor(source->source, found->info()) : nullptr;
 }
 
+zt_tensor_handle* find_importance(const zt_tensor_handle* handle) {
+  const auto& weights = handle->tensor->importance;
+  return weights ? give_tensor(handle->context, weights) : nullptr;
+}
+
 zt_file* find_attachment(const zt_source* source, zt_str name) {
   const Attachment* found = find_named(source->source.catalog().attachments, view(name));
   if (found == nullptr) {
@@ -169,6 +174,7 @@ zt_value* list_descriptors(const zt_job* job) {
 const zt_source_api source_api = {
     sizeof(zt_source_api), guarded<open_source>,    describe_source, tensor_at,
     find_tensor,           find_attachment,         describe_tensor, guarded<read_values>,
-    guarded<view_spans>,   guarded<compute_tensor>, release_handle,  list_descriptors};
+    guarded<view_spans>,   guarded<compute_tensor>, release_handle,  list_descriptors,
+    find_importance};
 
 }  // namespace zt::bridge

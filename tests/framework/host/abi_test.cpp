@@ -99,9 +99,10 @@ STRUCT(zt_computation, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(inputs, 
        AT(release, 72))
 STRUCT(zt_source_api, 96, AT(size, 0), AT(open, 8), AT(info, 16), AT(tensor_at, 24),
        AT(find_tensor, 32), AT(find_attachment, 40), AT(describe, 48), AT(read_values, 56),
-       AT(view, 64), AT(compute, 72), AT(release, 80), AT(architecture_files, 88))
+       AT(view, 64), AT(compute, 72), AT(release, 80), AT(architecture_files, 88),
+       AT(importance, 96))
 STRUCT(zt_edit_api, 48, AT(size, 0), AT(put_tensor, 8), AT(drop_tensor, 16), AT(set_attribute, 24),
-       AT(set_attachment, 32), AT(add_loss, 40))
+       AT(set_attachment, 32), AT(add_loss, 40), AT(set_importance, 48))
 STRUCT(zt_transform, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(apply, 32))
 STRUCT(zt_recipe, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(choose, 32))
 STRUCT(zt_change, 48, AT(size, 0), AT(merges, 8), AT(retypes, 9), AT(float_type, 16),
@@ -109,7 +110,8 @@ STRUCT(zt_change, 48, AT(size, 0), AT(merges, 8), AT(retypes, 9), AT(float_type,
 STRUCT(zt_runtime, 144, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(format, 32),
        AT(claims, 40), AT(prepare, 48), AT(finish, 56), AT(check_change, 64), AT(keep_wide, 72),
        AT(update_types, 80), AT(classify_files, 88), AT(hyperparameters, 96), AT(experts, 104),
-       AT(update_keys, 112), AT(architectures, 120), AT(check_edit, 128), AT(outputs, 136))
+       AT(update_keys, 112), AT(architectures, 120), AT(check_edit, 128), AT(outputs, 136),
+       AT(read_importance, 144))
 
 STRUCT(zt_host, 80, AT(size, 0), AT(abi_major, 8), AT(error, 16), AT(value, 24), AT(job, 32),
        AT(file, 40), AT(catalog, 48), AT(output, 56), AT(source, 64), AT(edit, 72))

@@ -80,6 +80,12 @@ typedef struct zt_runtime {
   zt_error* (*check_edit)(void* self, const zt_job* job, const zt_source* before,
                           const zt_source* after);
   zt_outputs outputs;
+
+  /* Asked of every runtime just before quantizing, if the user named a file of importance weights.
+   * If that file, `matrix`, is of a kind that you know, refuse it or hand out its weights with
+   * zt_edit_api.set_importance. They reach every quantizer that takes weights. */
+  zt_error* (*read_importance)(void* self, const zt_job* job, const zt_source* source,
+                               const zt_source* matrix, zt_edit* edit);
 } zt_runtime;
 
 #endif

@@ -88,6 +88,9 @@ typedef struct zt_source_api {
   /* The files NAME.architecture among the plugins, as a map from path to text, in the order of
    * their priority. The host does not parse them. */
   zt_value* (*architecture_files)(const zt_job* job);
+
+  /* The weights that zt_edit_api.set_importance gave a tensor, or NULL. */
+  zt_tensor_handle* (*importance)(const zt_tensor_handle* tensor);
 } zt_source_api;
 
 /* The model that a step gives, which starts as a copy of its input. Valid during the call that got
@@ -105,6 +108,10 @@ typedef struct zt_edit_api {
   zt_error* (*set_attachment)(zt_edit* edit, zt_str name, const zt_value* bytes);
   /* As zt_catalog_api.add_loss. Without `needs_consent` the loss is only reported. */
   zt_error* (*add_loss)(zt_edit* edit, zt_str kind, zt_str what, bool needs_consent);
+  /* For zt_runtime.read_importance. The values of `weights` say how much an error matters in each
+   * column of the tensor `name`, and are finite and not negative. Several runs of them, as for
+   * stacked experts, each serve an equal share of the rows. NOT_FOUND if there is no tensor. */
+  zt_error* (*set_importance)(zt_edit* edit, zt_str name, const zt_tensor_handle* weights);
 } zt_edit_api;
 
 #endif

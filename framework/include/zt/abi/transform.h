@@ -23,9 +23,12 @@ typedef struct zt_recipe {
   const char* name;                /* in lower case, as in --quantize NAME */
   const zt_option* const* options; /* set with --quantize NAME,KEY=VALUE */
   /* Gives an array with an item for each tensor, by position: null to leave it as it is, or a map
-   * of profile     a layout's id, or a float type options     optional: the layout's, as a map of
-   * text importance  optional: a packed F32 array with a weight for each column. Several runs of
-   *               those, as for stacked experts, each serve an equal share of the rows
+   * of these:
+   * - profile: a layout's id, or a float type
+   * - options, optional: the layout's, as a map of text
+   * - importance, optional: a packed F32 array of weights as for zt_edit_api.set_importance, in the
+   *   place of those that the tensor has
+   *
    * Or gives NULL, if for this model the name means the layout of that name. */
   zt_error* (*choose)(void* self, const zt_job* job, const zt_source* source, zt_value** out);
 } zt_recipe;

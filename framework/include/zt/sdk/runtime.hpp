@@ -33,6 +33,7 @@ struct Runtime {
   Query hyperparameters = nullptr;
   Query experts = nullptr;
   Value (*architectures)(const Job&) = nullptr;
+  void (*read_importance)(const Job&, const Source&, const Source& matrix, const Edit&) = nullptr;
 };
 
 namespace detail {
@@ -62,6 +63,11 @@ struct RuntimeSlots {
                                const zt_source* after, zt_edit* edit) {
     return guard(
         [&] { of(self).update_keys(Job(job), Source(before), Source(after), Edit(edit)); });
+  }
+  static zt_error* read_importance(void* self, const zt_job* job, const zt_source* source,
+                                   const zt_source* matrix, zt_edit* edit) {
+    return guard(
+        [&] { of(self).read_importance(Job(job), Source(source), Source(matrix), Edit(edit)); });
   }
   static zt_error* check_edit(void* self, const zt_job* job, const zt_source* before,
                               const zt_source* after) {
@@ -105,6 +111,7 @@ inline const zt_runtime* lower(Arena& arena, const Runtime& runtime) {
   raw->update_keys = slot_for(runtime.update_keys, RuntimeSlots::update_keys);
   raw->architectures = slot_for(runtime.architectures, RuntimeSlots::architectures);
   raw->check_edit = slot_for(runtime.check_edit, RuntimeSlots::check_edit);
+  raw->read_importance = slot_for(runtime.read_importance, RuntimeSlots::read_importance);
   raw->outputs = runtime.outputs;
   return raw;
 }

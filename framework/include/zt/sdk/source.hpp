@@ -36,6 +36,8 @@ class TensorHandle {
   void read_values(std::uint64_t first, std::span<float> out) const {
     detail::check(host().source->read_values(get(), first, out.size(), out.data()));
   }
+  // No tensor if it was given no importance weights.
+  TensorHandle importance() const { return adopt(host().source->importance(get())); }
 
  private:
   struct State {
@@ -219,6 +221,9 @@ class Edit {
   void add_loss(std::string_view kind, std::string_view what, bool needs_consent = true) const {
     detail::check(
         host().edit->add_loss(handle_, detail::str(kind), detail::str(what), needs_consent));
+  }
+  void set_importance(std::string_view tensor, const TensorHandle& weights) const {
+    detail::check(host().edit->set_importance(handle_, detail::str(tensor), weights.get()));
   }
 
  private:
