@@ -13,6 +13,8 @@ struct OptionInfo {
   std::string help{};
   std::vector<std::string> choices{};
   bool repeats = false;
+  std::string minimum{};  // empty: none
+  std::string maximum{};
 };
 
 // The map that zt_job_api.options documents. A bad value, or a name that is not declared, is

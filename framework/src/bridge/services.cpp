@@ -113,6 +113,7 @@ const zt_job_api job_api = {sizeof(zt_job_api),
                             guarded<in_parallel>,
                             guarded<read_json>,
                             describe_profile,
-                            find_profile};
+                            find_profile,
+                            nullptr};
 
 }  // namespace zt::bridge

@@ -257,7 +257,8 @@ const zt_output_api bridge::output_api = {sizeof(zt_output_api),
                                           on_sink<&PluginSink::place_part>,
                                           on_sink<&PluginSink::lose>,
                                           on_sink<&PluginSink::stream>,
-                                          on_sink<&PluginSink::append>};
+                                          on_sink<&PluginSink::append>,
+                                          nullptr};
 
 std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format,
                                 const Options& options) {

@@ -171,10 +171,12 @@ zt_value* list_descriptors(const zt_job* job) {
 
 }  // namespace
 
-const zt_source_api source_api = {
-    sizeof(zt_source_api), guarded<open_source>,    describe_source, tensor_at,
-    find_tensor,           find_attachment,         describe_tensor, guarded<read_values>,
-    guarded<view_spans>,   guarded<compute_tensor>, release_handle,  list_descriptors,
-    find_importance};
+const zt_source_api source_api = {sizeof(zt_source_api), guarded<open_source>,
+                                  describe_source,       tensor_at,
+                                  find_tensor,           find_attachment,
+                                  describe_tensor,       guarded<read_values>,
+                                  guarded<view_spans>,   guarded<compute_tensor>,
+                                  release_handle,        list_descriptors,
+                                  find_importance,       nullptr};
 
 }  // namespace zt::bridge

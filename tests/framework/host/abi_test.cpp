@@ -33,7 +33,7 @@ STRUCT(zt_error_info, 128, AT(size, 0), AT(kind, 8), AT(cause, 16), AT(rule, 32)
        AT(tensor, 64), AT(has_offset, 80), AT(offset, 88), AT(option, 96), AT(value, 112))
 STRUCT(zt_error_api, 32, AT(size, 0), AT(make, 8), AT(view, 16), AT(release, 24))
 STRUCT(zt_option, 56, AT(size, 0), AT(name, 8), AT(type, 16), AT(default_value, 24), AT(help, 32),
-       AT(choices, 40), AT(repeats, 48))
+       AT(choices, 40), AT(repeats, 48), AT(minimum, 56), AT(maximum, 64))
 STRUCT(zt_value_view, 72, AT(size, 0), AT(kind, 8), AT(negative, 12), AT(bits, 16), AT(bytes, 24),
        AT(count, 40), AT(item_kind, 48), AT(items, 56), AT(ends, 64))
 STRUCT(zt_value_api, 96, AT(size, 0), AT(make, 8), AT(make_array, 16), AT(make_map, 24),
@@ -41,7 +41,7 @@ STRUCT(zt_value_api, 96, AT(size, 0), AT(make, 8), AT(make_array, 16), AT(make_m
        AT(copy, 80), AT(release, 88))
 STRUCT(zt_job_api, 80, AT(size, 0), AT(options, 8), AT(limit, 16), AT(check_limit, 24),
        AT(warn, 32), AT(check_cancelled, 40), AT(parallel_for, 48), AT(parse_json, 56),
-       AT(describe_profile, 64), AT(find_profile, 72))
+       AT(describe_profile, 64), AT(find_profile, 72), AT(describe_parts, 80))
 STRUCT(zt_file_info, 72, AT(size, 0), AT(length, 8), AT(path, 16), AT(url, 32), AT(etag, 48),
        AT(modified, 64))
 STRUCT(zt_file_api, 88, AT(size, 0), AT(open, 8), AT(open_url, 16), AT(info, 24), AT(read, 32),
@@ -63,12 +63,12 @@ STRUCT(zt_provider, 80, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 2
        AT(magics, 40), AT(options, 48), AT(probe, 56), AT(open, 64), AT(find_interface, 72))
 STRUCT(zt_history, 16, AT(size, 0), AT(log, 8))
 STRUCT(zt_model, 48, AT(size, 0), AT(tensors, 8), AT(tensor_count, 16), AT(attributes, 24),
-       AT(origin, 32), AT(homecoming, 40))
+       AT(origin, 32), AT(homecoming, 40), AT(source, 48))
 STRUCT(zt_target, 56, AT(size, 0), AT(output, 8), AT(name, 16), AT(max_shard_size, 32),
        AT(alignment, 40), AT(folder, 48))
 STRUCT(zt_stream_item, 32, AT(size, 0), AT(tensor, 8), AT(part, 16), AT(piece, 24), AT(digest, 32))
 STRUCT(zt_output_api, 56, AT(size, 0), AT(add_file, 8), AT(place_bytes, 16), AT(place_part, 24),
-       AT(lose, 32), AT(stream, 40), AT(append, 48))
+       AT(lose, 32), AT(stream, 40), AT(append, 48), AT(write_bytes, 56))
 STRUCT(zt_sink, 80, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 24), AT(options, 32),
        AT(holds, 40), AT(shards, 44), AT(aligns, 45), AT(repository, 46),
        AT(default_attributes, 48), AT(plan, 56), AT(write, 64), AT(parse_name, 72))
@@ -78,7 +78,7 @@ STRUCT(zt_quantizer, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(slab, 24),
 STRUCT(zt_layout, 104, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(options, 32),
        AT(check, 40), AT(check_data, 48), AT(quantize_blocks, 56), AT(dequantize_blocks, 64),
        AT(plan, 72), AT(dequantize, 80), AT(quantize_blocks_weighted, 88),
-       AT(quantize_rows_weighted, 96))
+       AT(quantize_rows_weighted, 96), AT(quantize_row, 104), AT(dequantize_row, 112))
 STRUCT(zt_logical_type, 56, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(check, 32),
        AT(to_f32, 40), AT(from_f32, 48))
 STRUCT(zt_encoder, 56, AT(size, 0), AT(self, 8), AT(frame_length, 16), AT(max_encoded_length, 24),
@@ -100,7 +100,7 @@ STRUCT(zt_computation, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(inputs, 
 STRUCT(zt_source_api, 96, AT(size, 0), AT(open, 8), AT(info, 16), AT(tensor_at, 24),
        AT(find_tensor, 32), AT(find_attachment, 40), AT(describe, 48), AT(read_values, 56),
        AT(view, 64), AT(compute, 72), AT(release, 80), AT(architecture_files, 88),
-       AT(importance, 96))
+       AT(importance, 96), AT(hyperparameters, 104))
 STRUCT(zt_edit_api, 48, AT(size, 0), AT(put_tensor, 8), AT(drop_tensor, 16), AT(set_attribute, 24),
        AT(set_attachment, 32), AT(add_loss, 40), AT(set_importance, 48))
 STRUCT(zt_transform, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(apply, 32))
@@ -155,10 +155,11 @@ TEST_CASE("constants keep their values") {
                           IS(ZT_DTYPE_BF16, 9), IS(ZT_DTYPE_F32, 10), IS(ZT_DTYPE_F64, 11)});
   check_pins("zt_source_kind",
              {IS(ZT_SOURCE_FILE, 0), IS(ZT_SOURCE_SHARDED, 1), IS(ZT_SOURCE_REPOSITORY, 2)});
-  check_pins("zt_holds", {IS(ZT_HOLDS_NUMBERS, 1), IS(ZT_HOLDS_ANY_VALUE, 2),
-                          IS(ZT_HOLDS_EXACT_TYPES, 4), IS(ZT_HOLDS_KEY_ORDER, 8),
-                          IS(ZT_HOLDS_TENSOR_ORDER, 16), IS(ZT_HOLDS_TENSOR_ATTRIBUTES, 32),
-                          IS(ZT_HOLDS_PARTS, 64), IS(ZT_HOLDS_ATTRIBUTES, 128)});
+  check_pins(
+      "zt_holds",
+      {IS(ZT_HOLDS_NUMBERS, 1), IS(ZT_HOLDS_ANY_VALUE, 2), IS(ZT_HOLDS_EXACT_TYPES, 4),
+       IS(ZT_HOLDS_KEY_ORDER, 8), IS(ZT_HOLDS_TENSOR_ORDER, 16), IS(ZT_HOLDS_TENSOR_ATTRIBUTES, 32),
+       IS(ZT_HOLDS_PARTS, 64), IS(ZT_HOLDS_ATTRIBUTES, 128), IS(ZT_HOLDS_ALIASED_PARTS, 256)});
 }
 
 }  // namespace

@@ -86,6 +86,10 @@ typedef struct zt_option {
   const char* help;
   const char* const* choices; /* for text: the only values allowed; NULL allows any */
   bool repeats;               /* it may be given many times, and its value is the array of all */
+  /* For a number or a size: the least and the greatest value allowed, spelled as a user would. NULL
+   * is no bound. A host of release 1.0 ignores them. */
+  const char* minimum;
+  const char* maximum;
 } zt_option;
 
 #endif

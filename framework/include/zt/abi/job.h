@@ -54,6 +54,13 @@ typedef struct zt_job_api {
   zt_value* (*describe_profile)(const zt_job* job, zt_str id);
   /* The same for the profile that `format` calls `alias`: ("gguf", "12") is gguf.q4_k/1. */
   zt_value* (*find_profile)(const zt_job* job, zt_str format, zt_str alias);
+
+  /* Not in release 1.0. The parts that a layout's descriptor gives to a tensor of that shape, as
+   * the array [{name, dtype, type, length}], each with its first dtype. `attributes` is a map or
+   * NULL; the layout's fixed ones need not be in it. MALFORMED if the shape does not fit the
+   * layout, and UNSUPPORTED if the descriptor leaves a part open. */
+  zt_error* (*describe_parts)(const zt_job* job, zt_str layout, const uint64_t* shape, size_t rank,
+                              const zt_value* attributes, zt_value** out);
 } zt_job_api;
 
 #endif

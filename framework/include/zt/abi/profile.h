@@ -18,9 +18,10 @@ typedef struct zt_quantizer {
   void* self;
   /* The result's attributes, and its parts with their types and lengths. The rest is ignored. */
   const zt_tensor* tensor;
-  /* The elements that are quantized together: a block, a row or several rows. It divides the
-   * element count. Each slab fills the next `slab_bytes[p]` bytes of part p. A part with 0 there
-   * belongs to the whole tensor, and `summarize` fills it. */
+  /* The elements that are quantized together: a block, a row or several rows. Each slab fills the
+   * next `slab_bytes[p]` bytes of part p. A part with 0 there belongs to the whole tensor, and
+   * `summarize` fills it. After release 1.0 the last slab may be short, and then fills the rest of
+   * each part. */
   uint64_t slab;
   const uint64_t* slab_bytes;
   /* Optional: sees every slab once, in order, on one thread, before the calls below. */
@@ -68,6 +69,11 @@ typedef struct zt_layout {
   /* In place of that, where a block depends on the rest of its row: takes whole rows. */
   zt_error* (*quantize_rows_weighted)(void* self, const float* values, const float* importance,
                                       size_t rows, size_t row_elements, void* const* parts);
+
+  /* Not in release 1.0. As the two for blocks, for a layout whose descriptor gives each row bytes
+   * of its own in every part. Each call has one row, and `parts` points at that row's bytes. */
+  zt_error* (*quantize_row)(void* self, const float* values, size_t columns, void* const* parts);
+  zt_error* (*dequantize_row)(void* self, const void* const* parts, size_t columns, float* values);
 } zt_layout;
 
 /* Every call starts on an element that starts on a byte. */

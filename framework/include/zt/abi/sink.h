@@ -2,8 +2,7 @@
 #ifndef ZT_ABI_SINK_H
 #define ZT_ABI_SINK_H
 
-#include "zt/abi/job.h"
-#include "zt/abi/tensor.h"
+#include "zt/abi/source.h"
 
 /* What a format holds: what its provider reads back as its sink was given it. The host carries
  * the rest in the attribute `ztconvert.origin`, and restores it on open. Text always is held. */
@@ -22,7 +21,10 @@ enum {
   /* Else a tensor of several parts comes as a dense tensor NAME.PART for each. */
   ZT_HOLDS_PARTS = 64,
   /* Else the host carries all attributes nowhere, and asks for --allow-loss if there are any. */
-  ZT_HOLDS_ATTRIBUTES = 128
+  ZT_HOLDS_ATTRIBUTES = 128,
+  /* Without ZT_HOLDS_PARTS: a tensor still comes whole if its layout has an alias for this format,
+   * and its parts are those that zt_job_api.describe_parts gives for its shape alone. */
+  ZT_HOLDS_ALIASED_PARTS = 256
 };
 
 /* All of it lives as long as the job. */
@@ -34,6 +36,9 @@ typedef struct zt_model {
   const zt_value* origin;     /* this format's zt_checkpoint.origin, or NULL */
   /* The model began in this format. The sink keeps the tensors' order then, if it ever can. */
   bool homecoming;
+  /* Not in release 1.0. The model before it was fitted to the format, to ask zt_source_api for its
+   * hyperparameters and attachments. Reading a tensor there does not count as writing it. */
+  const zt_source* source;
 } zt_model;
 
 /* The files being written. The host publishes all of them at the end, or none. */
@@ -81,6 +86,11 @@ typedef struct zt_output_api {
                       bool in_order, zt_piece_callback callback, void* self);
   /* During `write`, on one thread at a time. Grows a file past what `plan` gave it. */
   zt_error* (*append)(zt_output* output, size_t file, zt_str bytes);
+  /* Not in release 1.0. During `write`, on one thread at a time. Fills a range of the planned
+   * length that nothing is placed on, once: a header with a checksum, say. A remote file is written
+   * from front to back, but for the bytes before the first that is placed or written. So leave out
+   * the whole header until then. */
+  zt_error* (*write_bytes)(zt_output* output, size_t file, uint64_t offset, zt_str bytes);
 } zt_output_api;
 
 typedef struct zt_sink {

@@ -42,7 +42,8 @@ typedef struct zt_computation {
    * files. Put first the one that is read in step with the result. */
   const zt_span* const* inputs;
   size_t input_count;
-  /* The elements that are computed together, such as a row. It divides the element count. */
+  /* The elements that are computed together, such as a row. The last slab may be short, and then
+   * fills the rest of each part. */
   uint64_t slab;
 
   /* Each is pure, and gets whole slabs from element `first`. */
@@ -91,6 +92,8 @@ typedef struct zt_source_api {
 
   /* The weights that zt_edit_api.set_importance gave a tensor, or NULL. */
   zt_tensor_handle* (*importance)(const zt_tensor_handle* tensor);
+  /* The map of what the runtimes say in zt_runtime.hyperparameters, which must not call this. */
+  zt_error* (*hyperparameters)(const zt_source* source, zt_value** out);
 } zt_source_api;
 
 /* The model that a step gives, which starts as a copy of its input. Valid during the call that got

@@ -50,6 +50,17 @@ class Job {
   Value find_profile(std::string_view format, std::string_view alias) const {
     return Value::adopt(host().job->find_profile(handle_, detail::str(format), detail::str(alias)));
   }
+  // sdk::parts_of() gives the same as Parts.
+  Value describe_parts(std::string_view layout, std::span<const std::uint64_t> shape,
+                       const Value& attributes = {}) const {
+    if (!ZT_HAS(zt_job_api, host().job, describe_parts)) {
+      fail(ZT_ERROR_UNSUPPORTED, "the layout ", layout, " needs a later ztconvert than 1.0");
+    }
+    zt_value* out = nullptr;
+    detail::check(host().job->describe_parts(handle_, detail::str(layout), shape.data(),
+                                             shape.size(), attributes.get(), &out));
+    return Value::adopt(out);
+  }
 
  private:
   const zt_job* handle_;

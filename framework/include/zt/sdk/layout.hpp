@@ -43,6 +43,8 @@ struct Layout {
                                    void* const* parts) = nullptr;
   void (*quantize_rows_weighted)(const float* values, const float* importance, std::size_t rows,
                                  std::size_t row_elements, void* const* parts) = nullptr;
+  void (*quantize_row)(const float* values, std::size_t columns, void* const* parts) = nullptr;
+  void (*dequantize_row)(const void* const* parts, std::size_t columns, float* values) = nullptr;
 };
 
 struct LogicalType {
@@ -127,6 +129,8 @@ inline const zt_layout* lower(Arena& arena, const Layout& layout) {
   bind<&Layout::quantize_blocks_weighted>(layout, raw->quantize_blocks_weighted);
   bind<&Layout::quantize_rows_weighted>(layout, raw->quantize_rows_weighted);
   bind<&Layout::dequantize_blocks>(layout, raw->dequantize_blocks);
+  bind<&Layout::quantize_row>(layout, raw->quantize_row);
+  bind<&Layout::dequantize_row>(layout, raw->dequantize_row);
   if (layout.plan != nullptr) {
     raw->plan = [](void* self, const zt_tensor* tensor, const zt_value* options,
                    const zt_quantizer** out) {

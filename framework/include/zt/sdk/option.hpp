@@ -17,6 +17,8 @@ struct Option {
   const char* help = nullptr;
   Names choices{};
   bool repeats = false;
+  const char* minimum = nullptr;
+  const char* maximum = nullptr;
 };
 
 namespace detail {
@@ -48,6 +50,8 @@ class Arena {
       item->help = option.help;
       item->choices = option.choices.empty() ? nullptr : list(option.choices);
       item->repeats = option.repeats;
+      item->minimum = option.minimum;
+      item->maximum = option.maximum;
       items.push_back(item);
     }
     return list(std::move(items));

@@ -4,6 +4,7 @@
 #include "zt/sdk/detail/marshal.hpp"
 #include "zt/sdk/job.hpp"
 #include "zt/sdk/option.hpp"
+#include "zt/sdk/source.hpp"
 
 namespace zt::sdk {
 
@@ -12,6 +13,15 @@ struct Model {
   Value attributes;
   Value origin;
   bool homecoming = false;
+  const zt_source* source_handle = nullptr;
+
+  // For hyperparameters and attachments.
+  Source source() const {
+    if (source_handle == nullptr) {
+      fail(ZT_ERROR_UNSUPPORTED, "writing this format needs a later ztconvert than 1.0");
+    }
+    return Source(source_handle);
+  }
 };
 
 struct StreamItem {
@@ -68,6 +78,12 @@ class Output {
   void append(std::size_t file, Bytes bytes) const {
     detail::check(api().append(target_->output, file, detail::str(as_text(bytes))));
   }
+  void write_bytes(std::size_t file, std::uint64_t offset, Bytes bytes) const {
+    if (!ZT_HAS(zt_output_api, &api(), write_bytes)) {
+      fail(ZT_ERROR_UNSUPPORTED, "writing this format needs a later ztconvert than 1.0");
+    }
+    detail::check(api().write_bytes(target_->output, file, offset, detail::str(as_text(bytes))));
+  }
 
  private:
   static const zt_output_api& api() { return *host().output; }
@@ -111,6 +127,7 @@ namespace detail {
 
 inline Model import_model(const zt_model& raw) {
   Model model{{}, Value::copy_of(raw.attributes), Value::copy_of(raw.origin), raw.homecoming};
+  model.source_handle = ZT_HAS(zt_model, &raw, source) ? raw.source : nullptr;
   model.tensors.reserve(raw.tensor_count);
   for (const zt_tensor* tensor : std::span(raw.tensors, raw.tensor_count)) {
     model.tensors.push_back(import_tensor(*tensor));

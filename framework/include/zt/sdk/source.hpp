@@ -68,6 +68,12 @@ class Source {
   std::string_view path() const { return detail::view(info_.path); }
   std::string_view format() const { return detail::view(info_.format); }
   Value attributes() const { return Value::copy_of(info_.attributes); }
+  // A map of those that the model states, such as "n_layers".
+  Value hyperparameters() const {
+    zt_value* out = nullptr;
+    detail::check(host().source->hyperparameters(handle_, &out));
+    return Value::adopt(out);
+  }
 
   // In the file's own order.
   std::vector<TensorHandle> tensors() const {
@@ -105,6 +111,20 @@ class Source {
 
 inline Value architecture_files(const Job& job) {
   return Value::adopt(host().source->architecture_files(job.get()));
+}
+
+// The parts that the descriptor of the tensor's layout gives it, without their bytes.
+inline std::vector<Part> parts_of(const Job& job, const Tensor& tensor) {
+  const Value described = job.describe_parts(tensor.layout, tensor.shape, tensor.attributes);
+  std::vector<Part> parts(described.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Value part = described.item(i);
+    parts[i] = {.name = std::string(part["name"].as_text()),
+                .dtype = parse_dtype(part["dtype"].as_text()).value_or(ZT_DTYPE_U8),
+                .type = std::string(part["type"].is_null() ? "" : part["type"].as_text()),
+                .length = part["length"].as_unsigned()};
+  }
+  return parts;
 }
 
 struct Span {
