@@ -107,6 +107,8 @@ struct Catalog {
   std::string runtime{};  // the one that transform() was asked to prepare it for, or empty
   // Opaque: the files that reading it uses, which no output may replace.
   std::vector<std::shared_ptr<const InputFiles>> input_files{};
+  // What it was opened with, but for the stores' options.
+  std::vector<std::pair<std::string, std::string>> input_options{};
 };
 
 }  // namespace zt

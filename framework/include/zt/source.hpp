@@ -132,5 +132,17 @@ class ZT_API Source {
 // The snapshots, branches and tags of a repository, as zt_history.log documents them.
 ZT_API Value history(std::string_view path, const OpenOptions& options = {},
                      const Context& context = {});
+// Names the snapshot that Source::open would read. Gives what zt_history.tag documents.
+ZT_API Value create_tag(std::string_view path, std::string_view name,
+                        const OpenOptions& options = {}, const Context& context = {});
+
+struct PruneOptions {
+  std::uint64_t keep = 0;  // snapshots of each branch; it must be at least 1
+  bool dry_run = false;
+};
+
+// Removes a repository's older snapshots that have no tag. Gives what zt_history.prune documents.
+ZT_API Value prune(std::string_view path, const PruneOptions& pruning,
+                   const OpenOptions& options = {}, const Context& context = {});
 
 }  // namespace zt

@@ -10,6 +10,10 @@ namespace zt {
 ZT_API void stream_bytes(const Source& source, std::string_view tensor, std::string_view part,
                          const std::function<void(ByteSpan)>& consume);
 
+// The same for an attachment. NotFound if there is none by that name.
+ZT_API void stream_attachment(const Source& source, std::string_view name,
+                              const std::function<void(ByteSpan)>& consume);
+
 // The same for the values that Tensor::read_rows gives, however long a row is. The tensor is
 // checked before the first call.
 ZT_API void stream_values(const Source& source, std::string_view tensor,

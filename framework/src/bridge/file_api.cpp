@@ -79,6 +79,10 @@ void list(const zt_folder* folder, zt_str name, zt_value** out) {
   *out = give(Value::array({names.begin(), names.end()}, Value::Kind::Text));
 }
 
+void list_details(const zt_folder* folder, zt_str name, zt_value** out) {
+  *out = give(folder->folder->list_details(checked_name(folder, name)));
+}
+
 // A remote file takes several requests, between which another writer may replace it.
 std::pair<std::shared_ptr<const Store>, std::string> read_whole(const zt_folder* folder,
                                                                 zt_str name) {
@@ -130,8 +134,9 @@ void remove(const zt_folder* folder, zt_str name) {
 
 }  // namespace
 
-const zt_file_api file_api = {sizeof(zt_file_api), guarded<open>, guarded<open_url>, info,
-                              guarded<read>,       prefetch,      release_handle,    guarded<list>,
-                              guarded<get>,        guarded<put>,  guarded<remove>};
+const zt_file_api file_api = {
+    sizeof(zt_file_api), guarded<open>, guarded<open_url>, info,
+    guarded<read>,       prefetch,      release_handle,    guarded<list>,
+    guarded<get>,        guarded<put>,  guarded<remove>,   guarded<list_details>};
 
 }  // namespace zt::bridge

@@ -33,6 +33,8 @@ struct SinkTarget {
   ConvertOptions options{};
   // Records a loss, or throws if it is not allowed.
   std::function<void(Loss)> lose{};
+  std::string source_root{};
+  bool source_unchanged = false;
 };
 
 // As zt_sink.parse_name gives it.

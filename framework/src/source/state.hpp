@@ -28,6 +28,7 @@ struct SourceState {
   bool map = true;
   Provenance provenance = Provenance::Projection;
   std::shared_ptr<const Manifest> manifest{};
+  bool from_files = false;  // it is as it was opened
   std::vector<const TensorInfo*> by_name{};
   std::vector<const Location*> by_place{};  // of parts that are not empty; by store, then offset
   std::vector<std::uint64_t> reach{};  // of each of those: the furthest end so far in its store

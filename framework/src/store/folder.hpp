@@ -70,6 +70,7 @@ class Folder {
   virtual std::string path_of(std::string_view name) const = 0;
   virtual std::shared_ptr<const Store> open(std::string_view name) const = 0;
   virtual std::vector<std::string> list(std::string_view name) const = 0;
+  virtual Value list_details(std::string_view /*name*/) const { return {}; }
   virtual bool is_folder(std::string_view name) const = 0;
   virtual FileStatus status(std::string_view name) const;
   // The version, for put(), of a file that open() gave and that held `content`.

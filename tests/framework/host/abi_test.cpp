@@ -44,8 +44,9 @@ STRUCT(zt_job_api, 80, AT(size, 0), AT(options, 8), AT(limit, 16), AT(check_limi
        AT(describe_profile, 64), AT(find_profile, 72), AT(describe_parts, 80))
 STRUCT(zt_file_info, 72, AT(size, 0), AT(length, 8), AT(path, 16), AT(url, 32), AT(etag, 48),
        AT(modified, 64))
-STRUCT(zt_file_api, 88, AT(size, 0), AT(open, 8), AT(open_url, 16), AT(info, 24), AT(read, 32),
-       AT(prefetch, 40), AT(release, 48), AT(list, 56), AT(get, 64), AT(put, 72), AT(remove, 80))
+STRUCT(zt_file_api, 96, AT(size, 0), AT(open, 8), AT(open_url, 16), AT(info, 24), AT(read, 32),
+       AT(prefetch, 40), AT(release, 48), AT(list, 56), AT(get, 64), AT(put, 72), AT(remove, 80),
+       AT(list_details, 88))
 STRUCT(zt_reader, 48, AT(size, 0), AT(self, 8), AT(read, 16), AT(release, 24), AT(granule, 32),
        AT(sequential, 40))
 STRUCT(zt_part, 120, AT(size, 0), AT(name, 8), AT(dtype, 24), AT(type, 32), AT(length, 48),
@@ -61,11 +62,11 @@ STRUCT(zt_catalog_api, 32, AT(size, 0), AT(describe, 8), AT(add_tensor, 16), AT(
 STRUCT(zt_magic, 32, AT(size, 0), AT(offset, 8), AT(bytes, 16))
 STRUCT(zt_provider, 80, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 24), AT(markers, 32),
        AT(magics, 40), AT(options, 48), AT(probe, 56), AT(open, 64), AT(find_interface, 72))
-STRUCT(zt_history, 16, AT(size, 0), AT(log, 8))
+STRUCT(zt_history, 32, AT(size, 0), AT(log, 8), AT(tag, 16), AT(prune, 24))
 STRUCT(zt_model, 48, AT(size, 0), AT(tensors, 8), AT(tensor_count, 16), AT(attributes, 24),
        AT(origin, 32), AT(homecoming, 40), AT(source, 48))
-STRUCT(zt_target, 56, AT(size, 0), AT(output, 8), AT(name, 16), AT(max_shard_size, 32),
-       AT(alignment, 40), AT(folder, 48))
+STRUCT(zt_target, 80, AT(size, 0), AT(output, 8), AT(name, 16), AT(max_shard_size, 32),
+       AT(alignment, 40), AT(folder, 48), AT(source_root, 56), AT(source_unchanged, 72))
 STRUCT(zt_stream_item, 32, AT(size, 0), AT(tensor, 8), AT(part, 16), AT(piece, 24), AT(digest, 32))
 STRUCT(zt_output_api, 56, AT(size, 0), AT(add_file, 8), AT(place_bytes, 16), AT(place_part, 24),
        AT(lose, 32), AT(stream, 40), AT(append, 48), AT(write_bytes, 56))
@@ -89,8 +90,8 @@ STRUCT(zt_object, 64, AT(size, 0), AT(self, 8), AT(length, 16), AT(etag, 24), AT
        AT(read, 48), AT(release, 56))
 STRUCT(zt_upload, 48, AT(size, 0), AT(self, 8), AT(part_length, 16), AT(send, 24), AT(publish, 32),
        AT(release, 40))
-STRUCT(zt_store, 72, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
-       AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64))
+STRUCT(zt_store, 80, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
+       AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64), AT(list_details, 72))
 STRUCT(zt_source_info, 64, AT(size, 0), AT(path, 8), AT(format, 24), AT(tensor_count, 40),
        AT(attributes, 48), AT(attachments, 56))
 STRUCT(zt_span, 32, AT(size, 0), AT(tensor, 8), AT(first, 16), AT(count, 24))
@@ -159,7 +160,8 @@ TEST_CASE("constants keep their values") {
       "zt_holds",
       {IS(ZT_HOLDS_NUMBERS, 1), IS(ZT_HOLDS_ANY_VALUE, 2), IS(ZT_HOLDS_EXACT_TYPES, 4),
        IS(ZT_HOLDS_KEY_ORDER, 8), IS(ZT_HOLDS_TENSOR_ORDER, 16), IS(ZT_HOLDS_TENSOR_ATTRIBUTES, 32),
-       IS(ZT_HOLDS_PARTS, 64), IS(ZT_HOLDS_ATTRIBUTES, 128), IS(ZT_HOLDS_ALIASED_PARTS, 256)});
+       IS(ZT_HOLDS_PARTS, 64), IS(ZT_HOLDS_ATTRIBUTES, 128), IS(ZT_HOLDS_ALIASED_PARTS, 256),
+       IS(ZT_HOLDS_FILES, 512)});
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ typedef struct zt_file_api {
    * opaque TEXT version for `put`. NOT_FOUND if there is no such file. */
   zt_error* (*get)(const zt_folder* folder, zt_str name, zt_value** bytes, zt_value** version);
 
-  /* The two slots below are for a repository sink's folder only.
+  /* The two slots below are for a repository sink's folder, and for the input of a slot of
+   * zt_history that changes it.
    *
    * Makes a whole file appear at once, with its parent folders. Under ZT_PUT_IF_VERSION, all that
    * was put before is made durable first, so that is how to commit. On a local disk that condition
@@ -60,6 +61,11 @@ typedef struct zt_file_api {
                    zt_str version, zt_put_result* result);
   /* A missing file is no error. */
   zt_error* (*remove)(const zt_folder* folder, zt_str name);
+
+  /* The files directly under `name`, in any order, as an array of [name, length, modified], with
+   * the meanings of zt_file_info. A null value where opening each file is the only way to learn
+   * that, or as cheap. A host of release 1.0 lacks this slot. */
+  zt_error* (*list_details)(const zt_folder* folder, zt_str name, zt_value** out);
 } zt_file_api;
 
 #endif

@@ -84,6 +84,17 @@ typedef struct zt_history {
   /* Gives the map {branches {NAME: ID}, tags {NAME: ID}, snapshots [{id, parent, time, message,
    * changes {WHAT: [NAME]}}]}, newest snapshot first. `time` is RFC 3339 text. */
   zt_error* (*log)(void* self, const zt_job* job, const zt_input* input, zt_value** out);
+
+  /* These are optional, and may change the input's folder. */
+
+  /* Gives a new name to the snapshot that `open` would read, and gives the map {tag, snapshot}. */
+  zt_error* (*tag)(void* self, const zt_job* job, const zt_input* input, zt_str name,
+                   zt_value** out);
+  /* Keeps the last `keep` snapshots of each branch, which is at least 1, and the tagged ones, and
+   * removes the rest with the files that only they need. A dry run changes nothing. Gives the map
+   * {expired [ID], kept, files, bytes}: `kept` counts snapshots, and the others what is removed. */
+  zt_error* (*prune)(void* self, const zt_job* job, const zt_input* input, uint64_t keep,
+                     bool dry_run, zt_value** out);
 } zt_history;
 
 #endif

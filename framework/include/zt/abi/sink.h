@@ -24,7 +24,10 @@ enum {
   ZT_HOLDS_ATTRIBUTES = 128,
   /* Without ZT_HOLDS_PARTS: a tensor still comes whole if its layout has an alias for this format,
    * and its parts are those that zt_job_api.describe_parts gives for its shape alone. */
-  ZT_HOLDS_ALIASED_PARTS = 256
+  ZT_HOLDS_ALIASED_PARTS = 256,
+  /* The format is for keeping, so it gets a trainer's state too. Each large attachment comes as a
+   * dense u8 tensor, "ztconvert.attachments/NAME". It needs ZT_HOLDS_TENSOR_ATTRIBUTES. */
+  ZT_HOLDS_FILES = 512
 };
 
 /* All of it lives as long as the job. */
@@ -52,6 +55,10 @@ typedef struct zt_target {
   uint64_t max_shard_size; /* 0 if not given */
   uint64_t alignment;      /* 0 if not given */
   const zt_folder* folder; /* a repository sink's root, which may be empty; else NULL */
+  /* If the model was read from that same repository: the path of its zt_checkpoint's root file. */
+  zt_str source_root;
+  /* It is also just as it was read, so the sink may commit that version again and read no part. */
+  bool source_unchanged;
 } zt_target;
 
 /* A part to stream, cut into pieces of `piece` bytes; 0 lets the host choose. */

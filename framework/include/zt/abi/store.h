@@ -53,6 +53,8 @@ typedef struct zt_store {
   /* The file will have at least `least_length` bytes, and unless that is 0, hardly more. */
   zt_error* (*create)(void* self, const zt_job* job, zt_str url, uint64_t least_length,
                       const zt_upload** out);
+  /* Optional. It gets a `url` ending in '/'. */
+  zt_error* (*list_details)(void* self, const zt_job* job, zt_str url, zt_value** out);
 } zt_store;
 
 #endif

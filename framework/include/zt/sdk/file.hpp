@@ -44,6 +44,12 @@ decltype(auto) in_file(const File& file, const Body& body) {
   return add_error_context(&Error::path, file.path(), body);
 }
 
+struct FileDetails {
+  std::string name;
+  std::uint64_t length = 0;
+  std::int64_t modified = 0;  // seconds since 1970, or 0 if unknown
+};
+
 // A borrowed handle that lives as long as the job.
 class Folder {
  public:
@@ -79,6 +85,22 @@ class Folder {
       names[i] = entries.item(i).as_text();
     }
     return names;
+  }
+
+  // Nothing where the caller should open each file.
+  std::optional<std::vector<FileDetails>> list_details(std::string_view name) const {
+    zt_value* out = nullptr;
+    if (ZT_HAS(zt_file_api, host().file, list_details)) {
+      detail::check(host().file->list_details(handle_, detail::str(name), &out));
+    }
+    const Value rows = Value::adopt(out);
+    std::vector<FileDetails> files(rows.size());
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      const Value row = rows.item(i);
+      files[i] = {std::string(row.item(0).as_text()), row.item(1).as_unsigned(),
+                  row.item(2).as_signed()};
+    }
+    return rows.is_null() ? std::nullopt : std::optional(std::move(files));
   }
 
   // Nothing if there is no file by that name.

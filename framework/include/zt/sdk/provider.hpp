@@ -66,7 +66,10 @@ struct Provider {
   std::vector<Option> options{};
   bool (*probe)(const Job&, const Input&) = nullptr;
   void (*open)(const Job&, const Input&, const Catalog&) = nullptr;
-  Value (*log)(const Job&, const Input&) = nullptr;  // zt_history.log
+  // The slots of zt_history.
+  Value (*log)(const Job&, const Input&) = nullptr;
+  Value (*tag)(const Job&, const Input&, std::string_view name) = nullptr;
+  Value (*prune)(const Job&, const Input&, std::uint64_t keep, bool dry_run) = nullptr;
 };
 
 namespace detail {
@@ -75,14 +78,36 @@ inline Input import_input(const zt_input& input) {
   return {Folder(input.folder), std::string(view(input.name)), File::borrow(input.file)};
 }
 
+// A provider with the slots of zt_history, as `self`.
+struct LoweredProvider : Provider {
+  explicit LoweredProvider(const Provider& provider) : Provider(provider) {
+    history.log = [](void* self, const zt_job* job, const zt_input* in, zt_value** out) {
+      return guard([&] { *out = of(self).log(Job(job), import_input(*in)).give(); });
+    };
+    if (tag != nullptr) {
+      history.tag = [](void* self, const zt_job* job, const zt_input* in, zt_str text,
+                       zt_value** out) {
+        return guard([&] { *out = of(self).tag(Job(job), import_input(*in), view(text)).give(); });
+      };
+    }
+    if (prune != nullptr) {
+      history.prune = [](void* self, const zt_job* job, const zt_input* in, std::uint64_t keep,
+                         bool dry_run, zt_value** out) {
+        return guard(
+            [&] { *out = of(self).prune(Job(job), import_input(*in), keep, dry_run).give(); });
+      };
+    }
+  }
+
+  static const LoweredProvider& of(void* self) { return *static_cast<LoweredProvider*>(self); }
+
+  zt_history history = sized<zt_history>();
+};
+
 inline const void* find_provider_interface(void* self, const char* id) {
-  static constexpr zt_history history = {
-      sizeof(zt_history), [](void* owner, const zt_job* job, const zt_input* in, zt_value** out) {
-        const auto& provider = *static_cast<Provider*>(owner);
-        return guard([&] { *out = provider.log(Job(job), import_input(*in)).give(); });
-      }};
-  const bool has_log = static_cast<Provider*>(self)->log != nullptr;
-  return has_log && std::string_view(id) == ZT_HISTORY_INTERFACE ? &history : nullptr;
+  const LoweredProvider& provider = LoweredProvider::of(self);
+  const bool found = provider.log != nullptr && std::string_view(id) == ZT_HISTORY_INTERFACE;
+  return found ? &provider.history : nullptr;
 }
 
 inline const zt_provider* lower(Arena& arena, const Provider& provider) {
@@ -92,7 +117,7 @@ inline const zt_provider* lower(Arena& arena, const Provider& provider) {
     magics.push_back(arena.keep(zt_magic{sizeof(zt_magic), magic.offset, str(magic.bytes)}));
   }
   auto* raw = arena.keep(sized<zt_provider>());
-  raw->self = arena.keep(provider);
+  raw->self = arena.keep(LoweredProvider(provider));
   raw->name = provider.name;
   raw->extensions = arena.list(provider.extensions);
   raw->markers = arena.list(provider.markers);
@@ -100,13 +125,12 @@ inline const zt_provider* lower(Arena& arena, const Provider& provider) {
   raw->options = arena.options(provider.options);
   if (provider.probe != nullptr) {
     raw->probe = [](void* self, const zt_job* job, const zt_input* in, bool* out) {
-      return guard(
-          [&] { *out = static_cast<Provider*>(self)->probe(Job(job), import_input(*in)); });
+      return guard([&] { *out = LoweredProvider::of(self).probe(Job(job), import_input(*in)); });
     };
   }
   raw->open = [](void* self, const zt_job* job, const zt_input* in, zt_catalog* out) {
     return guard(
-        [&] { static_cast<Provider*>(self)->open(Job(job), import_input(*in), Catalog(out)); });
+        [&] { LoweredProvider::of(self).open(Job(job), import_input(*in), Catalog(out)); });
   };
   raw->find_interface = find_provider_interface;
   return raw;

@@ -40,6 +40,11 @@ class Output {
   std::uint64_t alignment() const { return target_->alignment; }
   // For a repository sink.
   Folder folder() const { return Folder(target_->folder); }
+  // Empty unless the model was read from that same repository.
+  std::string_view source_root() const {
+    return ZT_HAS(zt_target, target_, source_root) ? detail::view(target_->source_root) : "";
+  }
+  bool source_unchanged() const { return !source_root().empty() && target_->source_unchanged; }
 
   std::size_t add_file(std::string_view file_name, std::uint64_t length) const {
     std::size_t file = 0;

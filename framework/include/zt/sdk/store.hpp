@@ -39,6 +39,7 @@ struct Store {
   void (*remove)(const Job&, std::string_view url) = nullptr;
   std::unique_ptr<Upload> (*create)(const Job&, std::string_view url,
                                     std::uint64_t least_length) = nullptr;
+  std::vector<FileDetails> (*list_details)(const Job&, std::string_view url) = nullptr;
 };
 
 namespace detail {
@@ -116,6 +117,16 @@ struct StoreSlots {
                           const zt_upload** out) {
     return guard([&] { *out = give(of(self).create(Job(job), view(url), least_length)); });
   }
+  static zt_error* list_details(void* self, const zt_job* job, zt_str url, zt_value** out) {
+    return guard([&] {
+      std::vector<Value> rows;
+      for (const auto& [name, length, modified] : of(self).list_details(Job(job), view(url))) {
+        rows.push_back(
+            Value::array({Value::text(name), Value::integer(length), Value::integer(modified)}));
+      }
+      *out = Value::array(rows).give();
+    });
+  }
 };
 
 inline const zt_store* lower(Arena& arena, const Store& store) {
@@ -128,6 +139,7 @@ inline const zt_store* lower(Arena& arena, const Store& store) {
   raw->put = store.put != nullptr ? StoreSlots::put : nullptr;
   raw->remove = store.remove != nullptr ? StoreSlots::remove : nullptr;
   raw->create = store.create != nullptr ? StoreSlots::create : nullptr;
+  raw->list_details = store.list_details != nullptr ? StoreSlots::list_details : nullptr;
   return raw;
 }
 
