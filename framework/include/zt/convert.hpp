@@ -77,6 +77,10 @@ ZT_API std::vector<Source> transform_each(const Source& source, Transforms trans
                                           std::string_view target,
                                           const ConvertOptions& options = {});
 
+// Puts back the old files of a set that a killed process was replacing, in the folder `path` or
+// beside that file. Call it before opening a source that is to be edited in place.
+ZT_API void recover(std::string_view path);
+
 // Plans, and publishes unless it is a dry run.
 ZT_API ConvertReport convert(const Source& source, std::string_view target,
                              const ConvertOptions& options = {});

@@ -28,6 +28,7 @@ typedef struct zt_recipe {
    * - options, optional: the layout's, as a map of text
    * - importance, optional: a packed F32 array of weights as for zt_edit_api.set_importance, in the
    *   place of those that the tensor has
+   * - needs_importance, optional: true refuses the tensor if it has no weights
    *
    * Or gives NULL, if for this model the name means the layout of that name. */
   zt_error* (*choose)(void* self, const zt_job* job, const zt_source* source, zt_value** out);

@@ -19,6 +19,7 @@ struct Choice {
   std::string profile{};
   Value options{};  // a map of text, or null
   std::vector<float> importance{};
+  bool needs_importance = false;
 };
 
 struct Recipe {
@@ -47,12 +48,13 @@ inline const zt_transform* lower(Arena& arena, const Transform& transform) {
 inline Value export_choices(const std::vector<Choice>& choices) {
   std::vector<Value> items;
   items.reserve(choices.size());
-  for (const auto& [profile, options, importance] : choices) {
+  for (const auto& [profile, options, importance, needs_importance] : choices) {
     items.push_back(
         profile.empty()
             ? Value()
             : hint_map({{"profile", Value::text(profile)},
                         {"options", options},
+                        {"needs_importance", needs_importance ? Value::boolean(true) : Value()},
                         {"importance",
                          importance.empty()
                              ? Value()
