@@ -1,6 +1,7 @@
-find_package(ZLIB REQUIRED)
+if(NOT TARGET zt_common_zarr)
+  add_subdirectory(../../common/zarr zarr)
+endif()
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(blosc REQUIRED IMPORTED_TARGET blosc)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 find_program(ZT_FLATC flatc REQUIRED)
 find_path(ZT_FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
@@ -20,8 +21,7 @@ foreach(name common repo_info snapshot manifest transaction_log)
   list(APPEND headers ${generated}/${name}_generated.h)
 endforeach()
 
-zt_bundled_plugin(icechunk zt_common_chunk_grid PkgConfig::zstd PkgConfig::blosc ZLIB::ZLIB
-  PkgConfig::utf8proc absl::strings)
+zt_bundled_plugin(icechunk zt_common_zarr PkgConfig::zstd PkgConfig::utf8proc absl::strings)
 target_sources(zt_icechunk_objects PRIVATE ${headers})
 target_include_directories(zt_icechunk_objects SYSTEM PUBLIC
   ${generated} ${ZT_FLATBUFFERS_INCLUDE_DIR})

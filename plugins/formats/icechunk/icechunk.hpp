@@ -1,7 +1,6 @@
 // Icechunk repositories of Zarr arrays. Includes point one way:
 //
 //   format/      the files of the Icechunk specification, to and from bytes
-//   zarr/        array metadata, codecs, and reading an array out of its chunks
 //   repository/  refs, history, finding chunks, and commits, over a folder
 //   mapping/     tensors as nodes, and nodes as tensors
 #pragma once

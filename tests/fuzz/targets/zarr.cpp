@@ -2,13 +2,12 @@
 #include "base/text.hpp"
 #include "fuzz/targets/job.hpp"
 #include "icechunk/mapping/document.hpp"
-#include "icechunk/zarr/array_reader.hpp"
+#include "common/zarr/array_reader.hpp"
 #include "support/damage.hpp"
 
 namespace zt::fuzz {
 namespace {
 
-namespace zarr = icechunk::zarr;
 using testing::little;
 
 // Every other chunk has these bytes, and the rest were never written.
@@ -159,13 +158,13 @@ Seeds metadata_seeds() {
 
 const Target zarr_metadata_target{
     "zarr_metadata",
-    "plugins/formats/icechunk/zarr/metadata plugins/formats/icechunk/zarr/data_type "
+    "plugins/common/zarr/metadata plugins/common/zarr/data_type "
     "plugins/formats/icechunk/mapping/document",
     parse_metadata, metadata_seeds};
 const Target zarr_shards_target{
     "zarr_shards",
-    "plugins/formats/icechunk/zarr/chunk_decoder plugins/formats/icechunk/zarr/byte_codecs "
-    "plugins/formats/icechunk/zarr/array_reader plugins/formats/icechunk/zarr/blob",
+    "plugins/common/zarr/chunk_decoder plugins/common/zarr/byte_codecs "
+    "plugins/common/zarr/array_reader plugins/common/zarr/blob",
     parse_shard, shard_seeds};
 
 }  // namespace zt::fuzz

@@ -1,5 +1,5 @@
 #include "fixture.hpp"
-#include "icechunk/zarr/array_reader.hpp"
+#include "common/zarr/array_reader.hpp"
 
 namespace zt::icechunk::test {
 namespace {

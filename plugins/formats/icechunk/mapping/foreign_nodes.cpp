@@ -6,7 +6,7 @@
 
 #include "icechunk/mapping/document.hpp"
 #include "icechunk/mapping/root_merge.hpp"
-#include "icechunk/zarr/metadata.hpp"
+#include "common/zarr/metadata.hpp"
 #include "zt/sdk/host.hpp"
 
 namespace zt::icechunk {

@@ -3,7 +3,7 @@
 
 #include "icechunk/mapping/document.hpp"
 #include "icechunk/repository/chunk_store.hpp"
-#include "icechunk/zarr/chunk_decoder.hpp"
+#include "common/zarr/chunk_decoder.hpp"
 
 namespace zt::icechunk {
 

@@ -3,7 +3,7 @@
 
 #include "icechunk/format/snapshot.hpp"
 #include "icechunk/mapping/chunking.hpp"
-#include "icechunk/zarr/metadata.hpp"
+#include "common/zarr/metadata.hpp"
 #include "zt/sdk/sink.hpp"
 
 namespace zt::icechunk {

@@ -4,8 +4,8 @@
 
 #include "common/strided.hpp"
 #include "icechunk/repository/repository.hpp"
-#include "icechunk/zarr/blob.hpp"
-#include "icechunk/zarr/cache.hpp"
+#include "common/zarr/blob.hpp"
+#include "common/zarr/cache.hpp"
 
 namespace zt::icechunk {
 
@@ -26,8 +26,8 @@ class ChunkStore {
 
   Repository repository_;
   bool checks_sources_;
-  Cache<std::shared_ptr<const Manifest>> manifests_;
-  Cache<sdk::File> files_{1U << 20};
+  zarr::Cache<std::shared_ptr<const Manifest>> manifests_;
+  zarr::Cache<sdk::File> files_{1U << 20};
   std::mutex loading_;  // so that threads that want one manifest, or config_, load it once
   std::optional<Config> config_;
 };

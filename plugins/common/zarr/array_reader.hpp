@@ -1,9 +1,9 @@
 // Serves an array's elements in row-major order.
 #pragma once
 
-#include "icechunk/zarr/chunk_decoder.hpp"
+#include "common/zarr/chunk_decoder.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 
 // Gives the chunk at an index, or nothing if it was never written. Called from many threads.
 using ChunkSource = std::function<std::optional<Blob>(const Extents& index)>;
@@ -29,4 +29,4 @@ class ArrayReader final : public sdk::Reader {
   bool is_remote_;  // so that each read of a chunk is a request
 };
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

@@ -1,8 +1,8 @@
-#include "icechunk/zarr/array_reader.hpp"
+#include "common/zarr/array_reader.hpp"
 
 #include <algorithm>
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 namespace {
 
 // The shape of the smallest blocks that are decoded whole, in the chunk's own order.
@@ -59,4 +59,4 @@ void ArrayReader::read_chunk(const Extents& index, const common::Window& window)
   }
 }
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

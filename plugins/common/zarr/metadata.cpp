@@ -1,4 +1,4 @@
-#include "icechunk/zarr/metadata.hpp"
+#include "common/zarr/metadata.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -6,7 +6,7 @@
 #include "common/chunk_grid.hpp"
 #include "zt/sdk/checked.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 namespace {
 
 using sdk::Value;
@@ -220,4 +220,4 @@ Value group_json(const Value& attributes) {
                      {"attributes", attributes}});
 }
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

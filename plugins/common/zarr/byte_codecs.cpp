@@ -1,4 +1,4 @@
-#include "icechunk/zarr/byte_codecs.hpp"
+#include "common/zarr/byte_codecs.hpp"
 
 #define ZLIB_CONST
 #include <blosc.h>
@@ -12,7 +12,7 @@
 
 #include "common/memory_gate.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 namespace {
 
 using sdk::Bytes;
@@ -204,4 +204,4 @@ std::uint32_t crc32c(Bytes bytes) {
   return ~crc;
 }
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

@@ -1,10 +1,10 @@
-#include "icechunk/zarr/blob.hpp"
+#include "common/zarr/blob.hpp"
 
 #include <algorithm>
 
 #include "zt/sdk/checked.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 
 Blob::Blob(sdk::File file, std::uint64_t offset, std::uint64_t size)
     : file_(std::move(file)), source_(file_.path()), offset_(offset), size_(size) {
@@ -57,4 +57,4 @@ Blob Blob::loaded() const {
   return copy;
 }
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

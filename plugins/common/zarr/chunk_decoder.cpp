@@ -1,10 +1,10 @@
-#include "icechunk/zarr/chunk_decoder.hpp"
+#include "common/zarr/chunk_decoder.hpp"
 
 #include <algorithm>
 
 #include "zt/sdk/checked.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 namespace {
 
 using common::Window;
@@ -183,4 +183,4 @@ Blob ChunkDecoder::decoded(const Codecs& codecs, const Blob& chunk, std::uint64_
   return result;
 }
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

@@ -3,7 +3,7 @@
 
 #include "zt/sdk/file.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 
 // Cheap to copy.
 class Blob {
@@ -48,4 +48,4 @@ class Blob {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

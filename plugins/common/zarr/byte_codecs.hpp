@@ -3,7 +3,7 @@
 
 #include "zt/sdk/value.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 
 struct Compression {
   int level = 0;
@@ -32,4 +32,4 @@ constexpr std::uint64_t encoded_bound(std::uint64_t size) { return size + (size 
 
 std::uint32_t crc32c(sdk::Bytes bytes);
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

@@ -3,7 +3,7 @@
 
 #include "zt/sdk/tensor.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 
 enum class Family : std::uint8_t { Bool, Unsigned, Signed, Float, Complex };
 
@@ -31,4 +31,4 @@ std::string parse_fill_value(const DataType& type, const sdk::Value& json);
 // The `fill_value` whose bits are all zero.
 sdk::Value zero_fill_value(const DataType& type);
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

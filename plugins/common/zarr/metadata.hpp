@@ -2,10 +2,10 @@
 #pragma once
 
 #include "common/strided.hpp"
-#include "icechunk/zarr/byte_codecs.hpp"
-#include "icechunk/zarr/data_type.hpp"
+#include "common/zarr/byte_codecs.hpp"
+#include "common/zarr/data_type.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 
 using common::Extents;
 using common::ExtentsView;
@@ -60,4 +60,4 @@ struct PlainArray {
 sdk::Value array_json(const PlainArray& array, const sdk::Value& attributes);
 sdk::Value group_json(const sdk::Value& attributes);
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-namespace zt::icechunk {
+namespace zt::zarr {
 
 // `Item` is cheap to copy. The newest item stays even if it is over the budget by itself.
 template <class Item>
@@ -57,4 +57,4 @@ class Cache {
   std::unordered_map<std::string, typename std::list<Entry>::iterator> places_;
 };
 
-}  // namespace zt::icechunk
+}  // namespace zt::zarr

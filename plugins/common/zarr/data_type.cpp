@@ -1,4 +1,4 @@
-#include "icechunk/zarr/data_type.hpp"
+#include "common/zarr/data_type.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -7,7 +7,7 @@
 
 #include "zt/sdk/minifloat.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 namespace {
 
 using sdk::Value;
@@ -155,4 +155,4 @@ Value zero_fill_value(const DataType& type) {
   }
 }
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "common/chunk_grid.hpp"
-#include "icechunk/zarr/blob.hpp"
-#include "icechunk/zarr/cache.hpp"
-#include "icechunk/zarr/metadata.hpp"
+#include "common/zarr/blob.hpp"
+#include "common/zarr/cache.hpp"
+#include "common/zarr/metadata.hpp"
 #include "zt/sdk/job.hpp"
 
-namespace zt::icechunk::zarr {
+namespace zt::zarr {
 
 // One serves all the arrays of a source, from many threads.
 class ChunkDecoder {
@@ -34,4 +34,4 @@ class ChunkDecoder {
   Cache<Blob> partly_read_{12U << 20};
 };
 
-}  // namespace zt::icechunk::zarr
+}  // namespace zt::zarr
