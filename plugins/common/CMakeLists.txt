@@ -28,3 +28,10 @@ if(isal_FOUND AND ZLIB_FOUND)
   target_link_libraries(zt_common_zip
     PUBLIC zt_common_stored_array PRIVATE PkgConfig::isal ZLIB::ZLIB)
 endif()
+
+# So is libarchive.
+find_package(LibArchive)
+if(LibArchive_FOUND)
+  zt_common_library(tar tar.cpp)
+  target_link_libraries(zt_common_tar PUBLIC zt_common_stored_array PRIVATE LibArchive::LibArchive)
+endif()

@@ -177,8 +177,12 @@ auto with_input(const Input& input, const Body& body) {
 
 }  // namespace
 
-const zt_catalog_api bridge::catalog_api = {sizeof(zt_catalog_api), guarded<describe_checkpoint>,
-                                            guarded<add_tensor>, guarded<add_loss>};
+const zt_catalog_api bridge::catalog_api = {sizeof(zt_catalog_api),
+                                            guarded<describe_checkpoint>,
+                                            guarded<add_tensor>,
+                                            guarded<add_loss>,
+                                            {},
+                                            {}};
 
 Source Source::open(std::string_view path, const OpenOptions& options, const Context& context) {
   OpenOptions rest = options;

@@ -57,11 +57,15 @@ STRUCT(zt_tensor, 128, AT(size, 0), AT(name, 8), AT(shape, 24), AT(rank, 32), AT
        AT(native_reversed, 96), AT(unreadable, 104), AT(origin, 120))
 STRUCT(zt_input, 40, AT(size, 0), AT(folder, 8), AT(name, 16), AT(file, 32))
 STRUCT(zt_checkpoint, 56, AT(size, 0), AT(kind, 8), AT(attributes, 16), AT(files, 24),
-       AT(file_count, 32), AT(indexed, 40), AT(views, 41), AT(origin, 48))
-STRUCT(zt_catalog_api, 32, AT(size, 0), AT(describe, 8), AT(add_tensor, 16), AT(add_loss, 24))
+       AT(file_count, 32), AT(indexed, 40), AT(views, 41), AT(origin, 48), AT(origin_format, 56),
+       AT(subfolders, 72), AT(redirect, 80))
+STRUCT(zt_member, 40, AT(size, 0), AT(name, 8), AT(reader, 24), AT(length, 32))
+STRUCT(zt_catalog_api, 32, AT(size, 0), AT(describe, 8), AT(add_tensor, 16), AT(add_loss, 24),
+       AT(add_checkpoint, 32), AT(add_attachment, 40))
 STRUCT(zt_magic, 32, AT(size, 0), AT(offset, 8), AT(bytes, 16))
 STRUCT(zt_provider, 80, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 24), AT(markers, 32),
-       AT(magics, 40), AT(options, 48), AT(probe, 56), AT(open, 64), AT(find_interface, 72))
+       AT(magics, 40), AT(options, 48), AT(probe, 56), AT(open, 64), AT(find_interface, 72),
+       AT(container, 80), AT(recognize, 88))
 STRUCT(zt_history, 32, AT(size, 0), AT(log, 8), AT(tag, 16), AT(prune, 24))
 STRUCT(zt_model, 48, AT(size, 0), AT(tensors, 8), AT(tensor_count, 16), AT(attributes, 24),
        AT(origin, 32), AT(homecoming, 40), AT(source, 48))
@@ -156,12 +160,11 @@ TEST_CASE("constants keep their values") {
                           IS(ZT_DTYPE_BF16, 9), IS(ZT_DTYPE_F32, 10), IS(ZT_DTYPE_F64, 11)});
   check_pins("zt_source_kind",
              {IS(ZT_SOURCE_FILE, 0), IS(ZT_SOURCE_SHARDED, 1), IS(ZT_SOURCE_REPOSITORY, 2)});
-  check_pins(
-      "zt_holds",
-      {IS(ZT_HOLDS_NUMBERS, 1), IS(ZT_HOLDS_ANY_VALUE, 2), IS(ZT_HOLDS_EXACT_TYPES, 4),
-       IS(ZT_HOLDS_KEY_ORDER, 8), IS(ZT_HOLDS_TENSOR_ORDER, 16), IS(ZT_HOLDS_TENSOR_ATTRIBUTES, 32),
-       IS(ZT_HOLDS_PARTS, 64), IS(ZT_HOLDS_ATTRIBUTES, 128), IS(ZT_HOLDS_ALIASED_PARTS, 256),
-       IS(ZT_HOLDS_FILES, 512)});
+  check_pins("zt_holds", {IS(ZT_HOLDS_NUMBERS, 1), IS(ZT_HOLDS_ANY_VALUE, 2),
+                          IS(ZT_HOLDS_EXACT_TYPES, 4), IS(ZT_HOLDS_KEY_ORDER, 8),
+                          IS(ZT_HOLDS_TENSOR_ORDER, 16), IS(ZT_HOLDS_TENSOR_ATTRIBUTES, 32),
+                          IS(ZT_HOLDS_PARTS, 64), IS(ZT_HOLDS_ATTRIBUTES, 128),
+                          IS(ZT_HOLDS_ALIASED_PARTS, 256), IS(ZT_HOLDS_FILES, 512)});
 }
 
 }  // namespace

@@ -37,7 +37,28 @@ typedef struct zt_checkpoint {
    * may be edited before the sink sees it. It is stored, so later versions must understand it.
    * Text under a key "name" is a file's name: a type that it states follows a change of type. */
   const zt_value* origin;
+
+  /* The rest is for a container: see zt_provider.container. */
+
+  /* The format that the model counts as having begun in, and whose sink gets `origin` and the
+   * tensors' hints. Absent for the provider's own. */
+  zt_str origin_format;
+  /* An array of the subfolders, each ending in '/', whose files have the roles that they would
+   * have in a model's own folder; or NULL. */
+  const zt_value* subfolders;
+  /* The input only stands for this subfolder. The host opens that in its place, with all the user's
+   * options, and ignores the rest of the catalog. */
+  zt_str redirect;
 } zt_checkpoint;
+
+/* A file or subfolder of the input's folder, or a member of an archive. */
+typedef struct zt_member {
+  size_t size;
+  zt_str name; /* relative; a subfolder's ends in '/', and the folder's own is absent */
+  /* Of an archive's member; else NULL. The host owns it, even when the call fails. */
+  const zt_reader* reader;
+  uint64_t length; /* of what `reader` serves */
+} zt_member;
 
 /* Valid during zt_provider.open, on one thread at a time. Every call copies what it is given. */
 typedef struct zt_catalog zt_catalog;
@@ -51,6 +72,15 @@ typedef struct zt_catalog_api {
   /* Declares content that the catalog leaves out. Converting then needs --allow-loss KIND.
    * `what` is a noun phrase: "the graph of 12 nodes". */
   zt_error* (*add_loss)(zt_catalog* catalog, zt_str kind, zt_str what);
+
+  /* For a container. Reads the member as a checkpoint of any format but a container's, and adds its
+   * files, its losses, and its tensors with `prefix` before their names. That format's provider
+   * gets the user's options that the container does not declare, and `options`: a map of text, or
+   * NULL. Gives the map {format, attributes, origin}, for the container to describe. */
+  zt_error* (*add_checkpoint)(zt_catalog* catalog, const zt_member* member, zt_str prefix,
+                              const zt_value* options, zt_value** out);
+  /* A side file that travels with the model, under the member's name. */
+  zt_error* (*add_attachment)(zt_catalog* catalog, const zt_member* member);
 } zt_catalog_api;
 
 typedef struct zt_magic {
@@ -58,6 +88,14 @@ typedef struct zt_magic {
   uint64_t offset;
   zt_str bytes;
 } zt_magic;
+
+/* Why the host asks what an input is. */
+typedef uint32_t zt_suspicion;
+enum {
+  ZT_SUSPICION_SIDE_FILE = 0, /* it lies beside a model, and is about to be taken along */
+  ZT_SUSPICION_REFUSED = 1,   /* it looks like a provider's, which refused it */
+  ZT_SUSPICION_UNCLAIMED = 2  /* its content looks like no provider's */
+};
 
 /* The host picks a provider by markers and magics, with `probe` breaking ties; then by every
  * provider's `probe`; then by extensions. */
@@ -75,6 +113,14 @@ typedef struct zt_provider {
   zt_error* (*open)(void* self, const zt_job* job, const zt_input* input, zt_catalog* catalog);
   /* Optional: the further interface with this id, or NULL. */
   const void* (*find_interface)(void* self, const char* id);
+
+  /* It holds checkpoints of other formats, as an archive or a folder of several models does. It
+   * wins over a format that matches too. */
+  bool container;
+  /* Optional, and asked of every provider about any input. Gives text that says what the input
+   * plainly is and what to do with it, which replaces a parser's error; or NULL. */
+  zt_error* (*recognize)(void* self, const zt_job* job, const zt_input* input,
+                         zt_suspicion suspicion, zt_value** out);
 } zt_provider;
 
 /* A further interface, for a format that keeps versions. */

@@ -20,6 +20,15 @@ struct Checkpoint {
   bool indexed = false;
   bool views = false;
   Value origin{};
+  std::string origin_format{};
+  Value subfolders{};
+  std::string redirect{};
+};
+
+struct Member {
+  std::string name{};
+  std::shared_ptr<const Reader> reader{};
+  std::uint64_t length = 0;
 };
 
 class Catalog {
@@ -40,6 +49,9 @@ class Catalog {
     raw.indexed = checkpoint.indexed;
     raw.views = checkpoint.views;
     raw.origin = checkpoint.origin.get();
+    raw.origin_format = detail::str(checkpoint.origin_format);
+    raw.subfolders = checkpoint.subfolders.get();
+    raw.redirect = detail::str(checkpoint.redirect);
     detail::check(host().catalog->describe(handle_, &raw));
   }
   void add(const Tensor& tensor) const {
@@ -48,8 +60,28 @@ class Catalog {
   void add_loss(std::string_view kind, std::string_view what) const {
     detail::check(host().catalog->add_loss(handle_, detail::str(kind), detail::str(what)));
   }
+  Value add_checkpoint(const Member& member, std::string_view prefix = {},
+                       const Value& options = {}) const {
+    const zt_member raw = export_member(member);
+    zt_value* out = nullptr;
+    detail::check(
+        host().catalog->add_checkpoint(handle_, &raw, detail::str(prefix), options.get(), &out));
+    return Value::adopt(out);
+  }
+  void add_attachment(const Member& member) const {
+    const zt_member raw = export_member(member);
+    detail::check(host().catalog->add_attachment(handle_, &raw));
+  }
 
  private:
+  static zt_member export_member(const Member& member) {
+    if (!ZT_HAS(zt_catalog_api, host().catalog, add_attachment)) {
+      fail(ZT_ERROR_UNSUPPORTED, "this format needs a newer ztconvert");
+    }
+    return {sizeof(zt_member), detail::str(member.name),
+            member.reader ? detail::give(member.reader) : nullptr, member.length};
+  }
+
   zt_catalog* handle_;
 };
 
@@ -70,6 +102,9 @@ struct Provider {
   Value (*log)(const Job&, const Input&) = nullptr;
   Value (*tag)(const Job&, const Input&, std::string_view name) = nullptr;
   Value (*prune)(const Job&, const Input&, std::uint64_t keep, bool dry_run) = nullptr;
+  bool container = false;
+  // Empty for what it does not know.
+  std::string (*recognize)(const Job&, const Input&, zt_suspicion) = nullptr;
 };
 
 namespace detail {
@@ -110,6 +145,15 @@ inline const void* find_provider_interface(void* self, const char* id) {
   return found ? &provider.history : nullptr;
 }
 
+inline zt_error* call_recognize(void* self, const zt_job* job, const zt_input* input,
+                                zt_suspicion suspicion, zt_value** out) {
+  return guard([&] {
+    const std::string what =
+        LoweredProvider::of(self).recognize(Job(job), import_input(*input), suspicion);
+    *out = what.empty() ? nullptr : Value::text(what).give();
+  });
+}
+
 inline const zt_provider* lower(Arena& arena, const Provider& provider) {
   std::vector<const zt_magic*> magics;
   magics.reserve(provider.magics.size());
@@ -133,6 +177,8 @@ inline const zt_provider* lower(Arena& arena, const Provider& provider) {
         [&] { LoweredProvider::of(self).open(Job(job), import_input(*in), Catalog(out)); });
   };
   raw->find_interface = find_provider_interface;
+  raw->container = provider.container;
+  raw->recognize = provider.recognize != nullptr ? call_recognize : nullptr;
   return raw;
 }
 
