@@ -23,17 +23,9 @@ QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
   QuantizePlan plan{.attributes = result.attributes,
                     .parts = map_to_vector(result.parts, without_bytes),
                     .slab = code->slab,
-                    .slab_bytes = {code->slab_bytes, code->slab_bytes + result.parts.size()}};
-  if (code->scan != nullptr) {
-    plan.scan = [code](std::span<const float> values) {
-      bridge::check(code->scan(code->self, values.data(), values.size()));
-    };
-  }
-  if (code->summarize != nullptr) {
-    plan.summarize = [code](std::size_t part, void* out) {
-      bridge::check(code->summarize(code->self, part, out));
-    };
-  }
+                    .slab_bytes = {code->slab_bytes, code->slab_bytes + result.parts.size()},
+                    .code = code,
+                    .needs_importance = code->quantize == nullptr};
   plan.quantize = [code](std::uint64_t first, std::span<const float> values,
                          const float* importance, void* const* parts) {
     bridge::check(importance != nullptr && code->quantize_weighted != nullptr
@@ -53,7 +45,7 @@ void check_plan(const QuantizePlan& plan, std::uint64_t count, std::string_view 
     const PartInfo& part = plan.parts[i];
     const std::uint64_t each = plan.slab_bytes[i];
     require_of_plugin(
-        each != 0 || plan.summarize,
+        each != 0 || plan.code->summarize != nullptr,
         "the plan of {} is wrong: the part '{}' has no slab_bytes, and there is no `summarize`", id,
         part.name);
     require_of_plugin(each == 0 || checked_mul(count / plan.slab, each) == part.length,
@@ -62,9 +54,8 @@ void check_plan(const QuantizePlan& plan, std::uint64_t count, std::string_view 
   }
 }
 
-// The scales of any layout hold a block whose largest magnitude is between these. Other blocks are
-// rare, and are decoded again to see what became of them.
-constexpr float least_ordinary = 0x1p-10F;
+// A layout's scales hold a block whose largest magnitude is between its `least_magnitude` and this.
+// Other blocks are rare, and are decoded again to see what became of them.
 constexpr float largest_ordinary = 0x1p14F;
 
 class FunctionReader final : public Reader {
@@ -98,6 +89,7 @@ class Quantization final : public Computation {
         context_(context),
         values_(open_values(context, *source)),
         result_(std::move(result)),
+        layout_(require_profile(vocabulary_of(context), ProfileKind::Layout, result_.layout)),
         plan_(std::move(plan)) {
     check_range(context, result_.name, result_.layout);
   }
@@ -106,7 +98,7 @@ class Quantization final : public Computation {
   Scratch summarize(std::size_t part) const {
     scan();
     Scratch bytes(plan_.parts[part].length);
-    plan_.summarize(part, bytes.bytes().data());
+    bridge::check(plan_.code->summarize(plan_.code->self, part, bytes.bytes().data()));
     return bytes;
   }
 
@@ -137,8 +129,9 @@ class Quantization final : public Computation {
     count_losses(first, count, [&](std::size_t at, std::size_t size) {
       const std::span<const float> some = values.floats().subspan(at, size);
       const Magnitudes found = require_finite(first + at, some);
-      const bool ordinary = found.largest == 0 ||
-                            (found.largest >= least_ordinary && found.largest <= largest_ordinary);
+      const bool ordinary =
+          found.largest == 0 ||
+          (found.largest >= layout_.layout().least_magnitude && found.largest <= largest_ordinary);
       return ordinary || !decodes_excerpts()
                  ? RangeCounts{found.nonzero}
                  : count_range_loss(some, round_trip(first + at, some).floats());
@@ -148,11 +141,9 @@ class Quantization final : public Computation {
 
   // Data rules would read the whole tensor.
   bool decodes_excerpts() const {
-    const Profile& layout =
-        require_profile(vocabulary_of(context_), ProfileKind::Layout, result_.layout);
-    return layout.with(&ProfileCode::layout, &zt_layout::check_data) == nullptr &&
-           layout.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
-                       &zt_layout::dequantize) != nullptr;
+    return layout_.with(&ProfileCode::layout, &zt_layout::check_data) == nullptr &&
+           layout_.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
+                        &zt_layout::dequantize) != nullptr;
   }
 
   Scratch round_trip(std::uint64_t first, std::span<const float> values) const {
@@ -175,12 +166,13 @@ class Quantization final : public Computation {
   void scan() const {
     scanning_.run([this] {
       const std::uint64_t step = ceil_div(batch_length, plan_.slab) * plan_.slab;
-      for (std::uint64_t first = 0; plan_.scan && first < count(); first += step) {
+      for (std::uint64_t first = 0; plan_.code->scan != nullptr && first < count(); first += step) {
         check_cancelled(context_);
         const Scratch values(std::min(step, count() - first) * sizeof(float));
         values_->read(first, values.floats());
         require_finite(first, values.floats());
-        plan_.scan(values.floats());
+        bridge::check(
+            plan_.code->scan(plan_.code->self, values.floats().data(), values.floats().size()));
       }
     });
   }
@@ -200,6 +192,7 @@ class Quantization final : public Computation {
   Context context_;
   std::unique_ptr<ValueReader> values_;
   TensorInfo result_;  // without its bytes
+  Profile layout_;
   QuantizePlan plan_;
   Once scanning_;
 };
@@ -219,7 +212,8 @@ ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
       fixed_attributes_(fixed_attributes(vocabulary_of(context), id())) {
   const zt_layout* code = profile_.with(&ProfileCode::layout, &zt_layout::plan);
   if (code == nullptr && is_only_blocks(profile_.layout())) {
-    code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_blocks);
+    code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_blocks,
+                         &zt_layout::quantize_blocks_weighted, &zt_layout::quantize_rows_weighted);
   }
   if (code == nullptr) {
     fail_without_code(vocabulary_of(context), profile_, "quantize to");
@@ -247,7 +241,9 @@ QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
     fail(ErrorKind::Unsupported, "its rows of {} elements are no whole number of blocks of {}", row,
          block);
   }
-  QuantizePlan plan{.slab = block};
+  QuantizePlan plan{.slab = block,
+                    .needs_importance = code_.quantize_blocks == nullptr,
+                    .weighs_rows = code_.quantize_rows_weighted != nullptr && row != 0};
   const std::uint64_t blocks = element_count(tensor.shape).value_or(0) / block;
   for (const PartSpec& spec : profile_.layout().parts) {
     plan.parts.push_back({.name = spec.name,
@@ -256,13 +252,18 @@ QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
                           .length = blocks * spec.bytes});
     plan.slab_bytes.push_back(spec.bytes);
   }
-  plan.quantize = [code = code_, block](std::uint64_t /*first*/, std::span<const float> values,
-                                        const float* importance, void* const* parts) {
+  plan.quantize = [code = code_, block, row](std::uint64_t /*first*/, std::span<const float> values,
+                                             const float* importance, void* const* parts) {
     const std::size_t count = values.size() / block;
-    bridge::check(
-        importance != nullptr && code.quantize_blocks_weighted != nullptr
-            ? code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts)
-            : code.quantize_blocks(code.self, values.data(), count, parts));
+    if (importance != nullptr && code.quantize_rows_weighted != nullptr) {
+      bridge::check(code.quantize_rows_weighted(code.self, values.data(), importance,
+                                                values.size() / row, row, parts));
+    } else if (importance != nullptr && code.quantize_blocks_weighted != nullptr) {
+      bridge::check(
+          code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts));
+    } else {
+      bridge::check(code.quantize_blocks(code.self, values.data(), count, parts));
+    }
   };
   return plan;
 }
@@ -273,8 +274,9 @@ QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
   const zt_quantizer* given = nullptr;
   bridge::check(code_.plan(code_.self, bridge::ExportedTensor(bare).get(), &options, &given));
   const auto code = given != nullptr ? bridge::own(given) : nullptr;
-  require_of_plugin(code && code->tensor && code->slab_bytes && code->quantize,
-                    "the plan of {} needs a tensor, slab_bytes and `quantize`", id());
+  require_of_plugin(
+      code && code->tensor && code->slab_bytes && (code->quantize || code->quantize_weighted),
+      "the plan of {} needs a tensor, slab_bytes and `quantize`", id());
   QuantizePlan plan = import_plan(code);
   check_plan(plan, elements_of(tensor), id());
   return plan;
@@ -282,12 +284,21 @@ QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
 
 TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorInfo>& source,
                      std::string_view layout, QuantizePlan plan) {
-  check_memory(context.limits, plan);
   const std::uint64_t row = source->shape.empty() ? 1 : source->shape.back();
   if (const std::size_t weights = plan.importance.size();
       weights != 0 && (row == 0 || weights % row != 0 || elements_of(*source) % weights != 0)) {
     fail(ErrorKind::InvalidInput, "{} importance weights do not fit its rows of {}", weights, row);
   }
+  const bool weighted = !plan.importance.empty() || source->importance;
+  if (plan.needs_importance && !weighted) {
+    fail({"imatrix", "FILE"}, ErrorKind::InvalidInput,
+         "{} needs an importance matrix with weights for this tensor", layout);
+  }
+  if (plan.weighs_rows && weighted) {
+    std::ranges::for_each(plan.slab_bytes, [&](std::uint64_t& bytes) { bytes *= row / plan.slab; });
+    plan.slab = row;
+  }
+  check_memory(context.limits, plan);
   TensorInfo result{.name = source->name,
                     .shape = source->shape,
                     .layout = std::string(layout),

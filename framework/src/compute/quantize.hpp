@@ -12,11 +12,12 @@ struct QuantizePlan {
   std::vector<PartInfo> parts{};
   std::uint64_t slab = 0;
   std::vector<std::uint64_t> slab_bytes{};
-  std::function<void(std::span<const float>)> scan{};  // may be empty
-  std::function<void(std::size_t part, void* out)> summarize{};
+  std::shared_ptr<const zt_quantizer> code = std::make_shared<zt_quantizer>();  // empty for blocks
   std::function<void(std::uint64_t first, std::span<const float>, const float* importance,
                      void* const* parts)>
       quantize{};
+  bool needs_importance = false;
+  bool weighs_rows = false;         // with importance, a slab is a row
   std::vector<float> importance{};  // as zt_recipe.choose gives it, or empty
 };
 

@@ -85,7 +85,8 @@ LayoutSpec read_layout(const registry::Layout& layout) {
           .block_elements = layout.block_elements(),
           .blocks_cross_rows = layout.blocks_cross_rows(),
           .min_rank = layout.min_rank(),
-          .max_rank = layout.has_max_rank() ? layout.max_rank() : SIZE_MAX};
+          .max_rank = layout.has_max_rank() ? layout.max_rank() : SIZE_MAX,
+          .least_magnitude = layout.least_magnitude()};
 }
 
 Alias read_alias(const registry::Alias& alias) { return {alias.format(), alias.name()}; }

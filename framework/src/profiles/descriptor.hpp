@@ -39,6 +39,7 @@ struct LayoutSpec {
   bool blocks_cross_rows = false;
   std::size_t min_rank = 0;
   std::size_t max_rank = SIZE_MAX;
+  float least_magnitude = 0;
 };
 
 struct TypeSpec {
