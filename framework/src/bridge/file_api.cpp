@@ -134,9 +134,18 @@ void remove(const zt_folder* folder, zt_str name) {
 
 }  // namespace
 
-const zt_file_api file_api = {
-    sizeof(zt_file_api), guarded<open>, guarded<open_url>, info,
-    guarded<read>,       prefetch,      release_handle,    guarded<list>,
-    guarded<get>,        guarded<put>,  guarded<remove>,   guarded<list_details>};
+const zt_file_api file_api = {sizeof(zt_file_api),
+                              guarded<open>,
+                              guarded<open_url>,
+                              info,
+                              guarded<read>,
+                              prefetch,
+                              release_handle,
+                              guarded<list>,
+                              guarded<get>,
+                              guarded<put>,
+                              guarded<remove>,
+                              guarded<list_details>,
+                              nullptr};
 
 }  // namespace zt::bridge

@@ -114,6 +114,7 @@ const zt_job_api job_api = {sizeof(zt_job_api),
                             guarded<read_json>,
                             describe_profile,
                             find_profile,
+                            nullptr,
                             nullptr};
 
 }  // namespace zt::bridge

@@ -19,6 +19,10 @@ typedef struct zt_file_info {
   zt_str url;       /* absolute and percent-encoded; absent for bytes in memory */
   zt_str etag;      /* changes with the content; absent if unknown */
   int64_t modified; /* seconds since 1970, or 0 if unknown */
+  /* What it takes besides `url` to reach the file, as a JSON object; absent if nothing. It holds no
+   * secret. For S3: endpoint_url, region, anonymous, allow_http, force_path_style, requester_pays.
+   */
+  zt_str access;
 } zt_file_info;
 
 typedef uint32_t zt_put_condition;
@@ -66,6 +70,11 @@ typedef struct zt_file_api {
    * the meanings of zt_file_info. A null value where opening each file is the only way to learn
    * that, or as cheap. A host of release 1.0 lacks this slot. */
   zt_error* (*list_details)(const zt_folder* folder, zt_str name, zt_value** out);
+
+  /* As `open_url`, with the zt_file_info.access that the checkpoint has for the URL. The store
+   * finds that text among its job's options, as "access", and must not trust it. A host of release
+   * 1.0 lacks this slot. */
+  zt_error* (*open_url_with)(const zt_folder* folder, zt_str url, zt_str access, zt_file** out);
 } zt_file_api;
 
 #endif

@@ -61,6 +61,9 @@ typedef struct zt_job_api {
    * layout, and UNSUPPORTED if the descriptor leaves a part open. */
   zt_error* (*describe_parts)(const zt_job* job, zt_str layout, const uint64_t* shape, size_t rank,
                               const zt_value* attributes, zt_value** out);
+
+  /* Not in release 1.0. Fails unless the user trusts `url`, a place that a checkpoint names. */
+  zt_error* (*check_url)(const zt_job* job, zt_str url);
 } zt_job_api;
 
 #endif

@@ -15,6 +15,16 @@ typedef struct zt_object {
   /* Fills the whole buffer from a range within bounds. IO if the file has changed or is gone. */
   zt_error* (*read)(void* self, uint64_t offset, void* buffer, size_t length);
   void (*release)(void* self);
+  /* Optional. As `read`, but passes the bytes to `take` in order, as they arrive, and returns its
+   * error. The host can then ask for more than it has room for: `take` waits until there is some,
+   * which is no stall. */
+  zt_error* (*stream)(void* self, uint64_t offset, uint64_t length,
+                      zt_error* (*take)(void* taker, zt_str bytes), void* taker);
+  /* `open` knew the length without a request, and left `head` unfilled. Not for a host of release
+   * 1.0, which lacks zt_job_api.check_url. */
+  bool skipped_head;
+  zt_str digest; /* optional: "sha256:HEX" of the whole file, which the host checks */
+  zt_str access; /* optional: as in zt_file_info */
 } zt_object;
 
 /* A file being written in parts, which nobody sees before `publish`. It lives until `release`. */
@@ -30,6 +40,8 @@ typedef struct zt_upload {
   zt_error* (*publish)(void* self, zt_str whole, bool replace);
   /* Abandons what was not published, also after a cancellation. */
   void (*release)(void* self);
+  /* Optional. Comes before any other call: the file will have hardly more than this many bytes. */
+  void (*set_upper_bound)(void* self, uint64_t length);
 } zt_upload;
 
 /* Every `url` is whole and percent-encoded. It may hold secrets, so leave it out of messages: the
@@ -55,6 +67,11 @@ typedef struct zt_store {
                       const zt_upload** out);
   /* Optional. It gets a `url` ending in '/'. */
   zt_error* (*list_details)(void* self, const zt_job* job, zt_str url, zt_value** out);
+
+  /* Optional, for a URL whose files move on together, as those of a branch do. Gives as TEXT the
+   * URL of their present version, which the host then uses for all files of an input. It is `url`
+   * itself if that names one version already. */
+  zt_error* (*pin)(void* self, const zt_job* job, zt_str url, zt_value** out);
 } zt_store;
 
 #endif

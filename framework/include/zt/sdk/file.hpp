@@ -25,6 +25,7 @@ class File {
   std::string_view path() const { return detail::view(info().path); }
   std::string_view url() const { return detail::view(info().url); }
   std::string_view etag() const { return detail::view(info().etag); }
+  std::string_view access() const { return detail::view(info().access); }
 
   void read(std::uint64_t offset, MutableBytes out) const {
     detail::check(host().file->read(get(), offset, out.data(), out.size()));
@@ -70,9 +71,15 @@ class Folder {
     zt_file* out = nullptr;
     return found(host().file->open(handle_, detail::str(name), &out)) ? File::adopt(out) : File();
   }
-  File open_url(std::string_view url) const {
+  File open_url(std::string_view url, std::string_view access = {}) const {
     zt_file* out = nullptr;
-    detail::check(host().file->open_url(handle_, detail::str(url), &out));
+    const zt_file_api& api = *host().file;
+    if (!access.empty() && !ZT_HAS(zt_file_api, host().file, open_url_with)) {
+      fail(ZT_ERROR_UNSUPPORTED, "following ", url, " needs a later ztconvert than 1.0");
+    }
+    detail::check(access.empty()
+                      ? api.open_url(handle_, detail::str(url), &out)
+                      : api.open_url_with(handle_, detail::str(url), detail::str(access), &out));
     return File::adopt(out);
   }
 

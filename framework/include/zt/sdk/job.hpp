@@ -28,6 +28,13 @@ class Job {
   }
   void check_cancelled() const { detail::check(host().job->check_cancelled(handle_)); }
 
+  void check_url(std::string_view url) const {
+    if (!ZT_HAS(zt_job_api, host().job, check_url)) {
+      fail(ZT_ERROR_UNSUPPORTED, "following ", url, " needs a later ztconvert than 1.0");
+    }
+    detail::check(host().job->check_url(handle_, detail::str(url)));
+  }
+
   // Calls body(index) on the job's threads.
   template <class Body>
   void parallel_for(std::size_t count, Body body) const {

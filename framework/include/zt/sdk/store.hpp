@@ -1,6 +1,8 @@
 // Serving a URL scheme: see zt/abi/store.h, which explains every field.
 #pragma once
 
+#include <functional>
+
 #include "zt/sdk/detail/marshal.hpp"
 #include "zt/sdk/job.hpp"
 #include "zt/sdk/option.hpp"
@@ -13,11 +15,18 @@ class Object {
     std::uint64_t length = 0;
     std::string etag{};
     std::int64_t modified = 0;
+    bool streams = false;  // it overrides stream()
+    bool skipped_head = false;
+    std::string digest{};
+    std::string access{};
   };
+  using Take = std::function<void(Bytes)>;
 
   virtual ~Object() = default;
   virtual const Info& info() const = 0;
   virtual void read(std::uint64_t offset, MutableBytes out) const = 0;
+  virtual void stream(std::uint64_t /*offset*/, std::uint64_t /*length*/,
+                      const Take& /*take*/) const {}
 };
 
 // Destroying it abandons what was not published.
@@ -27,6 +36,7 @@ class Upload {
   virtual std::uint64_t part_length(std::uint64_t index) const noexcept = 0;
   virtual void send(std::uint64_t index, Bytes bytes) = 0;
   virtual void publish(Bytes whole, bool replace) = 0;
+  virtual void set_upper_bound(std::uint64_t /*length*/) noexcept {}
 };
 
 struct Store {
@@ -40,6 +50,7 @@ struct Store {
   std::unique_ptr<Upload> (*create)(const Job&, std::string_view url,
                                     std::uint64_t least_length) = nullptr;
   std::vector<FileDetails> (*list_details)(const Job&, std::string_view url) = nullptr;
+  std::string (*pin)(const Job&, std::string_view url) = nullptr;
 };
 
 namespace detail {
@@ -68,6 +79,16 @@ inline const zt_object* give(std::unique_ptr<Object> object) {
   slots.read = [](void* self, std::uint64_t offset, void* buffer, std::size_t length) {
     return guard([&] { Owned::of(self).read(offset, {static_cast<std::byte*>(buffer), length}); });
   };
+  if (object->info().streams) {
+    slots.stream = [](void* self, std::uint64_t offset, std::uint64_t length,
+                      zt_error* (*take)(void*, zt_str), void* taker) {
+      const auto pass_on = [&](Bytes bytes) { check(take(taker, str(as_text(bytes)))); };
+      return guard([&] { Owned::of(self).stream(offset, length, pass_on); });
+    };
+  }
+  slots.skipped_head = object->info().skipped_head;
+  slots.digest = str(object->info().digest);
+  slots.access = str(object->info().access);
   return Owned::make(slots, std::move(object));
 }
 
@@ -82,6 +103,9 @@ inline const zt_upload* give(std::unique_ptr<Upload> upload) {
   };
   slots.publish = [](void* self, zt_str whole, bool replace) {
     return guard([&] { Owned::of(self).publish(as_bytes(view(whole)), replace); });
+  };
+  slots.set_upper_bound = [](void* self, std::uint64_t length) {
+    Owned::of(self).set_upper_bound(length);
   };
   return Owned::make(slots, std::move(upload));
 }
@@ -127,6 +151,9 @@ struct StoreSlots {
       *out = Value::array(rows).give();
     });
   }
+  static zt_error* pin(void* self, const zt_job* job, zt_str url, zt_value** out) {
+    return guard([&] { *out = Value::text(of(self).pin(Job(job), view(url))).give(); });
+  }
 };
 
 inline const zt_store* lower(Arena& arena, const Store& store) {
@@ -140,6 +167,7 @@ inline const zt_store* lower(Arena& arena, const Store& store) {
   raw->remove = store.remove != nullptr ? StoreSlots::remove : nullptr;
   raw->create = store.create != nullptr ? StoreSlots::create : nullptr;
   raw->list_details = store.list_details != nullptr ? StoreSlots::list_details : nullptr;
+  raw->pin = store.pin != nullptr ? StoreSlots::pin : nullptr;
   return raw;
 }
 
