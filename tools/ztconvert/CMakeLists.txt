@@ -10,11 +10,15 @@ target_include_directories(ztconvert_syntax PUBLIC .)
 target_compile_definitions(ztconvert_syntax PUBLIC ZT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ztconvert_syntax PUBLIC fmt::fmt)
 
+# The commands, which the Python package runs too. Whoever links them links Boost.ProgramOptions.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/syntax\\.cpp$")
-add_executable(ztconvert ${sources})
-target_link_libraries(ztconvert PRIVATE ztconvert_syntax zt::zt zt_kit Boost::program_options
-  PkgConfig::utf8proc)
+list(FILTER sources EXCLUDE REGEX "/(syntax|main)\\.cpp$")
+add_library(ztconvert_commands STATIC ${sources})
+target_link_libraries(ztconvert_commands PUBLIC ztconvert_syntax zt::zt
+  PRIVATE zt_kit Boost::headers PkgConfig::utf8proc)
+
+add_executable(ztconvert main.cpp)
+target_link_libraries(ztconvert PRIVATE ztconvert_commands Boost::program_options)
 add_dependencies(ztconvert zt_plugins)
 
 add_subdirectory(manual)

@@ -1,55 +1,31 @@
-// Standard output for results, and standard error for the rest.
+// What a command needs of its front end: a terminal, or the Python package.
 #pragma once
 
-#include <atomic>
-#include <mutex>
-
-#include "progress.hpp"
-#include "zt/error.hpp"
+#include "zt/context.hpp"
 
 namespace zt::cli {
-
-// With its remedies as flags.
-std::string message_of(const Error& error);
-
-// The "error" of a failure under --json.
-Value describe_error(const Error& error);
 
 // Safe from many threads.
 class Console {
  public:
-  Console();
-
-  void set_quiet(bool quiet) { quiet_ = quiet; }
+  virtual ~Console() = default;
 
   // Results, as they are: the caller has made names printable. Io if they cannot be written.
-  void print(std::string_view text);
+  virtual void print(std::string_view text) = 0;
   // Exactly, unless it goes to a terminal, where each line is made printable.
-  void print_text(std::string_view text);
-  void print_json(const Value& value);
+  virtual void print_text(std::string_view text) = 0;
+  virtual void print_json(const Value& value) = 0;
   // A result that --quiet leaves out.
-  void summarize(std::string_view text);
+  virtual void summarize(std::string_view text) = 0;
 
-  void warn(std::string_view message);
+  virtual void warn(std::string_view message) = 0;
   // All so far, also those that --quiet kept from the terminal.
-  std::vector<std::string> warnings();
-  // Draws the progress bar, on a terminal.
-  void show(const Progress& progress);
-  // Never throws. Says nothing if whoever read the results has gone.
-  void report(const Error& error, bool json);
-
- private:
-  void tell(std::string_view level, std::string_view message);
-  void erase_bar();
-
-  std::mutex mutex_;
-  ProgressBar bar_;
-  std::vector<std::string> warnings_;
-  bool on_terminal_;
-  bool results_on_terminal_;
-  bool quiet_ = false;
-  bool bar_shown_ = false;
-  std::atomic<bool> reader_gone_ = false;
+  virtual std::vector<std::string> warnings() = 0;
+  virtual void show(const Progress& progress) = 0;
+  // Whether the user has asked to stop.
+  virtual bool cancelled() = 0;
+  // Searched before the usual ones.
+  virtual std::vector<std::string> plugin_folders() { return {}; }
 };
 
 }  // namespace zt::cli

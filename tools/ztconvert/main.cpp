@@ -9,6 +9,7 @@
 #include "commands/commands.hpp"
 #include "help.hpp"
 #include "signals.hpp"
+#include "terminal.hpp"
 
 namespace zt::cli {
 namespace {
@@ -28,7 +29,7 @@ void answer(const Arguments& arguments, Console& console, const char* field,
   }
 }
 
-Status run(const Arguments& arguments, Console& console) {
+Status run(const Arguments& arguments, Terminal& console) {
   if (arguments.has("--help")) {
     const std::string help =
         arguments.command_named ? command_help(*arguments.command) : general_help();
@@ -87,7 +88,7 @@ void occupy_closed_streams() {
 }
 
 Status run_and_report(const std::vector<std::string>& words) {
-  Console console;
+  Terminal console;
   Arguments arguments;
   const auto report = [&](const Error& error) {
     console.report(error, asks_for_json(words));

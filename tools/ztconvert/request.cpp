@@ -8,8 +8,6 @@
 #include <cstdio>
 #include <system_error>
 
-#include "signals.hpp"
-
 namespace zt::cli {
 namespace {
 
@@ -266,15 +264,17 @@ Context context_of(const Arguments& arguments, Console& console) {
   }
   const Limits limits = limits_of(arguments);
   // The default set is sought on first use, so `plugins check` runs no plugin in this process.
-  const std::vector<std::string> files = arguments.values("--plugin");
-  return {.plugins = files.empty() ? Plugins() : Plugins(PluginOptions{.files = files}),
-          .limits = limits,
-          .threads = static_cast<unsigned>(threads.value_or(0)),
-          .allowed_urls = arguments.values("--allow-url"),
-          .allowed_losses = arguments.values("--allow-loss"),
-          .warn = [&console](std::string_view message) { console.warn(message); },
-          .progress = [&console](const Progress& progress) { console.show(progress); },
-          .cancelled = interrupted};
+  const PluginOptions plugins{.files = arguments.values("--plugin"),
+                              .folders = console.plugin_folders()};
+  return {
+      .plugins = plugins.files.empty() && plugins.folders.empty() ? Plugins() : Plugins(plugins),
+      .limits = limits,
+      .threads = static_cast<unsigned>(threads.value_or(0)),
+      .allowed_urls = arguments.values("--allow-url"),
+      .allowed_losses = arguments.values("--allow-loss"),
+      .warn = [&console](std::string_view message) { console.warn(message); },
+      .progress = [&console](const Progress& progress) { console.show(progress); },
+      .cancelled = [&console] { return console.cancelled(); }};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "commands/commands.hpp"
 #include "kit/kit.hpp"
+#include "terminal.hpp"
 
 namespace zt::cli {
 namespace {

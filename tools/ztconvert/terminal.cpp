@@ -1,4 +1,4 @@
-#include "console.hpp"
+#include "terminal.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -92,10 +92,10 @@ Value describe_error(const Error& error) {
                      {"offset", offset ? Value::integer(*offset) : Value()}});
 }
 
-Console::Console()
+Terminal::Terminal()
     : on_terminal_(isatty(STDERR_FILENO) == 1), results_on_terminal_(isatty(STDOUT_FILENO) == 1) {}
 
-void Console::print(std::string_view text) {
+void Terminal::print(std::string_view text) {
   const std::scoped_lock lock(mutex_);
   erase_bar();
   const int code = write_all(STDOUT_FILENO, text);
@@ -110,7 +110,7 @@ void Console::print(std::string_view text) {
               "cannot write to standard output: " + std::generic_category().message(code));
 }
 
-void Console::print_text(std::string_view text) {
+void Terminal::print_text(std::string_view text) {
   while (results_on_terminal_ && !text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
     print(printable(line) + '\n');
@@ -119,17 +119,17 @@ void Console::print_text(std::string_view text) {
   print(text);
 }
 
-void Console::print_json(const Value& value) {
+void Terminal::print_json(const Value& value) {
   print(to_json(value, {.indented = results_on_terminal_}) + '\n');
 }
 
-void Console::summarize(std::string_view text) {
+void Terminal::summarize(std::string_view text) {
   if (!quiet_) {
     print(text);
   }
 }
 
-void Console::warn(std::string_view message) {
+void Terminal::warn(std::string_view message) {
   if (!quiet_) {
     tell("warning", message);
   }
@@ -137,12 +137,12 @@ void Console::warn(std::string_view message) {
   warnings_.emplace_back(message);
 }
 
-std::vector<std::string> Console::warnings() {
+std::vector<std::string> Terminal::warnings() {
   const std::scoped_lock lock(mutex_);
   return warnings_;
 }
 
-void Console::show(const Progress& progress) {
+void Terminal::show(const Progress& progress) {
   if (quiet_ || !on_terminal_) {
     return;
   }
@@ -157,7 +157,9 @@ void Console::show(const Progress& progress) {
   }
 }
 
-void Console::report(const Error& error, bool json) {
+bool Terminal::cancelled() { return interrupted(); }
+
+void Terminal::report(const Error& error, bool json) {
   if (reader_gone_) {
     return;
   }
@@ -169,13 +171,13 @@ void Console::report(const Error& error, bool json) {
   }
 }
 
-void Console::tell(std::string_view level, std::string_view message) {
+void Terminal::tell(std::string_view level, std::string_view message) {
   const std::scoped_lock lock(mutex_);
   erase_bar();
   write_all(STDERR_FILENO, fmt::format("ztconvert: {}: {}\n", level, printable(message)));
 }
 
-void Console::erase_bar() {
+void Terminal::erase_bar() {
   if (std::exchange(bar_shown_, false)) {
     write_all(STDERR_FILENO, "\r\x1b[K");
   }
