@@ -35,7 +35,6 @@ class ZT_API Store {
     std::int64_t modified = 0;  // seconds since 1970
     std::uint64_t device = 0;
     std::uint64_t inode = 0;
-    std::string digest{};  // "sha256:HEX" of all the bytes, as their store states it
     std::string access{};  // as in zt_file_info
   };
   virtual Identity identity() const { return {}; }
