@@ -48,13 +48,15 @@ class ZT_API Plan {
   // The same for plans of one request in several processes, unless the inputs have changed.
   std::string fingerprint() const;
 
-  // Writes one of the report's files out of sight, on a local or shared disk, and gives a receipt
+  // Writes one of the report's files out of sight, on a disk or in a store, and gives a receipt
   // that survives JSON. Null for a file that only publish() can write. Another plan of the same
   // request may write the file again, and only the last receipt then counts.
   Value write(std::size_t file);
   // Writes the files that have no receipt. The output then appears whole or not at all, and no file
   // of the source is ever replaced. Call it once.
   ConvertReport publish(std::span<const Value> receipts = {});
+  // In place of publish(): removes the files that those receipts stand for.
+  void discard(std::span<const Value> receipts);
   // Publishes several, one after another, from one pass over what their sources share.
   static std::vector<ConvertReport> publish_all(std::span<Plan> plans);
 

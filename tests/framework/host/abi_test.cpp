@@ -92,9 +92,9 @@ STRUCT(zt_encoding, 56, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24)
        AT(begin, 40), AT(open, 48))
 STRUCT(zt_object, 64, AT(size, 0), AT(self, 8), AT(length, 16), AT(etag, 24), AT(modified, 40),
        AT(read, 48), AT(release, 56))
-STRUCT(zt_upload, 48, AT(size, 0), AT(self, 8), AT(part_length, 16), AT(send, 24), AT(publish, 32),
+STRUCT(zt_upload, 56, AT(size, 0), AT(self, 8), AT(part_length, 16), AT(send, 24), AT(publish, 32),
        AT(release, 40))
-STRUCT(zt_store, 80, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
+STRUCT(zt_store, 88, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
        AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64), AT(list_details, 72))
 STRUCT(zt_source_info, 64, AT(size, 0), AT(path, 8), AT(format, 24), AT(tensor_count, 40),
        AT(attributes, 48), AT(attachments, 56))

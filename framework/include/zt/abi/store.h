@@ -42,6 +42,9 @@ typedef struct zt_upload {
   void (*release)(void* self);
   /* Optional. Comes before any other call: the file will have hardly more than this many bytes. */
   void (*set_upper_bound)(void* self, uint64_t length);
+  /* Optional, in place of `publish`: sends `whole`, and gives TEXT with which any process can
+   * resume the upload. `release` then abandons nothing. */
+  zt_error* (*suspend)(void* self, zt_str whole, zt_value** token);
 } zt_upload;
 
 /* Every `url` is whole and percent-encoded. It may hold secrets, so leave it out of messages: the
@@ -72,6 +75,10 @@ typedef struct zt_store {
    * URL of their present version, which the host then uses for all files of an input. It is `url`
    * itself if that names one version already. */
   zt_error* (*pin)(void* self, const zt_job* job, zt_str url, zt_value** out);
+  /* Optional. Takes over a suspended upload, to `publish` it with an empty `whole` or to abandon
+   * it. */
+  zt_error* (*resume)(void* self, const zt_job* job, zt_str url, zt_str token,
+                      const zt_upload** out);
 } zt_store;
 
 #endif

@@ -37,6 +37,8 @@ class Upload {
   virtual void send(std::uint64_t index, Bytes bytes) = 0;
   virtual void publish(Bytes whole, bool replace) = 0;
   virtual void set_upper_bound(std::uint64_t /*length*/) noexcept {}
+  // Called only if the store has `resume`.
+  virtual std::string suspend(Bytes /*whole*/) { return {}; }
 };
 
 struct Store {
@@ -51,6 +53,8 @@ struct Store {
                                     std::uint64_t least_length) = nullptr;
   std::vector<FileDetails> (*list_details)(const Job&, std::string_view url) = nullptr;
   std::string (*pin)(const Job&, std::string_view url) = nullptr;
+  std::unique_ptr<Upload> (*resume)(const Job&, std::string_view url,
+                                    std::string_view token) = nullptr;
 };
 
 namespace detail {
@@ -107,6 +111,10 @@ inline const zt_upload* give(std::unique_ptr<Upload> upload) {
   slots.set_upper_bound = [](void* self, std::uint64_t length) {
     Owned::of(self).set_upper_bound(length);
   };
+  slots.suspend = [](void* self, zt_str whole, zt_value** token) {
+    return guard(
+        [&] { *token = Value::text(Owned::of(self).suspend(as_bytes(view(whole)))).give(); });
+  };
   return Owned::make(slots, std::move(upload));
 }
 
@@ -151,6 +159,10 @@ struct StoreSlots {
       *out = Value::array(rows).give();
     });
   }
+  static zt_error* resume(void* self, const zt_job* job, zt_str url, zt_str token,
+                          const zt_upload** out) {
+    return guard([&] { *out = give(of(self).resume(Job(job), view(url), view(token))); });
+  }
   static zt_error* pin(void* self, const zt_job* job, zt_str url, zt_value** out) {
     return guard([&] { *out = Value::text(of(self).pin(Job(job), view(url))).give(); });
   }
@@ -168,6 +180,7 @@ inline const zt_store* lower(Arena& arena, const Store& store) {
   raw->create = store.create != nullptr ? StoreSlots::create : nullptr;
   raw->list_details = store.list_details != nullptr ? StoreSlots::list_details : nullptr;
   raw->pin = store.pin != nullptr ? StoreSlots::pin : nullptr;
+  raw->resume = store.resume != nullptr ? StoreSlots::resume : nullptr;
   return raw;
 }
 
