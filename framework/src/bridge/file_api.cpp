@@ -146,6 +146,7 @@ const zt_file_api file_api = {sizeof(zt_file_api),
                               guarded<put>,
                               guarded<remove>,
                               guarded<list_details>,
+                              nullptr,
                               nullptr};
 
 }  // namespace zt::bridge

@@ -75,6 +75,10 @@ typedef struct zt_file_api {
    * finds that text among its job's options, as "access", and must not trust it. A host of release
    * 1.0 lacks this slot. */
   zt_error* (*open_url_with)(const zt_folder* folder, zt_str url, zt_str access, zt_file** out);
+
+  /* For an input's folder: as `list`, of the folder that holds it. Nothing there can be opened. A
+   * host of release 1.0 lacks this slot. */
+  zt_error* (*list_parent)(const zt_folder* folder, zt_value** out);
 } zt_file_api;
 
 #endif

@@ -121,6 +121,8 @@ typedef struct zt_provider {
    * plainly is and what to do with it, which replaces a parser's error; or NULL. */
   zt_error* (*recognize)(void* self, const zt_job* job, const zt_input* input,
                          zt_suspicion suspicion, zt_value** out);
+  /* In a folder that has its weights twice, it yields to any other format that has a sink. */
+  bool secondary;
 } zt_provider;
 
 /* A further interface, for a format that keeps versions. */

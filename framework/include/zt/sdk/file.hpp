@@ -1,7 +1,7 @@
 // Files and folders: see zt/abi/file.h.
 #pragma once
 
-#include "zt/sdk/value.hpp"
+#include "zt/sdk/hints.hpp"
 
 namespace zt::sdk {
 
@@ -86,12 +86,15 @@ class Folder {
   std::vector<std::string> list(std::string_view name = {}) const {
     zt_value* out = nullptr;
     detail::check(host().file->list(handle_, detail::str(name), &out));
-    const Value entries = Value::adopt(out);
-    std::vector<std::string> names(entries.size());
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      names[i] = entries.item(i).as_text();
+    return names_in(Value::adopt(out));
+  }
+  // Empty under a host of release 1.0.
+  std::vector<std::string> list_parent() const {
+    zt_value* out = nullptr;
+    if (ZT_HAS(zt_file_api, host().file, list_parent)) {
+      detail::check(host().file->list_parent(handle_, &out));
     }
-    return names;
+    return names_in(Value::adopt(out));
   }
 
   // Nothing where the caller should open each file.

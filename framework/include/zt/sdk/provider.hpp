@@ -105,6 +105,7 @@ struct Provider {
   bool container = false;
   // Empty for what it does not know.
   std::string (*recognize)(const Job&, const Input&, zt_suspicion) = nullptr;
+  bool secondary = false;
 };
 
 namespace detail {
@@ -178,6 +179,7 @@ inline const zt_provider* lower(Arena& arena, const Provider& provider) {
   };
   raw->find_interface = find_provider_interface;
   raw->container = provider.container;
+  raw->secondary = provider.secondary;
   raw->recognize = provider.recognize != nullptr ? call_recognize : nullptr;
   return raw;
 }
