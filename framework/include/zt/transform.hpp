@@ -43,6 +43,9 @@ struct Transforms {
   std::vector<ProfileChoice> apply{};  // transforms of plugins, in order
   ProfileChoice runtime{};  // the one to prepare the model for; "none" lifts all their rules
   std::string imatrix{};    // the path or URL of importance weights, for `quantize`
+  // First joins each weight with the tensors that hold its scales. That happens unasked before
+  // `apply` and a change of runtime or type.
+  bool lift = false;
 };
 
 ZT_API Source transform(const Source& source, const Transforms& transforms);

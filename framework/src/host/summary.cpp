@@ -95,8 +95,9 @@ Value store(const zt_store* theirs) {
 Value transform(const zt_transform* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_transform, apply), "zt_transform");
   require_slot(ours.apply != nullptr, "zt_transform", "apply");
-  return Value::map(
-      {{"name", name(ours.name, "zt_transform")}, {"options", list(ours.options, option)}});
+  return Value::map({{"name", name(ours.name, "zt_transform")},
+                     {"options", list(ours.options, option)},
+                     {"traits", Value::map({trait("lifts", ours.lifts)})}});
 }
 
 Value recipe(const zt_recipe* theirs) {

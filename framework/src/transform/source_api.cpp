@@ -100,7 +100,7 @@ void open_source(const zt_job* job, zt_str path, const zt_source** out) {
 void describe_source(const zt_source* source, zt_source_info* out) noexcept {
   const Catalog& catalog = source->source.catalog();
   write_struct(out, {0, str(catalog.path), str(catalog.format), catalog.tensors.size(),
-                     &source->attributes, &source->attachments});
+                     &source->attributes, &source->attachments, str(catalog.runtime)});
 }
 
 zt_tensor_handle* tensor_at(const zt_source* source, std::size_t index) {
@@ -165,6 +165,24 @@ void compute_tensor(const zt_job* job, const zt_computation* computation, zt_ten
                                   tensor.name, [&] { return computed(context, code, tensor); })));
 }
 
+void assemble(const zt_job* job, const zt_tensor* described, const zt_part_source* const* sources,
+              zt_tensor_handle** out) {
+  TensorInfo tensor = import_tensor(described, nullptr);
+  for (PartInfo& part : tensor.parts) {
+    const zt_part_source source = read_struct(*sources++);
+    const TensorInfo& owner = *source.tensor->tensor;
+    require_readable(owner);
+    const PartInfo* lent = find_part(owner, view(source.part));
+    require_of_plugin(lent != nullptr && lent->length == part.length,
+                      "'{}' has no part '{}' of that length", owner.name, view(source.part));
+    part = {part.name,    part.dtype,     part.type,      part.length,
+            lent->digest, lent->location, lent->encoding, lent->reader};
+    std::ranges::copy(owner.inputs, std::back_inserter(tensor.inputs));
+  }
+  vocabulary_of(job->context).check(tensor);
+  *out = give_tensor(job->context, std::make_shared<TensorInfo>(std::move(tensor)));
+}
+
 zt_value* list_descriptors(const zt_job* job) {
   return give(architecture_files(job->context.plugins));
 }
@@ -177,6 +195,7 @@ const zt_source_api source_api = {sizeof(zt_source_api), guarded<open_source>,
                                   describe_tensor,       guarded<read_values>,
                                   guarded<view_spans>,   guarded<compute_tensor>,
                                   release_handle,        list_descriptors,
-                                  find_importance,       nullptr};
+                                  find_importance,       nullptr,
+                                  guarded<assemble>};
 
 }  // namespace zt::bridge

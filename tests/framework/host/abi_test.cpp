@@ -97,7 +97,8 @@ STRUCT(zt_upload, 56, AT(size, 0), AT(self, 8), AT(part_length, 16), AT(send, 24
 STRUCT(zt_store, 88, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
        AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64), AT(list_details, 72))
 STRUCT(zt_source_info, 64, AT(size, 0), AT(path, 8), AT(format, 24), AT(tensor_count, 40),
-       AT(attributes, 48), AT(attachments, 56))
+       AT(attributes, 48), AT(attachments, 56), AT(runtime, 64))
+STRUCT(zt_part_source, 32, AT(size, 0), AT(tensor, 8), AT(part, 16))
 STRUCT(zt_span, 32, AT(size, 0), AT(tensor, 8), AT(first, 16), AT(count, 24))
 STRUCT(zt_computation, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(inputs, 24),
        AT(input_count, 32), AT(slab, 40), AT(values, 48), AT(slab_bytes, 56), AT(parts, 64),
@@ -105,10 +106,11 @@ STRUCT(zt_computation, 80, AT(size, 0), AT(self, 8), AT(tensor, 16), AT(inputs, 
 STRUCT(zt_source_api, 96, AT(size, 0), AT(open, 8), AT(info, 16), AT(tensor_at, 24),
        AT(find_tensor, 32), AT(find_attachment, 40), AT(describe, 48), AT(read_values, 56),
        AT(view, 64), AT(compute, 72), AT(release, 80), AT(architecture_files, 88),
-       AT(importance, 96), AT(hyperparameters, 104))
+       AT(importance, 96), AT(hyperparameters, 104), AT(assemble, 112))
 STRUCT(zt_edit_api, 48, AT(size, 0), AT(put_tensor, 8), AT(drop_tensor, 16), AT(set_attribute, 24),
        AT(set_attachment, 32), AT(add_loss, 40), AT(set_importance, 48))
-STRUCT(zt_transform, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(apply, 32))
+STRUCT(zt_transform, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(apply, 32),
+       AT(lifts, 40))
 STRUCT(zt_recipe, 40, AT(size, 0), AT(self, 8), AT(name, 16), AT(options, 24), AT(choose, 32))
 STRUCT(zt_change, 48, AT(size, 0), AT(merges, 8), AT(retypes, 9), AT(float_type, 16),
        AT(recipe, 32))

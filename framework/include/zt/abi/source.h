@@ -22,6 +22,7 @@ typedef struct zt_source_info {
   size_t tensor_count;
   const zt_value* attributes;  /* a map with text keys */
   const zt_value* attachments; /* their names, as an array */
+  zt_str runtime;              /* Not in release 1.0. The one that it was prepared for, or absent */
 } zt_source_info;
 
 /* `count` elements of a tensor, from `first`. */
@@ -31,6 +32,13 @@ typedef struct zt_span {
   uint64_t first;
   uint64_t count;
 } zt_span;
+
+/* One part of a tensor, by its name. */
+typedef struct zt_part_source {
+  size_t size;
+  const zt_tensor_handle* tensor;
+  zt_str part;
+} zt_part_source;
 
 /* A tensor whose bytes a plugin computes, on the host's threads. Set `values` or `parts`. */
 typedef struct zt_computation {
@@ -94,6 +102,11 @@ typedef struct zt_source_api {
   zt_tensor_handle* (*importance)(const zt_tensor_handle* tensor);
   /* The map of what the runtimes say in zt_runtime.hyperparameters, which must not call this. */
   zt_error* (*hyperparameters)(const zt_source* source, zt_value** out);
+
+  /* A tensor as described, whose part i is the very bytes of `sources[i]`: a part of any tensor, of
+   * the same length. That joins tensors into one layout, or takes one apart, with no copy. */
+  zt_error* (*assemble)(const zt_job* job, const zt_tensor* tensor,
+                        const zt_part_source* const* sources, zt_tensor_handle** out);
 } zt_source_api;
 
 /* The model that a step gives, which starts as a copy of its input. Valid during the call that got

@@ -14,6 +14,9 @@ typedef struct zt_transform {
   const char* name;                /* as in --apply NAME */
   const zt_option* const* options; /* set with --apply NAME,KEY=VALUE */
   zt_step apply;
+  /* It joins weights with the tensors that hold their scales, and leaves any other model alone. The
+   * host then also applies it unasked, before a transform or a change of runtime or type. */
+  bool lifts;
 } zt_transform;
 
 /* Sees the whole model, and picks each tensor's layout. The host does the quantizing. */

@@ -67,6 +67,7 @@ class Source {
 
   std::string_view path() const { return detail::view(info_.path); }
   std::string_view format() const { return detail::view(info_.format); }
+  std::string_view runtime() const { return detail::view(info_.runtime); }
   Value attributes() const { return Value::copy_of(info_.attributes); }
   // A map of those that the model states, such as "n_layers".
   Value hyperparameters() const {
@@ -175,6 +176,32 @@ inline TensorHandle reordered_rows(const TensorHandle& tensor,
     spans.push_back({tensor, row * tensor.row_length(), tensor.row_length()});
   }
   return make_view(tensor->name, tensor->shape, spans);
+}
+
+struct PartSource {
+  TensorHandle tensor;
+  std::string part = "data";
+};
+
+// Of the parts of `tensor`, only the names and types count. `sources` has one for each.
+inline TensorHandle assemble(const Job& job, Tensor tensor, std::span<const PartSource> sources) {
+  if (sources.size() != tensor.parts.size()) {
+    fail(ZT_ERROR_PLUGIN, "an assembled tensor needs a source for each of its parts");
+  }
+  std::vector<zt_part_source> raw(sources.size());
+  std::vector<const zt_part_source*> pointers(sources.size());
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const Part* lent = sources[i].tensor->find(sources[i].part);
+    Part& part = tensor.parts[i];
+    part = {.name = part.name, .dtype = part.dtype, .type = part.type};
+    part.length = lent != nullptr ? lent->length : 0;
+    raw[i] = {sizeof(zt_part_source), sources[i].tensor.get(), detail::str(sources[i].part)};
+    pointers[i] = &raw[i];
+  }
+  zt_tensor_handle* out = nullptr;
+  detail::check(host().source->assemble(job.get(), detail::ExportedTensor(tensor).get(),
+                                        pointers.data(), &out));
+  return TensorHandle::adopt(out);
 }
 
 // Set `values`, or `slab_bytes` and `parts`.

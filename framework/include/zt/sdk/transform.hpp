@@ -12,6 +12,7 @@ struct Transform {
   const char* name = nullptr;
   std::vector<Option> options{};
   Step apply = nullptr;
+  bool lifts = false;
 };
 
 // What a recipe makes of one tensor. Without a profile it stays as it is.
@@ -42,6 +43,7 @@ inline const zt_transform* lower(Arena& arena, const Transform& transform) {
   raw->name = transform.name;
   raw->options = arena.options(transform.options);
   raw->apply = transform.apply != nullptr ? call_step<Transform, &Transform::apply> : nullptr;
+  raw->lifts = transform.lifts;
   return raw;
 }
 
