@@ -104,12 +104,11 @@ bool survives(const Destination& to, bool replacing, std::int64_t call) {
   return struck;
 }
 
-bool is_killed(const Workbench& bench, const Destination& to, const ConvertOptions& options,
-               std::int64_t call) {
+bool is_killed(std::int64_t call, const std::function<void()>& work) {
   const pid_t child = fork();
   if (child == 0) {
     const Fault fault(call, true);
-    convert(bench.open("in.zt"), bench.path(to.output), options);
+    work();
     _exit(0);
   }
   int status = 0;
@@ -123,7 +122,8 @@ bool survives_kill(const Destination& to, bool replacing, std::int64_t call) {
   Workbench bench;
   const ConvertOptions options = prepare(bench, to, replacing);
   const std::string before = outcome(bench, to);
-  const bool killed = is_killed(bench, to, options, call);
+  const bool killed =
+      is_killed(call, [&] { convert(bench.open("in.zt"), bench.path(to.output), options); });
 
   Catalog unreadable = model(5).catalog();
   unreadable.tensors[1].parts[0].digest = "xxh3:0000000000000000";
@@ -155,6 +155,28 @@ TEST_CASE("whichever call fails, the output is the old one or the new one, with 
 
 TEST_CASE("at whichever call it is killed, the old output or the new one is whole after a rerun") {
   try_each_call(survives_kill);
+}
+
+TEST_CASE("a set that was being edited in place is old or new after a kill and its recovery") {
+  const Destination set{"zt", "out.zt", "out.zt", 70'000};
+  const Transforms edit{.rename = {{"a", "c"}}};
+  const std::string edited = content_digest(transform(model(3), edit));
+  int without_root = 0;
+  bool killed = true;
+  for (std::int64_t call = 0; killed; ++call) {
+    CAPTURE(call);
+    Workbench bench;
+    prepare(bench, set, true);
+    killed = is_killed(call, [&] {
+      convert(transform(bench.open(set.root), edit), bench.path(set.root),
+              {.max_shard_size = set.max_shard_size, .in_place = true});
+    });
+    without_root += outcome(bench, set).empty() ? 1 : 0;
+    recover(bench.path(set.root));
+    const std::string after = outcome(bench, set);
+    CHECK((after == edited || (killed && after == content_digest(model(3)))));
+  }
+  CHECK(without_root > 0);
 }
 
 TEST_CASE("what a killed process left for another output goes once it is a week old") {

@@ -44,8 +44,13 @@ void compare_piece(const Piece& piece, const StreamItem& other, std::atomic<std:
 }
 
 struct Sums {
+  void add(const Sums& more) {
+    *this = {std::max(max, more.max), squares + more.squares, squares_of_a + more.squares_of_a};
+  }
+
   double max = 0;
   double squares = 0;
+  double squares_of_a = 0;
 };
 
 double distance(double a, double b) {
@@ -61,7 +66,7 @@ Sums measure(std::span<const double> a, std::span<const double> b) {
   Sums sums;
   for (std::size_t i = 0; i < a.size(); ++i) {
     const double gap = distance(a[i], b[i]);
-    sums = {std::max(sums.max, gap), sums.squares + (gap * gap)};
+    sums.add({gap, gap * gap, std::isfinite(a[i]) ? a[i] * a[i] : 0});
   }
   return sums;
 }
@@ -159,10 +164,9 @@ std::optional<ValueError> value_error(const Context& context_a, const TensorInfo
   finish_reading(a);
   finish_reading(b);
   Sums total;
-  for (const Sums& slab : sums) {
-    total = {std::max(total.max, slab.max), total.squares + slab.squares};
-  }
-  return ValueError{total.max, std::sqrt(total.squares / static_cast<double>(count))};
+  std::ranges::for_each(sums, std::bind_front(&Sums::add, &total));
+  const auto rms = [&](double squares) { return std::sqrt(squares / static_cast<double>(count)); };
+  return ValueError{total.max, rms(total.squares), rms(total.squares_of_a)};
 }
 
 }  // namespace zt

@@ -88,6 +88,7 @@ class Quantization final : public Computation {
                     plan.slab_bytes),
         context_(context),
         values_(open_values(context, *source)),
+        weights_(plan.importance ? open_values(context, *plan.importance) : nullptr),
         result_(std::move(result)),
         layout_(require_profile(vocabulary_of(context), ProfileKind::Layout, result_.layout)),
         plan_(std::move(plan)) {
@@ -113,14 +114,19 @@ class Quantization final : public Computation {
   void quantize(std::uint64_t first, std::span<const float> values, void* const* parts) const {
     scan();
     const std::uint64_t row = result_.shape.empty() ? 1 : result_.shape.back();
-    std::vector<float> importance(plan_.importance.empty() ? 0 : values.size());
+    const Scratch scratch(weights_ ? values.size_bytes() : 0);
+    const std::span<float> importance = scratch.floats();
     for (std::size_t at = 0, run = 0; at < importance.size(); at += run) {
       const std::uint64_t column = (first + at) % row;
-      const std::uint64_t share = (first + at) / (count() / (plan_.importance.size() / row));
+      const std::uint64_t share = count() / (elements_of(weights_->tensor()) / row);
       run = std::min(row - column, values.size() - at);
-      std::copy_n(&plan_.importance[(share * row) + column], run, &importance[at]);
+      if (at >= row && (first + at) % share >= row) {
+        std::copy_n(&importance[at - row], run, &importance[at]);
+      } else {
+        weights_->read(((first + at) / share * row) + column, importance.subspan(at, run));
+      }
     }
-    plan_.quantize(first, values, importance.empty() ? nullptr : importance.data(), parts);
+    plan_.quantize(first, values, weights_ ? importance.data() : nullptr, parts);
   }
 
   Scratch read_and_count(std::uint64_t first, std::size_t count) const {
@@ -191,6 +197,7 @@ class Quantization final : public Computation {
 
   Context context_;
   std::unique_ptr<ValueReader> values_;
+  std::unique_ptr<ValueReader> weights_;
   TensorInfo result_;  // without its bytes
   Profile layout_;
   QuantizePlan plan_;
@@ -285,16 +292,17 @@ QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
 TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorInfo>& source,
                      std::string_view layout, QuantizePlan plan) {
   const std::uint64_t row = source->shape.empty() ? 1 : source->shape.back();
-  if (const std::size_t weights = plan.importance.size();
-      weights != 0 && (row == 0 || weights % row != 0 || elements_of(*source) % weights != 0)) {
+  const std::uint64_t weights = plan.importance ? elements_of(*plan.importance) : 0;
+  if (plan.importance &&
+      (row == 0 || weights == 0 || weights % row != 0 || elements_of(*source) % weights != 0)) {
     fail(ErrorKind::InvalidInput, "{} importance weights do not fit its rows of {}", weights, row);
   }
-  const bool weighted = !plan.importance.empty() || source->importance;
-  if (plan.needs_importance && !weighted) {
+
+  if (plan.needs_importance && !plan.importance) {
     fail({"imatrix", "FILE"}, ErrorKind::InvalidInput,
          "{} needs an importance matrix with weights for this tensor", layout);
   }
-  if (plan.weighs_rows && weighted) {
+  if (plan.weighs_rows && plan.importance) {
     std::ranges::for_each(plan.slab_bytes, [&](std::uint64_t& bytes) { bytes *= row / plan.slab; });
     plan.slab = row;
   }
@@ -305,9 +313,11 @@ TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorI
                     .attributes = plan.attributes,
                     .parts = plan.parts};
   vocabulary_of(context).check(result);
-  const auto shared =
-      std::make_shared<const Quantization>(context, source, result, std::move(plan));
+  const auto shared = std::make_shared<const Quantization>(context, source, result, plan);
   Computation::serve(shared, result);
+  if (plan.importance) {
+    result.inputs.push_back({plan.importance, 0, weights});
+  }
   for (std::size_t i = 0; i < result.parts.size(); ++i) {
     const auto read = [shared, i](std::uint64_t offset, MutableByteSpan out) {
       std::ranges::copy(shared->summarize(i).bytes().subspan(offset, out.size()), out.begin());

@@ -17,8 +17,8 @@ struct QuantizePlan {
                      void* const* parts)>
       quantize{};
   bool needs_importance = false;
-  bool weighs_rows = false;         // with importance, a slab is a row
-  std::vector<float> importance{};  // as zt_recipe.choose gives it, or empty
+  bool weighs_rows = false;                        // with importance, a slab is a row
+  std::shared_ptr<const TensorInfo> importance{};  // as in TensorInfo
 };
 
 // A layout that can be written, with its options.

@@ -1,5 +1,6 @@
 // What an output may replace.
 
+#include <ranges>
 #include <unordered_set>
 
 #include "base/containers.hpp"
@@ -56,6 +57,32 @@ class OverwriteCheck {
       check_folder({taken.begin(), taken.end()});
     }
     std::erase_if(old_, [&](const std::string& name) { return planned_.contains(name); });
+    return std::move(old_);
+  }
+
+  // Only the source's own files may go: its weights, and the side files that an edit has dropped.
+  std::vector<std::string> run_in_place() && {
+    check_output_names(folder_, names_);
+    const Catalog& catalog = plan_.catalog;
+    const std::string root = split_path(catalog.root).name;
+    if (!is_input(root)) {
+      fail(ErrorKind::Conflict, "another process has replaced or removed it meanwhile");
+    }
+    for (const std::string& name : names_) {
+      if (existing(name) && !is_input(name)) {
+        refuse(name, "it is in the way, and is no file of the model that is edited in place");
+      }
+    }
+    std::vector<FileSet> sets = old_sets(plan_, entries_);
+    sets.insert(sets.begin(), {root});
+    sets.push_back(has_side_files(catalog) ? entries_ : FileSet());
+    for (const std::string& name : sets | std::views::join) {
+      if (!name.ends_with('/') && !find_named(catalog.attachments, name) &&
+          !find_named(catalog.other_files, name) && is_input(name) &&
+          planned_.insert(name).second) {
+        old_.push_back(name);
+      }
+    }
     return std::move(old_);
   }
 
@@ -260,7 +287,8 @@ std::vector<std::string> Plan::Impl::check_overwrite() {
     check_repository(*this);
     return {};
   }
-  std::vector<std::string> old = OverwriteCheck(*this).run();
+  std::vector<std::string> old =
+      options.in_place ? OverwriteCheck(*this).run_in_place() : OverwriteCheck(*this).run();
   report.removed = map_to_vector(old, [&](auto& file) { return place.folder->path_of(file); });
   return old;
 }

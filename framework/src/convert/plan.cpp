@@ -18,6 +18,7 @@
 #include "store/remote.hpp"
 #include "store/url.hpp"
 #include "transform/model_job.hpp"
+#include "transform/steps.hpp"
 
 namespace zt {
 namespace {
@@ -78,6 +79,32 @@ std::optional<Source> with_side_files(const Source& source) {
   return SourceState::derive(source, std::move(catalog));
 }
 
+// Sets `name` to the runtime that the output is for, and gives the source with what that needs.
+Source choose_runtime(const Source& source, std::string& name, std::string_view target,
+                      const ConvertOptions& options) {
+  const auto usual = [&](bool is_folder) {
+    const auto sink = [&] { return &choose_format(source, target, options.format); };
+    return runtime_for(source.context().plugins, *in_file(without_secrets(target), sink),
+                       is_folder);
+  };
+  const bool is_named = !name.empty();
+  name = is_named
+             ? name
+             : usual(options.in_place ? has_side_files(source.catalog()) : target.ends_with('/'));
+  if (name.empty() || name == "none" || is_claimed(source, options.in_place ? name : "")) {
+    return source;
+  }
+  if (options.in_place && is_named) {
+    fail(ErrorKind::InvalidInput, "an edit in place converts no model for {}", name);
+  }
+  const bool may_look =
+      !options.in_place && (is_named || !usual(false).empty()) && !scheme_of(source.catalog().path);
+  const auto whole = may_look ? or_nothing([&] { return with_side_files(source); }) : std::nullopt;
+  const bool left_config = whole && !source.catalog().other_files.empty();
+  name = is_named || left_config || (whole && is_claimed(*whole)) ? name : "";
+  return whole && !name.empty() ? *whole : source;
+}
+
 void check_options(const SinkTraits& sink, const ConvertOptions& options) {
   const auto refuse = [&](bool wrong, std::string_view what) {
     if (wrong) {
@@ -120,12 +147,14 @@ bool is_output(const Plan::Impl& plan, const std::string& path) {
 }
 
 void choose_files(Plan::Impl& plan) {
-  const bool copies = plan.place.name.empty() && !plan.sink->traits().repository;
+  const bool in_place = plan.options.in_place;
+  const bool copies = in_place ? has_side_files(plan.catalog)
+                               : plan.place.name.empty() && !plan.sink->traits().repository;
   std::vector<Attachment> taken = plan.catalog.attachments;
   std::vector<OtherFile> left;
   for (const OtherFile& file : plan.catalog.other_files) {
     const bool unknown = file.kind == OtherFile::Kind::Unknown;
-    if (unknown && is_output(plan, file.location.store->path())) {
+    if ((in_place && copies) || (unknown && is_output(plan, file.location.store->path()))) {
       continue;
     }
     if (unknown && copies) {
@@ -147,6 +176,9 @@ void choose_files(Plan::Impl& plan) {
     plan.report.attachments.push_back({name, location.length});
   }
   plan.attachments = copies ? std::move(taken) : std::vector<Attachment>();
+  std::erase_if(plan.attachments, [&](const Attachment& file) {
+    return in_place && file_id(*file.location.store) == plan.place.folder->status(file.name).id;
+  });
 }
 
 // Asks a sink of its own, whose warnings the real plan will repeat.
@@ -202,11 +234,13 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
   });
   target = {place.name, traits.repository ? place.folder : nullptr, options,
             std::bind_front(lose, std::ref(*this))};
-  model = fit_model(context, catalog, traits,
-                    {.record = options.origin,
-                     .embed_attachments = traits.repository || !place.name.empty(),
-                     .lose = target.lose,
-                     .keeps_order = std::bind_front(keeps_order, std::cref(*this))});
+  model =
+      fit_model(context, catalog, traits,
+                {.record = options.origin,
+                 .embed_attachments = options.in_place ? !has_side_files(catalog)
+                                                       : traits.repository || !place.name.empty(),
+                 .lose = target.lose,
+                 .keeps_order = std::bind_front(keeps_order, std::cref(*this))});
   report.format = traits.format;
   report.tensors = catalog.tensors.size();
   for (const TensorInfo& tensor : catalog.tensors) {
@@ -257,22 +291,19 @@ std::string Plan::fingerprint() const { return impl_->fingerprint(); }
 
 Source transform_for(const Source& source, Transforms transforms, std::string_view target,
                      const ConvertOptions& options) {
-  const auto usual = [&](bool is_folder) {
-    const auto sink = [&] { return &choose_format(source, target, options.format); };
-    return runtime_for(source.context().plugins, *in_file(without_secrets(target), sink),
-                       is_folder);
-  };
-  std::string& name = transforms.runtime.name;
-  const bool is_named = !name.empty();
-  name = is_named ? name : usual(target.ends_with('/'));
-  if (name.empty() || name == "none" || is_claimed(source)) {
-    return transform(source, transforms);
-  }
-  const bool may_look = (is_named || !usual(false).empty()) && !scheme_of(source.catalog().path);
-  const auto whole = may_look ? or_nothing([&] { return with_side_files(source); }) : std::nullopt;
-  const bool left_config = whole && !source.catalog().other_files.empty();
-  name = is_named || left_config || (whole && is_claimed(*whole)) ? name : "";
-  return transform(whole && !name.empty() ? *whole : source, transforms);
+  const Source whole = choose_runtime(source, transforms.runtime.name, target, options);
+  return transform(whole, transforms);
+}
+
+std::vector<Source> transform_each(const Source& source, Transforms transforms,
+                                   std::span<const ProfileChoice> recipes, std::string_view target,
+                                   const ConvertOptions& options) {
+  const Source whole = choose_runtime(source, transforms.runtime.name, target, options);
+  return transform_all(whole, map_to_vector(recipes, [&](const ProfileChoice& recipe) {
+                         Transforms variant = transforms;
+                         variant.quantize.push_back({.profile = recipe});
+                         return variant;
+                       }));
 }
 
 ConvertReport convert(const Source& source, std::string_view target,

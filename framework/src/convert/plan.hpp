@@ -49,6 +49,11 @@ std::optional<Source> open_old(const Plan::Impl& plan, const std::string& name);
 // in which it was cut. Those with a root of their own come first.
 std::vector<FileSet> old_sets(const Plan::Impl& plan, std::span<const std::string> entries);
 
+// Whether its attachments are files beside its weights.
+inline bool has_side_files(const Catalog& catalog) {
+  return catalog.kind == SourceKind::Folder || catalog.path == catalog.index;
+}
+
 // The names of an output's files may come from the input. Each must be a file of its own, in the
 // output's folder or a plain folder under it.
 void check_output_names(const Folder& output, std::span<const std::string> files);

@@ -6,6 +6,7 @@
 #include "profiles/rules.hpp"
 #include "store/local.hpp"
 #include "store/url.hpp"
+#include "store/workspace.hpp"
 #include "zt/shard_files.hpp"
 
 namespace zt {
@@ -121,7 +122,8 @@ StagedOutput stage(Plan::Impl& plan, const NewFolder* fresh, std::span<const Val
     by_file[receipt["file"].as_unsigned().value_or(UINT64_MAX)] = receipt;
   }
   const auto folder = fresh != nullptr ? fresh->folder() : plan.place.folder;
-  StagedOutput output(plan, folder->stage({plan.options.force, plan.options.sync, plan.name}));
+  StagedOutput output(plan, folder->stage({plan.options.force || plan.options.in_place,
+                                           plan.options.sync, plan.name}));
   for (std::size_t file = 0; file < plan.files.size(); ++file) {
     by_file.contains(file) ? output.adopt(file, by_file[file]) : output.create(file);
   }
@@ -170,6 +172,11 @@ std::vector<ConvertReport> publish_plans(std::span<Plan::Impl* const> plans,
 }
 
 }  // namespace
+
+void recover(std::string_view path) {
+  const bool is_folder = local_folder("")->is_folder(path);
+  Workspace::sweep(is_folder ? fmt::format("{}/", path) : split_path(path).folder, "");
+}
 
 Value Plan::write(std::size_t file) {
   Impl& plan = *impl_;

@@ -270,7 +270,14 @@ std::vector<std::string> run_stream(const Context& context, std::span<const Stre
   const unsigned affordable =
       affordable_workers(context, bytes_per_worker(items) + bytes_per_worker(plan.also_read));
   ReadAhead ahead;
+  std::set<std::pair<const TensorInfo*, std::uint64_t>> groups;  // that advance together
   for (const StreamItem& item : items) {
+    total += item.part->length;
+    const std::vector<TensorInput>& inputs = item.tensor->inputs;
+    if (!plan.deliver && !inputs.empty() &&
+        !groups.emplace(inputs[0].tensor.get(), inputs[0].first).second) {
+      continue;
+    }
     for_each_source(*item.tensor, *item.part,
                     [&](const PartInfo& part, double start, double share) {
                       const auto& [store, offset, length] = part.location;
@@ -279,12 +286,19 @@ std::vector<std::string> run_stream(const Context& context, std::span<const Stre
                       };
                       ahead.add({store, offset + bytes(start), bytes(share)}, length);
                     });
-    total += item.part->length;
   }
   ahead.start();
   // A worker must have enough to do to be worth its start.
   const auto workers = std::min<std::uint64_t>(affordable, 1 + (total >> 16));
   return Streamer(context, items, plan, total).run(static_cast<unsigned>(workers));
+}
+
+// For computed parts that advance together: so short that what one has read is still in a cache
+// when the others come for it. 0 for any other part.
+std::uint64_t piece_in_step(const StreamItem& item) {
+  const std::uint64_t granule = item.tensor->inputs.empty() ? 0 : granule_of(*item.part);
+  const std::uint64_t pieces = (elements_of(*item.tensor) >> 17) + 1;
+  return granule == 0 ? 0 : ((item.part->length / pieces / granule) + 1) * granule;
 }
 
 // A computed tensor reads its inputs out of order, so those are checked in a pass of their own.
@@ -336,7 +350,8 @@ void copy_parts(const Context& context, std::span<const Placement> placements, b
     const std::size_t item =
         shared && !in_order ? known.try_emplace(key, items.size()).first->second : items.size();
     if (item == items.size()) {
-      items.emplace_back(placement.item).position = placement.offset;
+      items.push_back({placement.item.tensor, &part, shared ? piece_in_step(placement.item) : 0,
+                       placement.offset});
       targets.emplace_back();
     }
     targets[item].push_back(&placement);

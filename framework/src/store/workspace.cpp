@@ -160,7 +160,9 @@ void Workspace::sweep(const std::string& parent, std::string_view name) {
     const std::string found = entry->path().filename();
     const bool same_output =
         found.starts_with(prefix) && found.size() == prefix.size() + random_suffix.size();
-    if (!same_output && !(is_workspace(found) && is_abandoned(*entry))) {
+    std::error_code unknown;
+    const bool interrupted = name.empty() && fs::exists(entry->path() / old_root, unknown);
+    if (!same_output && !(is_workspace(found) && (interrupted || is_abandoned(*entry)))) {
       continue;
     }
     const auto folder =

@@ -14,7 +14,8 @@ class Workspace {
   Workspace(const std::string& parent, std::string_view name, std::string_view shown);
   ~Workspace();
 
-  // Removes those that killed processes left for that output, and any that is a week old.
+  // Removes those that killed processes left for that output, and any that is a week old. No
+  // name stands for every output that was being replaced.
   static void sweep(const std::string& parent, std::string_view name);
   static bool is_workspace(std::string_view name);
 

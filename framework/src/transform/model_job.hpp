@@ -62,6 +62,15 @@ void ask_runtimes(const Source& source, Slot zt_runtime::* slot, const Ask& ask)
   }
 }
 
+// Lets each edit the model in turn. call(slots, job, edit) calls the slot.
+template <class Slot, class Call>
+Source edit_by_runtimes(Source source, Slot zt_runtime::* slot, const Call& call) {
+  ask_runtimes(source, slot, [&](const zt_runtime& runtime, ModelJob& job) {
+    source = job.edit([&](zt_edit* edit) { return call(runtime, job, edit); });
+  });
+  return source;
+}
+
 // The items of the arrays that they give.
 std::vector<Value> query_runtimes(const Source& source,
                                   decltype(zt_runtime::experts) zt_runtime::* slot);

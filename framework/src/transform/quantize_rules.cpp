@@ -6,6 +6,7 @@
 #include "base/value_storage.hpp"
 #include "compute/derived.hpp"
 #include "compute/quantize.hpp"
+#include "store/folder.hpp"
 #include "transform/model_job.hpp"
 #include "transform/steps.hpp"
 
@@ -24,61 +25,43 @@ bool names_float_type(const Context& context, std::string_view name) {
 }
 
 // What one rule or one choice of a recipe makes of a tensor: a layout, or else plain floats.
-class Target {
- public:
-  Target(const Context& context, const ProfileChoice& choice)
-      : has_options_(!choice.options.empty()) {
-    if (names_float_type(context, choice.name) && !has_options_) {
-      floats_ = choose_float_type(context, choice.name);
+struct Target {
+  Target(const Context& context, const ProfileChoice& choice) : options(choice.options) {
+    if (names_float_type(context, choice.name) && options.empty()) {
+      floats = choose_float_type(context, choice.name);
     } else {
-      layout_.emplace(context, choice);
+      layout.emplace(context, choice);
     }
   }
 
-  const std::string& name() const { return layout_ ? layout_->id() : floats_.name(); }
+  const std::string& name() const { return layout ? layout->id() : floats.name(); }
 
-  // Why this cannot take a tensor; empty if it can. Leaves the plan in `plan`.
-  std::string decline(const Vocabulary& vocabulary, const TensorInfo& tensor,
-                      QuantizePlan& plan) const {
-    if (!is_quantized(vocabulary, tensor) &&
-        (tensor.layout != "dense" || float_part(vocabulary, tensor) == nullptr)) {
-      return "it is no dense tensor of floats";
-    }
-    const auto refusal = catch_error(
-        ErrorKind::Unsupported, [&] { plan = layout_ ? layout_->plan(tensor) : QuantizePlan(); });
-    return refusal ? refusal->cause() : "";
-  }
-
-  // Nothing if the tensor is that already.
-  std::optional<TensorInfo> apply(const Context& context,
-                                  const std::shared_ptr<const TensorInfo>& tensor,
-                                  QuantizePlan plan) const {
-    if (layout_) {
-      return is_already(*tensor, plan)
-                 ? std::nullopt
-                 : std::optional(quantized(context, tensor, name(), std::move(plan)));
-    }
-    const PartInfo* part = float_part(vocabulary_of(context), *tensor);
-    const bool same = part != nullptr && part->dtype == floats_.dtype && part->type == floats_.type;
-    return same ? std::nullopt : std::optional(cast(context, tensor, floats_));
-  }
-
- private:
-  bool is_already(const TensorInfo& tensor, const QuantizePlan& plan) const {
-    const auto has = [&](const PartInfo& planned) {
-      const PartInfo* part = find_part(tensor, planned.name);
-      return part != nullptr && part->dtype == planned.dtype && part->type == planned.type;
-    };
-    return tensor.layout == name() && !has_options_ && std::ranges::all_of(plan.parts, has) &&
-           std::ranges::all_of(plan.attributes.entries(), [&](const Value::Entry& entry) {
-             return tensor.attributes[entry.first.as_text().value_or("")].equivalent(entry.second);
-           });
-  }
-
-  bool has_options_;
-  std::optional<ChosenLayout> layout_;
-  ElementType floats_;
+  Options options;
+  std::optional<ChosenLayout> layout;
+  ElementType floats;
 };
+
+bool follows_plan(const TensorInfo& tensor, const QuantizePlan& plan) {
+  const auto has = [&](const PartInfo& planned) {
+    const PartInfo* part = find_part(tensor, planned.name);
+    return part != nullptr && part->dtype == planned.dtype && part->type == planned.type;
+  };
+  return std::ranges::all_of(plan.parts, has) &&
+         std::ranges::all_of(plan.attributes.entries(), [&](const Value::Entry& entry) {
+           return tensor.attributes[text_of(entry.first)].equivalent(entry.second);
+         });
+}
+
+std::shared_ptr<const TensorInfo> tensor_of_floats(const Value& array) {
+  const auto floats = map_to_vector(items_of(array), [](const Value& item) {
+    return static_cast<float>(item.as_double().value_or(0));
+  });
+  const Location bytes =
+      locate_in_memory(std::string(as_text(std::as_bytes(std::span(floats)))), "");
+  return std::make_shared<TensorInfo>(
+      TensorInfo{.shape = {floats.size()},
+                 .parts = {{.dtype = DType::F32, .length = bytes.length, .location = bytes}}});
+}
 
 // Applies rules in order, each to the tensors that no earlier one took.
 class RuleRun {
@@ -140,7 +123,7 @@ class RuleRun {
         for (const auto& [name, text] : choice["options"].entries()) {
           profile.options.emplace_back(text_of(name), text_of(text));
         }
-        require_taken(i, Target(context_, profile), choice["importance"]);
+        require_taken(i, Target(context_, profile), choice);
       }
     }
     // A first rule that finds every tensor as it wants it has nothing to do, and is no mistake.
@@ -179,8 +162,8 @@ class RuleRun {
     }
   }
 
-  void require_taken(std::size_t index, const Target& target, const Value& importance = {}) {
-    if (const std::string declined = taken_[index] ? "" : offer(index, target, importance);
+  void require_taken(std::size_t index, const Target& target, const Value& choice = {}) {
+    if (const std::string declined = taken_[index] ? "" : offer(index, target, choice);
         !declined.empty()) {
       fail_in_tensor(
           before_.tensors[index].name, ErrorKind::InvalidInput,
@@ -190,29 +173,46 @@ class RuleRun {
   }
 
   // Gives the reason if the target declines.
-  std::string offer(std::size_t index, const Target& target, const Value& importance = {}) {
+  std::string offer(std::size_t index, const Target& target, const Value& choice = {}) {
     const TensorInfo& tensor = before_.tensors[index];
     require_readable(tensor);
+    const Vocabulary& vocabulary = vocabulary_of(context_);
+    if (!is_quantized(vocabulary, tensor) &&
+        (tensor.layout != "dense" || float_part(vocabulary, tensor) == nullptr)) {
+      return "it is no dense tensor of floats";
+    }
     return in_tensor(tensor.name, [&] {
       QuantizePlan plan;
-      std::string declined = target.decline(vocabulary_of(context_), tensor, plan);
-      if (declined.empty() && !taken_[index]) {
-        for (const Value& weight : items_of(importance)) {
-          plan.importance.push_back(static_cast<float>(weight.as_double().value_or(0)));
-        }
-        if (auto result =
-                target.apply(context_, SourceState::share(source_, tensor), std::move(plan))) {
-          if (tensor.layout != "dense" && result->layout != "dense") {
-            requantized_.push_back(tensor.name);
-          }
-          retype(context_, after_.tensors[index], *std::move(result));
-          changed_ = true;
-        }
+      const auto refusal = catch_error(ErrorKind::Unsupported, [&] {
+        plan = target.layout ? target.layout->plan(tensor) : plan;
+      });
+      if (!refusal && !taken_[index]) {
+        changed_ |= target.layout ? quantize(index, target, plan, choice)
+                                  : give_float_type(source_, after_, index, target.floats);
         taken_[index] = true;
         ++won_;
       }
-      return declined;
+      return refusal ? refusal->cause() : "";
     });
+  }
+
+  // False if the tensor is that already.
+  bool quantize(std::size_t index, const Target& target, QuantizePlan& plan, const Value& choice) {
+    const auto tensor = SourceState::share(source_, before_.tensors[index]);
+    if (tensor->layout == target.name() && target.options.empty() && follows_plan(*tensor, plan)) {
+      return false;
+    }
+    if (tensor->layout != "dense") {
+      requantized_.push_back(tensor->name);
+    }
+    const bool own_weights = choice["importance"].size() != 0;
+    plan.importance = own_weights ? tensor_of_floats(choice["importance"]) : tensor->importance;
+    plan.needs_importance |= choice["needs_importance"] == Value::boolean(true);
+    const TensorInfo made = quantized(context_, tensor, target.name(), std::move(plan));
+    const std::tuple key(index, target.name(), target.options);
+    retype(context_, after_.tensors[index],
+           own_weights ? made : change_.made.emplace(key, made).first->second);
+    return true;
   }
 
   const Source& source_;
@@ -233,7 +233,8 @@ void check_rule(const Context& context, const QuantizeRule& rule) {
     resolve_options(recipe->options, rule.profile.options, recipe->name);
     return;
   }
-  if (recipe != nullptr && !names_profile(vocabulary_of(context), ProfileKind::Layout, name)) {
+  if (recipe != nullptr && !names_profile(vocabulary_of(context), ProfileKind::Layout, name) &&
+      !names_float_type(context, name)) {
     misuse("{} is a recipe for a whole model, so it takes no glob", name);
   }
   if (rule.glob.empty() && names_float_type(context, name)) {
@@ -244,12 +245,32 @@ void check_rule(const Context& context, const QuantizeRule& rule) {
 
 }  // namespace
 
+Step importance_step(const std::string& path) {
+  return [&](const Source& source) {
+    const Source matrix = Source::open(path, {}, source.context());
+    return in_file(matrix.catalog().path, [&] {
+      const auto read = [&](const zt_runtime& runtime, ModelJob& job, zt_edit* edit) {
+        return runtime.read_importance(runtime.self, &job, job.input(), job.lend(matrix), edit);
+      };
+      Catalog catalog = edit_by_runtimes(source, &zt_runtime::read_importance, read).catalog();
+      if (std::ranges::all_of(catalog.tensors, [](const TensorInfo& t) { return !t.importance; })) {
+        fail(ErrorKind::InvalidInput,
+             "it is no importance matrix, or another model's: it has weights for no tensor of {}",
+             catalog.path);
+      }
+      std::ranges::copy(matrix.catalog().input_files, std::back_inserter(catalog.input_files));
+      return SourceState::derive(source, std::move(catalog));
+    });
+  };
+}
+
 Step quantize_step(const Context& context, std::span<const QuantizeRule> rules,
                    TypeChange& change) {
   for (const QuantizeRule& rule : rules) {
     check_rule(context, rule);
   }
   return [rules, &change](const Source& source) {
+    change.recipe.clear();
     RuleRun run(source, change);
     for (const QuantizeRule& rule : rules) {
       run.apply(rule);

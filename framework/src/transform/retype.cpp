@@ -20,14 +20,11 @@ std::string short_name(std::string_view id) {
 
 using Types = std::vector<std::string>;
 
-Types type_names(const Vocabulary& vocabulary) {
-  Types names = {"bf16", "f16", "f32", "f64", "fp8", "fp16", "fp32", "fp64"};
-  for (const std::string& id : vocabulary.ids()) {
-    if (short_name(id).find_first_of("0123456789") != std::string::npos) {
-      names.push_back(short_name(id));
-    }
-  }
-  return names;
+Types type_names(const Context& context) {
+  Types names = map_to_vector(entries(context.plugins, PluginKind::Recipe), &Entry::name);
+  std::ranges::transform(vocabulary_of(context).ids(), std::back_inserter(names), short_name);
+  names.insert(names.end(), {"bf16", "f16", "f32", "f64", "fp8", "fp16", "fp32", "fp64"});
+  return filtered(names, [](const std::string& name) { return glob_matches("*[0-9]*", name); });
 }
 
 // Of the longest type at the start of `text`, with any suffix of a mixture: "q4_k_m". 0 if none.
@@ -65,6 +62,8 @@ std::string retyped(std::string name, const Types& types, std::string type) {
   return length != 0 ? name.replace(at, length, type) : name;
 }
 
+// Puts `type` into each file's name that states a type, such as "model-Q8_0.EXT", where the origin
+// record has it under the key "name".
 Value with_names(const Value& entry, const Types& types, const std::string& type) {
   std::vector<Value::Entry> entries(entry.entries().begin(), entry.entries().end());
   for (auto& [key, item] : entries) {
@@ -77,14 +76,6 @@ Value with_names(const Value& entry, const Types& types, const std::string& type
   }
   return map_to_array(items_of(entry),
                       [&](const Value& item) { return with_names(item, types, type); });
-}
-
-// Puts `type`, a profile's id, a dtype or a recipe, into each file's name that states a type, such
-// as "model-Q8_0.EXT", where the origin record has it under the key "name".
-void retype_file_names(const Vocabulary& vocabulary, Catalog& catalog, std::string_view type) {
-  if (catalog.origin["formats"].size() != 0) {
-    catalog.origin = with_names(catalog.origin, type_names(vocabulary), short_name(type));
-  }
 }
 
 // Its layout, or the type of its elements if it is dense.
@@ -111,23 +102,14 @@ std::string_view main_type(const Source& source) {
 // needs its bytes to refuse.
 Source make_floats(const Source& source, const ElementType& type, std::string_view verb,
                    TypeChange& change, const std::function<bool(const TensorInfo&)>& wanted) {
-  const Context& context = source.context();
   Catalog catalog = source.catalog();
   bool changed = false;
   for (std::size_t i = 0; i < catalog.tensors.size(); ++i) {
     const TensorInfo& tensor = source.catalog().tensors[i];
-    if (!tensor.unreadable.empty() || !wanted(tensor)) {
-      continue;
+    if (tensor.unreadable.empty() && wanted(tensor)) {
+      change.float_type = type.name();
+      changed |= in_tensor(tensor.name, [&] { return give_float_type(source, catalog, i, type); });
     }
-    change.float_type = type.name();
-    in_tensor(tensor.name, [&] {
-      const PartInfo* part = float_part(vocabulary_of(context), tensor);
-      if (part == nullptr || part->dtype != type.dtype || part->type != type.type) {
-        retype(context, catalog.tensors[i],
-               cast(context, SourceState::share(source, tensor), type));
-        changed = true;
-      }
-    });
   }
   if (!changed) {
     warn_of_no_change(source, fmt::format("{} to {}", verb, type.name()));
@@ -154,6 +136,17 @@ void retype(const Context& context, TensorInfo& tensor, TensorInfo result) {
   result.native_reversed = tensor.native_reversed;
   result.origin = tensor.origin;
   tensor = std::move(result);
+}
+
+bool give_float_type(const Source& source, Catalog& catalog, std::size_t index,
+                     const ElementType& type) {
+  const auto tensor = SourceState::share(source, source.catalog().tensors[index]);
+  const PartInfo* part = float_part(vocabulary_of(source.context()), *tensor);
+  const bool differs = part == nullptr || part->dtype != type.dtype || part->type != type.type;
+  if (differs) {
+    retype(source.context(), catalog.tensors[index], cast(source.context(), tensor, type));
+  }
+  return differs;
 }
 
 void warn_of_no_change(const Source& source, std::string_view request) {
@@ -196,17 +189,17 @@ Step update_types_step(const TypeChange& change) {
     const Source& before = change.before.value_or(source);
     const zt_change told = {sizeof(zt_change), false, true, bridge::str(change.float_type),
                             bridge::str(change.recipe)};
-    ask_runtimes(source, &zt_runtime::update_types, [&](const zt_runtime& runtime, ModelJob& job) {
-      source = job.edit([&](zt_edit* edit) {
-        return runtime.update_types(runtime.self, &job, job.lend(before), job.input(), &told, edit);
-      });
-    });
-    if (change.recipe.empty() && main_type(source) == main_type(before)) {
+    const auto update = [&](const zt_runtime& runtime, ModelJob& job, zt_edit* edit) {
+      return runtime.update_types(runtime.self, &job, job.lend(before), job.input(), &told, edit);
+    };
+    source = edit_by_runtimes(source, &zt_runtime::update_types, update);
+    const std::string_view type = change.recipe.empty() ? main_type(source) : change.recipe;
+    if (source.catalog().origin["formats"].size() == 0 ||
+        (change.recipe.empty() && type == main_type(before))) {
       return source;
     }
     Catalog catalog = source.catalog();
-    retype_file_names(vocabulary_of(source.context()), catalog,
-                      change.recipe.empty() ? main_type(source) : change.recipe);
+    catalog.origin = with_names(catalog.origin, type_names(source.context()), short_name(type));
     return SourceState::derive(source, std::move(catalog));
   };
 }

@@ -1,6 +1,9 @@
 // The steps that transform() is made of. Making one refuses what is wrong whatever the model.
 #pragma once
 
+#include <map>
+
+#include "compute/values.hpp"
 #include "source/state.hpp"
 #include "zt/abi/runtime.h"
 #include "zt/transform.hpp"
@@ -33,17 +36,29 @@ struct TypeChange {
   std::optional<Source> before{};
   std::string float_type{};
   std::string recipe{};
+  // The steps before this one give the same for any rules of quantization. From there on, a tensor
+  // is kept by its position, target and options, for other rules that choose the same.
+  std::size_t first_own_step = 0;
+  std::map<std::tuple<std::size_t, std::string, Options>, TensorInfo> made{};
 };
 
 Step dequantize_step(const Context& context, std::string_view type, TypeChange& change);
 Step cast_step(const Context& context, const Transforms& transforms, TypeChange& change);
+// Lets the runtimes give tensors the importance weights in that file.
+Step importance_step(const std::string& path);
 // Applies the first rule that takes each tensor.
 Step quantize_step(const Context& context, std::span<const QuantizeRule> rules, TypeChange& change);
 // Brings keys, side files and the names of files in line with the new types.
 Step update_types_step(const TypeChange& change);
 
+// transform() for each of several that differ only in `quantize`.
+std::vector<Source> transform_all(const Source& source, std::span<const Transforms> variants);
+
 // Puts `result`, which has another type or layout, in the place of `tensor`.
 void retype(const Context& context, TensorInfo& tensor, TensorInfo result);
+// Does so for a float type, in a copy of the source's catalog. False if the tensor has that type.
+bool give_float_type(const Source& source, Catalog& catalog, std::size_t index,
+                     const ElementType& type);
 void warn_of_no_change(const Source& source, std::string_view request);
 
 }  // namespace zt

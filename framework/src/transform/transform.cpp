@@ -66,13 +66,10 @@ Step check_edit_step(const Entry& runtime, const Options& options, const TypeCha
 
 // Runs `set`, and lets the runtimes move the keys that are theirs.
 Source update_keys(const Step& set, const Source& before) {
-  Source source = set(before);
-  ask_runtimes(source, &zt_runtime::update_keys, [&](const zt_runtime& runtime, ModelJob& job) {
-    source = job.edit([&](zt_edit* edit) {
-      return runtime.update_keys(runtime.self, &job, job.lend(before), job.input(), edit);
-    });
-  });
-  return source;
+  const auto update = [&](const zt_runtime& runtime, ModelJob& job, zt_edit* edit) {
+    return runtime.update_keys(runtime.self, &job, job.lend(before), job.input(), edit);
+  };
+  return edit_by_runtimes(set(before), &zt_runtime::update_keys, update);
 }
 
 std::vector<Step> make_steps(const Context& context, const Transforms& asked, TypeChange& change) {
@@ -81,6 +78,10 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
   const Entry* runtime = for_none && asked.runtime.options.empty()
                              ? nullptr
                              : &choose_plugin(context, PluginKind::Runtime, asked.runtime);
+  if (!asked.imatrix.empty() && asked.quantize.empty()) {
+    misuse({"quantize", "RECIPE"},
+           "an importance matrix is for quantizing, and nothing asks for that");
+  }
   std::vector<Step> steps;
   for (const ProfileChoice& choice : asked.apply) {
     const Entry& plugin = choose_plugin(context, PluginKind::Transform, choice);
@@ -110,7 +111,11 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
     if (!asked.cast.empty()) {
       steps.push_back(cast_step(context, asked, change));
     }
+    if (!asked.imatrix.empty()) {
+      steps.push_back(importance_step(asked.imatrix));
+    }
     if (!asked.quantize.empty()) {
+      change.first_own_step = steps.size();
       steps.push_back(quantize_step(context, asked.quantize, change));
     }
     steps.push_back(update_types_step(change));
@@ -130,13 +135,23 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
 
 }  // namespace
 
-Source transform(const Source& source, const Transforms& transforms) {
+std::vector<Source> transform_all(const Source& source, std::span<const Transforms> variants) {
   TypeChange change;
-  Source result = source;
-  for (const Step& step : make_steps(source.context(), transforms, change)) {
-    result = in_file(source.catalog().path, [&] { return step(result); });
+  Source shared = source;
+  std::vector<Source> results;
+  for (const Transforms& variant : variants) {
+    const std::vector<Step> steps = make_steps(source.context(), variant, change);
+    Source& result = results.emplace_back(shared);
+    for (std::size_t i = results.size() == 1 ? 0 : change.first_own_step; i < steps.size(); ++i) {
+      shared = i == change.first_own_step ? result : shared;
+      result = in_file(source.catalog().path, [&] { return steps[i](result); });
+    }
   }
-  return result;
+  return results;
+}
+
+Source transform(const Source& source, const Transforms& transforms) {
+  return transform_all(source, {&transforms, 1}).front();
 }
 
 void validate(const Transforms& transforms, const Context& context) {

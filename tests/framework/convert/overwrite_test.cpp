@@ -212,6 +212,20 @@ TEST_CASE("waiting for a folder's lock can be cancelled") {
   }
 }
 
+TEST_CASE("of two edits in place of one file, the later is refused") {
+  const Workbench bench;
+  bench.save(Source({.tensors = {dense("t", {4}, DType::U8, "abcd")}}), "m.zt");
+  const auto plan = [&](const std::string& key) {
+    return Plan(transform(bench.open("m.zt"), {.set = {{key, "1"}}}), bench.path("m.zt"),
+                {.sync = false, .in_place = true});
+  };
+  Plan first = plan("first");
+  Plan second = plan("second");
+  first.publish();
+  CHECK(refusal([&] { second.publish(); }).kind() == ErrorKind::Conflict);
+  CHECK(bench.open("m.zt").attribute("first").as_unsigned() == 1);
+}
+
 TEST_CASE("a file whose name states its type is named for the new one") {
   const auto renamed = [](const std::string& name, const Transforms& edit) {
     Workbench bench;
@@ -226,6 +240,7 @@ TEST_CASE("a file whose name states its type is named for the new one") {
   CHECK(renamed("Tiny-F16.gguf", {.quantize = {{.profile = {"q4_k_m"}}}}) == "Tiny-Q4_K_M.gguf");
   CHECK(renamed("tiny.q5_k_s.gguf", {.quantize = {{.profile = {"gguf.q8_0/1"}}}}) ==
         "tiny.q8_0.gguf");
+  CHECK(renamed("Tiny-IQ3_M.gguf", {.quantize = {{.profile = {"q6_k"}}}}) == "Tiny-Q6_K.gguf");
   CHECK(renamed("model.fp16.safetensors", {.cast = "f32"}) == "model.fp32.safetensors");
   CHECK(renamed("Tiny-Q8_0.gguf", {}) == "Tiny-Q8_0.gguf");
 }

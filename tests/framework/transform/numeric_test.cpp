@@ -240,7 +240,7 @@ TEST_CASE_FIXTURE(Model, "a request that is wrong for any model is a misuse") {
                                {.cast = "bool"},
                                {.cast = "f4_e2m1"},
                                {.cast = "half"},
-                               {.quantize = {{"", {"f16"}}}},
+                               {.quantize = {{"", {"f64"}}}},
                                {.quantize = {{"", {"q9"}}}},
                                {.quantize = {{"", {"zstd"}}}},
                                {.quantize = {{"*", {"q4_k_m"}}}},

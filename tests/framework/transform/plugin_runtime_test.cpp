@@ -88,6 +88,16 @@ sdk::Value keep_wide(const sdk::Job& job, const sdk::Source& source) {
   return claims(job, source) ? sdk::Value::array({sdk::Value::text("acme.norm")}) : sdk::Value();
 }
 
+// Its matrices have weights for NAME under "NAME/weights".
+void read_importance(const sdk::Job& /*job*/, const sdk::Source& source, const sdk::Source& matrix,
+                     const sdk::Edit& edit) {
+  for (const sdk::TensorHandle& tensor : source.tensors()) {
+    if (const sdk::TensorHandle weights = matrix.find(tensor->name + "/weights")) {
+      edit.set_importance(tensor->name, weights);
+    }
+  }
+}
+
 void describe(sdk::Plugin& plugin) {
   plugin.add(sdk::Layout{.descriptor = R"(id: "acme.halves/1" layout { block_elements: 2
                              parts { name: "even" dtype: "f32" block_bytes: 4 }
@@ -107,7 +117,8 @@ void describe(sdk::Plugin& plugin) {
                           .claims = claims,
                           .prepare = prepare,
                           .finish = finish,
-                          .keep_wide = keep_wide});
+                          .keep_wide = keep_wide,
+                          .read_importance = read_importance});
   plugin.add(sdk::Runtime{.name = "picky", .claims = claims});
 }
 
@@ -175,6 +186,37 @@ TEST_CASE_FIXTURE(Vendor,
   CHECK(refusal([&] {
           validate({.quantize = {{"", {"mixture", {{"bits", "4"}}}}}}, context);
         }).rule() == "Usage");
+}
+
+TEST_CASE_FIXTURE(Vendor, "a vendor's quantizer gets the weights of our matrices and of its own") {
+  const auto weighted = [&](const std::vector<TensorInfo>& matrix) {
+    save(Source({.tensors = matrix}), "i.zt", {.force = true});
+    const Source result =
+        transform(model({"w", "plain"}), {.quantize = {{"", {"shift"}}}, .imatrix = path("i.zt")});
+    CHECK(bytes_of(result, "plain") == bytes_of(Floats{1, 2, 3, 4}));
+    return bytes_of(result, "w");
+  };
+  CHECK(weighted({f32_tensor("w.in_sum2", {1, 2}, {4, 40}), f32_tensor("w.counts", {1, 1}, {4})}) ==
+        bytes_of(Floats{1, 20, 3, 40}));
+  CHECK(weighted({f32_tensor("w/weights", {2}, {5, 7})}) == bytes_of(Floats{5, 14, 15, 28}));
+}
+
+TEST_CASE_FIXTURE(Vendor, "recipes that agree on a tensor compute it once") {
+  const std::vector<ProfileChoice> recipes = {
+      {"halves"}, {"shift", {{"by", "1"}}}, {"acme.halves/1"}, {"shift", {{"by", "2"}}}};
+  const auto name = [](std::size_t index) {
+    return std::to_string(index) + (index % 2 == 0 ? ".safetensors" : ".zt");
+  };
+  std::vector<Plan> plans;
+  for (const Source& each : transform_each(model({"w"}), {}, recipes, path(name(0)))) {
+    plans.emplace_back(each, path(name(plans.size())), ConvertOptions{.sync = false});
+  }
+  blocks_quantized = 0;
+  Plan::publish_all(plans);
+  CHECK(blocks_quantized.load() == 2);
+  CHECK((floats_of(open(name(2)), "w") == Floats{1, 2, 3, 4}));
+  CHECK(bytes_of(open(name(1)), "w") == bytes_of(Floats{2, 3, 4, 5}));
+  CHECK(bytes_of(open(name(3)), "w") == bytes_of(Floats{3, 4, 5, 6}));
 }
 
 TEST_CASE_FIXTURE(Vendor, "a quantizer runs once over a tensor of several parts") {
