@@ -40,6 +40,7 @@ std::set<std::string> find_providers() {
       found.emplace(*name.as_text());
     }
   }
+  found.erase("imatrix");  // which holds no tensors of one's choice
   return found;
 }
 

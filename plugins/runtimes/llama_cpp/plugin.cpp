@@ -1,7 +1,8 @@
-// The runtime "llama.cpp", and its recipes.
+// The runtime "llama.cpp", its recipes, and the older file format of its importance matrices.
 #include "zt/sdk/plugin.hpp"
 
 #include "llama_cpp/conversion.hpp"
+#include "llama_cpp/imatrix.hpp"
 #include "llama_cpp/inspection.hpp"
 #include "llama_cpp/load_rules.hpp"
 #include "llama_cpp/recipes.hpp"
@@ -36,7 +37,9 @@ void describe(sdk::Plugin& plugin) {
       .classify_files = classify_files,
       .hyperparameters = hyperparameters,
       .experts = experts,
-      .architectures = architectures::list_architectures});
+      .architectures = architectures::list_architectures,
+      .read_importance = read_importance});
+  plugin.add(imatrix_dat_provider());
   for (const sdk::Recipe& recipe : all_recipes()) {
     plugin.add(recipe);
   }

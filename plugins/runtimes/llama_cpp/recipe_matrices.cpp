@@ -12,20 +12,6 @@ namespace {
 
 using Tensors = std::span<const sdk::TensorHandle>;
 
-// N of "blk.N.".
-std::optional<std::uint32_t> layer_of(std::string_view name) {
-  std::uint32_t layer = 0;
-  if (name.starts_with("blk.") &&
-      std::from_chars(name.data() + 4, name.data() + name.size(), layer).ec == std::errc()) {
-    return layer;
-  }
-  return std::nullopt;
-}
-
-bool is_embedding(std::string_view name) {
-  return name == "token_embd.weight" || name == "per_layer_token_embd.weight";
-}
-
 // To ggml, outer dimensions of one do not count.
 bool is_matrix(const sdk::Tensor& tensor) {
   return !tensor.shape.empty() && std::any_of(tensor.shape.begin(), tensor.shape.end() - 1,
@@ -38,22 +24,8 @@ bool holds_integers(const sdk::Tensor& tensor) {
          });
 }
 
-bool is_eligible(const sdk::Tensor& tensor) {
-  return is_matrix(tensor) && tensor.name.ends_with("weight") && !holds_integers(tensor) &&
-         std::ranges::none_of(left_alone, [&](std::string_view glob) {
-           return common::glob_matches(glob, tensor.name);
-         });
-}
-
 std::string architecture_of(const sdk::Value& attributes) {
   return sdk::text_or(attributes["general.architecture"], "");
-}
-
-// Of a value that is given for each layer, the first layer's.
-std::uint64_t number_of(const sdk::Value& attributes, std::string_view key,
-                        std::uint64_t fallback) {
-  const sdk::Value value = attributes[sdk::concat(architecture_of(attributes), ".", key)];
-  return sdk::number_or(value.is_array() && value.size() > 0 ? value.item(0) : value, fallback);
 }
 
 std::uint64_t layer_count(const sdk::Value& attributes, Tensors tensors) {
@@ -77,7 +49,7 @@ Matrix model_facts(const sdk::Value& attributes, std::uint64_t layers) {
   const bool has_70b =
       llama ? heads != kv_heads : std::ranges::count(others_of_70b, architecture) > 0;
   return {.falcon = architecture == "falcon",
-          .eight_experts = number_of(attributes, "expert_count", 0) == 8,
+          .experts = number_of(attributes, "expert_count", 0),
           .grouped_queries = kv_heads > 0 && heads / kv_heads >= 4,
           .size_70b = has_70b && layers == 80};
 }
@@ -89,8 +61,8 @@ std::vector<Role> roles_of(Tensors tensors) {
   for (const sdk::TensorHandle& tensor : tensors) {
     const auto* naming = std::ranges::find_if(
         namings, [&](const auto& row) { return common::glob_matches(row.glob, tensor->name); });
-    const Role unnamed = tied && is_embedding(tensor->name) ? Role::Output : Role::Other;
-    roles.push_back(naming == namings.end() ? unnamed : naming->role);
+    const Role role = naming == namings.end() ? Role::Other : naming->role;
+    roles.push_back(tied && role == Role::Embedding ? Role::Output : role);
   }
   return roles;
 }
@@ -108,13 +80,35 @@ std::vector<std::size_t> layer_order(Tensors tensors) {
 
 }  // namespace
 
+std::optional<std::uint32_t> layer_of(std::string_view name) {
+  std::uint32_t layer = 0;
+  if (name.starts_with("blk.") &&
+      std::from_chars(name.data() + 4, name.data() + name.size(), layer).ec == std::errc()) {
+    return layer;
+  }
+  return std::nullopt;
+}
+
+std::uint64_t number_of(const sdk::Value& attributes, std::string_view key,
+                        std::uint64_t fallback) {
+  const sdk::Value value = attributes[sdk::concat(architecture_of(attributes), ".", key)];
+  return sdk::number_or(value.is_array() && value.size() > 0 ? value.item(0) : value, fallback);
+}
+
+bool is_eligible(const sdk::Tensor& tensor) {
+  return is_matrix(tensor) && tensor.name.ends_with("weight") && !holds_integers(tensor) &&
+         std::ranges::none_of(left_alone, [&](std::string_view glob) {
+           return common::glob_matches(glob, tensor.name);
+         });
+}
+
 std::vector<std::optional<Matrix>> matrices_of(const sdk::Value& attributes, Tensors tensors) {
   const std::uint64_t layers = layer_count(attributes, tensors);
-  const Matrix facts = model_facts(attributes, layers);
+  Matrix facts = model_facts(attributes, layers);
+  facts.unweighted = std::ranges::none_of(
+      tensors, [](const sdk::TensorHandle& tensor) { return bool{tensor.importance()}; });
   const std::vector<Role> roles = roles_of(tensors);
   const auto values = static_cast<std::uint64_t>(std::ranges::count(roles, Role::AttnV));
-  // With experts, a layer may have several ffn_down matrices.
-  const bool by_name = number_of(attributes, "expert_count", 0) > 1;
   std::map<Role, std::uint64_t> seen;
   std::vector<std::optional<Matrix>> matrices(roles.size());
   for (const std::size_t i : layer_order(tensors)) {
@@ -122,12 +116,13 @@ std::vector<std::optional<Matrix>> matrices_of(const sdk::Value& attributes, Ten
     if (is_eligible(tensor)) {
       Matrix& matrix = matrices[i].emplace(facts);
       matrix.role = roles[i];
-      matrix.index = seen[matrix.role]++;
+      matrix.ordinal = seen[matrix.role]++;
+      // With experts, a layer may have several feed-forward matrices of one role.
+      const bool by_name = facts.experts > 1 && matrix.role >= Role::FfnUp;
+      matrix.index = by_name ? layer_of(tensor.name).value_or(0) : matrix.ordinal;
       matrix.count = matrix.role == Role::AttnV ? values : layers;
       matrix.stacked = tensor.shape.size() > 2 && tensor.shape[tensor.shape.size() - 3] > 1;
-      if (by_name && matrix.role == Role::FfnDown) {
-        matrix.index = layer_of(tensor.name).value_or(0);
-      }
+      matrix.odd_rows = tensors[i].row_length() % 256 != 0;
     }
   }
   return matrices;

@@ -16,7 +16,12 @@ using recipes::Role;
 
 constexpr const char* short_names[] = {"q3_k", "q4_k", "q5_k"};
 
-std::string layout_of(std::string_view type) { return sdk::concat("gguf.", type, "/1"); }
+constexpr std::uint32_t nvfp4_file_type = 39;  // which no recipe gives
+
+// A layout's id, or a float dtype.
+std::string profile_of(std::string_view type) {
+  return sdk::parse_dtype(type) ? std::string(type) : sdk::concat("gguf.", type, "/1");
+}
 
 const Recipe* find_recipe(std::string_view name) {
   const auto* found = std::ranges::find_if(recipes::all, [&](const Recipe& recipe) {
@@ -33,19 +38,22 @@ std::string_view preferred_type(const Recipe& recipe, const Matrix& matrix) {
   for (const recipes::Rule& rule : recipes::rules) {
     if ((rule.role == Role::Any || rule.role == matrix.role) && rule.when(matrix) &&
         rule.and_when(matrix) && covers(rule, recipe)) {
-      return rule.type;
+      return rule.type == recipes::usual ? recipe.type : rule.type;
     }
   }
   return recipe.type;
 }
 
-std::string target_for_rows(std::string_view type, std::uint64_t row) {
-  const auto* fallback = std::ranges::find(recipes::fallbacks, type, &recipes::Fallback::type);
-  if (row % 32 != 0) {
+std::string_view type_for_rows(std::string_view type, std::uint64_t row) {
+  if (row % 32 != 0 && !sdk::parse_dtype(type)) {
     return "f16";
   }
-  return layout_of(row % 256 != 0 && fallback != recipes::fallbacks.end() ? fallback->instead
-                                                                          : type);
+  for (const auto& [types, block, instead] : recipes::fallbacks) {
+    if (row % block != 0 && common::any_glob_matches(types, type)) {
+      return instead;
+    }
+  }
+  return type;
 }
 
 void warn_of_misfits(const sdk::Job& job, std::string_view name, std::vector<std::string> misfits) {
@@ -64,7 +72,8 @@ std::optional<std::vector<sdk::Choice>> choose(std::string_view name, const sdk:
     if (name != recipe.name) {
       return std::nullopt;
     }
-    sdk::fail({"quantize", layout_of(recipe.type)}, ZT_ERROR_INVALID_INPUT, "the recipe ", name,
+    sdk::fail({sdk::parse_dtype(name) ? "cast" : "quantize", profile_of(recipe.type)},
+              ZT_ERROR_INVALID_INPUT, "the recipe ", name,
               " chooses types by GGUF's tensor names, such as blk.0.attn_v.weight, and this model "
               "has none; give it those names, or use one type");
   }
@@ -73,12 +82,15 @@ std::optional<std::vector<sdk::Choice>> choose(std::string_view name, const sdk:
   std::vector<std::string> misfits;
   for (std::size_t i = 0; i < matrices.size(); ++i) {
     if (matrices[i]) {
-      const std::string_view type = preferred_type(recipe, *matrices[i]);
-      const std::string target = target_for_rows(type, tensors[i].row_length());
-      if (target != layout_of(type)) {
+      const std::string_view preferred = preferred_type(recipe, *matrices[i]);
+      const std::string_view type = type_for_rows(preferred, tensors[i].row_length());
+      if (type != preferred) {
         misfits.push_back(tensors[i]->name);
       }
-      choices[i].profile = target == tensors[i]->layout ? "" : target;
+      const Role role = matrices[i]->role;
+      choices[i].profile = profile_of(type) == tensors[i]->layout ? "" : profile_of(type);
+      choices[i].needs_importance = role != Role::Output && role != Role::Embedding &&
+                                    recipes::needs_importance(recipe.name, type);
     }
   }
   if (!misfits.empty()) {
@@ -105,14 +117,14 @@ std::optional<std::uint32_t> file_type_of_recipe(std::string_view name) {
 }
 
 std::optional<std::uint32_t> file_type_of(std::string_view type) {
-  for (const auto& [dtype, file_type] : {std::pair("f32", 0U), {"f16", 1U}, {"bf16", 32U}}) {
-    if (type == dtype) {
-      return file_type;
+  std::optional<std::uint32_t> found;
+  for (const Recipe& recipe : recipes::all) {
+    if (profile_of(recipe.name) == type) {
+      return recipe.file_type;
     }
+    found = profile_of(recipe.type) == type ? recipe.file_type : found;
   }
-  const auto found = std::find_if(recipes::all.rbegin(), recipes::all.rend(),
-                                  [&](const Recipe& row) { return layout_of(row.type) == type; });
-  return found == recipes::all.rend() ? std::nullopt : std::optional(found->file_type);
+  return type == profile_of("nvfp4") ? nvfp4_file_type : found;
 }
 
 }  // namespace zt::llama_cpp
