@@ -30,6 +30,12 @@ TEST_CASE("a call that is wrong whatever the files hold exits with 2 before it o
       {{"-o", "key", "a", "b.zt"}, "KEY=VALUE"},
       {{"cat", "a", "t", "--as", "f16"}, "f32"},
       {{"experts", "a", "--layer", "0"}, "--expert"},
+      {{"--imatrix", "i.gguf", "a", "b.zt"}, "--quantize"},
+      {{"--each", "q8_0,q4_0", "a", "b.gguf"}, "{}"},
+      {{"--each", "q8_0,,q4_0", "a", "{}.gguf"}, "RECIPE,RECIPE"},
+      {{"--each", "q8_0,q8_0", "a", "{}.gguf"}, "twice"},
+      {{"--each", "q8_0,q9_9", "a", "{}.gguf"}, "q9_9"},
+      {{"--in-place", "a.gguf", "b.gguf"}, "no OUTPUT"},
       {{"plugins", "chek"}, "check FILE"},
   };
   const Scratch folder;

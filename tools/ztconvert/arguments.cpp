@@ -92,7 +92,11 @@ void check_against_command(const Arguments& arguments) {
     }
   }
   const std::size_t count = arguments.operands.size();
-  if (count < command.least || count > command.most) {
+  if (arguments.has("--in-place")) {
+    if (count != 1) {
+      misuse("--in-place takes one INPUT and no OUTPUT; edit several models with a loop");
+    }
+  } else if (count < command.least || count > command.most) {
     misuse("too {} operands. Usage: ztconvert {} {}; see 'ztconvert --help'",
            count < command.least ? "few" : "many", command.name, command.operands);
   }

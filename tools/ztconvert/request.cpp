@@ -140,10 +140,11 @@ bool is_utf8_text(std::string_view text) {
 }
 
 // A stream and not a Store, so that it may be a pipe.
-std::string read_text(const std::string& path, std::uint64_t limit) {
-  const auto failure = [&path](int code) {
+std::string read_text(std::string_view flag, const std::string& path, std::uint64_t limit) {
+  const auto failure = [&](int code) {
     return Error(code == ENOENT ? ErrorKind::NotFound : ErrorKind::Io,
-                 "cannot read it for --set-file: " + std::generic_category().message(code))
+                 fmt::format("cannot read it for {}: {}", flag,
+                             std::generic_category().message(code)))
         .in_file(path);
   };
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
@@ -164,8 +165,10 @@ std::string read_text(const std::string& path, std::uint64_t limit) {
     }
   }
   if (!is_utf8_text(text)) {
-    throw Error(ErrorKind::InvalidInput,
-                "--set-file takes text in UTF-8, and this is in another encoding; save it as UTF-8")
+    throw Error(
+        ErrorKind::InvalidInput,
+        fmt::format("{} takes text in UTF-8, and this is in another encoding; save it as UTF-8",
+                    flag))
         .in_file(path);
   }
   return text.erase(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
@@ -175,8 +178,73 @@ std::string read_text(const std::string& path, std::uint64_t limit) {
 Setting parse_file_setting(std::string_view word, std::uint64_t limit) {
   const auto [key, path] = split_pair("--set-file", word);
   const bool typed = key.ends_with(":text");
-  return {key.substr(0, key.size() - (typed ? 5 : 0)), read_text(path, limit), typed ? "text" : "",
-          true};
+  return {key.substr(0, key.size() - (typed ? 5 : 0)), read_text("--set-file", path, limit),
+          typed ? "text" : "", true};
+}
+
+// Without its comment, and without the blanks at its ends and around '=' and ','.
+std::string rule_in(std::string_view line) {
+  constexpr std::string_view blanks = " \t\r";
+  std::string rule;
+  for (line = line.substr(0, line.find('#')); !line.empty();) {
+    const std::size_t end = std::min(line.find_first_of("=,"), line.size());
+    std::string_view word = line.substr(0, end);
+    word = word.substr(0, word.find_last_not_of(blanks) + 1);
+    rule.append(word.substr(std::min(word.find_first_not_of(blanks), word.size())))
+        .append(line.substr(end, 1));
+    line.remove_prefix(std::min(end + 1, line.size()));
+  }
+  return rule;
+}
+
+void read_rules(const std::string& path, const Context& context, std::vector<QuantizeRule>& rules) {
+  if (path.empty()) {
+    misuse("--quantize @FILE needs a file's name right after the @");
+  }
+  const std::string text = read_text("--quantize", path, context.limits.string_bytes);
+  const std::size_t before = rules.size();
+  std::size_t number = 1;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find_first_of("\r\n", start), text.size());
+    if (const std::string rule = rule_in(std::string_view(text).substr(start, end - start));
+        !rule.empty()) {
+      try {
+        validate({.quantize = {rules.emplace_back(parse_quantize(rule))}}, context);
+      } catch (const Error& error) {
+        throw Error(error.kind(), fmt::format("line {}: {}", number, error.cause())).in_file(path);
+      }
+    }
+    number += text.compare(end, 2, "\r\n") == 0 ? 0 : 1;
+  }
+  if (rules.size() == before) {
+    throw Error(ErrorKind::InvalidInput, "it has no rule for --quantize").in_file(path);
+  }
+}
+
+// An item with an '=' is an option of the recipe before it.
+std::vector<ProfileChoice> recipes_of(const Arguments& arguments) {
+  std::vector<ProfileChoice> recipes;
+  const std::string text = arguments.value("--each").value_or("");
+  for (std::size_t start = 0, end = 0; !text.empty() && start <= text.size(); start = end + 1) {
+    end = std::min(text.find(',', start), text.size());
+    const std::string item = rule_in(std::string_view(text).substr(start, end - start));
+    const bool is_option = item.find('=') != std::string::npos;
+    if (item.empty() || (is_option && recipes.empty())) {
+      misspelled("--each", text);
+    }
+    if (is_option) {
+      recipes.back().options.push_back(split_pair("--each", item));
+    } else if (std::ranges::count(recipes, item, &ProfileChoice::name) != 0) {
+      misuse("--each names {} twice", item);
+    } else {
+      recipes.push_back({item});
+    }
+  }
+  if (!recipes.empty() &&
+      (arguments.has("--in-place") || arguments.operands.back().find("{}") == std::string::npos)) {
+    misuse("--each needs an OUTPUT with {{}} where the recipe goes, such as 'm-{{}}.gguf'");
+  }
+  return recipes;
 }
 
 // A path may hold commas, so only a last ",scale=S" is not part of it.
@@ -189,12 +257,14 @@ ProfileChoice parse_lora(std::string_view text) {
   return choice;
 }
 
-Transforms transforms_of(const Arguments& arguments, const Context& context) {
+Transforms transforms_of(const Arguments& arguments, const Context& context,
+                         std::span<const ProfileChoice> recipes) {
   Transforms transforms{.include = arguments.values("--include"),
                         .exclude = arguments.values("--exclude"),
                         .dequantize = arguments.value("--dequantize").value_or(""),
                         .cast = arguments.value("--cast").value_or(""),
-                        .unset = arguments.values("--unset")};
+                        .unset = arguments.values("--unset"),
+                        .imatrix = arguments.value("--imatrix").value_or("")};
   for (const auto& [flag, value] : arguments.flags) {
     if (flag->name == "--apply" || flag->name == "--lora") {
       transforms.apply.push_back(flag->name == "--lora" ? parse_lora(value)
@@ -206,7 +276,9 @@ Transforms transforms_of(const Arguments& arguments, const Context& context) {
     if (flag->name == "--rename") {
       transforms.rename.push_back(parse_rename(value));
     }
-    if (flag->name == "--quantize") {
+    if (flag->name == "--quantize" && value.starts_with('@')) {
+      read_rules(value.substr(1), context, transforms.quantize);
+    } else if (flag->name == "--quantize") {
       transforms.quantize.push_back(parse_quantize(value));
     }
     if (flag->name == "--set") {
@@ -216,7 +288,11 @@ Transforms transforms_of(const Arguments& arguments, const Context& context) {
       transforms.set.push_back(parse_file_setting(value, context.limits.string_bytes));
     }
   }
-  validate(transforms, context);
+  Transforms all = transforms;
+  for (const ProfileChoice& recipe : recipes) {
+    all.quantize.push_back({.profile = recipe});
+  }
+  validate(all, context);
   return transforms;
 }
 
@@ -233,6 +309,11 @@ ConvertOptions writing_of(const Arguments& arguments) {
   for (const auto& [key, path] : options_of(arguments, "--set-file")) {
     other_inputs.push_back(path);
   }
+  for (const std::string& rule : arguments.values("--quantize")) {
+    if (rule.starts_with('@')) {
+      other_inputs.push_back(rule.substr(1));
+    }
+  }
   return {.format = arguments.value("--to").value_or(""),
           .options = options_of(arguments, "-o"),
           .force = arguments.has("--force"),
@@ -242,7 +323,8 @@ ConvertOptions writing_of(const Arguments& arguments) {
           .alignment = alignment,
           .max_shard_size = size_of(arguments, "--max-shard-size"),
           .encode = encoding ? parse_profile("--encode", *encoding) : ProfileChoice{},
-          .other_inputs = std::move(other_inputs)};
+          .other_inputs = std::move(other_inputs),
+          .in_place = arguments.has("--in-place")};
 }
 
 Limits limits_of(const Arguments& arguments) {
@@ -288,7 +370,8 @@ Request::Request(const Arguments& given, Console& output)
       reading{.format = given.value("--from").value_or(""),
               .options = options_of(given, "-i"),
               .open_shards = !given.has("--no-shards")},
-      transforms(transforms_of(given, context)),
+      recipes(recipes_of(given)),
+      transforms(transforms_of(given, context, recipes)),
       writing(writing_of(given)) {}
 
 std::optional<std::uint64_t> Request::number(std::string_view flag) const {

@@ -25,6 +25,7 @@ struct Request {
   bool json;
   Context context;
   OpenOptions reading;
+  std::vector<ProfileChoice> recipes;  // of --each
   Transforms transforms;
   ConvertOptions writing;
 };

@@ -6,6 +6,9 @@ namespace zt::cli {
 namespace {
 
 constexpr bool repeats = true;
+constexpr std::string_view recipes =
+    "iq1_s iq1_m iq2_xxs iq2_xs iq2_s iq2_m iq3_xxs iq3_xs iq3_s iq3_m iq4_xs iq4_nl q2_k_s q2_k "
+    "q3_k_s q3_k_m q3_k_l q4_k_s q4_k_m q5_k_s q5_k_m q6_k q4_0 q4_1 q5_0 q5_1 q8_0";
 
 // clang-format off
 constexpr FlagSyntax flags[] = {
@@ -48,12 +51,18 @@ constexpr FlagSyntax flags[] = {
   {Editing, "--dequantize", "TYPE", "Decode quantized tensors to f32, f16 or bf16.",
    !repeats, "f32 f16 bf16"},
   {Editing, "--quantize", "[GLOB=]PROFILE[,KEY=VALUE...]",
-   "Quantize by a recipe or to a layout. The first rule that matches wins.",
-   repeats, "q3_k_m q4_k_s q4_k_m q5_k_s q5_k_m q6_k q4_0 q4_1 q5_0 q5_1 q8_0 iq4_nl iq4_xs"},
+   "Quantize by a recipe or to a layout. The first rule that matches wins. @FILE gives a rule on each line.",
+   repeats, recipes},
+  {Editing, "--imatrix", "FILE", "Importance weights from llama-imatrix, for every quantizer that takes them."},
+  {Editing, "--each", "RECIPE,RECIPE...", "Write an output for each recipe, in one pass. {} in OUTPUT is the recipe.",
+   !repeats, recipes},
+  {Editing, "--in-place", "", "Take no OUTPUT, and replace the input, whole or not at all."},
 
   {Info, "--key", "KEY", "Print one attribute: text as it is, anything else as JSON."},
   {Cat, "--part", "NAME", "Which part, of a tensor that has several."},
   {Cat, "--as", "f32", "Give the values as little-endian f32, dequantized.", !repeats, "f32"},
+
+  {Diff, "--summary", "", "Give B's bits per weight, its error by layout, and the worst tensors."},
 
   {Verify, "--deep", "", "Also check the digest of each whole shard."},
   {Verify, "--canonical", "", "Also fail on a departure from canonical .zt."},
@@ -90,8 +99,9 @@ std::vector<CommandSyntax> make_commands() { return {
     {"--to safetensors model.zt folder/", "Get back a model folder with its config and shards"},
     {"--max-shard-size 2G model.gguf split.gguf", "Split a model"},
     {"--quantize q4_k_m bf16.gguf small.gguf", "Quantize as llama-quantize does"},
+    {"--imatrix imatrix.gguf --each iq3_m,q4_k_m,q6_k hub/ 'm-{}.gguf'", "Write a set of quants"},
     {"--lora adapter/ base/ merged/", "Merge a LoRA adapter into its base model"},
-    {"--set-file tokenizer.chat_template=chat.jinja a.gguf b.gguf", "Change the chat template"}}},
+    {"--in-place --set-file tokenizer.chat_template=chat.jinja m.gguf", "Change the chat template"}}},
   {"ls", "INPUT", 1, 1, Reading | Applying | Selecting, "List the tensors",
    "Lists each tensor's name, shape (outermost dimension first), type and size, sorted by name. "
    "With --json it is a manifest that has each part's file and offset.",
@@ -120,11 +130,11 @@ std::vector<CommandSyntax> make_commands() { return {
    "The digest covers the tensors' names, shapes, types and bytes. It is the same in every "
    "format, however the model is sharded or encoded.",
    {{"id model.gguf", "Name a model by its content"}}},
-  {"diff", "A B", 2, 2, Reading | Applying | Selecting, "Compare two checkpoints, of any formats",
+  {"diff", "A B", 2, 2, Reading | Applying | Selecting | Diff, "Compare two checkpoints, of any formats",
    "Names each difference in tensors, attributes and attachments, and exits with 1 if there is "
    "one. Where values differ it gives their maximum and RMS error. Transforms apply to A.",
    {{"diff model.gguf model.zt", "Check a conversion"},
-    {"diff bf16.gguf small.gguf", "See what quantizing cost each tensor"}}},
+    {"diff --summary bf16.gguf small.gguf", "See what quantizing cost"}}},
   {"experts", "INPUT [--layer N --expert N OUTPUT]", 1, 2, Reading | Applying | Selecting | Writing | Experts,
    "List a mixture's experts, or extract one",
    "An expert is its gate, up and down tensors, stacked or not, quantized or not.",

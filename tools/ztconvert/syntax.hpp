@@ -24,6 +24,7 @@ enum Group : Groups {
   Kit = 1U << 8,
   Applying = 1U << 9,
   Info = 1U << 10,
+  Diff = 1U << 17,
 };
 
 struct FlagSyntax {

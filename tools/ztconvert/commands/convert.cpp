@@ -1,13 +1,15 @@
 #include <set>
 
 #include "commands/commands.hpp"
+#include "commands/in_place.hpp"
 
 namespace zt::cli {
 namespace {
 
 constexpr std::size_t most_names_shown = 40;
 
-Value describe(const ConvertReport& report, const Request& request) {
+// The warnings of a run with several recipes are not any one's.
+Value describe(const ConvertReport& report, const Request& request, std::string_view recipe = {}) {
   const auto sized = [](const char* field) {
     return [field](const WrittenFile& file) {
       return Value::map({{field, file.path}, {"bytes", Value::integer(file.size)}});
@@ -21,7 +23,9 @@ Value describe(const ConvertReport& report, const Request& request) {
                      {"attachments", array_of(report.attachments, sized("name"))},
                      {"losses", describe_losses(report.losses)},
                      {"removed", array_of(report.removed, std::identity())},
-                     {"warnings", array_of(request.console.warnings(), printable)}});
+                     recipe.empty()
+                         ? Value::Entry("warnings", array_of(request.console.warnings(), printable))
+                         : Value::Entry("recipe", recipe)});
 }
 
 std::string headline(const ConvertReport& report, std::string_view target) {
@@ -76,26 +80,80 @@ std::string plan(const ConvertReport& report, std::string_view target) {
                                 : "Would lose:\n" + list_losses(report.losses));
 }
 
-}  // namespace
-
-Status write_output(const Request& request, const Source& source) {
-  const std::string& target = request.operands.back();
-  const ConvertReport report = convert(source, target, request.writing);
-  if (request.json) {
-    request.console.print_json(describe(report, request));
-  } else if (request.writing.dry_run) {
+void show(const Request& request, const ConvertReport& report, std::string_view target) {
+  if (request.writing.dry_run) {
     request.console.print(plan(report, target));
   } else {
     request.console.summarize(summary(report, target));
   }
+}
+
+Status print_report(const Request& request, const ConvertReport& report) {
+  if (request.json) {
+    request.console.print_json(describe(report, request));
+  } else {
+    show(request, report, request.operands.back());
+  }
   return Status::Success;
+}
+
+// A layout's id has a '/', which would make a folder.
+std::string target_of(std::string pattern, std::string_view recipe) {
+  recipe = recipe.substr(0, recipe.find('/'));
+  for (std::size_t at = 0; (at = pattern.find("{}", at)) != std::string::npos;
+       at += recipe.size()) {
+    pattern.replace(at, 2, recipe);
+  }
+  return pattern;
+}
+
+// All are planned before any is written, so that one refusal stops them all.
+Status write_each(const Request& request, const Source& input) {
+  std::vector<std::string> targets;
+  targets.reserve(request.recipes.size());
+  for (const ProfileChoice& recipe : request.recipes) {
+    targets.push_back(target_of(request.operands.back(), recipe.name));
+  }
+  std::vector<Plan> plans;
+  std::vector<ConvertReport> reports;
+  for (const Source& source :
+       transform_each(input, request.transforms, request.recipes, targets[0], request.writing)) {
+    reports.push_back(plans.emplace_back(source, targets[plans.size()], request.writing).report());
+  }
+  if (!request.writing.dry_run) {
+    reports = Plan::publish_all(plans);
+  }
+  std::vector<Value> outputs;
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    if (request.json) {
+      outputs.push_back(describe(reports[i], request, request.recipes[i].name));
+    } else {
+      show(request, reports[i], targets[i]);
+    }
+  }
+  if (request.json) {
+    request.console.print_json(
+        Value::map({{"outputs", Value::array(std::move(outputs))},
+                    {"warnings", array_of(request.console.warnings(), printable)}}));
+  }
+  return Status::Success;
+}
+
+}  // namespace
+
+Status write_output(const Request& request, const Source& source) {
+  return print_report(request, convert(source, request.operands.back(), request.writing));
 }
 
 // Any file of a set opens all of it, so the others need not be opened again. A .zt root is the
 // exception: one of its files may be a model of its own.
 Status run_convert(const Request& request) {
+  if (request.writing.in_place) {
+    return print_report(request, edit_in_place(request));
+  }
   std::vector<Source> inputs;
   std::set<std::string, std::less<>> covered;
+
   for (const std::string& path : std::span(request.operands).first(request.operands.size() - 1)) {
     if (covered.contains(path)) {
       continue;
@@ -106,6 +164,9 @@ Status run_convert(const Request& request) {
         covered.insert(file->path());
       }
     }
+  }
+  if (!request.recipes.empty()) {
+    return write_each(request, Source::merge(inputs));
   }
   const Source source = transform_for(Source::merge(inputs), request.transforms,
                                       request.operands.back(), request.writing);

@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "commands/commands.hpp"
-#include "zt/analysis.hpp"
+#include "commands/diff_summary.hpp"
 
 namespace zt::cli {
 namespace {
@@ -44,7 +44,9 @@ Status run_diff(const Request& request) {
         "-i ref goes to both inputs, so this compares a commit with itself; name each as REPO@REF");
   }
   const std::vector<Difference> differences = diff(a, b);
-  if (request.json) {
+  if (request.arguments.has("--summary")) {
+    print_summary(request, a, b, differences);
+  } else if (request.json) {
     request.console.print_json(Value::map({{"equal", Value::boolean(differences.empty())},
                                            {"differences", array_of(differences, describe)}}));
   } else {
