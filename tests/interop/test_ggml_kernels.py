@@ -1,6 +1,6 @@
 """The ggml block types, bit for bit against libggml-base."""
 
-import sys
+import runpy
 
 import craft
 import ggml
@@ -8,12 +8,12 @@ import gguf
 import models
 import numpy as np
 import pytest
-from command import ROOT, cat, ok, peer, tensors
+from command import ROOT, cat, ok, refused, tensors
 from safetensors.numpy import load_file, save_file
 
 DECODED = [n for n, size, _ in craft.GGML_TYPES.values() if size > 1 and n not in ggml.NOT_DECODED]
-ENCODED = ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "iq4_nl", "iq4_xs", "mxfp4")
-ENCODED += ("q2_k", "q3_k", "q4_k", "q5_k", "q6_k")
+NEED_IMPORTANCE = ("iq1_s", "iq2_xxs", "iq2_xs")
+GRIDS = (*NEED_IMPORTANCE, "iq1_m", "iq2_s", "iq3_xxs", "iq3_s")
 
 
 def assert_same_floats(found, expected):
@@ -51,15 +51,49 @@ def weights():
     return {name: np.ascontiguousarray(values, np.float32) for name, values in matrices.items()}
 
 
-@pytest.mark.parametrize("name", ENCODED)
-def test_quantized_blocks_equal_ggmls(name, weights):
+def assert_blocks_equal_ggmls(name, weights, importance=None):
+    if name in GRIDS:  # whose encoders abort on greater values
+        weights = {kind: rows[abs(rows).max(axis=1) < 2**30] for kind, rows in weights.items()}
     save_file(weights, "m.safetensors")
-    ok("--quantize", f"*={name}", "--allow-loss", "range", "m.safetensors", "m.gguf")
+    options = ["--allow-loss", "range"]
+    if importance:
+        entries = {kind: (columns.tobytes(), [1]) for kind, columns in importance.items()}
+        options += ["--imatrix", craft.imatrix("i.gguf", entries)]
+    ok("--quantize", f"*={name}", *options, "m.safetensors", "m.gguf")
     found = {tensor.name: tensor for tensor in gguf.GGUFReader("m.gguf").tensors}
     for kind, values in weights.items():
         assert found[kind].tensor_type == ggml.IDS[name]
-        expected = np.frombuffer(ggml.quantize(name, values), np.uint8)
-        np.testing.assert_array_equal(found[kind].data.ravel(), expected, kind)
+        expected = ggml.quantize(name, values, importance and importance[kind])
+        np.testing.assert_array_equal(found[kind].data.ravel(), np.frombuffer(expected, "u1"), kind)
+
+
+@pytest.mark.parametrize("name", [name for name in DECODED if name not in NEED_IMPORTANCE])
+def test_quantized_blocks_equal_ggmls(name, weights):
+    assert_blocks_equal_ggmls(name, weights)
+
+
+@pytest.mark.parametrize("name", DECODED)
+def test_weighted_blocks_equal_ggmls(name, weights):
+    draw = np.random.default_rng(1)
+    columns = draw.lognormal(0, 2, 768).astype(np.float32) * (draw.random(768) < 0.9)
+    columns[64:96] = 0
+    importance = {kind: columns[: rows.shape[1]] for kind, rows in weights.items()}
+    assert_blocks_equal_ggmls(name, weights, importance)
+
+
+@pytest.mark.parametrize("name", NEED_IMPORTANCE)
+def test_a_type_that_needs_importance_is_refused_by_a_dry_run(name, weights):
+    save_file({"culprit": weights["real"]}, "m.safetensors")
+    error = refused("--dry-run", "--quantize", f"*={name}", "m.safetensors", "m.zt")
+    assert all(word in error["message"] for word in (name, "culprit", "--imatrix"))
+
+
+def test_weights_too_small_for_the_scales_of_nvfp4_are_refused():
+    small = np.random.default_rng(0).normal(0, 1e-3, (64, 256)).astype(np.float32)
+    assert np.mean(ggml.dequantize("nvfp4", ggml.quantize("nvfp4", small)) == 0) > 0.5
+    save_file({"w": small}, "m.safetensors")
+    error = refused("--quantize", "*=nvfp4", "m.safetensors", "m.zt")
+    assert "--allow-loss range" in error["message"]
 
 
 @pytest.mark.parametrize("name", DECODED)
@@ -83,7 +117,9 @@ def test_a_real_model_decodes_as_in_ggml():
 @pytest.mark.parametrize(
     "script", ["plugins/profiles/ggml/recover_codebooks.py", "tests/plugins/ggml/known_answers.py"]
 )
-def test_generated_headers_are_what_ggml_gives(script):
+def test_generated_headers_are_what_ggml_gives(script, capsys):
     header = (ROOT / script.replace("recover_", "")).with_suffix(".hpp")
     library = models.LLAMA / "lib/libggml-base.so"
-    assert peer(sys.executable, ROOT / script, library) == header.read_text()
+    # In this process, where ggml has built its slow tables already.
+    runpy.run_path(str(ROOT / script))["main"](str(library))
+    assert capsys.readouterr().out == header.read_text()

@@ -13,14 +13,18 @@ import numpy as np
 from command import cat
 from harness import BUILD, ROUNDS, Row, memory_row, race, warm, ztconvert
 
-# How many times as fast as ggml a kernel must be, where that is not twice to encode and once to
-# decode.
-ENCODE_FACTORS = dict.fromkeys(("q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs"), 5)
+# How many times as fast as ggml a kernel must be, where that is not twice to encode, five times to
+# encode with importance, and once to decode.
+SEARCHED = ("q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs")
+SEARCHED += ("iq1_m", "iq2_s", "iq3_xxs", "iq3_s")
+ENCODE_FACTORS = dict.fromkeys(SEARCHED, 5)
 DECODE_FACTORS = dict.fromkeys(("q5_0", "q5_1", "q6_k", "iq3_s"), 3)
 # A slab that stays in the second-level cache, as the host's do.
 ROWS, COLUMNS = 128, 1024
 
 Kernel = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p)
+WeightedKernel = c.CFUNCTYPE(c.c_void_p, *[c.c_void_p] * 3, c.c_size_t, c.c_void_p)
+RowKernel = c.CFUNCTYPE(c.c_void_p, *[c.c_void_p] * 3, c.c_size_t, c.c_size_t, c.c_void_p)
 
 
 class Layout(c.Structure):
@@ -33,6 +37,9 @@ class Layout(c.Structure):
         ("descriptor_to_check_data", c.c_void_p * 4),
         ("quantize_blocks", Kernel),
         ("dequantize_blocks", Kernel),
+        ("plan_and_dequantize", c.c_void_p * 2),
+        ("quantize_blocks_weighted", WeightedKernel),
+        ("quantize_rows_weighted", RowKernel),
     )
 
 
@@ -70,17 +77,25 @@ def compare(
 
 
 def one_type(name: str, layout: Layout, weights: np.ndarray) -> Iterator[Row]:
-    """A type that we encode is decoded from real weights, and any other from noise."""
+    """Each type is decoded from what it was encoded to."""
     type_id = ggml.IDS[name]
     count = weights.size // craft.GGML_TYPES[type_id][1]
-    blocks = c.create_string_buffer(craft.blocks(name, type_id, weights.size)[3])
+    blocks = c.create_string_buffer(count * craft.GGML_TYPES[type_id][2])
     parts = (c.c_void_p * 1)(c.addressof(blocks))
+    values = weights.ctypes.data
+    chunk = partial(ggml.library().ggml_quantize_chunk, type_id, values, blocks, 0, ROWS, COLUMNS)
     if layout.quantize_blocks:
-        values = weights.ctypes.data
         ours = partial(layout.quantize_blocks, layout.self, values, count, parts)
-        chunk = ggml.library().ggml_quantize_chunk
-        theirs = partial(chunk, type_id, values, blocks, 0, ROWS, COLUMNS, None)
-        yield compare(f"Encode {name}", ours, theirs, ENCODE_FACTORS.get(name, 2), 3 * ROUNDS)
+        factor = ENCODE_FACTORS.get(name, 2)
+        yield compare(f"Encode {name}", ours, partial(chunk, None), factor, 3 * ROUNDS)
+
+    if kernel := layout.quantize_blocks_weighted or layout.quantize_rows_weighted:
+        columns = np.random.default_rng(0).lognormal(size=COLUMNS).astype(np.float32)
+        importance = np.tile(columns, ROWS)
+        sizes = (count,) if layout.quantize_blocks_weighted else (ROWS, COLUMNS)
+        ours = partial(kernel, layout.self, values, importance.ctypes.data, *sizes, parts)
+        theirs = partial(chunk, columns.ctypes.data)
+        yield compare(f"Encode {name} with importance", ours, theirs, 5, 3 * ROUNDS)
 
     out = np.empty_like(weights)
     ours = partial(layout.dequantize_blocks, layout.self, parts, count, out.ctypes.data)

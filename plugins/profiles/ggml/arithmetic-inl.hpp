@@ -67,6 +67,15 @@ HWY_INLINE Floats extreme(const Floats* x, std::size_t count) {
   return found;
 }
 
+// Of finite values.
+HWY_INLINE Floats largest_magnitude(const Floats* x, std::size_t count) {
+  Floats largest = floats(0);
+  for (std::size_t i = 0; i < count; ++i) {
+    largest = hn::Max(largest, hn::Abs(x[i]));
+  }
+  return largest;
+}
+
 // To nearest, ties to even. Past 2^22 the result is whatever the mantissa holds, as in ggml.
 HWY_INLINE Ints nearest(Floats v) {
   return (bits_of(v + floats(rounder)) & ints(mantissa_bits)) - ints(1 << 22);
@@ -117,6 +126,23 @@ struct Moments {
   Floats cross;   // of weight * x * level
   Floats square;  // of weight * level^2
 };
+
+HWY_INLINE Moments operator+(const Moments& a, const Moments& b) {
+  return {a.cross + b.cross, a.square + b.square};
+}
+
+HWY_INLINE Moments operator-(const Moments& a, const Moments& b) {
+  return {a.cross - b.cross, a.square - b.square};
+}
+
+// What one element adds to a fit. ggml multiplies in either order, and the roundings differ.
+HWY_INLINE Moments share(Floats x, Floats weight, Floats level) {
+  return {weight * x * level, weight * level * level};
+}
+
+HWY_INLINE Moments share_level_first(Floats x, Floats weight, Floats level) {
+  return {weight * level * x, weight * level * level};
+}
 
 // The best fit among those offered. A fit is better when it explains more: cross^2 / square.
 struct BestFit {

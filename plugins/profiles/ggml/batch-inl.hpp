@@ -40,6 +40,16 @@ template <class B>
 struct Packed {
   std::array<Ints, (B::bytes + 3) / 4> words;
 
+  HWY_INLINE Packed() {
+    for (Ints& word : words) {
+      word = ints(0);
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE Ints get(std::size_t byte) const {
+    return hn::ShiftRightSame(words[byte / 4], static_cast<int>(byte % 4 * 8)) & ints(0xFF);
+  }
+
   // `value` must fit its field, and the field must not cross a word.
   HWY_INLINE void put(std::size_t byte, Ints value, int shift = 0) {
     Ints& word = words[byte / 4];
@@ -119,6 +129,18 @@ HWY_INLINE void store_blocks(const Packed<B>& packed, std::size_t count, std::ui
   }
 }
 
+// Takes `count` blocks, and zeros for the lanes beyond them.
+template <std::size_t Elements>
+HWY_INLINE void load_blocks(const float* values, std::size_t count, Floats* x) {
+  std::array<float, lanes * Elements> padded;
+  if (count < lanes) {
+    padded.fill(0);
+    std::copy_n(values, count * Elements, padded.begin());
+    values = padded.data();
+  }
+  transpose<Elements>(values, x);
+}
+
 template <class B>
 using EncodeBatch = void(const Floats* x, Packed<B>& out);
 
@@ -126,20 +148,10 @@ template <class B, EncodeBatch<B>* encode_batch>
 void encode_blocks(const float* values, std::size_t count, void* const* parts) {
   auto* blocks = static_cast<std::uint8_t*>(parts[0]);
   std::array<Floats, B::elements> x;
-  std::array<float, lanes * B::elements> padded;
   for (std::size_t first = 0; first < count; first += lanes) {
     const std::size_t batch = std::min(lanes, count - first);
-    const float* source = values + first * B::elements;
-    if (batch < lanes) {
-      padded.fill(0);
-      std::copy_n(source, batch * B::elements, padded.begin());
-      source = padded.data();
-    }
-    transpose<B::elements>(source, x.data());
+    load_blocks<B::elements>(values + first * B::elements, batch, x.data());
     Packed<B> packed;
-    for (Ints& word : packed.words) {
-      word = ints(0);
-    }
     encode_batch(x.data(), packed);
     store_blocks(packed, batch, blocks + first * B::bytes);
   }

@@ -1,5 +1,5 @@
 // Where each ggml block type keeps its fields. Encoders and decoders both work from these.
-// The grid types, which are only decoded, are drawn in decode_grid.cpp.
+// The grid types are in grid_blocks.hpp.
 //
 // Offsets count bytes from the start of a block. `d` is the block's scale and `m` its offset, both
 // little-endian f16 unless a drawing says otherwise. A code is its `low` field with its `high`

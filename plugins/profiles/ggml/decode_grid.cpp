@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>  // Before any header that includes highway.h.
 
 #include "ggml/codebooks.hpp"
+#include "ggml/grid_blocks.hpp"
 #include "ggml/unpack-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -64,9 +65,8 @@ HWY_INLINE void put_signed(Floats scale, std::uint64_t point, std::uint32_t sign
   }
 }
 
-// iq1 has no signs: its points are of -1, 0 and 1, and move up or down by an eighth.
 HWY_INLINE void put_shifted(Floats scale, std::uint32_t index, std::uint32_t down, float* run) {
-  static constexpr std::array<float, 2> shifts{0.125F, -0.125F};
+  static constexpr std::array<float, 2> shifts{iq1_shift, -iq1_shift};
   for (std::size_t i = 0; i < 8; i += lanes) {
     const Floats shifted = coordinates(iq1_points[index], i) + floats(shifts[down]);
     hn::StoreU(scale * shifted, df, run + i);
@@ -88,91 +88,77 @@ HWY_INLINE std::uint64_t pair(std::uint32_t first, std::uint32_t second) {
   return first | std::uint64_t{second} << 32;
 }
 
-// | d | 8 x (4 indices, u32 of 4 x 7 signs and a 4-bit scale) |
-struct Iq2Xxs : Block<256, 66> {
-  static constexpr std::string_view name = "iq2_xxs";
+struct Iq2XxsReader : Iq2Xxs {
   static HWY_INLINE Floats unit(Bytes block) { return read_half(block) * floats(0.125F); }
   static HWY_INLINE void run(Bytes block, Floats d, std::size_t g, std::size_t r, float* out) {
-    const Bytes group = block + 2 + 8 * g;
-    const auto word = read<std::uint32_t>(group + 4);
-    put_signed(odd_multiple(d, word >> 28), iq2_xxs_points[group[r]],
+    const Bytes record = block + records + 8 * g;
+    const auto word = read<std::uint32_t>(record + 4);
+    put_signed(odd_multiple(d, word >> 28), iq2_xxs_points[record[r]],
                with_parity(field(word, r, 7)), out);
   }
 };
 
-// | d | 32 x u16 of a 9-bit index and 7 signs | 16 x 4-bit scale |
-struct Iq2Xs : Block<256, 74> {
-  static constexpr std::string_view name = "iq2_xs";
+struct Iq2XsReader : Iq2Xs {
   static HWY_INLINE Floats unit(Bytes block) { return read_half(block) * floats(0.125F); }
   static HWY_INLINE void run(Bytes block, Floats d, std::size_t g, std::size_t r, float* out) {
-    const std::uint32_t word = read<std::uint16_t>(block + 2 + 8 * g + 2 * r);
-    put_signed(odd_multiple(d, field(block[66 + g], r / 2, 4)), iq2_xs_points[word & 0x1FF],
-               with_parity(word >> 9), out);
+    const std::uint32_t word = read<std::uint16_t>(block + words + 8 * g + 2 * r);
+    put_signed(odd_multiple(d, field(block[scales.offset + g], r / 2, 4)),
+               iq2_xs_points[word & 0x1FF], with_parity(word >> 9), out);
   }
 };
 
-// | d | 32 indices | 32 x 8 signs | 32 x 2 high index bits | 16 x 4-bit scale |
-struct Iq2S : Block<256, 82> {
-  static constexpr std::string_view name = "iq2_s";
+struct Iq2SReader : Iq2S {
   static HWY_INLINE Floats unit(Bytes block) { return read_half(block) * floats(0.125F); }
   static HWY_INLINE void run(Bytes block, Floats d, std::size_t g, std::size_t r, float* out) {
-    const std::uint32_t index = block[2 + 4 * g + r] | field(block[66 + g], r, 2) << 8;
-    put_signed(odd_multiple(d, field(block[74 + g], r / 2, 4)), iq2_s_points[index],
-               block[34 + 4 * g + r], out);
+    const std::uint32_t index = block[low.offset + 4 * g + r] | field(block[high.offset + g], r, 2)
+                                                                    << 8;
+    put_signed(odd_multiple(d, field(block[scales.offset + g], r / 2, 4)), iq2_s_points[index],
+               block[signs.offset + 4 * g + r], out);
   }
 };
 
-// | d | 64 indices | 8 x u32 of 4 x 7 signs and a 4-bit scale |
-struct Iq3Xxs : Block<256, 98> {
-  static constexpr std::string_view name = "iq3_xxs";
+struct Iq3XxsReader : Iq3Xxs {
   static HWY_INLINE Floats unit(Bytes block) { return read_half(block) * floats(0.25F); }
   static HWY_INLINE void run(Bytes block, Floats d, std::size_t g, std::size_t r, float* out) {
-    const Bytes indices = block + 2 + 8 * g + 2 * r;
-    const auto word = read<std::uint32_t>(block + 66 + 4 * g);
+    const Bytes indices = block + low.offset + 8 * g + 2 * r;
+    const auto word = read<std::uint32_t>(block + words + 4 * g);
     const std::uint64_t point = pair(iq3_xxs_points[indices[0]], iq3_xxs_points[indices[1]]);
     put_signed(odd_multiple(d, word >> 28), point, with_parity(field(word, r, 7)), out);
   }
 };
 
-// | d | 64 indices | 64 high index bits | 32 x 8 signs | 8 x 4-bit scale |
-struct Iq3S : Block<256, 110> {
-  static constexpr std::string_view name = "iq3_s";
+struct Iq3SReader : Iq3S {
   static HWY_INLINE Floats unit(Bytes block) { return read_half(block); }
   static HWY_INLINE std::uint32_t point(Bytes block, std::size_t g, std::size_t p) {
-    return iq3_s_points[block[2 + 8 * g + p] | field(block[66 + g], p, 1) << 8];
+    return iq3_s_points[block[low.offset + 8 * g + p] | field(block[high.offset + g], p, 1) << 8];
   }
   static HWY_INLINE void run(Bytes block, Floats d, std::size_t g, std::size_t r, float* out) {
-    put_signed(odd_multiple(d, field(block[106 + g / 2], g % 2, 4)),
-               pair(point(block, g, 2 * r), point(block, g, 2 * r + 1)), block[74 + 4 * g + r],
-               out);
+    put_signed(odd_multiple(d, field(block[scales.offset + g / 2], g % 2, 4)),
+               pair(point(block, g, 2 * r), point(block, g, 2 * r + 1)),
+               block[signs.offset + 4 * g + r], out);
   }
 };
 
-// | d | 32 indices | 8 x u16 of 4 x 3 high index bits, a 3-bit scale and the shift's sign |
-struct Iq1S : Block<256, 50> {
-  static constexpr std::string_view name = "iq1_s";
+struct Iq1SReader : Iq1S {
   static HWY_INLINE Floats unit(Bytes block) { return read_half(block); }
   static HWY_INLINE void run(Bytes block, Floats d, std::size_t g, std::size_t r, float* out) {
-    const std::uint32_t word = read<std::uint16_t>(block + 34 + 2 * g);
-    const std::uint32_t index = block[2 + 4 * g + r] | field(word, r, 3) << 8;
+    const std::uint32_t word = read<std::uint16_t>(block + words + 2 * g);
+    const std::uint32_t index = block[low.offset + 4 * g + r] | field(word, r, 3) << 8;
     put_shifted(odd_multiple(d, field(word, 4, 3)), index, word >> 15, out);
   }
 };
 
-// | 32 indices | 32 x (3 high index bits, the shift's sign) | 4 x u16 of 4 x 3-bit scale and a
-// quarter of d |
-struct Iq1M : Block<256, 56> {
-  static constexpr std::string_view name = "iq1_m";
+struct Iq1MReader : Iq1M {
   static HWY_INLINE Floats unit(Bytes block) {
-    const auto words = read<std::array<std::uint16_t, 4>>(block + 48);
-    return from_half(static_cast<std::uint16_t>(words[0] >> 12 | words[1] >> 12 << 4 |
-                                                words[2] >> 12 << 8 | words[3] >> 12 << 12));
+    const auto last = read<std::array<std::uint16_t, 4>>(block + words);
+    return from_half(static_cast<std::uint16_t>(last[0] >> 12 | last[1] >> 12 << 4 |
+                                                last[2] >> 12 << 8 | last[3] >> 12 << 12));
   }
   static HWY_INLINE void run(Bytes block, Floats d, std::size_t g, std::size_t r, float* out) {
-    const std::uint32_t scales = read<std::uint16_t>(block + 48 + g / 2 * 2);
-    const std::uint32_t nibble = field(block[32 + 2 * g + r / 2], r % 2, 4);
+    const std::uint32_t word = read<std::uint16_t>(block + words + g / 2 * 2);
+    const std::uint32_t nibble = field(block[high.offset + 2 * g + r / 2], r % 2, 4);
     const std::uint32_t index = block[4 * g + r] | (nibble & 7) << 8;
-    put_shifted(odd_multiple(d, field(scales, g % 2 * 2 + r / 2, 3)), index, nibble >> 3, out);
+    put_shifted(odd_multiple(d, field(word, g % 2 * 2 + r / 2, 3)), index, nibble >> 3, out);
   }
 };
 
@@ -190,7 +176,8 @@ HWY_INLINE void decode_runs(Bytes block, float* values) {
 template <class... B>
 constexpr std::array decoders_of{decoder<B, decode_runs<B>>...};
 
-constexpr auto table = decoders_of<Iq1S, Iq1M, Iq2Xxs, Iq2Xs, Iq2S, Iq3Xxs, Iq3S>;
+constexpr auto table = decoders_of<Iq1SReader, Iq1MReader, Iq2XxsReader, Iq2XsReader, Iq2SReader,
+                                   Iq3XxsReader, Iq3SReader>;
 
 std::span<const Decoder> kernels() { return table; }
 

@@ -1,213 +1,122 @@
 // Encoders for q2_k, q4_k and q5_k. Each group gets a line, x = scale * code + offset, by a search;
 // the scales and offsets are quantized in turn; then the codes are chosen against those.
+// With importance, a block of q4_1 or q5_1 is searched as one such group.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ggml/encode_affine.cpp"
 #include <hwy/foreach_target.h>  // Before any header that includes highway.h.
 
-#include "ggml/arithmetic-inl.hpp"
+#include "ggml/line_search-inl.hpp"
+#include "ggml/unit_search-inl.hpp"
+#include "ggml/weighted-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace zt::ggml::HWY_NAMESPACE {
 namespace {
 
-// The search spreads a group's range over largest_code + first + 0.1 k codes, for k below `steps`.
-struct Search {
-  float first;
-  int steps;
-  bool absolute;  // Errors count by |x| |error|, and otherwise by (rms + |x|) error^2.
-};
+template <class B>
+constexpr Search weighted_search{largest_code<B>(), -0.9F, 0.05F, 37};
 
-struct Line {
-  Floats scale;
-  Floats offset;  // Never above zero.
-};
+template <class B>
+constexpr Search unweighted_search{largest_code<B>(), -0.5F, 0.1F, 16};
+template <>
+constexpr Search unweighted_search<Q4K>{largest_code<Q4K>(), -1.0F, 0.1F, 21};
 
-// A way to choose codes: nearest(gain * (x - origin)).
-struct Grid {
-  Floats gain;
-  Floats origin;
-};
+template <class B>
+constexpr bool is_q2_k = std::is_same_v<B, Q2K>;
+template <class B>
+constexpr int largest_multiple = is_q2_k<B> ? 15 : 63;
 
-struct Fit {
-  Line line;
-  Grid grid;  // The one that `line` was fitted on.
-};
+template <class B, class T>
+using PerGroup = std::array<T, B::groups>;
 
-HWY_INLINE void take(Mask where, const Fit& fit, Fit& held) {
-  held.line.scale = select(where, fit.line.scale, held.line.scale);
-  held.line.offset = select(where, fit.line.offset, held.line.offset);
-  held.grid.gain = select(where, fit.grid.gain, held.grid.gain);
-  held.grid.origin = select(where, fit.grid.origin, held.grid.origin);
-}
-
-// The search of one group: start, then propose and judge in turn, then finish.
-template <class B, Search search>
-class Searcher {
- public:
-  HWY_INLINE void start(const Floats* x) {
-    x_ = x;
-    weigh();
-    range_ = range_of(x, B::group);
-    range_.least = lesser(range_.least, floats(0));
-    best_.line.offset = range_.least;
-    propose(largest_code<B>());
-    best_ = {{floats(1) / trial_.grid.gain, range_.least}, trial_.grid};
-    least_error_ = error(best_.line);
-  }
-
-  // Spreads the group over `codes`, from the best offset so far, and fits a line to the codes by
-  // weighted least squares.
-  HWY_INLINE void propose(float codes) {
-    const Grid grid{floats(codes) / (range_.most - best_.line.offset), best_.line.offset};
-    Floats sum_wl = floats(0);
-    Floats sum_wll = floats(0);
-    Floats sum_wlx = floats(0);
-    HWY_UNROLL(4)
-    for (std::size_t i = 0; i < B::group; ++i) {
-      const Floats x = x_[i];
-      const Floats level = nearest_level(grid.gain * (x - grid.origin), 0, largest_code<B>());
-      const Floats weighted = weights_[i] * level;
-      levels_[i] = level;
-      sum_wl = sum_wl + weighted;
-      sum_wll = sum_wll + weighted * level;
-      sum_wlx = sum_wlx + weighted * x;
-    }
-    determinant_ = sum_w_ * sum_wll - sum_wl * sum_wl;
-    const Floats offset = (sum_wll * sum_wx_ - sum_wl * sum_wlx) / determinant_;
-    const Mask through_zero = offset > floats(0);
-    const Floats scale = select(through_zero, sum_wlx, sum_w_ * sum_wlx - sum_wx_ * sum_wl) /
-                         select(through_zero, sum_wll, determinant_);
-    trial_ = {{scale, hn::IfThenZeroElse(through_zero, offset)}, grid};
-  }
-
-  HWY_INLINE void judge() {
-    const Floats trial_error = error(trial_.line);
-    const Mask better = hn::And(determinant_ > floats(0), trial_error < least_error_);
-    least_error_ = select(better, trial_error, least_error_);
-    take(better, trial_, best_);
-  }
-
-  HWY_INLINE Fit finish() {
-    const Fit constant{{floats(0), range_.least}, {floats(0), range_.least}};
-    take(range_.most == range_.least, constant, best_);
-    return best_;
-  }
-
- private:
-  HWY_INLINE void weigh() {
-    Floats base = floats(0);
-    if constexpr (!search.absolute) {
-      for (std::size_t i = 0; i < B::group; ++i) {
-        base = base + x_[i] * x_[i];
-      }
-      base = hn::Sqrt(base / floats(B::group));
-    }
-    sum_w_ = sum_wx_ = floats(-0.0F);  // Adding to -0 changes nothing, not even a zero's sign.
-    for (std::size_t i = 0; i < B::group; ++i) {
-      weights_[i] = base + hn::Abs(x_[i]);
-      sum_w_ = sum_w_ + weights_[i];
-      sum_wx_ = sum_wx_ + weights_[i] * x_[i];
-    }
-  }
-
-  [[nodiscard]] HWY_INLINE Floats error(const Line& line) const {
-    Floats sum = floats(0);
-    HWY_UNROLL(4)
-    for (std::size_t i = 0; i < B::group; ++i) {
-      const Floats miss = line.scale * levels_[i] + line.offset - x_[i];
-      sum = sum + weights_[i] * (search.absolute ? hn::Abs(miss) : miss * miss);
-    }
-    return sum;
-  }
-
-  std::array<Floats, B::group> weights_;
-  std::array<Floats, B::group> levels_;  // The codes of the trial.
-  Range range_;
-  Floats sum_w_;
-  Floats sum_wx_;
-  Fit trial_;
-  Floats determinant_;  // Of the trial, which has no solution unless this is above zero.
-  Fit best_;
-  Floats least_error_;
-  const Floats* x_;
-};
-
-// Each step of a search waits on the divisions of the last, so several groups take turns.
-template <class B, Search search>
-HWY_INLINE void fit_groups(const Floats* x, Fit* fits) {
-  std::array<Searcher<B, search>, 4> searchers;
-  for (std::size_t first = 0; first < B::groups; first += searchers.size()) {
-    for (std::size_t k = 0; k < searchers.size(); ++k) {
-      searchers[k].start(x + (first + k) * B::group);
-    }
-    for (int step = 0; step < search.steps; ++step) {
-      for (auto& searcher : searchers) {
-        searcher.propose(search.first + 0.1F * static_cast<float>(step) + largest_code<B>());
-      }
-      for (auto& searcher : searchers) {
-        searcher.judge();
-      }
-    }
-    for (std::size_t k = 0; k < searchers.size(); ++k) {
-      fits[first + k] = searchers[k].finish();
-    }
-  }
-}
-
-// A group's scale and minimum, as multiples of the block's d and m.
+// The scales or the minimums of a block's groups, as multiples of its d or m.
+template <class B>
 struct Multiples {
+  Floats unit;
+  PerGroup<B, Ints> of;  // Bytes, which may be too large for their fields.
+};
+
+// Without importance, the largest gets the largest multiple.
+template <class B>
+HWY_INLINE void to_multiples(const PerGroup<B, Floats>& values, const Floats* weights,
+                             Multiples<B>& out) {
+  if (weights != nullptr) {
+    out.unit =
+        UnitSearch(values.data(), weights, B::groups, largest_multiple<B>).run(out.of.data());
+    return;
+  }
+  Floats top = floats(0);
+  for (const Floats& value : values) {
+    top = greater(top, value);
+  }
+  const Floats limit = floats(largest_multiple<B>);
+  const Floats gain = hn::IfThenElseZero(top > floats(0), limit / top);
+  out.unit = top / limit;
+  for (std::size_t g = 0; g < B::groups; ++g) {
+    out.of[g] = nearest(gain * values[g]) & ints(0xFF);
+  }
+}
+
+struct Stored {
   Ints scale;
   Ints minimum;
 };
 
-// Stores a group's multiples, and returns them as a decoder will read them.
-HWY_INLINE Multiples put_multiples(std::size_t group, const Multiples& wanted, Packed<Q2K>& out) {
-  const Ints byte = (wanted.scale | hn::ShiftLeft<4>(wanted.minimum)) & ints(0xFF);
-  out.put(Q2K::scales, group, byte);
-  return {byte & ints(0xF), hn::ShiftRight<4>(byte)};
-}
-
+// As in ggml, a multiple that is too large spills into the other fields of its bytes.
 template <class B>
-HWY_INLINE Multiples put_multiples(std::size_t group, const Multiples& wanted, Packed<B>& out) {
-  const Ints scale = hn::Min(wanted.scale & ints(0xFF), ints(63));
-  const Ints minimum = hn::Min(wanted.minimum & ints(0xFF), ints(63));
-  const std::size_t byte = B::scales + group % 4;
-  if (group < 4) {
+HWY_INLINE void put_multiples(std::size_t group, Ints scale, Ints minimum, Packed<B>& out) {
+  if constexpr (is_q2_k<B>) {
+    out.put(B::scales, group, scale | hn::ShiftLeft<4>(minimum));
+  } else if (const std::size_t byte = B::scales + group % 4; group < 4) {
     out.put(byte, scale);
     out.put(byte + 4, minimum);
   } else {
-    out.put(byte, hn::ShiftRight<4>(scale), 6);
-    out.put(byte + 4, hn::ShiftRight<4>(minimum), 6);
+    out.put(byte, hn::ShiftRight<4>(scale) & ints(3), 6);
+    out.put(byte + 4, hn::ShiftRight<4>(minimum) & ints(3), 6);
     out.put(byte + 8, (scale & ints(0xF)) | hn::ShiftLeft<4>(minimum & ints(0xF)));
   }
-  return {scale, minimum};
 }
 
-template <class B, Search search, int largest_multiple>
-void encode_affine(const Floats* x, Packed<B>& out) {
-  std::array<Fit, B::groups> fits;
-  fit_groups<B, search>(x, fits.data());
-  Floats top_scale = floats(0);
-  Floats top_minimum = floats(0);
-  for (std::size_t g = 0; g < B::groups; ++g) {
-    top_scale = greater(top_scale, fits[g].line.scale);
-    top_minimum = greater(top_minimum, hn::Neg(fits[g].line.offset));
+// What a decoder will read.
+template <class B>
+HWY_INLINE Stored get_multiples(std::size_t group, const Packed<B>& out) {
+  if constexpr (is_q2_k<B>) {
+    const Ints both = out.get(B::scales.byte(group));
+    return {both & ints(0xF), hn::ShiftRight<4>(both)};
+  } else {
+    const std::size_t byte = B::scales + group % 4;
+    const Ints scale = out.get(byte);
+    const Ints minimum = out.get(byte + 4);
+    const Ints rests = out.get(byte + 8);
+    if (group < 4) {
+      return {scale & ints(63), minimum & ints(63)};
+    }
+    return {(hn::ShiftRight<2>(scale) & ints(0x30)) | (rests & ints(0xF)),
+            (hn::ShiftRight<2>(minimum) & ints(0x30)) | hn::ShiftRight<4>(rests)};
   }
-  const Floats limit = floats(largest_multiple);
-  const Half d = to_half(top_scale / limit);
-  const Half m = to_half(top_minimum / limit);
-  out.put(B::d, d.bits);
-  out.put(B::m, m.bits);
-  const Floats per_scale = hn::IfThenElseZero(top_scale > floats(0), limit / top_scale);
-  const Floats per_minimum = hn::IfThenElseZero(top_minimum > floats(0), limit / top_minimum);
+}
 
+// Errors count by |x| |error| in q2_k, and otherwise by (rms + |x|) error^2.
+template <class B>
+HWY_INLINE void fit_unweighted(const Floats* x, Floats* weights, Fit* fits) {
+  for (std::size_t first = 0; first < B::elements; first += B::group) {
+    const Floats base =
+        is_q2_k<B> ? floats(0) : hn::Sqrt(sum_of_squares(x + first, B::group) / floats(B::group));
+    for (std::size_t i = first; i < first + B::group; ++i) {
+      weights[i] = base + hn::Abs(x[i]);
+    }
+  }
+  constexpr Error kind = is_q2_k<B> ? Error::Absolute : Error::Squared;
+  fit_lines<B::group, kind>(x, weights, B::groups, unweighted_search<B>, fits);
+}
+
+template <class B>
+HWY_INLINE void put_codes(const Floats* x, const Fit* fits, Floats d, Floats m, Packed<B>& out) {
   for (std::size_t g = 0; g < B::groups; ++g) {
-    const auto& [line, grid] = fits[g];
-    const Multiples wanted{nearest(per_scale * line.scale),
-                           nearest(per_minimum * hn::Neg(line.offset))};
-    const Multiples stored = put_multiples(g, wanted, out);
-    const Floats scale = d.value * to_floats(stored.scale);
-    const Floats minimum = m.value * to_floats(stored.minimum);
+    const Grid& grid = fits[g].grid;
+    const Stored stored = get_multiples(g, out);
+    const Floats scale = d * to_floats(stored.scale);
+    const Floats minimum = m * to_floats(stored.minimum);
     // Under a scale of zero any code would do; ggml leaves those of the search.
     const Mask vanished = scale == floats(0);
     for (std::size_t i = g * B::group; i < (g + 1) * B::group; ++i) {
@@ -217,10 +126,59 @@ void encode_affine(const Floats* x, Packed<B>& out) {
   }
 }
 
+template <class B>
+void encode_affine(const Floats* x, const Floats* importance, Packed<B>& out) {
+  const bool weighted = importance != nullptr;
+  std::array<Floats, B::elements> weights;
+  PerGroup<B, Fit> fits;
+  if (weighted) {
+    weigh(x, importance, sigma2_of<B>(x, is_q2_k<B> ? 1 : 2), B::elements, weights.data());
+    fit_lines<B::group, Error::Squared>(x, weights.data(), B::groups, weighted_search<B>,
+                                        fits.data());
+  } else {
+    fit_unweighted<B>(x, weights.data(), fits.data());
+  }
+
+  PerGroup<B, Floats> fitted_scales;
+  PerGroup<B, Floats> fitted_minimums;
+  PerGroup<B, Floats> group_weights;
+  for (std::size_t g = 0; g < B::groups; ++g) {
+    fitted_scales[g] = fits[g].line.scale;
+    fitted_minimums[g] = hn::Neg(fits[g].line.offset);
+    group_weights[g] = sum_of(&weights[g * B::group], B::group);
+  }
+  Multiples<B> scales;
+  Multiples<B> minimums;
+  to_multiples(fitted_scales, weighted ? group_weights.data() : nullptr, scales);
+  to_multiples(fitted_minimums, weighted ? group_weights.data() : nullptr, minimums);
+
+  const bool spills = is_q2_k<B> || (weighted && std::is_same_v<B, Q4K>);
+  const Ints cap = ints(spills ? 0xFF : largest_multiple<B>);
+  for (std::size_t g = 0; g < B::groups; ++g) {
+    put_multiples(g, hn::Min(scales.of[g], cap), hn::Min(minimums.of[g], cap), out);
+  }
+  const Half d = to_half(scales.unit);
+  const Half m = to_half(minimums.unit);
+  out.put(B::d, d.bits);
+  out.put(B::m, m.bits);
+  put_codes(x, fits.data(), d.value, m.value, out);
+}
+
+template <class B>
+void encode_one_line(const Floats* x, const Floats* weights, Packed<B>& out) {
+  Fit fit;
+  fit_lines<B::elements, Error::Squared>(x, weights, 1, weighted_search<B>, &fit);
+  out.put(B::d, to_half(fit.line.scale).bits);
+  out.put(B::m, to_half(fit.line.offset).bits);
+  for (std::size_t i = 0; i < B::elements; ++i) {
+    out.put_code(i, nearest(fit.grid.gain * (x[i] - fit.grid.origin), 0, largest_code<B>()));
+  }
+}
+
 constexpr std::array table{
-    encoder<Q2K, encode_affine<Q2K, Search{-0.5F, 16, true}, 15>>,
-    encoder<Q4K, encode_affine<Q4K, Search{-1.0F, 21, false}, 63>>,
-    encoder<Q5K, encode_affine<Q5K, Search{-0.5F, 16, false}, 63>>,
+    weighted_encoder<Q2K, encode_affine<Q2K>>, weighted_encoder<Q4K, encode_affine<Q4K>>,
+    weighted_encoder<Q5K, encode_affine<Q5K>>, row_encoder<Q4_1, encode_one_line<Q4_1>>,
+    row_encoder<Q5_1, encode_one_line<Q5_1>>,
 };
 
 std::span<const Encoder> kernels() { return table; }

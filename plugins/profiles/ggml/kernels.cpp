@@ -1,5 +1,6 @@
 #include "ggml/kernels.hpp"
 
+#include <algorithm>
 #include <initializer_list>
 
 namespace zt::ggml {
@@ -21,7 +22,18 @@ std::vector<Decoder> decoders() {
 }
 
 std::vector<Encoder> encoders() {
-  return join({plain_encoders(), affine_encoders(), symmetric_encoders(), iq4_encoders()});
+  std::vector<Encoder> all;
+  for (const Encoder& encoder : join({plain_encoders(), affine_encoders(), symmetric_encoders(),
+                                      iq4_encoders(), grid_encoders(), iq1_encoders()})) {
+    // A plain type is searched when it has importance, so it is in a second family too.
+    if (const auto plain = std::ranges::find(all, encoder.type, &Encoder::type);
+        plain != all.end()) {
+      plain->weighted_rows = encoder.weighted_rows;
+    } else {
+      all.push_back(encoder);
+    }
+  }
+  return all;
 }
 
 }  // namespace zt::ggml

@@ -9,20 +9,31 @@
 
 namespace zt::ggml {
 
-// Both take `count` whole blocks in the only part, at any alignment. An encoder's values must be
-// finite.
+// These take `count` whole blocks in the only part, at any alignment. An encoder's values must be
+// finite. `importance` has a weight for each of them.
 using Decode = void(const void* const* parts, std::size_t count, float* values);
 using Encode = void(const float* values, std::size_t count, void* const* parts);
+using EncodeWeighted = void(const float* values, const float* importance, std::size_t count,
+                            void* const* parts);
+using EncodeRows = void(const float* values, const float* importance, std::size_t rows,
+                        std::size_t row_elements, void* const* parts);
 
-template <class Function>
-struct Kernel {
+struct Decoder {
   std::string_view type;  // "q4_k"
   std::size_t elements;   // of one block
   std::size_t bytes;
-  Function* run;
+  Decode* run;
 };
-using Decoder = Kernel<Decode>;
-using Encoder = Kernel<Encode>;
+
+struct Encoder {
+  std::string_view type;
+  std::size_t elements;
+  std::size_t bytes;
+  Encode* run = nullptr;  // Null for a type that needs importance.
+  // One of these, or neither for a type that ignores importance.
+  EncodeWeighted* weighted = nullptr;
+  EncodeRows* weighted_rows = nullptr;
+};
 
 // One for each type, for the Highway target that is chosen now.
 std::vector<Decoder> decoders();
@@ -36,6 +47,8 @@ std::span<const Encoder> plain_encoders();
 std::span<const Encoder> affine_encoders();
 std::span<const Encoder> symmetric_encoders();
 std::span<const Encoder> iq4_encoders();
+std::span<const Encoder> grid_encoders();
+std::span<const Encoder> iq1_encoders();
 
 }  // namespace zt::ggml
 

@@ -16,7 +16,10 @@ std::map<std::string, sdk::Layout> layouts_by_id() {
     layouts[id_of(decoder.type)].dequantize_blocks = decoder.run;
   }
   for (const Encoder& encoder : encoders()) {
-    layouts[id_of(encoder.type)].quantize_blocks = encoder.run;
+    sdk::Layout& layout = layouts[id_of(encoder.type)];
+    layout.quantize_blocks = encoder.run;
+    layout.quantize_blocks_weighted = encoder.weighted;
+    layout.quantize_rows_weighted = encoder.weighted_rows;
   }
   return layouts;
 }

@@ -1,6 +1,7 @@
 // What the host does for a vendor's recipes, quantizers and runtimes.
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include "bridge/registry.hpp"
 #include "support/floats.hpp"
@@ -64,6 +65,21 @@ Choices choose_mixture(const sdk::Job& job, const sdk::Source& /*source*/) {
                                   {.profile = "acme.shift/1", .importance = {1, 10, 100, 1000}}};
 }
 
+// acme.ratio/1 stores each value times its importance, over the sum of its row.
+void quantize_ratios(const float* values, const float* importance, std::size_t rows,
+                     std::size_t row, void* const* parts) {
+  for (std::size_t first = 0; first < rows * row; first += row) {
+    const float sum = std::accumulate(values + first, values + first + row, 0.0F);
+    std::transform(values + first, values + first + row, importance + first,
+                   static_cast<float*>(parts[0]) + first,
+                   [&](float x, float weight) { return x * weight / sum; });
+  }
+}
+
+Choices choose_ratios(const sdk::Job& /*job*/, const sdk::Source& /*source*/) {
+  return std::vector<sdk::Choice>{{.profile = "acme.ratio/1", .importance = {8, 16, 24}}};
+}
+
 bool claims(const sdk::Job& /*job*/, const sdk::Source& source) {
   return source.attributes().contains("acme");
 }
@@ -108,6 +124,10 @@ void describe(sdk::Plugin& plugin) {
                              parts { name: "data" dtype: "f32" block_bytes: 4 } })",
                          .options = {{"by", ZT_OPTION_FLOAT, "0", "is added"}},
                          .plan = plan_shift});
+  plugin.add(sdk::Layout{.descriptor = R"(id: "acme.ratio/1" layout { block_elements: 1
+                             parts { name: "data" dtype: "f32" block_bytes: 4 } })",
+                         .quantize_rows_weighted = quantize_ratios});
+  plugin.add(sdk::Recipe{"ratios", {}, choose_ratios});
   plugin.add(sdk::Recipe{"mixture", {{"shift", ZT_OPTION_TEXT, "1", "is added"}}, choose_mixture});
   plugin.add(
       sdk::Recipe{"halves", {}, [](const sdk::Job&, const sdk::Source&) { return Choices(); }});
@@ -217,6 +237,22 @@ TEST_CASE_FIXTURE(Vendor, "recipes that agree on a tensor compute it once") {
   CHECK((floats_of(open(name(2)), "w") == Floats{1, 2, 3, 4}));
   CHECK(bytes_of(open(name(1)), "w") == bytes_of(Floats{2, 3, 4, 5}));
   CHECK(bytes_of(open(name(3)), "w") == bytes_of(Floats{3, 4, 5, 6}));
+}
+
+TEST_CASE_FIXTURE(Vendor,
+                  "a quantizer of weighted rows gets them whole, and never without weights") {
+  constexpr std::uint64_t rows = 30000;  // Several batches, whose usual length is no multiple of 3.
+  Floats values;
+  Floats expected;
+  for (std::uint64_t row = 0; row < rows; ++row) {
+    values.insert(values.end(), {1, 2, 5});
+    expected.insert(expected.end(), {1, 4, 15});
+  }
+  const Source source({.tensors = {f32_tensor("w", {rows, 3}, values)}}, context);
+  CHECK(bytes_of(transform(source, {.quantize = {{"", {"ratios"}}}}), "w") == bytes_of(expected));
+  const Error error = refusal([&] { transform(source, {.quantize = {{"", {"acme.ratio/1"}}}}); });
+  CHECK(error.what() == mentions("acme.ratio/1"));
+  CHECK(error.option() == "imatrix");
 }
 
 TEST_CASE_FIXTURE(Vendor, "a quantizer runs once over a tensor of several parts") {

@@ -43,6 +43,31 @@ std::vector<float> hard_weights() {
   return weights;
 }
 
+// In five shapes, a row of 256 each.
+std::vector<float> hard_importance(std::size_t count) {
+  std::vector<float> importance(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint32_t word = mix(i + (1U << 20));
+    const double spread = ((word & 0xFFF) + 1) / 1024.0;
+    const std::array shapes{spread, 1.0, spread * (word >> 31),
+                            spread * static_cast<double>(i / 32 % 3),
+                            std::ldexp(spread, static_cast<int>(word >> 27) - 16)};
+    importance[i] = static_cast<float>(shapes[i / 256 % 5]);
+  }
+  return importance;
+}
+
+bool has_grid(const Encoder& encoder) {
+  return encoder.type.starts_with("iq") && !encoder.type.starts_with("iq4");
+}
+
+// On the greater sizes, ggml's grid encoders abort.
+constexpr std::size_t grid_elements = 256 * 9 * 16;
+
+std::span<const float> answered(const Encoder& encoder, std::span<const float> weights) {
+  return has_grid(encoder) ? weights.first(grid_elements) : weights;
+}
+
 std::string random_bytes(std::size_t count) {
   std::string bytes(count, '\0');
   for (std::size_t i = 0; i < count; ++i) {
@@ -60,11 +85,18 @@ std::uint64_t fnv1a(std::string_view bytes) {
 }
 
 // Blocks are at an odd address, and end where their allocation does.
-std::string encode(const Encoder& encoder, std::span<const float> values) {
+std::string encode(const Encoder& encoder, std::span<const float> values,
+                   const float* importance = nullptr, std::size_t row = 256) {
   const std::size_t count = values.size() / encoder.elements;
   std::vector<char> buffer(1 + count * encoder.bytes, '?');
   void* part = buffer.data() + 1;
-  encoder.run(values.data(), count, &part);
+  if (importance != nullptr && encoder.weighted != nullptr) {
+    encoder.weighted(values.data(), importance, count, &part);
+  } else if (importance != nullptr && encoder.weighted_rows != nullptr) {
+    encoder.weighted_rows(values.data(), importance, values.size() / row, row, &part);
+  } else {
+    encoder.run(values.data(), count, &part);
+  }
   return {buffer.begin() + 1, buffer.end()};
 }
 
@@ -106,11 +138,46 @@ TEST_CASE("choosing a target changes the code that runs") {
 
 TEST_CASE("every target encodes as ggml does") {
   const std::vector<float> weights = hard_weights();
-  CHECK(encoders().size() == encoded_by_ggml.size());
   on_every_target([&] {
     for (const Encoder& encoder : encoders()) {
       CAPTURE(encoder.type);
-      CHECK(fnv1a(encode(encoder, weights)) == encoded_by_ggml.at(encoder.type));
+      REQUIRE((encoder.run != nullptr) == encoded_by_ggml.contains(encoder.type));
+      if (encoder.run != nullptr) {
+        CHECK(fnv1a(encode(encoder, answered(encoder, weights))) ==
+              encoded_by_ggml.at(encoder.type));
+      }
+    }
+  });
+}
+
+TEST_CASE("every target encodes with importance as ggml does") {
+  const std::vector<float> weights = hard_weights();
+  const std::vector<float> importance = hard_importance(weights.size());
+  CHECK(encoders().size() == weighted_by_ggml.size());
+  on_every_target([&] {
+    for (const Encoder& encoder : encoders()) {
+      CAPTURE(encoder.type);
+      CHECK(fnv1a(encode(encoder, answered(encoder, weights), importance.data())) ==
+            weighted_by_ggml.at(encoder.type));
+    }
+  });
+}
+
+TEST_CASE("where ggml aborts, the targets agree on blocks that decode to no finite value") {
+  const std::vector<float> weights = hard_weights();
+  const auto huge = std::span(weights).subspan(grid_elements);
+  const std::vector<float> importance(huge.size(), 1);
+  std::map<std::string_view, std::string> first;
+  on_every_target([&] {
+    for (const Encoder& encoder : encoders()) {
+      CAPTURE(encoder.type);
+      if (has_grid(encoder)) {
+        const std::string blocks = encode(encoder, huge, importance.data());
+        CHECK(fnv1a(first.try_emplace(encoder.type, blocks).first->second) == fnv1a(blocks));
+        const auto values =
+            decode(named(decoders(), encoder.type), blocks.substr(0, encoder.bytes));
+        CHECK(std::ranges::none_of(values, [](float value) { return std::isfinite(value); }));
+      }
     }
   });
 }
@@ -125,15 +192,22 @@ TEST_CASE("every target decodes as ggml does") {
   });
 }
 
-TEST_CASE("a block's bytes do not depend on how many are encoded with it") {
+TEST_CASE("a row's bytes do not depend on how many are encoded with it") {
   const std::vector<float> weights = hard_weights();
   for (const Encoder& encoder : encoders()) {
     CAPTURE(encoder.type);
     const auto values = std::span(weights).subspan(256 * 9 * 9, 40 * encoder.elements);
-    const std::string whole = encode(encoder, values);
-    for (const std::size_t count : {0, 1, 7, 8, 9, 16, 17, 33}) {
-      CHECK(encode(encoder, values.last(count * encoder.elements)) ==
-            whole.substr(whole.size() - count * encoder.bytes));
+    const std::vector<float> importance = hard_importance(values.size());
+    const auto encode_last = [&](std::size_t count, bool weighted) {
+      const std::size_t first = values.size() - count * encoder.elements;
+      return encode(encoder, values.subspan(first), weighted ? importance.data() + first : nullptr,
+                    encoder.elements);
+    };
+    for (const bool weighted : {encoder.run == nullptr, true}) {
+      const std::string whole = encode_last(40, weighted);
+      for (const std::size_t count : {0, 1, 7, 8, 9, 16, 17, 33}) {
+        CHECK(encode_last(count, weighted) == whole.substr(whole.size() - count * encoder.bytes));
+      }
     }
   }
 }

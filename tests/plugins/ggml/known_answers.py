@@ -9,9 +9,11 @@ import math
 import struct
 import sys
 
-ENCODED = (2, 3, 6, 7, 8, 10, 11, 12, 13, 14, 20, 23, 39)
-DECODED = (*ENCODED, 16, 17, 18, 19, 21, 22, 29, 34, 35, 40, 41)
+GRIDS = (16, 17, 18, 19, 21, 22, 29)
+ALL = sorted((2, 3, 6, 7, 8, 10, 11, 12, 13, 14, 20, 23, 34, 35, 39, 40, 41, *GRIDS))
 EXPONENTS = (-149, -140, -128, -126, -75, -50, -30, -20, -14, -6, -5, -4, 0, 9, 17, 24, 45, 64, 125)
+ROWS = 9 * len(EXPONENTS)
+GRID_ROWS = 9 * 16  # On the greater sizes, ggml's grid encoders abort.
 BLOCKS = 301
 
 
@@ -39,6 +41,19 @@ def weight(index):
     return math.ldexp(shapes[row % len(shapes)], EXPONENTS[row // len(shapes)])
 
 
+def importance(index):
+    word = mix(index + 2**20)
+    spread = ((word & 0xFFF) + 1) / 1024
+    shapes = (
+        spread,
+        1,
+        spread * (word >> 31),
+        spread * (index // 32 % 3),
+        math.ldexp(spread, (word >> 27) - 16),
+    )
+    return shapes[index // 256 % len(shapes)]
+
+
 def fnv1a(data):
     digest = 0xCBF29CE484222325
     for byte in data:
@@ -46,13 +61,18 @@ def fnv1a(data):
     return digest
 
 
-def encoded(ggml, type_id, weights):
-    out = c.create_string_buffer(
-        len(weights) // ggml.ggml_blck_size(type_id) * ggml.ggml_type_size(type_id)
-    )
-    sizes = map(c.c_int64, (0, 1, len(weights)))
-    ggml.ggml_quantize_chunk(type_id, weights, out, *sizes, None)
-    return out.raw
+def rows_of(number):
+    return [(c.c_float * 256)(*map(number, range(256 * r, 256 * r + 256))) for r in range(ROWS)]
+
+
+def encoded(ggml, type_id, rows, importances):
+    out = c.create_string_buffer(256 // ggml.ggml_blck_size(type_id) * ggml.ggml_type_size(type_id))
+    blocks = b""
+    for r in range(GRID_ROWS if type_id in GRIDS else ROWS):
+        sizes = map(c.c_int64, (0, 1, 256))
+        ggml.ggml_quantize_chunk(type_id, rows[r], out, *sizes, importances and importances[r])
+        blocks += out.raw
+    return blocks
 
 
 def decoded(ggml, type_id):
@@ -67,13 +87,15 @@ def main(library):
     ggml = c.CDLL(library)
     ggml.ggml_type_name.restype = c.c_char_p
     ggml.ggml_get_type_traits.restype = c.POINTER(c.c_size_t)
-    count = 256 * 9 * len(EXPONENTS)
-    weights = (c.c_float * count)(*map(weight, range(count)))
+    ggml.ggml_quantize_requires_imatrix.restype = c.c_bool
+    rows, importances = rows_of(weight), rows_of(importance)
+    unweighted = [t for t in ALL if not ggml.ggml_quantize_requires_imatrix(t)]
     print("// FNV-1a digests of ggml's results, written by known_answers.py.\n#pragma once\n")
     print("#include <cstdint>\n#include <map>\n#include <string_view>\n\n// clang-format off")
     for table, results in {
-        "encoded_by_ggml": {t: encoded(ggml, t, weights) for t in ENCODED},
-        "decoded_by_ggml": {t: decoded(ggml, t) for t in DECODED},
+        "encoded_by_ggml": {t: encoded(ggml, t, rows, None) for t in unweighted},
+        "weighted_by_ggml": {t: encoded(ggml, t, rows, importances) for t in ALL},
+        "decoded_by_ggml": {t: decoded(ggml, t) for t in ALL},
     }.items():
         print(f"inline const std::map<std::string_view, std::uint64_t> {table} = {{")
         for type_id, data in results.items():
