@@ -81,13 +81,20 @@ std::vector<std::string> shard_names(std::string_view name, std::size_t count) {
   return names;
 }
 
+std::uint64_t length_of(const sdk::Tensor& tensor) {
+  sdk::Checked length = 0;
+  for (const sdk::Part& part : tensor.parts) {
+    length = sdk::checked_add(length, part.length);
+  }
+  return length.value_or(UINT64_MAX);
+}
+
 Cuts cut_by_size(std::span<const sdk::Tensor> tensors, std::uint64_t limit,
                  std::uint64_t alignment) {
   Cuts cuts(1);
   std::uint64_t room = limit;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    const std::uint64_t size =
-        sdk::round_up(tensors[i].parts.at(0).length, alignment).value_or(UINT64_MAX);
+    const std::uint64_t size = sdk::round_up(length_of(tensors[i]), alignment).value_or(UINT64_MAX);
     if (limit != 0 && size > room && !cuts.back().empty()) {
       cuts.emplace_back();
       room = limit;

@@ -41,4 +41,7 @@ Cuts cut_by_size(std::span<const sdk::Tensor> tensors, std::uint64_t limit,
 Cuts cut_by_hints(std::span<const sdk::Tensor> tensors, std::size_t count,
                   sdk::Value (*hint)(const sdk::Tensor&));
 
+// Of all its parts.
+std::uint64_t length_of(const sdk::Tensor& tensor);
+
 }  // namespace zt::common

@@ -52,7 +52,17 @@ std::string contrast_values(const Value& a, const Value& b) {
       }
     }
   }
-  return abridged_json(a) + " against " + abridged_json(b);
+  // Long texts are shown from shortly before they differ.
+  const std::string first = to_json(a, {.ascii = true});
+  const std::string second = to_json(b, {.ascii = true});
+  const std::size_t same = std::ranges::mismatch(first, second).in1 - first.begin();
+  const std::size_t start = same < 40 ? 0 : same - 20;
+  const auto excerpt = [&](const std::string& text) {
+    return (start != 0 ? "..." : "") + text.substr(start, 60) +
+           (text.size() > start + 60 ? "..." : "");
+  };
+  return first != second ? excerpt(first) + " against " + excerpt(second)
+                         : excerpt(first) + " in both, but as another kind of value";
 }
 
 std::string part_names(const TensorInfo& tensor) {

@@ -72,7 +72,7 @@ Number require_number(std::string_view text, std::string_view wanted) {
   return *number;
 }
 
-Value parse_option(const OptionInfo& option, const std::string& text) {
+Value parse_typed(const OptionInfo& option, const std::string& text) {
   switch (option.type) {
     case ZT_OPTION_BOOL:
       if (text != "true" && text != "false") {
@@ -91,6 +91,19 @@ Value parse_option(const OptionInfo& option, const std::string& text) {
       }
       return text;
   }
+}
+
+Value parse_option(const OptionInfo& option, const std::string& text) {
+  const auto number_in = [&](const std::string& given) {
+    return parse_typed(option, given).as_double();
+  };
+  if (!option.minimum.empty() && !(number_in(text) >= number_in(option.minimum))) {
+    fail(ErrorKind::InvalidInput, "it is {}, but must be at least {}", text, option.minimum);
+  }
+  if (!option.maximum.empty() && !(number_in(text) <= number_in(option.maximum))) {
+    fail(ErrorKind::InvalidInput, "it is {}, but must be at most {}", text, option.maximum);
+  }
+  return parse_typed(option, text);
 }
 
 }  // namespace

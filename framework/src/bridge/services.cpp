@@ -4,6 +4,8 @@
 #include "base/context.hpp"
 #include "base/json.hpp"
 #include "base/limits.hpp"
+#include "base/value_storage.hpp"
+#include "profiles/sizes.hpp"
 
 namespace zt::bridge {
 namespace {
@@ -98,6 +100,19 @@ zt_value* find_profile(const zt_job* job, zt_str format, zt_str alias) noexcept 
       [&] { return vocabulary_of(job->context).describe_alias(view(format), view(alias)); });
 }
 
+void list_parts(const zt_job* job, zt_str layout, const std::uint64_t* shape, std::size_t rank,
+                const zt_value* attributes, zt_value** out) {
+  const TensorInfo tensor{
+      "", {shape, shape + rank}, std::string(view(layout)), value_of(attributes)};
+  *out =
+      give(map_to_array(describe_parts(vocabulary_of(job->context), tensor), [](const auto& part) {
+        return Value::map({{"name", part.name},
+                           {"dtype", to_string(part.dtype)},
+                           {"type", part.type},
+                           {"length", Value::integer(part.length)}});
+      }));
+}
+
 }  // namespace
 
 const zt_host* host_services() { return &host; }
@@ -114,7 +129,7 @@ const zt_job_api job_api = {sizeof(zt_job_api),
                             guarded<read_json>,
                             describe_profile,
                             find_profile,
-                            nullptr,
+                            guarded<list_parts>,
                             nullptr};
 
 }  // namespace zt::bridge

@@ -197,7 +197,7 @@ void Computation::read_batch(std::size_t part, std::uint64_t first, MutableByteS
   Waiting& waiting = waiting_[first / batch_ % waiting_.size()];
   const std::scoped_lock lock(waiting.mutex);
   if (const auto found = waiting.bytes.extract({part, first})) {
-    std::ranges::copy(as_bytes(found.mapped()), out.begin());
+    std::ranges::copy(as_bytes(found.mapped()).first(out.size()), out.begin());
     waiting_bytes -= found.mapped().size();
     return;
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/fail.hpp"
 #include "compute/scratch.hpp"
 #include "compute/values.hpp"
 
@@ -27,6 +28,13 @@ RangeCounts count_range_loss(std::span<const Number> before, std::span<const flo
     counts.overflowed += std::isfinite(before[i]) && !std::isfinite(after[i]) ? 1 : 0;
   }
   return counts;
+}
+
+// Whether slabs of `each` bytes fill a part. A last one that is short takes what is left.
+inline bool slabs_fill(std::uint64_t count, std::uint64_t slab, std::uint64_t each,
+                       std::uint64_t length) {
+  const Checked whole = checked_mul(count / slab, each);
+  return count % slab == 0 ? whole == length : whole && length > *whole && length - *whole <= each;
 }
 
 class RangeCheck;

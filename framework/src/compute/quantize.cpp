@@ -8,6 +8,7 @@
 #include "compute/computation.hpp"
 #include "compute/float_kernels.hpp"
 #include "profiles/rules.hpp"
+#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -37,10 +38,7 @@ QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
 }
 
 void check_plan(const QuantizePlan& plan, std::uint64_t count, std::string_view id) {
-  require_of_plugin(
-      plan.slab != 0 && count % plan.slab == 0,
-      "the plan of {} is wrong: its slab of {} elements does not divide the tensor's {}", id,
-      plan.slab, count);
+  require_of_plugin(plan.slab != 0, "the plan of {} is wrong: its slab has no elements", id);
   for (std::size_t i = 0; i < plan.parts.size(); ++i) {
     const PartInfo& part = plan.parts[i];
     const std::uint64_t each = plan.slab_bytes[i];
@@ -48,7 +46,7 @@ void check_plan(const QuantizePlan& plan, std::uint64_t count, std::string_view 
         each != 0 || plan.code->summarize != nullptr,
         "the plan of {} is wrong: the part '{}' has no slab_bytes, and there is no `summarize`", id,
         part.name);
-    require_of_plugin(each == 0 || checked_mul(count / plan.slab, each) == part.length,
+    require_of_plugin(each == 0 || slabs_fill(count, plan.slab, each, part.length),
                       "the plan of {} is wrong: the slabs do not fill the {} bytes of '{}'", id,
                       part.length, part.name);
   }
@@ -148,8 +146,8 @@ class Quantization final : public Computation {
   // Data rules would read the whole tensor.
   bool decodes_excerpts() const {
     return layout_.with(&ProfileCode::layout, &zt_layout::check_data) == nullptr &&
-           layout_.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
-                        &zt_layout::dequantize) != nullptr;
+           layout_.with(&ProfileCode::layout, &zt_layout::dequantize_blocks, &zt_layout::dequantize,
+                        &zt_layout::dequantize_row) != nullptr;
   }
 
   Scratch round_trip(std::uint64_t first, std::span<const float> values) const {
@@ -158,7 +156,8 @@ class Quantization final : public Computation {
     std::vector<void*> parts;
     for (const std::uint64_t each : plan_.slab_bytes) {
       const std::size_t part = parts.size();
-      bytes.push_back(each == 0 ? summarize(part) : Scratch(values.size() / plan_.slab * each));
+      bytes.push_back(each == 0 ? summarize(part)
+                                : Scratch(ceil_div(values.size(), plan_.slab) * each));
       parts.push_back(bytes.back().bytes().data());
       stored.parts[part].reader = std::make_shared<FunctionReader>(
           std::bind_front(read_excerpt, first / plan_.slab * each, bytes.back().bytes()));
@@ -215,12 +214,17 @@ void check_memory(const Limits& limits, const QuantizePlan& plan) {
 }  // namespace
 
 ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
-    : profile_(choose_profile(vocabulary_of(context), ProfileKind::Layout, choice.name)),
+    : vocabulary_(vocabulary_of(context)),
+      profile_(choose_profile(vocabulary_of(context), ProfileKind::Layout, choice.name)),
       fixed_attributes_(fixed_attributes(vocabulary_of(context), id())) {
   const zt_layout* code = profile_.with(&ProfileCode::layout, &zt_layout::plan);
   if (code == nullptr && is_only_blocks(profile_.layout())) {
     code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_blocks,
                          &zt_layout::quantize_blocks_weighted, &zt_layout::quantize_rows_weighted);
+  }
+  if (code == nullptr && locates_rows(profile_.layout())) {
+    code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_row);
+    by_rows_ = true;
   }
   if (code == nullptr) {
     fail_without_code(vocabulary_of(context), profile_, "quantize to");
@@ -234,7 +238,9 @@ QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {
   if (tensor.shape.size() < layout.min_rank || tensor.shape.size() > layout.max_rank) {
     fail(ErrorKind::Unsupported, "the layout does not take the rank {}", tensor.shape.size());
   }
-  QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor) : plan_blocks(tensor);
+  QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor)
+                      : by_rows_            ? plan_rows(tensor)
+                                            : plan_blocks(tensor);
   for (const auto& [key, value] : fixed_attributes_.entries()) {
     plan.attributes = with_entry(plan.attributes, key.as_text().value_or(""), value);
   }
@@ -270,6 +276,27 @@ QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
           code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts));
     } else {
       bridge::check(code.quantize_blocks(code.self, values.data(), count, parts));
+    }
+  };
+  return plan;
+}
+
+QuantizePlan ChosenLayout::plan_rows(const TensorInfo& tensor) const {
+  QuantizePlan plan{.slab = std::max<std::uint64_t>(row_length(tensor), 1)};
+  if (const auto misfit = catch_error(ErrorKind::Malformed, [&] {
+        plan.parts = describe_parts(vocabulary_, {tensor.name, tensor.shape, id()});
+      })) {
+    fail(ErrorKind::Unsupported, "{}", misfit->cause());
+  }
+  const std::uint64_t rows = std::max<std::uint64_t>(elements_of(tensor) / plan.slab, 1);
+  plan.slab_bytes = map_to_vector(plan.parts, [&](const PartInfo& p) { return p.length / rows; });
+  plan.quantize = [code = code_, row = plan.slab, each = plan.slab_bytes](
+                      auto /*first*/, std::span<const float> values, auto, void* const* parts) {
+    std::vector<void*> next(parts, parts + each.size());
+    for (std::size_t at = 0; at < values.size(); at += row) {
+      bridge::check(code.quantize_row(code.self, &values[at], row, next.data()));
+      std::ranges::transform(next, each, next.begin(),
+                             [](void* p, auto n) { return static_cast<char*>(p) + n; });
     }
   };
   return plan;

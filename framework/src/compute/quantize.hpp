@@ -33,10 +33,13 @@ class ChosenLayout {
 
  private:
   QuantizePlan plan_blocks(const TensorInfo& tensor) const;
+  QuantizePlan plan_rows(const TensorInfo& tensor) const;
   QuantizePlan ask_for_plan(const TensorInfo& tensor) const;
 
+  Vocabulary vocabulary_;
   Profile profile_;
   zt_layout code_{};
+  bool by_rows_ = false;
   Value options_;
   Value fixed_attributes_;
 };

@@ -5,11 +5,13 @@
 #include <new>
 #include <numeric>
 
+#include "base/limits.hpp"
 #include "base/part.hpp"
 #include "bridge/marshal.hpp"
 #include "compute/float_kernels.hpp"
 #include "compute/scratch.hpp"
 #include "profiles/rules.hpp"
+#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -106,13 +108,14 @@ class Elements final : public ValueReader {
 // A layout's code may rely on its data rules, so they are applied before the first value is.
 class Dequantized final : public ValueReader {
  public:
+  // `code` has one slot that decodes. `unit` is the block or row that it takes, or 1.
   Dequantized(const Vocabulary& vocabulary, const TensorInfo& tensor, const LayoutSpec& layout,
-              const zt_layout& code, bool by_blocks)
-      : ValueReader(tensor, by_blocks ? layout.block_elements : 1, elements_of(tensor)),
+              const zt_layout& code, std::uint64_t unit)
+      : ValueReader(tensor, unit, elements_of(tensor)),
         vocabulary_(vocabulary),
         layout_(layout),
         code_(code),
-        by_blocks_(by_blocks) {}
+        unit_(unit) {}
 
  private:
   void decode(std::uint64_t first, std::span<float> out) const override {
@@ -120,30 +123,42 @@ class Dequantized final : public ValueReader {
       check_layout_data(vocabulary_, tensor());
       exported_.emplace(tensor());
     });
-    if (by_blocks_) {
-      decode_blocks(first / layout_.block_elements, out);
+    if (code_.dequantize == nullptr) {
+      decode_units(first / unit_, out);
     } else {
       bridge::check(code_.dequantize(code_.self, exported_->get(), first, out.size(), out.data()));
     }
   }
 
-  void decode_blocks(std::uint64_t first, std::span<float> out) const {
-    const std::size_t blocks = out.size() / layout_.block_elements;
+  void decode_units(std::uint64_t first, std::span<float> out) const {
+    const std::size_t units = out.size() / unit_;
     std::vector<Scratch> buffers;
     std::vector<const void*> parts;
     for (const PartSpec& spec : layout_.parts) {
-      const bool whole = spec.length == PartSpec::Length::Tensor;
-      const MutableByteSpan bytes = buffers.emplace_back((whole ? 1 : blocks) * spec.bytes).bytes();
-      read_part(tensor(), *find_part(tensor(), spec.name), whole ? 0 : first * spec.bytes, bytes);
+      const PartInfo& part = *find_part(tensor(), spec.name);
+      const std::uint64_t each = spec.length == PartSpec::Length::Tensor
+                                     ? 0
+                                     : part.length / (elements_of(tensor()) / unit_);
+      const MutableByteSpan bytes =
+          buffers.emplace_back(each == 0 ? part.length : units * each).bytes();
+      read_part(tensor(), part, first * each, bytes);
       parts.push_back(bytes.data());
     }
-    bridge::check(code_.dequantize_blocks(code_.self, parts.data(), blocks, out.data()));
+    if (code_.dequantize_blocks != nullptr) {
+      bridge::check(code_.dequantize_blocks(code_.self, parts.data(), units, out.data()));
+    }
+    for (std::size_t row = 0; code_.dequantize_blocks == nullptr && row < units; ++row) {
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        parts[i] = buffers[i].bytes().data() + (buffers[i].bytes().size() / units * row);
+      }
+      bridge::check(code_.dequantize_row(code_.self, parts.data(), unit_, &out[row * unit_]));
+    }
   }
 
-  Vocabulary vocabulary_;  // keeps the next two alive
+  Vocabulary vocabulary_;  // keeps the layout and its code alive
   const LayoutSpec& layout_;
-  const zt_layout& code_;
-  bool by_blocks_;
+  zt_layout code_;
+  std::uint64_t unit_;
   Once opening_;
   mutable std::optional<bridge::ExportedTensor> exported_;
 };
@@ -156,24 +171,35 @@ bool locates_blocks(const LayoutSpec& layout) {
          });
 }
 
-std::unique_ptr<ValueReader> open_dequantized(const Vocabulary& vocabulary,
-                                              const TensorInfo& tensor) {
+std::unique_ptr<ValueReader> open_dequantized(const Context& context, const TensorInfo& tensor) {
+  const Vocabulary& vocabulary = vocabulary_of(context);
   const Profile& profile = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
   for (const PartInfo& part : tensor.parts) {
     if (!part.type.empty()) {
       require_profile(vocabulary, ProfileKind::Type, part.type);
     }
   }
-  const zt_layout* blocks = locates_blocks(profile.layout())
-                                ? profile.with(&ProfileCode::layout, &zt_layout::dequantize_blocks)
-                                : nullptr;
-  const zt_layout* code =
-      blocks != nullptr ? blocks : profile.with(&ProfileCode::layout, &zt_layout::dequantize);
-  if (code == nullptr) {
+  const LayoutSpec& layout = profile.layout();
+  zt_layout code{};
+  const auto take = [&](bool applies, auto slot) {
+    const zt_layout* found = applies ? profile.with(&ProfileCode::layout, slot) : nullptr;
+    if (found != nullptr) {
+      code.self = found->self;
+      code.*slot = found->*slot;
+    }
+    return found != nullptr;
+  };
+  std::uint64_t unit = 1;
+  if (take(locates_blocks(layout), &zt_layout::dequantize_blocks)) {
+    unit = layout.block_elements;
+  } else if (take(locates_rows(layout), &zt_layout::dequantize_row)) {
+    unit = std::max(row_length(tensor), unit);
+    check_limit(context.limits, Limit::DecodedBytes,
+                checked_mul(unit, sizeof(float)).value_or(UINT64_MAX), "one row");
+  } else if (!take(true, &zt_layout::dequantize)) {
     fail_without_code(vocabulary, profile, "dequantize");
   }
-  return std::make_unique<Dequantized>(vocabulary, tensor, profile.layout(), *code,
-                                       blocks != nullptr);
+  return std::make_unique<Dequantized>(vocabulary, tensor, layout, code, unit);
 }
 
 }  // namespace
@@ -266,7 +292,7 @@ std::unique_ptr<ValueReader> open_values(const Context& context, const TensorInf
   return in_tensor(tensor.name, [&] {
     const Vocabulary& vocabulary = vocabulary_of(context);
     if (tensor.layout != "dense") {
-      return open_dequantized(vocabulary, tensor);
+      return open_dequantized(context, tensor);
     }
     const PartInfo& part = tensor.parts.at(0);
     return open_elements(context, tensor, part, element_type(vocabulary, part.dtype, part.type));

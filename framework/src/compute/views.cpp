@@ -1,9 +1,10 @@
 #include <numeric>
 
+#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/value_storage.hpp"
 #include "compute/derived.hpp"
-#include "profiles/rules.hpp"
+#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -42,61 +43,130 @@ class RunReader final : public Reader {
   std::vector<Run> runs_;
 };
 
-// These layouts have scales for groups along an `axis`, which in zt.mx/1 defaults to the last.
-bool is_grouped(const TensorInfo& tensor) {
-  return tensor.layout == "zt.mx/1" || tensor.layout == "zt.quant_group/1";
+using Length = PartSpec::Length;
+
+// Nothing if it is not known where the part divides.
+std::optional<Bands> bands_in(const Vocabulary& vocabulary, const TensorInfo& tensor,
+                              const PartInfo& part) {
+  const Profile* profile = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  if (profile == nullptr) {
+    return std::nullopt;
+  }
+  const LayoutSpec& layout = profile->layout();
+  const PartSpec& spec = *find_named(layout.parts, part.name);
+  const std::uint64_t elements = elements_of(tensor);
+  if (spec.length == Length::Row) {
+    return bands_of(vocabulary, layout, tensor, part);
+  }
+  if (spec.length == Length::Tensor) {
+    return Bands{.matrix = elements, .band = elements, .bytes = part.length, .shared_by = 1};
+  }
+  const bool in_rows = spec.length == Length::Equal ||
+                       (spec.length == Length::Element &&
+                        std::ranges::count(layout.parts, Length::Row, &PartSpec::length) != 0);
+  const std::uint64_t unit = tensor.layout == "dense" ? 1
+                             : in_rows                ? row_length(tensor)
+                                                      : layout.block_elements;
+  // The part has a whole number of items for each `step` elements.
+  const std::uint64_t step = elements / std::gcd(elements, part.length / width(part.dtype));
+  const std::uint64_t band = std::lcm(unit, step);
+  return unit != 0 ? std::optional(Bands{.matrix = band,
+                                         .band = band,
+                                         .bytes = part.length / (elements / step) * (band / step)})
+                   : std::nullopt;
 }
 
-// The fewest elements that have bytes of their own in every part; 0 if that is not known.
-std::uint64_t unit_of(const Vocabulary& vocabulary, const TensorInfo& tensor,
-                      std::span<const std::uint64_t> shape) {
-  if (is_grouped(tensor)) {
-    const std::uint64_t last = tensor.shape.size() - 1;
-    const bool by_rows = tensor.attributes["axis"].as_unsigned().value_or(last) == last;
-    return by_rows && !shape.empty() && shape.back() == tensor.shape.back() ? shape.back() : 0;
+// The band that has an element.
+struct Band {
+  Band(const Bands& all, std::uint64_t element)
+      : skipped(element % all.matrix % all.band),
+        run(all.matrix == all.band ? UINT64_MAX : all.matrix - (element % all.matrix)),
+        count(std::min(all.band, all.matrix - (element % all.matrix) + skipped)),
+        offset((element / all.matrix * all.matrix_bytes().value_or(0)) +
+               (element % all.matrix / all.band * all.bytes.value_or(0))),
+        bytes((count == all.band ? all.bytes : all.last_bytes).value_or(0)) {}
+
+  std::uint64_t skipped;  // its elements before that one
+  std::uint64_t run;      // the elements from there on, until bands start afresh
+  std::uint64_t count;
+  std::uint64_t offset;
+  std::uint64_t bytes;
+};
+
+// Adds the bytes of a span that goes to element `position` of the view. Fails unless each band of
+// the view is one of the span's tensor, or has only rows that share one.
+bool add_runs(std::vector<Run>& runs, const TensorInput& span, const PartInfo& part,
+              const Bands& source, const Bands& view, std::uint64_t position) {
+  for (std::uint64_t done = 0, step = 0; done < span.count; done += step) {
+    const Band from(source, span.first + done);
+    const Band to(view, position + done);
+    const std::uint64_t left = span.count - done;
+    const bool whole =
+        from.skipped == 0 && to.skipped == 0 && from.count == to.count && from.count <= left;
+    const std::uint64_t bands = whole ? std::min({left, from.run, to.run}) / from.count : 1;
+    step = whole ? bands * from.count
+                 : std::min({left, from.count - from.skipped, to.count - to.skipped});
+    const auto ends_at = [&](std::uint64_t offset) {
+      return !runs.empty() && runs.back().part == &part &&
+             runs.back().offset + runs.back().length == offset;
+    };
+    const std::uint64_t unit = source.shared_by;
+    if (!whole && (unit == 0 || from.skipped % unit != 0 || step % unit != 0 ||
+                   (to.skipped != 0 && !ends_at(from.offset + from.bytes)))) {
+      return false;
+    }
+    if (to.skipped == 0 && !ends_at(from.offset)) {
+      runs.push_back({span.tensor, &part, from.offset, 0, runs.empty() ? 0 : runs.back().end});
+    }
+    runs.back().length += to.skipped == 0 ? bands * from.bytes : 0;
+    runs.back().end += to.skipped == 0 ? bands * from.bytes : 0;
   }
-  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
-  return tensor.layout == "dense" ? 1 : layout != nullptr ? layout->layout().block_elements : 0;
+  return true;
 }
 
-void add_run(std::vector<Run>& runs, const TensorInput& span, const PartInfo& part,
-             std::uint64_t unit) {
-  const std::uint64_t elements = elements_of(*span.tensor);
-  // The part has `bytes` for each `step` elements.
-  const std::uint64_t common = std::gcd(elements, part.length / width(part.dtype));
-  const std::uint64_t step = elements / common;
-  const std::uint64_t bytes = part.length / common;
-  if (unit == 0 || span.first % std::lcm(unit, step) != 0 ||
-      span.count % std::lcm(unit, step) != 0) {
-    fail({"dequantize", "TYPE"}, ErrorKind::Unsupported,
-         "the bytes of '{}', in the layout {}, are not known to divide there", span.tensor->name,
-         span.tensor->layout);
-  }
-  const std::uint64_t offset = span.first / step * bytes;
-  if (runs.empty() || runs.back().part != &part ||
-      runs.back().offset + runs.back().length != offset) {
-    runs.push_back({span.tensor, &part, offset, 0, runs.empty() ? 0 : runs.back().end});
-  }
-  runs.back().length += span.count / step * bytes;
-  runs.back().end += span.count / step * bytes;
+// Rows keep their length and their axis, unless every part is indifferent to them.
+bool keeps_rows(const LayoutSpec& layout, const TensorInfo& source, const TensorInfo& view) {
+  const auto follows_rows = [](const PartSpec& part) {
+    return part.length == Length::Equal || (part.length == Length::Row && !part.by_row.cross_rows);
+  };
+  return row_axis(layout, source) + 1 >= source.shape.size() &&
+         (row_length(source) == row_length(view) ||
+          std::ranges::none_of(layout.parts, follows_rows));
 }
 
-PartInfo join_parts(const Vocabulary& vocabulary, const TensorInfo& view, const PartInfo& model,
-                    std::span<const TensorInput> spans) {
+PartInfo join_parts(const Vocabulary& vocabulary, const LayoutSpec& layout, const TensorInfo& view,
+                    const PartInfo& model, std::span<const TensorInput> spans) {
+  const PartSpec* spec = find_named(layout.parts, model.name);
+  const Length length = spec != nullptr ? spec->length : Length::Free;
   std::vector<Run> runs;
+  std::uint64_t position = 0;
   for (const TensorInput& span : spans) {
     const PartInfo* part = find_part(*span.tensor, model.name);
-    const Value attributes = without_entry(span.tensor->attributes, "axis");
+    const Value attributes = without_entry(span.tensor->attributes, layout.axis_attribute);
     if (part == nullptr || part->dtype != model.dtype || part->type != model.type ||
-        span.tensor->layout != view.layout ||
+        span.tensor->layout != view.layout || span.tensor->parts.size() != view.parts.size() ||
         (view.layout != "dense" &&
-         !attributes.equivalent(without_entry(view.attributes, "axis")))) {
+         !attributes.equivalent(without_entry(view.attributes, layout.axis_attribute)))) {
       fail(ErrorKind::InvalidInput, "'{}' and '{}' differ in layout or type", spans[0].tensor->name,
            span.tensor->name);
     }
-    if (span.count != 0) {
-      add_run(runs, span, *part, unit_of(vocabulary, *span.tensor, view.shape));
+    if (span.count == 0) {
+      continue;
     }
+    const auto from = bands_in(vocabulary, *span.tensor, *part);
+    const auto to = length == Length::Row || length == Length::Tensor
+                        ? bands_in(vocabulary, view, *part)
+                        : from;
+    if (!from || !to || !to->misfit.empty() || !keeps_rows(layout, *span.tensor, view) ||
+        !add_runs(runs, span, *part, *from, *to, position)) {
+      fail({"dequantize", "TYPE"}, ErrorKind::Unsupported,
+           "the part '{}' of '{}', in the layout {}, is not known to divide or join there",
+           part->name, span.tensor->name, view.layout);
+    }
+    position += span.count;
+  }
+  if (runs.empty() && length == Length::Tensor) {
+    return model;
   }
   PartInfo joined = without_bytes(model);
   joined.length = runs.empty() ? 0 : runs.back().end;
@@ -140,18 +210,16 @@ TensorInfo make_view(const Vocabulary& vocabulary, std::string name,
   }
   view.inputs = std::move(inputs);
   view.origin = {};
-  if (is_grouped(view) && view.attributes.find("axis") != nullptr) {
-    view.attributes = with_entry(view.attributes, "axis", Value::integer(view.shape.size() - 1));
+  const Profile* profile = find_profile(vocabulary, ProfileKind::Layout, view.layout);
+  static const LayoutSpec unknown;
+  const LayoutSpec& layout = profile != nullptr ? profile->layout() : unknown;
+  if (const std::string& axis = layout.axis_attribute;
+      !axis.empty() && view.attributes.find(axis) != nullptr) {
+    view.attributes = with_entry(view.attributes, axis,
+                                 Value::integer(std::max<std::size_t>(view.shape.size(), 1) - 1));
   }
   for (PartInfo& part : view.parts) {
-    const PartSpec* spec = find_spec(vocabulary, view.layout, part.name);
-    // A part that belongs to the whole tensor serves any view of that one tensor.
-    if (spec == nullptr || spec->length != PartSpec::Length::Tensor) {
-      part = join_parts(vocabulary, view, part, spans);
-    } else if (view.inputs.size() > 1) {
-      fail({"dequantize", "TYPE"}, ErrorKind::Unsupported,
-           "each tensor of the layout {} has a part '{}' of its own", view.layout, part.name);
-    }
+    part = join_parts(vocabulary, layout, view, part, spans);
   }
   return view;
 }

@@ -128,7 +128,12 @@ class Detector {
                                [&](const auto& m) { return has_entry(m); });
   }
 
-  bool is_named(const Entry& provider) const { return has_extension(provider, input_.name); }
+  // A format with no markers has a folder like those that its sink writes.
+  bool is_named(const Entry& provider) const {
+    return has_extension(provider, input_.name) ||
+           (provider.slots && has_sink(provider) && provider.summary["markers"].size() == 0 &&
+            std::ranges::any_of(entries_, std::bind_front(has_extension, std::cref(provider))));
+  }
 
   // A .zt beside another format's files is a copy of them, so it is no marker.
   bool probe(const Entry& provider) const {
@@ -163,21 +168,27 @@ bool is_repository(const Context& context, const std::string& folder,
   });
 }
 
-std::string choose_zt_root(const Folder& folder) {
-  std::vector<std::string> names = folder.list("");
-  std::erase_if(names, [](const std::string& name) { return !to_lower(name).ends_with(".zt"); });
+Input with_root(const Context& context, const Entry& provider, Input input) {
+  if (input.file || (provider.slots && (provider.summary["markers"].size() != 0 ||
+                                        probe(context, provider, input)))) {
+    return input;
+  }
+  const auto names =
+      filtered(input.folder->list(""), std::bind_front(has_extension, std::cref(provider)));
   if (names.empty()) {
-    fail(ErrorKind::NotFound, "the folder has no .zt file");
+    return provider.slots ? input : throw Error(ErrorKind::NotFound, "the folder has no .zt file");
   }
-  // The shards of STEM.zt are STEM-NAME.zt.
-  std::string root = std::ranges::min(names, {}, &std::string::size);
-  const std::string prefix = root.substr(0, root.size() - 3) + "-";
-  const auto belongs = [&](const auto& name) { return name == root || name.starts_with(prefix); };
+  // The shards of STEM.EXTENSION are STEM-NAME.EXTENSION, or else all are numbered.
+  input.name = std::ranges::min(names, {}, &std::string::size);
+  const std::string whole = parse_numbered_name(input.name).output;
+  const std::string prefix = whole.substr(0, whole.rfind('.')) + "-";
+  const auto belongs = [&](const auto& name) { return name == whole || name.starts_with(prefix); };
   if (!std::ranges::all_of(names, belongs)) {
-    fail(ErrorKind::InvalidInput, "the folder has several .zt files ({}); name one",
-         join(names, 8));
+    fail(ErrorKind::InvalidInput, "the folder has several {} files ({}); name one",
+         provider.extensions[0], join(names, 8));
   }
-  return root;
+  input.file = input.folder->open(input.name);
+  return input;
 }
 
 std::optional<std::string> describe_non_checkpoint(const Store& file) {

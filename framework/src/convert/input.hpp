@@ -55,7 +55,8 @@ const Entry& choose_provider(const Context& context, const Input& input, std::st
 // Whether the folder is a repository of a format that we commit to.
 bool is_repository(const Context& context, const std::string& folder, const Options& store_options);
 
-std::string choose_zt_root(const Folder& folder);
+// For a provider that takes no folders: the folder's first file in its format, if it has any.
+Input with_root(const Context& context, const Entry& provider, Input input);
 
 // What a file is when it is plainly no checkpoint, and how to get the real one.
 std::optional<std::string> describe_non_checkpoint(const Store& file);

@@ -73,9 +73,7 @@ OpenedCatalog read_catalog(const Context& context, const Entry& provider, const 
   refuse_options_of_others(context, provider, options);
   if (!provider.slots) {
     resolve_options({}, options.options, "the zt reader");
-    const std::string name = input.file ? input.name : choose_zt_root(*input.folder);
-    return open_zt(context, input.file ? input.file : input.folder->open(name), *input.folder, name,
-                   options);
+    return open_zt(context, input.file, *input.folder, input.name, options);
   }
   const auto call = std::make_shared<ProviderCall>(context, provider, input, options.options);
   zt_catalog builder{call, {.input_files = {call->inputs}}};
@@ -106,7 +104,8 @@ bool has_chunked_part(const Catalog& catalog) {
 Source open_input(const Context& context, const Input& input, OpenOptions options) {
   const std::vector<std::string> globs = take_attachment_globs(options.options);
   const Entry& provider = choose_provider(context, input, options.format);
-  auto [catalog, provenance, manifest] = read_catalog(context, provider, input, options);
+  auto [catalog, provenance, manifest] =
+      read_catalog(context, provider, with_root(context, provider, input), options);
   catalog.format = provider.name;
 
   const bool repository = catalog.kind == SourceKind::Repository;

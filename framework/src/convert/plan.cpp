@@ -255,7 +255,7 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
 }
 
 std::unique_ptr<Sink> Plan::Impl::new_sink(const Context& user) const {
-  return make_sink(format.has("repository") ? with_threads_for(path, user) : user, format,
+  return make_sink(format.has("repository") ? with_threads_for(path, user) : user, source, format,
                    options.options);
 }
 

@@ -6,7 +6,7 @@
 
 namespace zt {
 
-std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format,
+std::unique_ptr<Sink> make_sink(const Context& context, const Source& source, const Entry& format,
                                 const Options& options);
 
 struct Plan::Impl {

@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "base/value_storage.hpp"
 #include "convert/plan.hpp"
+#include "transform/model_job.hpp"
 #include "zt/format.hpp"
 
 // It is a PluginSink.
@@ -25,8 +26,10 @@ struct PlannedRange {
 
 class PluginSink final : public Sink, public zt_output {
  public:
-  PluginSink(const Context& context, const Entry& format, const Options& options)
-      : slots_(format.load<zt_sink>()),
+  PluginSink(const Context& context, const Source& source, const Entry& format,
+             const Options& options)
+      : source_{source},
+        slots_(format.load<zt_sink>()),
         job_{context,
              {resolve_options(format.options, options, fmt::format("the {} writer", format.name))}},
         traits_{.format = format.name,
@@ -149,6 +152,20 @@ class PluginSink final : public Sink, public zt_output {
     outputs_[file]->write(outputs_[file]->length(), as_bytes(view(bytes)));
   }
 
+  void write_bytes(std::size_t file, std::uint64_t offset, zt_str bytes) {
+    require(writing_ && file < outputs_.size() && within(offset, bytes.size, files_[file].size),
+            "wrote bytes outside its plan's files");
+    require(std::ranges::none_of(ranges_,
+                                 [&](const PlannedRange& range) {
+                                   return range.file == file &&
+                                          std::max(range.offset, offset) <
+                                              std::min(range.offset + range.item.part->length,
+                                                       offset + bytes.size);
+                                 }),
+            "wrote bytes on top of those that it placed");
+    outputs_[file]->write(offset, as_bytes(view(bytes)));
+  }
+
  private:
   void export_model(const Model& model) {
     model_ = &model;
@@ -162,6 +179,7 @@ class PluginSink final : public Sink, public zt_output {
     raw_model_.attributes = &attributes_;
     raw_model_.origin = model.origin.is_null() ? nullptr : &origin_;
     raw_model_.homecoming = model.homecoming;
+    raw_model_.source = &source_;
   }
 
   void export_target(const SinkTarget& target) {
@@ -221,6 +239,7 @@ class PluginSink final : public Sink, public zt_output {
     ranges_.push_back({file, offset, item});
   }
 
+  zt_source source_;
   zt_sink slots_;
   zt_job job_;
   SinkTraits traits_;
@@ -258,11 +277,11 @@ const zt_output_api bridge::output_api = {sizeof(zt_output_api),
                                           on_sink<&PluginSink::lose>,
                                           on_sink<&PluginSink::stream>,
                                           on_sink<&PluginSink::append>,
-                                          nullptr};
+                                          on_sink<&PluginSink::write_bytes>};
 
-std::unique_ptr<Sink> make_sink(const Context& context, const Entry& format,
+std::unique_ptr<Sink> make_sink(const Context& context, const Source& source, const Entry& format,
                                 const Options& options) {
-  return format.slots ? std::make_unique<PluginSink>(context, format, options)
+  return format.slots ? std::make_unique<PluginSink>(context, source, format, options)
                       : make_zt_sink(context, options);
 }
 

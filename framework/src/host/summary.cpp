@@ -45,12 +45,15 @@ Value option(const zt_option* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_option, type), "zt_option");
   // The type of a later version is passed on as the text that the user gave.
   const zt_option_type type = ours.type < option_types.size() ? ours.type : 0;
-  return Value::map({{"name", name(ours.name, "zt_option")},
-                     {"type", option_types.at(type)},
-                     {"default", ours.default_value != nullptr ? ours.default_value : Value()},
-                     {"help", text(ours.help)},
-                     {"choices", list(ours.choices, text)},
-                     {"repeats", Value::boolean(ours.repeats)}});
+  Value fields =
+      Value::map({{"name", name(ours.name, "zt_option")},
+                  {"type", option_types.at(type)},
+                  {"default", ours.default_value != nullptr ? ours.default_value : Value()},
+                  {"help", text(ours.help)},
+                  {"choices", list(ours.choices, text)},
+                  {"repeats", Value::boolean(ours.repeats)}});
+  fields = ours.minimum != nullptr ? with_entry(fields, "minimum", ours.minimum) : fields;
+  return ours.maximum != nullptr ? with_entry(fields, "maximum", ours.maximum) : fields;
 }
 
 Value magic(const zt_magic* theirs) {
@@ -204,7 +207,9 @@ std::vector<OptionInfo> options_of(const Value& field) {
         .default_value = std::optional<std::string>(item["default"].as_text()),
         .help = text_of(item["help"]),
         .choices = texts_of(item["choices"]),
-        .repeats = item["repeats"].as_bool().value_or(false)};
+        .repeats = item["repeats"].as_bool().value_or(false),
+        .minimum = text_of(item["minimum"]),
+        .maximum = text_of(item["maximum"])};
   });
 }
 

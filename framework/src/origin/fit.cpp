@@ -185,7 +185,7 @@ class Fitter {
       if (tensor.attributes.size() == 0) {
         continue;
       }
-      const bool split = tensor.parts.size() > 1 && !holds(ZT_HOLDS_PARTS);
+      const bool split = is_split(context_, sink_, tensor);
       const Value fixed = fixed_attributes(vocabulary_of(context_), tensor.layout);
       if (!split && tensor.attributes.equivalent(fixed)) {
         continue;
@@ -206,7 +206,7 @@ class Fitter {
   }
 
   void fit_parts() {
-    const Value splits = split_parts(context_, sink_.format, model_.tensors);
+    const Value splits = split_parts(context_, sink_, model_.tensors);
     if (splits.size() > 0 && !recorded_) {
       lose_attributes(fmt::format("the layouts and shapes of {} tensors, such as {}", splits.size(),
                                   to_json(splits.item(0)["name"])));

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "origin/record.hpp"
+#include "profiles/sizes.hpp"
 #include "source/state.hpp"
 
 namespace zt {
@@ -81,17 +82,45 @@ TensorInfo assemble(const Value& split, const Positions& positions,
 
 }  // namespace
 
-Value split_parts(const Context& context, std::string_view format,
+bool is_split(const Context& context, const SinkTraits& sink, const TensorInfo& tensor) {
+  if (tensor.parts.size() == 1 || (sink.holds & ZT_HOLDS_PARTS) != 0) {
+    return false;
+  }
+  const Vocabulary& vocabulary = vocabulary_of(context);
+  if ((sink.holds & ZT_HOLDS_ALIASED_PARTS) == 0 ||
+      vocabulary.describe(tensor.layout)["aliases"][sink.format].is_null()) {
+    return true;
+  }
+  const auto implied =
+      or_nothing([&] { return describe_parts(vocabulary, {"", tensor.shape, tensor.layout}); });
+  return implied.size() != tensor.parts.size() ||
+         std::ranges::any_of(implied, [&](const PartInfo& part) {
+           const PartInfo& given = *find_named(tensor.parts, part.name);
+           return given.dtype != part.dtype || given.type != part.type ||
+                  given.length != part.length;
+         });
+}
+
+Value split_parts(const Context& context, const SinkTraits& sink,
                   std::vector<TensorInfo>& tensors) {
   if (std::ranges::none_of(tensors, [](const TensorInfo& t) { return t.parts.size() > 1; })) {
     return {};
   }
+  const std::string& format = sink.format;
+  std::unordered_set<std::string> warned;
   ArrayBuilder splits;
   std::vector<TensorInfo> result;
   for (TensorInfo& tensor : tensors) {
-    if (tensor.parts.size() == 1) {
+    if (!is_split(context, sink, tensor)) {
       result.push_back(std::move(tensor));
       continue;
+    }
+    if (vocabulary_of(context).describe(tensor.layout)["aliases"][format].is_text() &&
+        warned.insert(tensor.layout).second) {
+      warn(context,
+           fmt::format("{} is stored as a tensor for each part, not by its {} alias: that needs a "
+                       "sink that takes parts, and parts that follow from the shape alone",
+                       tensor.layout, format));
     }
     splits.add(describe_split(tensor));
     for (const PartInfo& part : tensor.parts) {

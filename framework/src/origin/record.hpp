@@ -39,8 +39,10 @@ Value with_form(const Value& value, const Value& form);
 
 // Replaces each such tensor with a dense one, NAME.PART, for each part. Gives the array of
 // {name, shape, layout, parts: [{name, type}]} that join_parts() takes.
-Value split_parts(const Context& context, std::string_view format,
-                  std::vector<TensorInfo>& tensors);
+Value split_parts(const Context& context, const SinkTraits& sink, std::vector<TensorInfo>& tensors);
+
+// Whether the sink must get a tensor for each part.
+bool is_split(const Context& context, const SinkTraits& sink, const TensorInfo& tensor);
 
 // `attributes_of` gives a joined tensor's attributes. One that cannot be put together as it was
 // stays in pieces, with a warning.

@@ -8,6 +8,7 @@
 
 #include "base/containers.hpp"
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "profile.pb.h"
 
 namespace zt {
@@ -41,27 +42,42 @@ DType read_dtype(const std::string& name) {
   return *dtype;
 }
 
+Quantity read_quantity(const std::string& text) {
+  const auto number = parse_number<std::uint64_t>(text);
+  return {number, number || text == "all" ? "" : text};
+}
+
+ByRowSpec read_by_row(const registry::ByRow& rule) {
+  require_of_plugin(rule.bits() != "all" && rule.element_bits() != "all" &&
+                        !(rule.cross_rows() && rule.has_rows()),
+                    "in by_row, bits cannot be \"all\", and cross_rows takes no rows");
+  return {read_quantity(rule.rows()),
+          read_quantity(rule.columns()),
+          read_quantity(rule.bits()),
+          read_quantity(rule.element_bits()),
+          !rule.has_bits() && !rule.has_element_bits(),
+          rule.cross_rows(),
+          rule.exact()};
+}
+
 PartSpec read_part_spec(const registry::Part& part) {
-  PartSpec spec{.name = part.name(),
-                .dtypes = map_to_vector(part.dtype(), read_dtype),
-                .type = part.type(),
-                .may_be_absent = part.may_be_absent()};
-  if (part.has_block_bytes()) {
-    spec.length = PartSpec::Length::Block;
-    spec.bytes = part.block_bytes();
-  } else if (part.has_tensor_bytes()) {
-    spec.length = PartSpec::Length::Tensor;
-    spec.bytes = part.tensor_bytes();
-  } else if (part.per_element()) {
-    spec.length = PartSpec::Length::Element;
-  } else if (part.has_per_index_in()) {
-    spec.length = PartSpec::Length::Index;
-    spec.counted_by = part.per_index_in();
-  } else if (part.has_per_coordinate_in()) {
-    spec.length = PartSpec::Length::Coordinate;
-    spec.counted_by = part.per_coordinate_in();
-  }
-  return spec;
+  using Message = registry::Part;
+  // In the order of PartSpec::Length.
+  constexpr std::array cases = {Message::LENGTH_NOT_SET, Message::kBlockBytes,
+                                Message::kTensorBytes,   Message::kPerElement,
+                                Message::kPerIndexIn,    Message::kPerCoordinateIn,
+                                Message::kByRow,         Message::kEqualRows};
+  const bool is_off = (part.has_per_element() || part.has_equal_rows()) && !part.per_element() &&
+                      !part.equal_rows();
+  const auto length = is_off ? 0 : std::ranges::find(cases, part.length_case()) - cases.begin();
+  return {.name = part.name(),
+          .dtypes = map_to_vector(part.dtype(), read_dtype),
+          .type = part.type(),
+          .may_be_absent = part.may_be_absent(),
+          .length = static_cast<PartSpec::Length>(length),
+          .bytes = part.block_bytes() + part.tensor_bytes(),
+          .counted_by = part.per_index_in() + part.per_coordinate_in(),
+          .by_row = read_by_row(part.by_row())};
 }
 
 AttributeSpec read_attribute(const registry::Attribute& attribute) {
@@ -84,6 +100,7 @@ LayoutSpec read_layout(const registry::Layout& layout) {
           .attributes = map_to_vector(layout.attributes(), read_attribute),
           .block_elements = layout.block_elements(),
           .blocks_cross_rows = layout.blocks_cross_rows(),
+          .axis_attribute = layout.axis_attribute(),
           .min_rank = layout.min_rank(),
           .max_rank = layout.has_max_rank() ? layout.max_rank() : SIZE_MAX,
           .least_magnitude = layout.least_magnitude()};
@@ -115,7 +132,18 @@ void check_attributes(const std::vector<AttributeSpec>& attributes) {
   }
 }
 
+void check_reference(const LayoutSpec& layout, const std::string& name) {
+  const AttributeSpec* found = find_named(layout.attributes, name);
+  require_of_plugin(
+      name.empty() || (found != nullptr && found->kind == AttributeSpec::Kind::Unsigned),
+      "'{}' is no number, and no UNSIGNED attribute of the layout", name);
+}
+
 void check_part(const LayoutSpec& layout, const PartSpec& part) {
+  const ByRowSpec& rule = part.by_row;
+  for (const Quantity& quantity : {rule.rows, rule.columns, rule.bits, rule.element_bits}) {
+    check_reference(layout, quantity.attribute);
+  }
   require_of_plugin(part.type.empty() || !part.dtypes.empty(),
                     "the part '{}' has a type but no dtype", part.name);
   if (part.length == Length::Block) {
@@ -138,6 +166,7 @@ void check_layout(const LayoutSpec& layout) {
   require_of_plugin(layout.block_elements <= largest_block, "block_elements must be at most {}",
                     largest_block);
   check_names(layout.parts, "part");
+  check_reference(layout, layout.axis_attribute);
   for (const PartSpec& part : layout.parts) {
     check_part(layout, part);
   }
@@ -163,10 +192,12 @@ void check_descriptor(const Descriptor& descriptor) {
 
 Descriptor read_profile(std::shared_ptr<const registry::Profile> message) {
   const registry::Profile& profile = *message;
-  if (!profile.required_features().empty()) {
-    fail(ErrorKind::Unsupported,
-         "{} requires the feature '{}', which this version lacks; upgrade ztconvert", profile.id(),
-         profile.required_features(0));
+  for (const std::string& feature : profile.required_features()) {
+    if (feature != "by_row") {
+      fail(ErrorKind::Unsupported,
+           "{} requires the feature '{}', which this version lacks; upgrade ztconvert",
+           profile.id(), feature);
+    }
   }
   Descriptor descriptor{.id = profile.id(),
                         .summary = profile.summary(),

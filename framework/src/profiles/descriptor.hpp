@@ -9,8 +9,21 @@ namespace registry {
 class Profile;
 }
 
+// A number, or the attribute that has it. With neither, it is "all" or was left out.
+struct Quantity {
+  std::optional<std::uint64_t> number{};
+  std::string attribute{};
+};
+
+struct ByRowSpec {
+  Quantity rows{}, columns{}, bits{}, element_bits{};
+  bool shared = false;  // a group has one value of the part's type
+  bool cross_rows = false;
+  bool exact = false;
+};
+
 struct PartSpec {
-  enum class Length : std::uint8_t { Free, Block, Tensor, Element, Index, Coordinate };
+  enum class Length : std::uint8_t { Free, Block, Tensor, Element, Index, Coordinate, Row, Equal };
 
   std::string name{};
   std::vector<DType> dtypes{};
@@ -19,6 +32,7 @@ struct PartSpec {
   Length length = Length::Free;
   std::uint64_t bytes = 0;   // for Block and Tensor
   std::string counted_by{};  // for Index and Coordinate
+  ByRowSpec by_row{};
 };
 
 struct AttributeSpec {
@@ -37,6 +51,7 @@ struct LayoutSpec {
   std::vector<AttributeSpec> attributes{};
   std::uint64_t block_elements = 0;  // 0: it is no block layout
   bool blocks_cross_rows = false;
+  std::string axis_attribute{};
   std::size_t min_rank = 0;
   std::size_t max_rank = SIZE_MAX;
   float least_magnitude = 0;

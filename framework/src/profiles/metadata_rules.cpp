@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "bridge/marshal.hpp"
 #include "profiles/rules.hpp"
+#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -90,6 +91,11 @@ class LayoutCheck {
     if (rank > layout_.max_rank) {
       refuse("its rank is {}, but must be at most {}", rank, layout_.max_rank);
     }
+    if (const std::uint64_t axis = row_axis(layout_, tensor_);
+        axis >= std::max<std::size_t>(rank, 1)) {
+      refuse("the attribute '{}' is {}, but must be below the rank, {}", layout_.axis_attribute,
+             axis, rank);
+    }
     const bool by_row = !layout_.blocks_cross_rows && rank != 0;
     const std::uint64_t run = by_row ? tensor_.shape.back() : *count;
     if (layout_.block_elements != 0 && run % layout_.block_elements != 0) {
@@ -149,35 +155,21 @@ class LayoutCheck {
   }
 
   void check_length(const PartSpec& spec, const PartInfo& part) const {
-    if (spec.length == Length::Block) {
-      const std::uint64_t blocks = elements_of(tensor_) / layout_.block_elements;
-      expect_length(part, checked_mul(blocks, spec.bytes));
-    } else if (spec.length == Length::Tensor) {
-      expect_length(part, spec.bytes);
-    } else if (spec.length != Length::Free) {
-      check_value_count(spec, part);
-    }
-  }
-
-  void check_value_count(const PartSpec& spec, const PartInfo& part) const {
-    const Checked count = value_count(tensor_, spec);
-    if (!count) {
+    if (!spec.counted_by.empty() && !value_count(tensor_, spec)) {
       refuse("the length of the part '{}' is no whole number of {}", spec.counted_by,
              spec.length == Length::Index ? "indices" : "coordinates");
     }
-    if (part.type.empty()) {
-      expect_length(part, checked_mul(count, width(part.dtype)));
-    } else if (const Profile* type = find_profile(vocabulary_, ProfileKind::Type, part.type)) {
-      expect_length(part, packed_length(count, type->type().bits));
+    const auto bands =
+        spec.by_row.exact ? bands_of(vocabulary_, layout_, tensor_, part) : std::nullopt;
+    if (bands && !bands->misfit.empty()) {
+      refuse("the part '{}' has {}", part.name, bands->misfit);
     }
-  }
-
-  void expect_length(const PartInfo& part, Checked expected) const {
-    if (expected != part.length) {
+    const Checked expected = described_length(vocabulary_, layout_, tensor_, part);
+    if (expected && (expected != part.length || expected == UINT64_MAX)) {
       // The specification gives the core layout's size equation a rule of its own.
       reject_under(profile_.id() == "dense" ? "DenseSize" : layout_rule, profile_,
                    "the part '{}' has {} bytes, but must have {}", part.name, part.length,
-                   expected ? std::to_string(*expected) : "over 2^64");
+                   expected != UINT64_MAX ? std::to_string(*expected) : "over 2^64");
     }
   }
 

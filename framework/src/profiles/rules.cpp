@@ -82,12 +82,6 @@ Checked value_count(const TensorInfo& tensor, const PartSpec& spec) {
   return bytes != 0 && counter.length % bytes == 0 ? Checked(counter.length / bytes) : std::nullopt;
 }
 
-const PartSpec* find_spec(const Vocabulary& vocabulary, std::string_view layout,
-                          std::string_view part) {
-  const Profile* profile = find_profile(vocabulary, ProfileKind::Layout, layout);
-  return profile != nullptr ? find_named(profile->layout().parts, part) : nullptr;
-}
-
 bool interprets(const Vocabulary& vocabulary, const TensorInfo& tensor) {
   return find_profile(vocabulary, ProfileKind::Layout, tensor.layout) != nullptr &&
          std::ranges::all_of(tensor.parts, [&](const PartInfo& part) {
@@ -120,7 +114,9 @@ ValueRule value_rule(const Vocabulary& vocabulary, const TensorInfo& tensor, con
   }
   const std::uint64_t bits = type->type().bits;
   const std::uint64_t most = (part.length / bits * 8) + (part.length % bits * 8 / bits);
-  const PartSpec* spec = find_spec(vocabulary, tensor.layout, part.name);
+  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  const PartSpec* spec =
+      layout != nullptr ? find_named(layout->layout().parts, part.name) : nullptr;
   const Checked declared = spec != nullptr ? value_count(tensor, *spec) : std::nullopt;
   ValueCheck check{.type = *type,
                    .tensor = tensor.name,

@@ -38,8 +38,5 @@ void check_rule_result(std::string_view rule, const Profile& profile, zt_error* 
 
 // How many values a part holds, where its descriptor says. The tensor has the parts that it needs.
 Checked value_count(const TensorInfo& tensor, const PartSpec& spec);
-// Null if the layout is unknown, or has no such part.
-const PartSpec* find_spec(const Vocabulary& vocabulary, std::string_view layout,
-                          std::string_view part);
 
 }  // namespace zt

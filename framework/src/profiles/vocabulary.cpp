@@ -185,6 +185,8 @@ Value Vocabulary::describe(std::string_view id) const {
   } else if (descriptor.layout.block_elements != 0) {
     entries.emplace_back("block_elements", Value::integer(descriptor.layout.block_elements));
     entries.emplace_back("parts", map_to_array(descriptor.layout.parts, describe_part));
+  }
+  if (descriptor.kind == ProfileKind::Layout) {
     entries.emplace_back("attributes", fixed_attributes(*this, id));
   }
   return Value::map(std::move(entries));

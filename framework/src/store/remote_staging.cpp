@@ -87,11 +87,16 @@ class UploadedFile final : public OutputFile {
   std::uint64_t length() const override { return std::max(least_, written_); }
 
   void write(std::uint64_t offset, ByteSpan bytes) override {
+    gap_ = written_ == 0 && !bytes.empty() ? offset : gap_;
+    resume();
+    if (written_ > 0 && within(offset, bytes.size(), gap_)) {
+      fill_gap(offset, as_text(bytes));
+      return;
+    }
     if (offset < written_) {
       throw Error(ErrorKind::Unsupported, "it can only be written from front to back")
           .in_file(path_);
     }
-    resume();
     append(offset - written_, nullptr);
     append(bytes.size(), as_text(bytes).data());
   }
@@ -101,6 +106,7 @@ class UploadedFile final : public OutputFile {
     if (written_ < least_ || parts_ > 0) {
       write(length(), {});
     }
+    send_head();
     if (parts_ > 0 && !tail_.empty()) {
       send_tail();
     }
@@ -132,8 +138,36 @@ class UploadedFile final : public OutputFile {
     }
   }
 
+  void fill_gap(std::uint64_t offset, std::string_view bytes) {
+    for (const char byte : bytes) {
+      (offset < head_.size() ? head_[offset] : tail_.at(offset - head_.size())) = byte;
+      ++offset;
+    }
+    if ((filled_ += bytes.size()) == gap_) {
+      send_head();
+    }
+  }
+
+  void send_head() {
+    for (std::uint64_t index = 0, at = 0; at < head_.size(); ++index) {
+      const std::uint64_t length = upload_->part_length(upload_->self, index);
+      send(index, head_.substr(std::exchange(at, at + length), length));
+    }
+    std::string().swap(head_);
+    gap_ = 0;
+  }
+
   void send_tail() {
-    tail_ = queue_.send(std::move(tail_), [this, index = parts_++](std::string_view part) {
+    if (head_.size() < gap_) {
+      head_ += std::exchange(tail_, {});
+    } else {
+      tail_ = send(parts_, std::move(tail_));
+    }
+    ++parts_;
+  }
+
+  std::string send(std::uint64_t index, std::string bytes) {
+    return queue_.send(std::move(bytes), [this, index](std::string_view part) {
       in_file(path_,
               [&] { bridge::check(upload_->send(upload_->self, index, bridge::str(part))); });
     });
@@ -171,6 +205,10 @@ class UploadedFile final : public OutputFile {
   std::uint64_t parts_ = 0;  // that were sent
   std::string tail_;         // what came after those
   std::optional<Spilled> spilled_;
+  // The bytes before the first write may come later, so the parts that have them wait in `head_`.
+  std::uint64_t gap_ = 0;
+  std::uint64_t filled_ = 0;
+  std::string head_;
 };
 
 class UploadStaging final : public Staging {

@@ -15,7 +15,7 @@ class OutputFile {
   virtual const std::string& path() const = 0;
   // From any thread, on ranges that do not overlap. What is never written is zero.
   virtual void write(std::uint64_t offset, ByteSpan bytes) = 0;
-  // Writes must then come one at a time, each past the last.
+  // Writes must then come one at a time, each past the last or before the first.
   virtual bool in_order() const = 0;
   // The end of the furthest write, or the length that the file was created with if that is more.
   virtual std::uint64_t length() const = 0;

@@ -93,10 +93,7 @@ ModelJob::ModelJob(const Source& model, const Entry& plugin, const Options& give
 }
 
 const zt_source* ModelJob::lend(const Source& source) {
-  const Catalog& catalog = source.catalog();
-  sources_.push_back(
-      {source, {catalog.attributes}, {map_to_array(catalog.attachments, &Attachment::name)}});
-  return &sources_.back();
+  return &sources_.emplace_back(zt_source{source});
 }
 
 const zt_source* ModelJob::open(std::string_view path) {

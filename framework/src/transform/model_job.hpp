@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/context.hpp"
+#include "base/value_storage.hpp"
 #include "bridge/registry.hpp"
 #include "bridge/services.hpp"
 #include "compute/values.hpp"
@@ -12,8 +13,8 @@
 
 struct zt_source {
   zt::Source source;
-  zt_value attributes;
-  zt_value attachments;
+  zt_value attributes{source.catalog().attributes};
+  zt_value attachments{zt::map_to_array(source.catalog().attachments, &zt::Attachment::name)};
 };
 
 struct zt_tensor_handle {

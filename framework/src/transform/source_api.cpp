@@ -7,6 +7,7 @@
 #include "compute/derived.hpp"
 #include "source/state.hpp"
 #include "transform/model_job.hpp"
+#include "zt/analysis.hpp"
 
 namespace zt::bridge {
 namespace {
@@ -61,8 +62,7 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
   const auto require = [](bool holds, std::string_view fault) {
     require_of_plugin(holds, "the plugin's computation {}", fault);
   };
-  require(count && code->slab != 0 && *count % code->slab == 0,
-          "has a slab that does not divide the tensor");
+  require(count && code->slab != 0, "has a slab of no elements, or too large a shape");
   check_limit(context.limits, Limit::DecodedBytes,
               checked_mul(code->slab, sizeof(float)).value_or(UINT64_MAX),
               "one slab of the computation");
@@ -85,7 +85,7 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
           "needs `values`, or `parts` and slab_bytes");
   for (std::size_t i = 0; i < tensor.parts.size(); ++i) {
     PartInfo& part = tensor.parts[i];
-    require(checked_mul(*count / code->slab, code->slab_bytes[i]) == part.length,
+    require(slabs_fill(*count, code->slab, code->slab_bytes[i], part.length),
             "has slabs that do not fill a part");
     part = without_bytes(part);
   }
@@ -183,6 +183,10 @@ void assemble(const zt_job* job, const zt_tensor* described, const zt_part_sourc
   *out = give_tensor(job->context, std::make_shared<TensorInfo>(std::move(tensor)));
 }
 
+void ask_hyperparameters(const zt_source* source, zt_value** out) {
+  *out = give(hyperparameters(source->source));
+}
+
 zt_value* list_descriptors(const zt_job* job) {
   return give(architecture_files(job->context.plugins));
 }
@@ -195,7 +199,7 @@ const zt_source_api source_api = {sizeof(zt_source_api), guarded<open_source>,
                                   describe_tensor,       guarded<read_values>,
                                   guarded<view_spans>,   guarded<compute_tensor>,
                                   release_handle,        list_descriptors,
-                                  find_importance,       nullptr,
+                                  find_importance,       guarded<ask_hyperparameters>,
                                   guarded<assemble>};
 
 }  // namespace zt::bridge

@@ -17,9 +17,10 @@ struct Extent {
   const TableEntry* entry;
   const TensorType* type;
   std::uint64_t begin;
-  std::uint64_t end;  // `begin` if the type is unknown
+  std::uint64_t end;               // `begin` if the type is unknown
+  std::vector<sdk::Part> parts{};  // if its type has parts
 
-  bool is_known() const { return type->block_bytes != 0; }
+  bool is_known() const { return type->is_known(); }
   std::string size_clause() const {
     return sdk::concat("as ", type->pattern.native_type, " (type ", entry->type, ") it takes ",
                        end - begin, " bytes");
@@ -34,7 +35,8 @@ std::uint64_t padded(std::uint64_t offset, const Header& header) {
   return sdk::round_up(offset, header.alignment).value_or(offset);
 }
 
-Extent measure(const Header& header, const TableEntry& entry, const TensorType& type) {
+Extent measure(const Header& header, const TableEntry& entry, TensorTypes& types) {
+  const TensorType& type = types.find(entry.type);
   Extent extent{&entry, &type, 0, 0};
   type.check_rows(entry.name, entry.shape, ZT_ERROR_MALFORMED);
   if (entry.offset % header.alignment != 0) {
@@ -42,8 +44,14 @@ Extent measure(const Header& header, const TableEntry& entry, const TensorType& 
                   header.alignment);
   }
   const sdk::Checked elements = sdk::element_count(entry.shape);
-  const sdk::Checked length =
+  sdk::Checked length =
       elements ? sdk::checked_mul(*elements / type.block_elements, type.block_bytes) : elements;
+  if (type.has_parts) {
+    extent.parts = types.parts_of(type, entry.name, entry.shape);
+  }
+  for (const sdk::Part& part : extent.parts) {
+    length = sdk::checked_add(length, part.length);
+  }
   const sdk::Checked begin = sdk::checked_add(padded(header.end, header), entry.offset);
   const sdk::Checked end = sdk::checked_add(begin, length);
   if (!end) {
@@ -147,15 +155,22 @@ sdk::Tensor make_tensor(const Header& header, const Extent& extent) {
   sdk::Tensor tensor = extent.type->pattern;
   tensor.name = extent.entry->name;
   tensor.shape = extent.entry->shape;
-  if (extent.is_known()) {
-    sdk::Part& part = tensor.parts.front();
+  if (!extent.is_known()) {
+    return tensor;
+  }
+  if (extent.type->has_parts) {
+    tensor.parts = extent.parts;
+  } else {
+    tensor.parts.front().length = extent.end - extent.begin;
+  }
+  // An empty tensor may lie past the end of a file that lacks its last padding.
+  std::uint64_t offset = std::min(extent.begin, header.file.length());
+  for (sdk::Part& part : tensor.parts) {
     part.file = header.file;
-    part.length = extent.end - extent.begin;
-    // An empty tensor may lie past the end of a file that lacks its last padding.
-    part.offset = std::min(extent.begin, header.file.length());
-    if (header.order == std::endian::big) {
-      serve_swapped(tensor, extent.type->block_bytes);
-    }
+    part.offset = std::exchange(offset, offset + part.length);
+  }
+  if (header.order == std::endian::big) {
+    serve_swapped(tensor, extent.type->block_bytes);
   }
   return tensor;
 }
@@ -167,7 +182,7 @@ DataSection locate_tensors(const sdk::Job& job, const Header& header, TensorType
     std::vector<Extent> extents;
     extents.reserve(header.table.size());
     for (const TableEntry& entry : header.table) {
-      extents.push_back(measure(header, entry, types.find(entry.type)));
+      extents.push_back(measure(header, entry, types));
     }
     const std::uint64_t end = check_extents(job, header, extents);
 

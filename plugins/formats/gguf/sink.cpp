@@ -38,8 +38,9 @@ void set_alignment(Value::Entries& keys, std::uint64_t alignment) {
   }
 }
 
-void place_file(const sdk::Model& model, const std::vector<std::uint32_t>& type_ids,
-                const PlannedFile& planned, const sdk::Output& output) {
+void place_file(const sdk::Model& model, TensorTypes& types,
+                const std::vector<std::uint32_t>& type_ids, const PlannedFile& planned,
+                const sdk::Output& output) {
   const std::uint64_t alignment = alignment_in(planned.keys);
   std::vector<TableEntry> table;
   std::uint64_t next = 0;
@@ -47,7 +48,7 @@ void place_file(const sdk::Model& model, const std::vector<std::uint32_t>& type_
   for (const std::size_t index : planned.tensors) {
     const sdk::Tensor& tensor = model.tensors[index];
     table.push_back({tensor.name, tensor.shape, type_ids[index], next});
-    used = checked_size(sdk::checked_add(next, tensor.parts.front().length));
+    used = checked_size(sdk::checked_add(next, common::length_of(tensor)));
     next = checked_size(sdk::round_up(used, alignment));
   }
 
@@ -60,7 +61,12 @@ void place_file(const sdk::Model& model, const std::vector<std::uint32_t>& type_
       planned.name, checked_size(sdk::checked_add(start, planned.unpadded ? used : next)));
   output.place_bytes(file, 0, sdk::as_bytes(header));
   for (std::size_t i = 0; i < table.size(); ++i) {
-    output.place_part(file, start + table[i].offset, planned.tensors[i]);
+    const sdk::Tensor& tensor = model.tensors[planned.tensors[i]];
+    std::uint64_t offset = start + table[i].offset;
+    for (const std::size_t part : types.part_order(tensor, table[i].type)) {
+      output.place_part(file, offset, planned.tensors[i], part);
+      offset += tensor.parts[part].length;
+    }
   }
 }
 
@@ -80,7 +86,7 @@ void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outpu
     check_ggml_loads(model.tensors, keys);
   }
   for (const PlannedFile& planned : plan_files(model, output, std::move(keys))) {
-    place_file(model, type_ids, planned, output);
+    place_file(model, types, type_ids, planned, output);
   }
   warn_unless_llama_runs(job, model);
 }
@@ -96,7 +102,7 @@ sdk::Sink sink() {
                        .help = "refuse what ggml does not load: names over 63 bytes, more than 4 "
                                "dimensions, nested arrays"}},
           .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_EXACT_TYPES |
-                   ZT_HOLDS_KEY_ORDER | ZT_HOLDS_TENSOR_ORDER,
+                   ZT_HOLDS_KEY_ORDER | ZT_HOLDS_TENSOR_ORDER | ZT_HOLDS_ALIASED_PARTS,
           .shards = true,
           .aligns = true,
           .plan = plan,

@@ -8,6 +8,7 @@
 
 #include "common/refusals.hpp"
 #include "zt/sdk/hints.hpp"
+#include "zt/sdk/source.hpp"
 
 namespace zt::gguf {
 namespace {
@@ -76,7 +77,16 @@ TensorType unknown_type(std::uint32_t id) {
                           "its size; add a profile with that gguf alias")}};
 }
 
-// A tensor in GGUF is one run of equal blocks.
+// Any other layout, such as one with a scale for each row.
+TensorType type_with_parts(const Value& profile) {
+  const std::string id(profile["id"].as_text());
+  return {.pattern = {.layout = id,
+                      .attributes = profile["attributes"],
+                      .native_type = native_name(id)},
+          .block_elements = sdk::number_or(profile["block_elements"], 1),
+          .has_parts = true};
+}
+
 bool is_one_run_of_blocks(const Value& profile) {
   return profile["parts"].size() == 1 && sdk::number_or(profile["block_elements"], 0) != 0 &&
          sdk::number_or(profile["parts"].item(0)["block_bytes"], 0) != 0;
@@ -92,7 +102,10 @@ TensorType look_up(const sdk::Job& job, std::uint32_t id) {
   if (sdk::number_or(profile["bits"], 0) != 0) {
     return logical_type(profile);
   }
-  return is_one_run_of_blocks(profile) ? block_type(profile) : unknown_type(id);
+  if (sdk::text_or(profile["kind"], "") != "layout") {
+    return unknown_type(id);
+  }
+  return is_one_run_of_blocks(profile) ? block_type(profile) : type_with_parts(profile);
 }
 
 }  // namespace
@@ -113,6 +126,33 @@ const TensorType& TensorTypes::find(std::uint32_t id) {
     known->second.pattern.native_reversed = true;
   }
   return known->second;
+}
+
+std::vector<sdk::Part> TensorTypes::parts_of(const TensorType& type, std::string_view tensor,
+                                             std::span<const std::uint64_t> shape) const {
+  try {
+    return sdk::parts_of(job_,
+                         {.shape = {shape.begin(), shape.end()}, .layout = type.pattern.layout});
+  } catch (const sdk::Error& error) {
+    sdk::fail_tensor(tensor, error.kind,
+                     "GGUF stores only its shape and type, which do not give the parts of ",
+                     type.pattern.layout, ": ", error.what());
+  }
+}
+
+std::vector<std::size_t> TensorTypes::part_order(const sdk::Tensor& tensor, std::uint32_t id) {
+  if (!find(id).has_parts) {
+    return {0};
+  }
+  std::vector<std::size_t> order;
+  for (const sdk::Part& implied : parts_of(find(id), tensor.name, tensor.shape)) {
+    const sdk::Part* part = tensor.find(implied.name);
+    if (part == nullptr || part->dtype != implied.dtype || part->length != implied.length) {
+      common::refuse_type(tensor, "GGUF");
+    }
+    order.push_back(part - tensor.parts.data());
+  }
+  return order;
 }
 
 std::uint32_t TensorTypes::id_of(const sdk::Tensor& tensor) {

@@ -34,7 +34,7 @@ class MxQuantizer final : public sdk::Quantizer {
       : type_(options["type"].as_text()),
         format_(float_format(type_)),
         bits_(format_ != nullptr ? format_->bits() : 8),
-        size_(size_option(options, "block_size", 2)),
+        size_(options["block_size"].as_unsigned()),
         slab_(slab_of(tensor, size_, 8 / bits_)),
         count_(sdk::element_count(tensor.shape).value_or(0)) {}
 
@@ -103,7 +103,9 @@ sdk::Layout mx() {
                   {.name = "block_size",
                    .type = ZT_OPTION_INTEGER,
                    .default_value = "32",
-                   .help = "the elements that share a scale; OCP's formats have 32"}},
+                   .help = "the elements that share a scale; OCP's formats have 32",
+                   .minimum = "2"}},
+      .check = check_mx,
       .plan =
           [](const sdk::Tensor& tensor, const Value& options) {
             return std::unique_ptr<sdk::Quantizer>(std::make_unique<MxQuantizer>(tensor, options));

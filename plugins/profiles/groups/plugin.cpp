@@ -1,4 +1,4 @@
-// Adds quantizing and dequantizing to two layouts, whose descriptors and rules are in libzt.
+// Adds rules, quantizing and dequantizing to two layouts, whose descriptors are in libzt.
 #include "zt/sdk/plugin.hpp"
 
 #include "groups/layouts.hpp"

@@ -100,7 +100,7 @@ class GroupQuantizer final : public sdk::Quantizer {
  private:
   // A whole row is written as its length: the profile's prose and equations disagree about 0.
   static std::uint64_t group_size(const sdk::Tensor& tensor, const Value& options) {
-    const std::uint64_t size = size_option(options, "group_size", 0);
+    const std::uint64_t size = options["group_size"].as_unsigned();
     return size != 0 ? size : std::max<std::uint64_t>(tensor.shape.back(), 1);
   }
   std::uint64_t per_word() const { return 8 * sdk::dtypes.at(word_).width / bits_; }
@@ -169,7 +169,8 @@ sdk::Layout quant_group() {
                       {.name = "group_size",
                        .type = ZT_OPTION_INTEGER,
                        .default_value = "32",
-                       .help = "the elements that share a scale; 0 for a whole row"},
+                       .help = "the elements that share a scale; 0 for a whole row",
+                       .minimum = "0"},
                       {.name = "symmetric",
                        .type = ZT_OPTION_BOOL,
                        .default_value = "false",
@@ -178,6 +179,7 @@ sdk::Layout quant_group() {
                        .default_value = "f16",
                        .help = "the dtype of the scales",
                        .choices = {"f16", "bf16", "f32"}}},
+          .check = check_quant_group,
           .plan =
               [](const sdk::Tensor& tensor, const Value& options) {
                 return std::unique_ptr<sdk::Quantizer>(

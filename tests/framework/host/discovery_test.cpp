@@ -240,7 +240,8 @@ TEST_CASE("the listing gives what each plugin offers, with its options") {
   CHECK(
       to_json(acme["profiles"].item(1)) ==
       R"({"id":"acme.tiled/1","kind":"layout","options":[{"name":"peak","type":"integer",)"
-      R"("default":"127","help":"the code of the largest magnitude","choices":[],"repeats":false}]})");
+      R"("default":"127","help":"the code of the largest magnitude","choices":[],"repeats":false,)"
+      R"("minimum":"1","maximum":"127"}]})");
   CHECK(plugins.describe()["plugins"].item(1)["name"] == "example.pairs/1");
 }
 

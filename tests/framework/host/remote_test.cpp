@@ -228,6 +228,24 @@ TEST_CASE("files are written in turns, gaps are zeros, and the root is published
         std::vector<std::string>{"mem://b/empty", "mem://b/padded", "mem://b/root"});
 }
 
+TEST_CASE("a header may come after the bytes that follow it") {
+  for (const std::size_t header : {16, 10'000, 24'000}) {
+    for (const std::size_t left_out : {0, 3}) {
+      const auto staging = fresh_path().folder->stage({});
+      std::string bytes = noise(header + 25'000);
+      bytes.replace(header - left_out, left_out, left_out, '\0');
+      const ByteSpan all = as_bytes(bytes);
+      OutputFile& file = staging->create("f", bytes.size());
+      file.write(header, all.subspan(header, 100));
+      file.write(0, all.first(8));
+      file.write(header + 100, all.subspan(header + 100));
+      file.write(8, all.subspan(8, header - 8 - left_out));
+      staging->publish(nullptr);
+      CHECK((cloud.objects["mem://b/f"] == bytes));
+    }
+  }
+}
+
 TEST_CASE("a set whose root cannot be published leaves nothing") {
   auto staging = fresh_path().folder->stage({});
   staging->create("root", 5);

@@ -33,7 +33,7 @@ struct Breach {
   std::string rule = "LayoutRule";
 };
 void check_breaches(const TensorInfo& base, const std::vector<Breach>& breaches,
-                    const Vocabulary& vocabulary = {}) {
+                    const Vocabulary& vocabulary = Plugins().vocabulary()) {
   vocabulary.check(base);
   for (const Breach& breach : breaches) {
     INFO(breach.words);
@@ -126,7 +126,9 @@ TEST_CASE("zt.quant_group/1, from its worked AWQ point") {
        {"must fill whole words",
         [](auto& t) { t.shape = {128, 1}, t.parts[0].length = 64, t.parts[1].length = 2; }},
        {"one of 2, 3, 4, 5, 6, 8", respell("\"bits\":4", "\"bits\":7")},
-       {"must divide the word's 32", respell("\"bits\":4", "\"bits\":3")},
+       {"must divide the word's 32",
+        [](auto& t) { respell("\"bits\":4", "\"bits\":3")(t), t.parts[0].length = 768; }},
+       {"must divide the 4 elements", [](auto& t) { t.shape = {4, 1}; }},
        {"'packing.per_word' is 4", respell(":8}", ":4}")},
        {"'packing.order' is missing", respell("order", "other")},
        {"must divide dimension 0", respell("128", "96")},

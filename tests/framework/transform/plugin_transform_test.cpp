@@ -164,7 +164,7 @@ TEST_CASE_FIXTURE(Scripted, "one call computes all the parts of a tensor") {
   const Tensor stored = through_zt(computed(2)).tensor("t");
   CHECK(bytes_of(stored.part("letters")) == "abcdef");
   CHECK(bytes_of(stored.part("digits")) == "012");
-  CHECK(refusal([&] { computed(4); }).what() == mentions("does not divide"));
+  CHECK(refusal([&] { computed(0); }).what() == mentions("a slab of no elements"));
   CHECK(refusal([&] { computed(3); }).what() == mentions("do not fill a part"));
 }
 

@@ -17,16 +17,22 @@ std::string joined(const Value& array, std::string_view separator) {
   return text;
 }
 
+std::string range_of(const Value& option) {
+  const std::string least = shown(option["minimum"]);
+  const std::string most = shown(option["maximum"]);
+  return (least.empty() ? "" : " from " + least) + (most.empty() ? "" : " up to " + most);
+}
+
 std::string option_lines(const Value& offer, const std::string& prefix) {
   std::string text;
   for (const Value& option : items_of(offer["options"])) {
     const std::string choices = joined(option["choices"], "|");
     const std::string fallback = shown(option["default"]);
     const bool repeats = option["repeats"].as_bool().value_or(false);
-    text +=
-        fmt::format("      {}{}=<{}>{}  {}{}\n", prefix, shown(option["name"]),
-                    choices.empty() ? shown(option["type"]) : choices, repeats ? "..." : "",
-                    shown(option["help"]), fallback.empty() ? "" : " [default: " + fallback + ']');
+    text += fmt::format("      {}{}=<{}>{}  {}{}\n", prefix, shown(option["name"]),
+                        choices.empty() ? shown(option["type"]) + range_of(option) : choices,
+                        repeats ? "..." : "", shown(option["help"]),
+                        fallback.empty() ? "" : " [default: " + fallback + ']');
   }
   return text;
 }

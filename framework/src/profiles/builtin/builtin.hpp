@@ -14,6 +14,5 @@ const zt_plugin& enter(const zt_host* host);
 
 void add_types(sdk::Plugin& plugin);
 void add_sparse(sdk::Plugin& plugin);
-void add_grouped(sdk::Plugin& plugin);
 
 }  // namespace zt::builtin

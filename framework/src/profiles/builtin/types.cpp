@@ -103,7 +103,6 @@ const zt_plugin& enter(const zt_host* host) {
   static const sdk::Plugin plugin(host, "libzt", "", [](sdk::Plugin& described) {
     add_types(described);
     add_sparse(described);
-    add_grouped(described);
   });
   return *plugin.descriptor();
 }

@@ -143,12 +143,18 @@ void dequantize_signs(const void* const* parts, std::size_t blocks, float* value
 }
 
 void describe(sdk::Plugin& plugin) {
-  plugin.add(sdk::Layout{
-      .descriptor = tiled,
-      .options = {{"peak", ZT_OPTION_INTEGER, "127", "the code of the largest magnitude"}},
-      .check = check_tiled,
-      .plan = plan_tiled,
-      .dequantize = dequantize_tiled});
+  plugin.add(sdk::Layout{.descriptor = tiled,
+                         .options = {{"peak",
+                                      ZT_OPTION_INTEGER,
+                                      "127",
+                                      "the code of the largest magnitude",
+                                      {},
+                                      false,
+                                      "1",
+                                      "127"}},
+                         .check = check_tiled,
+                         .plan = plan_tiled,
+                         .dequantize = dequantize_tiled});
   plugin.add(sdk::Layout{.descriptor = signs,
                          .quantize_blocks = quantize_signs,
                          .dequantize_blocks = dequantize_signs});

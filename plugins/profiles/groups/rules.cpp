@@ -1,9 +1,8 @@
 // The rules of zt.mx/1 and zt.quant_group/1 that their descriptors cannot state.
-#include "profiles/builtin/builtin.hpp"
+#include "groups/layouts.hpp"
 #include "zt/sdk/checked.hpp"
-#include "zt/sdk/plugin.hpp"
 
-namespace zt::builtin {
+namespace zt::groups {
 namespace {
 
 using sdk::Part;
@@ -20,37 +19,6 @@ void require(bool holds, const Pieces&... pieces) {
 const sdk::DTypeInfo& dtype_of(const Part& part) { return sdk::dtypes.at(part.dtype); }
 bool is_float(const Part& part) { return part.type.empty() && part.dtype >= ZT_DTYPE_F16; }
 
-void require_length(const Part& part, std::uint64_t count, std::uint64_t each) {
-  const sdk::Checked length = sdk::checked_mul(count, each);
-  require(length == part.length, "the part '", part.name, "' has ", part.length,
-          " bytes, but must have ", length ? std::to_string(*length) : "over 2^64");
-}
-
-// How many groups the attribute `key` cuts the tensor into.
-std::uint64_t count_groups(const Tensor& tensor, std::string_view key) {
-  const Value stated = tensor.attributes["axis"];
-  const std::size_t rank = tensor.shape.size();
-  const std::uint64_t axis = stated.is_null() ? rank - 1 : stated.as_unsigned();
-  require(axis < rank, "the attribute 'axis' is ", axis, ", but must be below the rank, ", rank);
-  // With a group_size of 0, the profile's equations give every element a scale of its own.
-  const std::uint64_t size = std::max<std::uint64_t>(tensor.attributes[key].as_unsigned(), 1);
-  require(tensor.shape[axis] % size == 0, "the attribute '", key, "' is ", size,
-          ", but must divide dimension ", axis, ", which is ", tensor.shape[axis]);
-  return sdk::element_count(tensor.shape).value_or(0) / size;
-}
-
-// A type from outside the core may be an MX type that came later, so it is listed but not decoded.
-void check_mx(const Tensor& tensor) {
-  constexpr std::array<std::string_view, 6> other_core_types = {
-      "bool", "f8_e4m3fnuz", "f8_e5m2fnuz", "f8_e8m0", "complex64", "complex128"};
-  const Part& data = *tensor.find("data");
-  require(data.type.empty() ? data.dtype == ZT_DTYPE_I8
-                            : std::ranges::count(other_core_types, data.type) == 0,
-          "the part 'data' is ", data.type.empty() ? dtype_of(data).name : data.type,
-          ", but must be one of f4_e2m1, f8_e4m3fn, f8_e5m2, i8");
-  require_length(*tensor.find("scales"), count_groups(tensor, "block_size"), 1);
-}
-
 bool is_integer(const Part& part) { return part.type.empty() && !is_float(part); }
 
 void check_packing(const Part& data, const Value& attributes) {
@@ -66,6 +34,18 @@ void check_packing(const Part& data, const Value& attributes) {
           ", but must be ", 8 * width / bits);
 }
 
+void check_scales(const Part& scales, const Value& form) {
+  const bool exponents = form.as_text() == "e8m0_exponent";
+  require(exponents ? scales.type == "f8_e8m0" : is_float(scales), "the scale_form ",
+          form.as_text(), " needs scales of ", exponents ? "the type f8_e8m0" : "a float dtype");
+}
+
+void require_length(const Part& part, std::uint64_t count, std::uint64_t each) {
+  const sdk::Checked length = sdk::checked_mul(count, each);
+  require(length == part.length, "the part '", part.name, "' has ", part.length,
+          " bytes, but must have ", length ? std::to_string(*length) : "over 2^64");
+}
+
 // The words are those of `data`: the profile gives packed zero points a size, but no dtype.
 void check_packed(const Tensor& tensor, const Part& part, std::uint64_t codes) {
   require(is_integer(part), "the part '", part.name, "' must have plain integers");
@@ -73,13 +53,6 @@ void check_packed(const Tensor& tensor, const Part& part, std::uint64_t codes) {
   require(codes % per_word == 0, "the ", codes, " codes of the part '", part.name,
           "' must fill whole words of ", per_word);
   require_length(part, codes / per_word, dtype_of(*tensor.find("data")).width);
-}
-
-void check_scales(const Part& scales, std::uint64_t groups, const Value& form) {
-  const bool exponents = form.as_text() == "e8m0_exponent";
-  require(exponents ? scales.type == "f8_e8m0" : is_float(scales), "the scale_form ",
-          form.as_text(), " needs scales of ", exponents ? "the type f8_e8m0" : "a float dtype");
-  require_length(scales, groups, dtype_of(scales).width);
 }
 
 void check_zeros(const Tensor& tensor, std::uint64_t groups) {
@@ -101,20 +74,24 @@ void check_zeros(const Tensor& tensor, std::uint64_t groups) {
   }
 }
 
-void check_quant_group(const Tensor& tensor) {
-  const std::uint64_t groups = count_groups(tensor, "group_size");
-  const Part& data = *tensor.find("data");
-  check_packing(data, tensor.attributes);
-  check_packed(tensor, data, sdk::element_count(tensor.shape).value_or(0));
-  check_scales(*tensor.find("scales"), groups, tensor.attributes["scale_form"]);
-  check_zeros(tensor, groups);
-}
-
 }  // namespace
 
-void add_grouped(sdk::Plugin& plugin) {
-  plugin.add(sdk::Layout{.id = "zt.mx/1", .check = check_mx});
-  plugin.add(sdk::Layout{.id = "zt.quant_group/1", .check = check_quant_group});
+// A type from outside the core may be an MX type that came later, so it is listed but not decoded.
+void check_mx(const Tensor& tensor) {
+  constexpr std::array<std::string_view, 6> other_core_types = {
+      "bool", "f8_e4m3fnuz", "f8_e5m2fnuz", "f8_e8m0", "complex64", "complex128"};
+  const Part& data = *tensor.find("data");
+  require(data.type.empty() ? data.dtype == ZT_DTYPE_I8
+                            : std::ranges::count(other_core_types, data.type) == 0,
+          "the part 'data' is ", data.type.empty() ? dtype_of(data).name : data.type,
+          ", but must be one of f4_e2m1, f8_e4m3fn, f8_e5m2, i8");
 }
 
-}  // namespace zt::builtin
+void check_quant_group(const Tensor& tensor) {
+  const Part& scales = *tensor.find("scales");
+  check_packing(*tensor.find("data"), tensor.attributes);
+  check_scales(scales, tensor.attributes["scale_form"]);
+  check_zeros(tensor, scales.length / dtype_of(scales).width);
+}
+
+}  // namespace zt::groups
