@@ -45,3 +45,9 @@ install(DIRECTORY vocab-registry DESTINATION ${CMAKE_INSTALL_DATADIR}/ztconvert
 install(DIRECTORY plugins/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/ztconvert
   PATTERN target EXCLUDE PATTERN build EXCLUDE)
 install(DIRECTORY docs/ TYPE DOC)
+install(CODE "
+  set(zt_sources [[${PROJECT_SOURCE_DIR}]])
+  set(zt_places docs [[${CMAKE_INSTALL_DOCDIR}]] framework/include [[${CMAKE_INSTALL_INCLUDEDIR}]]
+    vocab-registry [[${CMAKE_INSTALL_DATADIR}/ztconvert/vocab-registry]]
+    plugins/examples [[${CMAKE_INSTALL_DATADIR}/ztconvert/examples]])")
+install(SCRIPT cmake/InstallManual.cmake)

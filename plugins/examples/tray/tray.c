@@ -142,7 +142,7 @@ static zt_error* take_index(const zt_job* job, zt_str rest, const zt_file* file,
 static zt_error* open_tray(void* self, const zt_job* job, const zt_input* input,
                            zt_catalog* catalog) {
   (void)self;
-  TRY(require(input->file, ZT_ERROR_INVALID_INPUT, "a tray is a file, not a folder", STR("")));
+  TRY(require(input->file, ZT_ERROR_NOT_FOUND, "the folder has no .tray file", STR("")));
   char header[HEADER_LENGTH];
   TRY(host->file->read(input->file, 0, header, sizeof header));
   TRY(expect(memcmp(header, MAGIC, MAGIC_LENGTH) == 0, "it does not start with " MAGIC));

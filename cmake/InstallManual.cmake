@@ -1,0 +1,53 @@
+# Run by `cmake --install`: points the links of the installed manual at the installed tree.
+# A link to what only the sources have becomes its text.
+#
+# `zt_sources` is the source tree, and `zt_places` lists a folder of it and then where that goes.
+
+# Empty if `path`, which is relative to the sources, is not installed.
+function(zt_installed_path result path)
+  set(${result} "" PARENT_SCOPE)
+  set(rest ${zt_places})
+  while(rest)
+    list(POP_FRONT rest from to)
+    cmake_path(IS_PREFIX from "${path}" inside)
+    if(inside)
+      string(REGEX REPLACE "^${from}(.*)$" "${to}\\1" installed "${path}")
+      cmake_path(ABSOLUTE_PATH installed BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" NORMALIZE)
+      set(${result} "${installed}" PARENT_SCOPE)
+    endif()
+  endwhile()
+endfunction()
+
+function(zt_relink page)
+  zt_installed_path(installed "${page}")
+  cmake_path(GET installed PARENT_PATH installed_folder)
+  cmake_path(GET page PARENT_PATH folder)
+  file(READ "${zt_sources}/${page}" rest)
+  set(text "")
+  while(rest MATCHES "\\[([^][]*)\\]\\((\\.\\./[^)#]*)([^)]*)\\)")
+    set(link "${CMAKE_MATCH_0}")
+    set(label "${CMAKE_MATCH_1}")
+    set(anchor "${CMAKE_MATCH_3}")
+    cmake_path(SET target NORMALIZE "${folder}/${CMAKE_MATCH_2}")
+    zt_installed_path(target "${target}")
+    if(target)
+      cmake_path(RELATIVE_PATH target BASE_DIRECTORY "${installed_folder}")
+      set(label "[${label}](${target}${anchor})")
+    endif()
+    string(FIND "${rest}" "${link}" start)
+    string(LENGTH "${link}" length)
+    string(SUBSTRING "${rest}" 0 ${start} before)
+    math(EXPR end "${start} + ${length}")
+    string(SUBSTRING "${rest}" ${end} -1 rest)
+    string(APPEND text "${before}${label}")
+  endwhile()
+  if(NOT text STREQUAL "")
+    file(WRITE "$ENV{DESTDIR}${installed}" "${text}${rest}")
+  endif()
+endfunction()
+
+file(GLOB_RECURSE pages RELATIVE "${zt_sources}"
+  "${zt_sources}/docs/*.md" "${zt_sources}/vocab-registry/*.md")
+foreach(page IN LISTS pages)
+  zt_relink("${page}")
+endforeach()
