@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <cmath>
+#include "compute/quantize.hpp"
 #include "framework/host/plugins/built.hpp"
 #include "kit/kit.hpp"
 #include "zt/convert.hpp"
@@ -53,12 +55,12 @@ TEST_CASE("each fault is a finding") {
       {"entry_throws", "entry | an exception escaped"},
       {"only_once", "repeated entry | it declined"},
       {"feature", "time-travel"},
-      {"bad_descriptor", "descriptors | "},
+      {"bad_descriptor", "bad_descriptor.so: cannot use this plugin: the descriptor"},
       {"bad_default", "descriptors | "},
       {"later_slot", "it crashed"},
       {"exact_host", "larger structs | "},
-      {"fills_too_little", "does not fill the part 'data'"},
-      {"fills_too_much", "staying within its blocks | it crashed"},
+      {"fills_too_little", "the part 'data' is not filled"},
+      {"fills_too_much", "ordinary values | it crashed"},
       {"wrong_answer", "broken.fractions/1: known answer"},
       {"lossy", "broken.invert/1: round trips"},
       {"bad_ranges", "broken.invert/1: "},
@@ -73,6 +75,197 @@ TEST_CASE("each fault is a finding") {
     INFO(fault.first);
     CHECK(findings(broken_plugin(scratch, fault.first)).c_str() == mentions(fault.second));
   }
+}
+
+struct Planted {
+  std::string check;
+  std::string words;
+};
+
+// Each check fails with those words.
+void expect_findings(const std::vector<kit::CheckResult>& results,
+                     const std::vector<Planted>& all) {
+  for (const Planted& planted : all) {
+    INFO(planted.check, "\n", lines(results, kit::Outcome::Failed));
+    const auto found = std::ranges::find(results, planted.check, &kit::CheckResult::name);
+    REQUIRE(found != results.end());
+    CHECK(found->outcome == kit::Outcome::Failed);
+    CHECK(found->detail.c_str() == mentions(planted.words));
+  }
+}
+
+TEST_CASE("each fault of a layout is a finding that names its input") {
+  const auto results = kit::check_plugin(ZT_PLANTED_PLUGIN, {.only = "planted."});
+  expect_findings(results,
+                  {{"planted.odd_width/1: shapes", "comes back as 0;"},
+                   {"planted.short_group/1: shapes", "is not filled"},
+                   {"planted.wide_row/1: shapes", "[input: shape [2, 66560], ordinary values]"},
+                   {"planted.rank_3/1: shapes", "shape [2, 3, 32]"},
+                   {"planted.zeros/1: hard values", "nan [input: shape [2, 512], zeros]"},
+                   {"planted.constant/1: hard values", "one positive constant"},
+                   {"planted.tiny/1: hard values", "subnormal values"},
+                   {"planted.huge/1: hard values", "values near 1e30"},
+                   {"planted.outlier/1: hard values", "one positive outlier"},
+                   {"planted.option/1: the option group", "group=16"},
+                   {"planted.zero_option/1: the option group",
+                    "exception [input: shape [8, 512], ordinary values, group=0]"},
+                   {"planted.overrun/1: shapes", "it crashed: Segmentation fault"},
+                   {"planted.underrun/1: ordinary values", "it crashed: Segmentation fault"},
+                   {"planted.first/1: ordinary values", "depends on how a range is cut"},
+                   {"planted.lazy_decoder/1: ordinary values", "is given no value"}});
+  CHECK(lines(results, kit::Outcome::Failed).find("planted.sound") == std::string::npos);
+  CHECK(lines(results, kit::Outcome::Passed).c_str() == mentions("planted.sound/1: hard values"));
+}
+
+TEST_CASE("the input of a finding is kept, and shows the fault again") {
+  const Scratch scratch;
+  const std::string found =
+      findings(ZT_PLANTED_PLUGIN, {.only = "planted.zeros", .keep = scratch.path("kept")});
+  const std::size_t start = found.find(scratch.path("kept"));
+  REQUIRE(start != std::string::npos);
+  const Context context{.plugins = Plugins({.files = {ZT_PLANTED_PLUGIN}})};
+  const Source input =
+      Source::open(found.substr(start, found.find(']', start) - start), {}, context);
+  const Source again = transform(transform(input, {.quantize = {{"*", {"planted.zeros/1"}}}}),
+                                 {.dequantize = "f32"});
+  CHECK(std::isnan(
+      *reinterpret_cast<const float*>(bytes_of(again.tensors().at(0).part("data")).data())));
+  CHECK(refusal([] { kit::check_plugin(ZT_PLANTED_PLUGIN, {.only = "misspelt"}); }).rule() ==
+        "Usage");
+}
+
+TEST_CASE("each fault of a sink or a provider is a finding") {
+  std::vector<kit::CheckResult> results;
+  for (const char* only : {"format acme", "allocates", "format bad_", "ignored_limit"}) {
+    std::ranges::move(kit::check_plugin(ZT_PLANTED_PLUGIN, {.only = only}),
+                      std::back_inserter(results));
+  }
+  expect_findings(results,
+                  {{"bad_layout: layouts", "'gguf.q8_0"},
+                   {"bad_parts: layouts", "breaks a rule"},
+                   {"bad_widths: attributes: exact types", "3 (u8, "},
+                   {"bad_key_order: attributes: text and the order of keys", "order of keys"},
+                   {"bad_tensor_attributes: layouts", "'with attributes'"},
+                   {"bad_shards: shards", "to one file"},
+                   {"bad_folder: folders", "no plugin reads this folder"},
+                   {"bad_scalar: shapes", "'scalar'"},
+                   {"allocates: damaged input", "tried to allocate"},
+                   {"ignored_limit: limits", "goes on although check_limit refused its length"}});
+  CHECK(("\n" + lines(results, kit::Outcome::Failed)).find("\nacme: ") == std::string::npos);
+
+  const Scratch scratch;
+  expect_findings(
+      kit::check_plugin(ZT_PLANTED_PLUGIN,
+                        {.samples = {scratch.write("m", std::string(64, 0))}, .only = "no_limit"}),
+      {{"no_limit: limits (" + scratch.path("m") + ")", "never calls check_limit"}});
+}
+
+TEST_CASE("each fault of a store is a finding") {
+  const std::vector<Planted> faults = {
+      {"mem://missing_is_io/: a missing file", "no such object"},
+      {"mem://no_head/: round trips", "a head of 1 bytes"},
+      {"mem://short_offset/: round trips", "against the whole"},
+      {"mem://mixes_versions/: replacing", "replaced after"},
+      {"mem://any_version/: conditional puts", "on an old version gave DONE"},
+      {"mem://arrival_order/: uploads", "the content of 'parts'"},
+      {"mem://deep_listing/: listing", "(a b, sub/c)"}};
+  kit::CheckOptions options{.samples = {"mem://sound/"}, .only = "store mem"};
+  for (const Planted& fault : faults) {
+    options.samples.push_back(fault.check.substr(0, fault.check.find(": ")));
+  }
+  const auto results = kit::check_plugin(ZT_PLANTED_PLUGIN, options);
+  expect_findings(results, faults);
+  CHECK(lines(results, kit::Outcome::Failed).find("sound") == std::string::npos);
+  CHECK(lines(results, kit::Outcome::Passed).c_str() == mentions("mem://sound/: uploads"));
+}
+
+Context with_planted() { return {.plugins = Plugins({.files = {ZT_PLANTED_PLUGIN}})}; }
+
+TEST_CASE("a short last tile is written without holding the tensor") {
+  constexpr std::uint64_t rows = 2085;
+  constexpr std::uint64_t columns = 64;
+  std::vector<float> values(rows * columns);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = static_cast<float>(i % 251);
+  }
+  Context context = with_planted();
+  context.limits.decoded_bytes = 32 * columns * 6;
+  const auto plain =
+      std::make_shared<const TensorInfo>(dense("t", {rows, columns}, DType::F32, bytes_of(values)));
+  const Tensor tiled =
+      Source({.tensors = {quantized(context, plain, "chip.tiles/1",
+                                    ChosenLayout(context, {"tiles"}).plan(*plain))}},
+             with_planted())
+          .tensor("t");
+  CHECK(bytes_of(tiled.part("heights")) == std::string(65, 32) + '\5');
+  // The last tile has five rows, so its last two bytes are a row apart.
+  const std::string tiles = bytes_of(tiled.part("tiles"));
+  CHECK(static_cast<std::uint8_t>(tiles.at(values.size() - 1)) == values.back());
+  CHECK(static_cast<std::uint8_t>(tiles.at(values.size() - 2)) ==
+        values[values.size() - 1 - columns]);
+}
+
+TEST_CASE("a sink puts a checksum into its header, and its folder is read back") {
+  const Scratch scratch;
+  const Source model({.tensors = {dense("t", {6}, DType::U8, "foobar")}}, with_planted());
+  convert(model, scratch.path("out/"), {.format = "acme", .sync = false});
+  const std::vector<std::uint64_t> published_fnv = {0x85944171f73967e8};
+  CHECK(scratch.read("out/model.acme").substr(16, 8) == bytes_of(published_fnv));
+  CHECK(bytes_of(Source::open(scratch.path("out"), {}, model.context()).tensor("t").part("data")) ==
+        "foobar");
+  scratch.write("out/other.acme", scratch.read("out/model.acme"));
+  CHECK(refusal([&] { Source::open(scratch.path("out"), {}, model.context()); }).what() ==
+        mentions("several .acme files"));
+}
+
+TEST_CASE("a sink asks for hyperparameters and attachments") {
+  const Scratch scratch;
+  const Source model({.attributes = Value::map({{"general.architecture", "llama"},
+                                                {"llama.block_count", Value::integer(3)}}),
+                      .attachments = {{"notes.txt", make_part("", DType::U8, "read me").location}}},
+                     with_planted());
+  convert(model, scratch.path("m"), {.format = "notes", .sync = false});
+  CHECK(scratch.read("m") == mentions(R"("n_layers":3)"));
+  CHECK(scratch.read("m").ends_with("}read me"));
+}
+
+TEST_CASE("an option is held to its range") {
+  const Source model({.tensors = {dense("t", {1, 4}, DType::F32, std::string(16, 0))}},
+                     with_planted());
+  const auto quantize = [&](const char* group) {
+    transform(model, {.quantize = {{"*", {"planted.sound/1", {{"group", group}}}}}});
+  };
+  CHECK_NOTHROW(quantize("4"));
+  CHECK_NOTHROW(quantize("1024"));
+  CHECK(refusal([&] { quantize("3"); }).what() == mentions("it is 3, but must be at least 4"));
+  CHECK(refusal([&] { quantize("1025"); }).what() == mentions("at most 1024"));
+}
+
+TEST_CASE("GGUF stores a layout's parts under its alias, or the check says why not") {
+  const Scratch scratch;
+  const std::string start = R"(id: "acme.rows/1" aliases { format: "gguf" name: "4243" } layout {
+      parts { name: "scales" dtype: "f16" by_row {} } parts { name: "codes" dtype: "u8" )";
+  const std::string sized =
+      scratch.write("a.textproto", start + R"(by_row { element_bits: "4" } } })");
+  const Source model({.tensors = {{"t",
+                                   {2, 3},
+                                   "acme.rows/1",
+                                   {},
+                                   {make_part("codes", DType::U8, "abcd"),
+                                    make_part("scales", DType::F16, "WXYZ")}}}},
+                     {.plugins = Plugins({.files = {sized}})});
+  convert(model, scratch.path("m.gguf"), {.origin = false, .sync = false});
+
+  CHECK(scratch.read("m.gguf").find(std::string("\x93\x10\0\0", 4)) != std::string::npos);
+  CHECK(scratch.read("m.gguf").find("WXYZabcd") != std::string::npos);
+  const Tensor back = Source::open(scratch.path("m.gguf"), {}, model.context()).tensor("t");
+  CHECK(back.layout() == "acme.rows/1");
+  CHECK(bytes_of(back.part("codes")) + bytes_of(back.part("scales")) == "abcdWXYZ");
+  CHECK(findings(sized) == "");
+
+  const std::string open = scratch.write("b.textproto", start + R"(} }
+      vectors { name: "v" shape: [1, 2] parts { name: "codes" hex: "00" } parts { name: "scales" hex: "0000" } })");
+  CHECK(findings(open).c_str() == mentions("its gguf alias | gguf cannot store it by its alias"));
 }
 
 TEST_CASE("each fault of a transform, a recipe or a runtime is a finding") {

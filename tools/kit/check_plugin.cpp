@@ -21,24 +21,35 @@ namespace fs = std::filesystem;
 
 class Scratch {
  public:
-  Scratch() {
+  // In `parent`, or in the temporary folder if that is empty.
+  explicit Scratch(const std::string& parent) {
     std::error_code error;
-    path_ = fs::temp_directory_path(error) / "ztconvert-check-XXXXXX";
+    const fs::path folder = parent.empty() ? fs::temp_directory_path(error) : fs::path(parent);
+    if (!parent.empty()) {
+      fs::create_directories(folder, error);
+    }
+    path_ = folder / "ztconvert-check-XXXXXX";
     if (error || ::mkdtemp(path_.data()) == nullptr) {
-      throw Error(ErrorKind::Io, "cannot make a scratch folder; set TMPDIR to a writable one");
+      throw Error(ErrorKind::Io, parent.empty()
+                                     ? "cannot make a scratch folder; set TMPDIR to a writable one"
+                                     : "cannot make a folder in it")
+          .in_file(parent);
     }
   }
   ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
+    if (std::error_code ignored; !kept_) {
+      fs::remove_all(path_, ignored);
+    }
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
   const std::string& path() const { return path_; }
+  void keep() { kept_ = true; }
 
  private:
   std::string path_;
+  bool kept_ = false;
 };
 
 // The tool lies beside the library's file, which one of the library's own strings leads to.
@@ -48,6 +59,8 @@ std::string tool_path() {
   std::error_code ignored;
   return fs::canonical(library.dli_fname, ignored).parent_path() / "ztconvert/plugin-tool";
 }
+
+bool is_url(const std::string& sample) { return sample.find("://") != std::string::npos; }
 
 void require_exists(const std::string& path) {
   if (std::error_code ignored; !fs::exists(path, ignored)) {
@@ -81,6 +94,13 @@ class Checker {
       } else {
         hung = run_step(steps_.front());
       }
+      if (steps_.size() == 1 && steps_.front() == first_step && any_step_) {
+        throw Error(
+            ErrorKind::InvalidInput,
+            "none of its formats, profiles or other offers has '" + options_.only + "' in its name",
+            "Usage")
+            .in_file(file_);
+      }
     }
     return std::move(results_);
   }
@@ -89,20 +109,37 @@ class Checker {
   std::vector<std::string> command(const std::string& step, const Scratch& scratch) const {
     std::vector<std::string> words = {tool_path(), "check", step, file_, scratch.path()};
     for (const std::string& sample : options_.samples) {
-      words.insert(words.end(), {"--sample", sample});
+      words.insert(words.end(), {is_url(sample) ? "--url" : "--sample", sample});
     }
     for (const std::string& plugin : options_.plugins) {
       words.insert(words.end(), {"--plugin", plugin});
+    }
+    for (const std::string& option : options_.store_options) {
+      words.insert(words.end(), {"--option", option});
+    }
+    if (!options_.keep.empty()) {
+      words.insert(words.end(), {"--keep", options_.keep});
     }
     return words;
   }
 
   // Says whether the step hung.
   bool run_step(const std::string& step) {
-    const Scratch scratch;
+    Scratch scratch(options_.keep);
     const ChildResult child = run_child(command(step, scratch), options_.patience);
     std::string check = step;
+    std::string input;
     const auto conclude = [&](Outcome outcome, std::string detail) {
+      if (outcome == Outcome::Failed) {
+        detail += input.empty() ? "" : " [input: " + input + "]";
+      }
+      if (outcome == Outcome::Failed && !options_.keep.empty()) {
+        scratch.keep();
+        detail += detail.find(scratch.path()) == std::string::npos
+                      ? " [files: " + scratch.path() + "]"
+                      : "";
+      }
+      input.clear();
       results_.push_back({std::exchange(check, step), outcome, std::move(detail)});
     };
     bool done = false;
@@ -112,6 +149,9 @@ class Checker {
       switch (static_cast<Tag>(line.front())) {
         case Tag::Begin:
           check = std::move(text);
+          break;
+        case Tag::Input:
+          input = std::move(text);
           break;
         case Tag::Passed:
           conclude(Outcome::Passed, std::move(text));
@@ -123,7 +163,10 @@ class Checker {
           conclude(Outcome::Skipped, std::move(text));
           break;
         case Tag::Step:
-          steps_.push_back(std::move(text));
+          any_step_ = true;
+          if (text.find(options_.only) != std::string::npos) {
+            steps_.push_back(std::move(text));
+          }
           break;
         case Tag::Done:
           done = true;
@@ -140,6 +183,7 @@ class Checker {
   const CheckOptions& options_;
   std::deque<std::string> steps_{std::string(first_step)};
   std::vector<CheckResult> results_;
+  bool any_step_ = false;
 };
 
 }  // namespace
@@ -158,7 +202,9 @@ std::vector<CheckResult> check_plugin(const std::string& file, const CheckOption
         .with_remedy("plugin", file);
   }
   for (const std::string& sample : options.samples) {
-    require_exists(sample);
+    if (!is_url(sample)) {
+      require_exists(sample);
+    }
   }
   return Checker(file, options).run();
 }

@@ -15,9 +15,12 @@ namespace zt::kit {
 std::vector<std::string> new_plugin(const std::string& folder, std::string_view kind = "layout");
 
 struct CheckOptions {
-  std::vector<std::string> samples{};  // checkpoints that the plugin is meant for
+  std::vector<std::string> samples{};  // checkpoints that it is meant for, and URLs of its stores
   std::vector<std::string> plugins{};  // other plugins that it needs
   std::chrono::seconds patience{20};   // a step that takes longer is a hang
+  std::vector<std::string> store_options{};  // SCHEME.NAME=VALUE
+  std::string only{};  // of the steps after loading, run those whose name has this in it
+  std::string keep{};  // a folder that keeps the files of each step with a finding
 };
 
 enum class Outcome : std::uint8_t { Passed, Failed, Skipped };

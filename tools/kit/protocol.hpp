@@ -1,6 +1,7 @@
 // How the plugin tool reports to `plugins check`.
 //
-//   plugin-tool check STEP FILE SCRATCH [--sample PATH | --plugin FILE]...
+//   plugin-tool check STEP FILE SCRATCH [--sample PATH | --url URL | --plugin FILE |
+//                                        --option NAME=VALUE | --keep FOLDER]...
 //
 // runs one step, and writes lines of a tag and some text to a descriptor of their own, since a
 // plugin may print. The step "load" names the further ones.
@@ -15,6 +16,7 @@ inline constexpr std::string_view first_step = "load";
 
 enum class Tag : char {
   Begin = 'B',  // the name of a check, which the next result is about
+  Input = 'I',  // what that check is about to try, which a failure or a crash then names
   Passed = 'P',
   Failed = 'F',   // the cause
   Skipped = 'S',  // the reason

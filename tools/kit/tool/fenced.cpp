@@ -10,16 +10,22 @@
 
 namespace zt::kit {
 
-MutableByteSpan fenced(std::size_t size, std::byte fill) {
+Fenced::Fenced(std::size_t size, std::byte fill, Fence fence) {
   const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   const std::size_t room = sdk::ceil_div(size, page) * page;
-  void* pages = ::mmap(nullptr, room + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED || ::mprotect(pages, room, PROT_READ | PROT_WRITE) != 0) {
+  void* pages = ::mmap(nullptr, room + (2 * page), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) {
     fail_system(errno, "map memory", "");
   }
-  const MutableByteSpan bytes = MutableByteSpan(static_cast<std::byte*>(pages), room).last(size);
-  std::ranges::fill(bytes, fill);
-  return bytes;
+  pages_ = {static_cast<std::byte*>(pages), room + (2 * page)};
+  const MutableByteSpan open = pages_.subspan(page, room);
+  if (::mprotect(open.data(), room, PROT_READ | PROT_WRITE) != 0) {
+    fail_system(errno, "map memory", "");
+  }
+  bytes_ = fence == Fence::Front ? open.first(size) : open.last(size);
+  std::ranges::fill(bytes_, fill);
 }
+
+Fenced::~Fenced() { ::munmap(pages_.data(), pages_.size()); }
 
 }  // namespace zt::kit

@@ -13,6 +13,7 @@
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
 #include "profiles/descriptor.hpp"
+#include "store/url.hpp"
 
 namespace zt::kit {
 namespace {
@@ -20,11 +21,6 @@ namespace {
 // The lists of a summary that came after release 1.0, and the step for each of their items.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> model_steps = {
     {{"transforms", transform_step}, {"recipes", recipe_step}, {"runtimes", runtime_step}}};
-
-bool needs_current_host(const Value& summary) {
-  return std::ranges::any_of(model_steps,
-                             [&](const auto& step) { return summary[step.first].size() != 0; });
-}
 
 void check_exports(const Store& library) {
   std::vector<std::string> others = host::exported_symbols(library);
@@ -73,6 +69,11 @@ void check_options(const Value& item, const std::string& owner) {
     }
     if (option.help.empty()) {
       finding("the option '{}' of {} has no help", option.name, owner);
+    }
+    for (const std::string& bound : {option.minimum, option.maximum}) {
+      if (!bound.empty()) {
+        resolve_options({&option, 1}, {{option.name, bound}}, owner);
+      }
     }
   }
   resolve_options(options, {}, owner);  // parses the defaults
@@ -143,16 +144,24 @@ void name_further_steps(const Subject& subject) {
     }
   }
   for (const Value& store : items_of(summary["stores"])) {
-    check(text_of(store["name"]) + "://", [] { throw Skip{"a store needs a server"}; });
+    report(Tag::Step, std::string(store_step) + text_of(store["name"]));
+  }
+  for (const std::string& url : subject.urls) {
+    if (std::ranges::none_of(items_of(summary["stores"]), [&](const Value& store) {
+          return text_of(store["name"]) == scheme_of(url);
+        })) {
+      check(without_secrets(url), [] { finding("the plugin has no store for this URL"); });
+    }
   }
   if (subject.is_library()) {
+    report(Tag::Step, smaller_host_step);
     report(Tag::Step, larger_host_step);
   }
 }
 
 }  // namespace
 
-void check_loading(Subject subject) {
+void check_loading(const Subject& subject) {
   const std::string path = host::absolute_path(subject.file);
   if (subject.is_library()) {
     if (!check_library(path)) {
@@ -162,8 +171,6 @@ void check_loading(Subject subject) {
   }
   std::optional<Context> context;
   check("descriptors", [&] {
-    const bool current = needs_current_host(host::Module(path).summary());
-    subject.host_size = current ? HostSize::Current : HostSize::Smallest;
     context = subject.open();
     check_descriptors(*context, subject.module());
   });

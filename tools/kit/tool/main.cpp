@@ -29,23 +29,33 @@ void summarize(const std::string& library) {
 Subject parse_subject(std::span<const std::string> words) {
   Subject subject{.file = words[0], .scratch = words[1]};
   for (std::size_t i = 2; i + 1 < words.size(); i += 2) {
-    (words[i] == "--sample" ? subject.samples : subject.plugins).push_back(words[i + 1]);
+    const std::string& value = words[i + 1];
+    if (words[i] == "--option") {
+      subject.options.emplace_back(value.substr(0, value.find('=')),
+                                   value.substr(value.find('=') + 1));
+    } else if (words[i] == "--keep") {
+      subject.keeps = true;
+    } else if (words[i] == "--url") {
+      subject.urls.push_back(value);
+    } else {
+      (words[i] == "--sample" ? subject.samples : subject.plugins).push_back(value);
+    }
   }
   return subject;
 }
 
 struct NamedStep {
   std::string_view prefix;
-  HostSize host_size;
   void (*run)(const Subject&, const std::string& name);
 };
 
-constexpr std::array<NamedStep, 5> named_steps = {{
-    {format_step, HostSize::Smallest, check_format},
-    {profile_step, HostSize::Smallest, check_profile},
-    {transform_step, HostSize::Current, check_transform},
-    {recipe_step, HostSize::Current, check_recipe},
-    {runtime_step, HostSize::Current, check_runtime},
+constexpr std::array<NamedStep, 6> named_steps = {{
+    {format_step, check_format},
+    {profile_step, check_profile},
+    {store_step, check_store},
+    {transform_step, check_transform},
+    {recipe_step, check_recipe},
+    {runtime_step, check_runtime},
 }};
 
 void run_step(const std::string& step, Subject subject) {
@@ -57,12 +67,11 @@ void run_step(const std::string& step, Subject subject) {
   const auto* named = std::ranges::find_if(
       named_steps, [&](const NamedStep& candidate) { return step.starts_with(candidate.prefix); });
   if (step == first_step) {
-    check_loading(std::move(subject));
-  } else if (step == larger_host_step) {
-    subject.host_size = HostSize::Larger;
-    check_larger_host(subject);
+    check_loading(subject);
+  } else if (step == smaller_host_step || step == larger_host_step) {
+    subject.host_size = step == larger_host_step ? HostSize::Larger : HostSize::Smallest;
+    check_other_host(subject, step);
   } else if (named != named_steps.end()) {
-    subject.host_size = named->host_size;
     named->run(subject, step.substr(named->prefix.size()));
   } else {
     fail(ErrorKind::InvalidInput, "there is no step '{}'", step);

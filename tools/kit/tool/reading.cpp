@@ -4,12 +4,14 @@
 #include <fstream>
 #include <random>
 
+#include <sys/resource.h>
 #include "base/context.hpp"
 #include "base/text.hpp"
 #include "bridge/marshal.hpp"
 #include "kit/tool/entries.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
+#include "kit/tool/subject.hpp"
 
 namespace zt::kit {
 namespace {
@@ -28,14 +30,50 @@ std::vector<Part> some_parts(const Source& source) {
   return parts;
 }
 
-// A bad file may be refused, but not as a fault of the plugin.
-void allow_refusal(std::string_view input, const std::function<void()>& body) {
-  try {
-    body();
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Plugin) {
-      finding("{}: {}", input, error.cause());
+// While it lives, the process cannot allocate much more than it has.
+class MemoryCap {
+ public:
+  MemoryCap() {
+    ::getrlimit(RLIMIT_DATA, &before_);
+    std::uint64_t data_pages = 0;
+    std::ifstream sizes("/proc/self/statm");
+    for (int field = 0; field < 6; ++field) {
+      sizes >> data_pages;
     }
+    const rlimit cap{
+        std::min<rlim_t>((data_pages * ::sysconf(_SC_PAGESIZE)) + spare_memory, before_.rlim_cur),
+        before_.rlim_max};
+    ::setrlimit(RLIMIT_DATA, sizes ? &cap : &before_);
+  }
+  ~MemoryCap() { ::setrlimit(RLIMIT_DATA, &before_); }
+  MemoryCap(const MemoryCap&) = delete;
+  MemoryCap& operator=(const MemoryCap&) = delete;
+
+ private:
+  static constexpr std::uint64_t spare_memory = 768U << 20;
+
+  rlimit before_{};
+};
+
+// Under which a sound provider stays far below that cap. One thread sees all failures to allocate.
+Context with_low_limits(Context context) {
+  context.limits.tensors = context.limits.keys = 100'000;
+  context.limits.array_items = 1U << 20;
+  context.limits.string_bytes = context.limits.metadata_bytes = largest_copy;
+  context.limits.decoded_bytes = 4 * largest_copy;
+  context.threads = 1;
+  return context;
+}
+
+// A bad file may be refused, but not for want of memory.
+void try_bad_input(std::string_view input, const std::function<void()>& body) {
+  report(Tag::Input, input);
+  errno = 0;
+  allow_refusal(body);
+  if (errno == ENOMEM) {
+    finding(
+        "it tried to allocate far more than the limits allow; call check_limit before you allocate "
+        "on a count from a file");
   }
 }
 
@@ -65,7 +103,8 @@ Sample copy_of(const Sample& sample, const fs::path& spare) {
   }
   fs::remove_all(spare);
   fs::create_directories(spare);
-  Sample copy{sample.context, sample.format, spare / fs::path(sample.path).filename()};
+  Sample copy{with_low_limits(sample.context), sample.format,
+              spare / fs::path(sample.path).filename()};
   fs::copy(sample.path, copy.path, fs::copy_options::recursive);
   try {
     copy.open();
@@ -91,6 +130,7 @@ void spoil_each(const Sample& copy, void (*spoil)(std::string&, std::size_t),
                 const std::function<void(const std::string& file, std::size_t place)>& trial) {
   std::vector<fs::path> files = files_of(copy.path);
   files.resize(std::min(files.size(), most_files));
+  const MemoryCap cap;
   for (const fs::path& file : files) {
     std::string whole(fs::file_size(file), '\0');
     std::ifstream(file).read(whole.data(), std::ssize(whole));
@@ -145,6 +185,29 @@ void check_threads(const Sample& sample) {
   });
 }
 
+void check_limits(const Sample& sample) {
+  constexpr unsigned most_calls = 64;
+  unsigned calls = 0;
+  for (; calls < most_calls; ++calls) {
+    const RefusedLimit limit(calls);
+    const bool opened = or_nothing([&] { return !sample.open().catalog().format.empty(); });
+    if (!limit.refused()) {
+      break;
+    }
+    if (opened) {
+      finding("it goes on although check_limit refused {}; return that error", *limit.refused());
+    }
+  }
+  // The host's services for JSON and whole files apply that limit too.
+  Sample limited = sample;
+  limited.context.limits.metadata_bytes = 1;
+  if (calls == 0 && !catch_error(ErrorKind::LimitExceeded, [&] { limited.open(); })) {
+    finding(
+        "it never calls check_limit, so a file decides how much is allocated; check the size of "
+        "the index and each count in it");
+  }
+}
+
 void check_truncation(const Sample& sample, const std::string& spare) {
   const Sample copy = copy_of(sample, spare);
   const Source whole = sample.open();
@@ -152,7 +215,7 @@ void check_truncation(const Sample& sample, const std::string& spare) {
       copy, [](std::string& bytes, std::size_t length) { bytes.resize(length); },
       [&](const std::string& file, std::size_t length) {
         // Only padding may be missing from what is still served.
-        allow_refusal(fmt::format("with {} cut to {} bytes", file, length),
+        try_bad_input(fmt::format("{} cut to {} bytes", file, length),
                       [&] { require_among(copy.open(), whole); });
       });
 }
@@ -162,12 +225,14 @@ void check_damage(const Sample& sample, const std::string& spare) {
   spoil_each(
       copy, [](std::string& bytes, std::size_t at) { bytes[at] = static_cast<char>(~bytes[at]); },
       [&](const std::string& file, std::size_t at) {
-        allow_refusal(fmt::format("with byte {} of {} inverted", at, file),
+        try_bad_input(fmt::format("byte {} of {} inverted", at, file),
                       [&] { read_all(copy.open()); });
       });
 }
 
-void check_junk(const Context& context, const std::string& format) {
+void check_junk(const Context& given_context, const std::string& format) {
+  const Context context = with_low_limits(given_context);
+  const MemoryCap cap;
   constexpr std::size_t length = 4096;
   std::vector<Magic> magics = magics_of(*find_entry(context.plugins, PluginKind::Provider, format));
   std::erase_if(magics, [](const Magic& magic) { return magic.offset >= length; });
@@ -181,7 +246,8 @@ void check_junk(const Context& context, const std::string& format) {
         const auto file = Store::from_memory(as_bytes(std::string_view(bytes).substr(0, size)));
         // Without a format, its probe is asked too.
         for (const std::string& given : {format, std::string()}) {
-          allow_refusal(fmt::format("with {} bytes of junk", size),
+          try_bad_input(fmt::format("{} bytes: the magic, then {:02x} and the like", size,
+                                    static_cast<std::uint8_t>(bytes.back())),
                         [&] { read_all(Source::open(file, {.format = given}, context)); });
         }
       }

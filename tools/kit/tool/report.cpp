@@ -9,11 +9,27 @@ void report(Tag tag, std::string_view text) {
   ::dprintf(report_descriptor, "%c%s\n", static_cast<char>(tag), printable(text).c_str());
 }
 
-bool check(std::string_view name, const std::function<void()>& body) {
-  report(Tag::Begin, name);
+void allow_refusal(const std::function<void()>& body) {
   try {
     body();
-    report(Tag::Passed);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Plugin) {
+      throw;
+    }
+  }
+}
+
+bool check(std::string_view name, const std::function<void()>& body) {
+  return check_with_note(name, [&] {
+    body();
+    return std::string();
+  });
+}
+
+bool check_with_note(std::string_view name, const std::function<std::string()>& body) {
+  report(Tag::Begin, name);
+  try {
+    report(Tag::Passed, body());
     return true;
   } catch (const Skip& skip) {
     report(Tag::Skipped, skip.reason);

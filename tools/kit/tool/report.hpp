@@ -23,5 +23,10 @@ template <class... Args>
 
 // Runs and reports one check, and says whether it passed.
 bool check(std::string_view name, const std::function<void()>& body);
+// The same for one that may have something to say when it passes.
+bool check_with_note(std::string_view name, const std::function<std::string()>& body);
+
+// Bad input may be refused, but not as a fault of the plugin.
+void allow_refusal(const std::function<void()>& body);
 
 }  // namespace zt::kit

@@ -1,12 +1,32 @@
 // Making checkpoints for a format's plugin, and holding it to what they contain.
 #pragma once
 
+#include "base/options.hpp"
 #include "zt/source.hpp"
 
 namespace zt::kit {
 
 // Bytes that look random, and are the same for the same arguments.
 std::string noise(std::size_t count, std::uint64_t seed);
+
+// A dense tensor of such bytes.
+TensorInfo made_up(std::string name, std::vector<std::uint64_t> shape, DType dtype);
+// `tensor` with its parts read whole.
+TensorInfo in_memory(TensorInfo tensor);
+std::uint64_t stored_bytes(const TensorInfo& tensor);
+// Fails unless two decodings of one tensor have the same bits.
+void expect_same_values(std::span<const float> first, std::span<const float> second);
+
+// Tensors of a layout: that of a vector, and with `several` also some that are quantized or made
+// up.
+std::vector<TensorInfo> samples_of(const Context& context, const std::string& layout, bool several);
+
+// The other choices of an option, or numbers that a user would try beside its default.
+std::vector<std::string> values_near_default(const OptionInfo& option);
+// The ends of a number's range, 0 and -1.
+std::vector<std::string> extreme_values(const OptionInfo& option);
+// "a=1, b=2"
+std::string spelled(const Options& options);
 
 struct Written {
   Source model;

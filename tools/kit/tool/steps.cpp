@@ -1,14 +1,18 @@
 // The steps that run a plugin's formats and profiles.
 #include "kit/tool/steps.hpp"
 
+#include <fmt/ranges.h>
 #include "base/digest.hpp"
 #include "bridge/marshal.hpp"
-#include "kit/tool/blocks.hpp"
 #include "kit/tool/entries.hpp"
+#include "kit/tool/guarded_layout.hpp"
 #include "kit/tool/reading.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
 #include "kit/tool/self_test.hpp"
+#include "kit/tool/self_test/trial.hpp"
+#include "profiles/sizes.hpp"
+#include "zt/convert.hpp"
 
 namespace zt::kit {
 namespace {
@@ -24,15 +28,7 @@ void check_round_trip(const Context& context, const std::string& format, const W
   if (find_entry(context.plugins, PluginKind::Provider, format) == nullptr) {
     throw Skip{"no plugin reads this format"};
   }
-  const Source back = Sample{context, format, written.path}.open();
-  require_same_tensors(back, written.model);
-  const zt_holds holds =
-      find_entry(context.plugins, PluginKind::Sink, format)->load<zt_sink>().holds;
-  const Value& expected = written.model.catalog().attributes;
-  if ((holds & ZT_HOLDS_ATTRIBUTES) != 0 && back.catalog().attributes != expected) {
-    finding("the attributes {} came back as {}; does the sink's `holds` promise too much?",
-            to_json(expected), to_json(back.catalog().attributes));
-  }
+  require_same_tensors(Sample{context, format, written.path}.open(), written.model);
 }
 
 // Gives the path of a file that the sink wrote and the provider read back, if there is one.
@@ -65,8 +61,10 @@ void check_sample(const Sample& sample, const std::string& label, const std::str
   };
   check(name("ranged reads"), [&] { check_ranges(sample); });
   check(name("many threads"), [&] { check_threads(sample); });
-  check(name("truncated input"), [&] { check_truncation(sample, scratch + "/spare"); });
-  check(name("damaged input"), [&] { check_damage(sample, scratch + "/spare"); });
+  check(name("limits"), [&] { check_limits(sample); });
+  const std::string spare = fmt::format("{}/{:08x}", scratch, std::hash<std::string>()(label));
+  check(name("truncated input"), [&] { check_truncation(sample, spare + "-cut"); });
+  check(name("damaged input"), [&] { check_damage(sample, spare + "-damaged"); });
 }
 
 // A plugin with several formats gets each sample in the one that its content points to.
@@ -74,7 +72,8 @@ void check_given_sample(const Subject& subject, const Sample& sample) {
   const std::set<std::string> formats = formats_of(subject.module().summary());
   const bool opens = check(fmt::format("{}: opening {}", sample.format, sample.path), [&] {
     if (formats.size() > 1) {
-      const std::string found = Source::open(sample.path, {}, sample.context).catalog().format;
+      const std::string found = or_nothing(
+          [&] { return Source::open(sample.path, {}, sample.context).catalog().format; });
       if (found != sample.format && formats.contains(found)) {
         throw Skip{"it is in the format " + found};
       }
@@ -97,11 +96,89 @@ zt_layout layout_code(const host::Module& module, const std::string& id) {
   return {};
 }
 
+// Code that the host cannot call would pass every check.
+void require_callable(const LayoutSpec& layout, const zt_layout& code) {
+  if ((code.quantize_row != nullptr || code.dequantize_row != nullptr) && !locates_rows(layout)) {
+    finding(
+        "callbacks for rows need parts that are all required, have one dtype each, and are "
+        "`by_row` with one row in a band and no attribute; else use `plan` and `dequantize`");
+  }
+  if ((code.quantize_blocks != nullptr || code.dequantize_blocks != nullptr) &&
+      layout.block_elements == 0) {
+    finding("callbacks for blocks need block_elements in the descriptor");
+  }
+}
+
+// A file may hold any bytes, and the layout's rules are all that stands before its code.
+void decode_any_bytes(const Context& context, const std::string& id) {
+  for (TensorInfo tensor : samples_of(context, id, true)) {
+    for (const int fill : {0x00, 0xff, -1}) {
+      report(Tag::Input, fmt::format("shape [{}], {} bytes", fmt::join(tensor.shape, ", "),
+                                     fill < 0 ? "random" : fmt::format("{:#04x}", fill)));
+      for (PartInfo& part : tensor.parts) {
+        part = holding(part, fill < 0 ? noise(part.length, 1)
+                                      : std::string(part.length, static_cast<char>(fill)));
+      }
+      const auto values = [&](Fence fence) {
+        return all_values(with_guarded_layout(context, id, fence), tensor);
+      };
+      allow_refusal([&] { expect_same_values(values(Fence::Back), values(Fence::Front)); });
+    }
+  }
+}
+
+// Without the origin record, a tensor that is not stored under its alias is a loss.
+void check_alias(Context context, const std::string& id, const std::string& format,
+                 const std::string& scratch) {
+  const std::vector<TensorInfo> samples = samples_of(context, id, false);
+  if (samples.empty()) {
+    throw Skip{"give the descriptor a vector"};
+  }
+  context.allowed_losses.clear();
+  try {
+    convert(Source({.tensors = {samples[0]}}, context), scratch + "alias",
+            {.format = format, .force = true, .origin = false, .sync = false});
+  } catch (const Error& error) {
+    finding(
+        "{} cannot store it by its alias, for which its parts and attributes must follow from its "
+        "shape alone: {}",
+        format, error.cause());
+  }
+}
+
+void check_layout(const Subject& subject, const Context& context, const Profile& profile) {
+  const std::string& id = profile.id();
+  const zt_layout code = layout_code(subject.module(), id);
+  if (code.size != 0 &&
+      !check(id + ": callbacks", [&] { require_callable(profile.layout(), code); })) {
+    return;
+  }
+  if (code.plan != nullptr || code.quantize_row != nullptr || code.quantize_blocks != nullptr ||
+      code.quantize_blocks_weighted != nullptr || code.quantize_rows_weighted != nullptr) {
+    check_quantizer(subject, context, id, code);
+  }
+  if (code.dequantize != nullptr || code.dequantize_row != nullptr ||
+      code.dequantize_blocks != nullptr) {
+    check(id + ": decoding any bytes", [&] { decode_any_bytes(context, id); });
+  }
+  for (const Alias& alias : profile.descriptor->aliases) {
+    if (!profile.claim.file.empty() &&
+        find_entry(context.plugins, PluginKind::Sink, alias.first) != nullptr) {
+      check(fmt::format("{}: its {} alias", id, alias.first), [&] {
+        check_alias(context, id, alias.first, subject.scratch + "/" + alias.first + "-");
+      });
+    }
+  }
+}
+
 }  // namespace
 
 void check_format(const Subject& subject, const std::string& format) {
   const Context context = subject.open();
   const std::optional<std::string> written = check_sink(context, format, subject.scratch);
+  if (const Entry* sink = find_entry(context.plugins, PluginKind::Sink, format)) {
+    check_what_a_sink_holds(subject, context, *sink);
+  }
   if (find_entry(context.plugins, PluginKind::Provider, format) == nullptr) {
     return;
   }
@@ -117,12 +194,10 @@ void check_format(const Subject& subject, const std::string& format) {
 }
 
 void check_profile(const Subject& subject, const std::string& id) {
-  const Context context = subject.open();
-  const zt_layout layout = layout_code(subject.module(), id);
-  const Value description = context.plugins.vocabulary().describe(id);
-  if (has_block_code(layout, description) &&
-      !check(id + ": staying within its blocks", [&] { check_block_sizes(layout, description); })) {
-    return;
+  Context context = subject.open();
+  if (const Profile* layout = find_profile(vocabulary_of(context), ProfileKind::Layout, id)) {
+    check_layout(subject, context, *layout);
+    context = with_guarded_layout(context, id, Fence::Back);
   }
   for (const ProfileFinding& result : test_profile(context, id)) {
     report(Tag::Begin, fmt::format("{}: {}", id, result.check));
@@ -130,17 +205,23 @@ void check_profile(const Subject& subject, const std::string& id) {
   }
 }
 
-void check_larger_host(const Subject& subject) {
-  check(larger_host_step, [&] {
+void check_other_host(const Subject& subject, const std::string& step) {
+  check_with_note(step, [&] {
+    std::string note;
     const Context context = subject.open();
     for (const std::string& format : formats_of(subject.module().summary())) {
       if (find_entry(context.plugins, PluginKind::Provider, format) != nullptr) {
         check_junk(context, format);
       }
       if (find_entry(context.plugins, PluginKind::Sink, format) != nullptr) {
-        write_model(context, format, subject.scratch + "/" + format);
+        try {
+          write_model(context, format, subject.scratch + "/" + format);
+        } catch (const Skip& skip) {
+          note = skip.reason;  // it may need a service that release 1.0 lacks
+        }
       }
     }
+    return note;
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <deque>
 #include "bridge/services.hpp"
 #include "host/module.hpp"
 #include "kit/tool/fenced.hpp"
@@ -19,18 +20,59 @@ template <class Table>
 const Table* resized(Table table, HostSize size, std::size_t first_size = sizeof(Table)) {
   table.size = size == HostSize::Smallest ? first_size : sizeof table;
   table.size += size == HostSize::Larger ? later_slots : 0;
-  void* bytes = fenced(table.size, garbage).data();
+
+  // A plugin may use it until the process ends.
+  static auto* const tables = std::make_unique<std::deque<Fenced>>().release();
+  void* bytes = tables->emplace_back(table.size, garbage).bytes().data();
   return static_cast<const Table*>(std::memcpy(bytes, &table, std::min(table.size, sizeof table)));
+}
+
+// A slot takes no state.
+std::atomic<RefusedLimit*> refusing = nullptr;
+
+zt_error* check_limit(const zt_job* job, zt_limit limit, std::uint64_t amount, zt_str what) {
+  RefusedLimit* const trial = refusing;
+  return trial != nullptr ? trial->answer(bridge::view(what))
+                          : bridge::job_api.check_limit(job, limit, amount, what);
+}
+
+// A sink of the plugin, which gets a model without the fields that release 1.0 lacks.
+template <auto Step>
+zt_error* with_first_model(void* self, const zt_job* job, const zt_model* model,
+                           const zt_target* target) {
+  const zt_sink sink = bridge::read_struct(static_cast<const zt_sink*>(self));
+  return (sink.*Step)(
+      sink.self, job, resized(*model, HostSize::Smallest, offsetof(zt_model, source)),
+      resized(*target, HostSize::Smallest, offsetof(zt_target, folder) + sizeof(void*)));
+}
+
+const zt_plugin* as_first_release(zt_plugin plugin) {
+  static const std::vector<const zt_sink*> sinks = [&] {
+    std::vector<const zt_sink*> wrapped;
+    for (const zt_sink* theirs : bridge::list_of(plugin.sinks)) {
+      zt_sink sink = bridge::read_struct(theirs);
+      sink.self = const_cast<zt_sink*>(theirs);
+      sink.plan = with_first_model<&zt_sink::plan>;
+      sink.write = sink.write != nullptr ? with_first_model<&zt_sink::write> : nullptr;
+      wrapped.push_back(resized(sink, HostSize::Smallest, offsetof(zt_sink, parse_name)));
+    }
+    wrapped.push_back(nullptr);
+    return wrapped;
+  }();
+  plugin.sinks = sinks.data();
+  return resized(plugin, HostSize::Smallest, offsetof(zt_plugin, transforms));
 }
 
 const zt_host* resized_services(HostSize size) {
   zt_host host = *bridge::host_services();
   host.error = resized(*host.error, size);
   host.value = resized(*host.value, size);
-  host.job = resized(*host.job, size);
-  host.file = resized(*host.file, size);
-  host.catalog = resized(*host.catalog, size);
-  host.output = resized(*host.output, size);
+  zt_job_api job = *host.job;
+  job.check_limit = check_limit;
+  host.job = resized(job, size, offsetof(zt_job_api, find_profile) + sizeof(void*));
+  host.file = resized(*host.file, size, offsetof(zt_file_api, remove) + sizeof(void*));
+  host.catalog = resized(*host.catalog, size, offsetof(zt_catalog_api, add_loss) + sizeof(void*));
+  host.output = resized(*host.output, size, offsetof(zt_output_api, append) + sizeof(void*));
   host.source = resized(*host.source, size);
   host.edit = resized(*host.edit, size);
   return resized(host, size, offsetof(zt_host, source));
@@ -44,7 +86,7 @@ zt_plugin_entry_function entry_of(const Subject& subject) {
   return [](const zt_host*) {
     const zt_plugin* plugin = theirs(services);
     return plugin != nullptr && size == HostSize::Smallest
-               ? resized(bridge::read_struct(plugin), size, offsetof(zt_plugin, transforms))
+               ? as_first_release(bridge::read_struct(plugin))
                : plugin;
   };
 }
@@ -63,17 +105,40 @@ host::Module Subject::module() const {
 }
 
 Context Subject::open() const {
-  PluginOptions options{.files = plugins, .folders = {installed_plugins()}, .search = false};
-  std::erase_if(options.files, [&](const std::string& other) {
+  PluginOptions chosen{.files = plugins, .folders = {installed_plugins()}, .search = false};
+  std::erase_if(chosen.files, [&](const std::string& other) {
     return host::real_path(other) == host::real_path(file);
   });
   if (is_library()) {
-    options.linked.push_back(entry_of(*this));
+    chosen.linked.push_back(entry_of(*this));
   } else {
-    options.files.push_back(file);
+    chosen.files.push_back(file);
   }
-  // Several threads even on one core. What a format cannot hold is no fault of its plugin.
-  return {.plugins = Plugins(options), .threads = 4, .allowed_losses = {"attributes"}};
+  try {
+    // Several threads even on one core. What a format cannot hold is no fault of its plugin.
+    return {.plugins = Plugins(chosen), .threads = 4, .allowed_losses = {"attributes"}};
+  } catch (const Error& error) {
+    // To the host the plugin is a function of this program, which has no file.
+    throw error.path().starts_with('(') ? Error(error.kind(), error.cause()).in_file(file) : error;
+  }
+}
+
+RefusedLimit::RefusedLimit(unsigned number) : left_(number) { refusing = this; }
+RefusedLimit::~RefusedLimit() { refusing = nullptr; }
+
+std::optional<std::string> RefusedLimit::refused() const {
+  const std::scoped_lock lock(mutex_);
+  return refused_;
+}
+
+zt_error* RefusedLimit::answer(std::string_view what) {
+  const std::scoped_lock lock(mutex_);
+  return bridge::guard([&] {
+    if (left_-- == 0) {
+      refused_ = what;
+      fail(ErrorKind::LimitExceeded, "{} is past a limit", what);
+    }
+  });
 }
 
 }  // namespace zt::kit

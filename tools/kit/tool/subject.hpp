@@ -18,6 +18,9 @@ struct Subject {
   std::string scratch{};  // an empty folder
   std::vector<std::string> samples{};
   std::vector<std::string> plugins{};
+  std::vector<std::string> urls{};  // for its stores
+  Options options{};                // SCHEME.NAME
+  bool keeps = false;  // `scratch` outlives a finding, so inputs are worth writing there
   // Each table ends just before a page that cannot be read. A process may use only one size.
   HostSize host_size = HostSize::Current;
 
@@ -25,6 +28,25 @@ struct Subject {
   host::Module module() const;
   // A context with this plugin and those that are installed.
   Context open() const;
+};
+
+// While it lives, zt_job_api.check_limit counts its calls, and refuses the one of that number.
+class RefusedLimit {
+ public:
+  explicit RefusedLimit(unsigned number);
+  ~RefusedLimit();
+  RefusedLimit(const RefusedLimit&) = delete;
+  RefusedLimit& operator=(const RefusedLimit&) = delete;
+
+  // What that call was about; nothing if it was not made.
+  std::optional<std::string> refused() const;
+  // The result of one call.
+  zt_error* answer(std::string_view what);
+
+ private:
+  mutable std::mutex mutex_;
+  unsigned left_;
+  std::optional<std::string> refused_;
 };
 
 }  // namespace zt::kit

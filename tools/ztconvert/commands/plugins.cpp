@@ -143,7 +143,10 @@ Value check_report(const std::string& file, const std::vector<kit::CheckResult>&
 
 kit::CheckOptions check_options(const Request& request) {
   kit::CheckOptions options{.samples = {request.operands.begin() + 2, request.operands.end()},
-                            .plugins = request.arguments.values("--plugin")};
+                            .plugins = request.arguments.values("--plugin"),
+                            .store_options = request.arguments.values("-i"),
+                            .only = request.arguments.value("--only").value_or(""),
+                            .keep = request.arguments.value("--keep").value_or("")};
   if (const auto seconds = request.number("--timeout")) {
     if (*seconds == 0 || *seconds > longest_timeout) {
       misuse("--timeout takes a number from 1 to {}", longest_timeout);
@@ -180,8 +183,10 @@ Status run_plugins(const Request& request) {
   if (operands.size() >= 2 && operands[0] == "check") {
     return check_plugin(request);
   }
-  if (request.arguments.has("--timeout")) {
-    misuse("--timeout is for 'plugins check FILE'");
+  for (const char* flag : {"--timeout", "--only", "--keep"}) {
+    if (request.arguments.has(flag)) {
+      misuse("{} is for 'plugins check FILE'", flag);
+    }
   }
   if (operands.empty()) {
     return list_plugins(request);

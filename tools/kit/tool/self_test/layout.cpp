@@ -16,13 +16,13 @@ constexpr double worst_relative_error = 0.9;
 
 bool dequantizes(const Profile& profile) {
   return profile.id() == "dense" ||
-         profile.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
-                      &zt_layout::dequantize) != nullptr;
+         profile.with(&ProfileCode::layout, &zt_layout::dequantize_blocks, &zt_layout::dequantize,
+                      &zt_layout::dequantize_row) != nullptr;
 }
 
 bool quantizes(const Profile& profile) {
-  return profile.with(&ProfileCode::layout, &zt_layout::quantize_blocks, &zt_layout::plan) !=
-         nullptr;
+  return profile.with(&ProfileCode::layout, &zt_layout::quantize_blocks, &zt_layout::plan,
+                      &zt_layout::quantize_row) != nullptr;
 }
 
 TensorInfo tensor_of(const Trial& trial, const KnownAnswer& vector) {
@@ -83,7 +83,9 @@ void try_vector(const Trial& trial, const KnownAnswer& vector) {
 std::pair<std::vector<float>, TensorInfo> quantize_sample(const Trial& trial) {
   const std::uint64_t block = std::max<std::uint64_t>(trial.profile.layout().block_elements, 1);
   std::vector<std::vector<std::uint64_t>> shapes = {
-      {64, ceil_div(512, block) * block}, {256, 256}, {ceil_div(4096, block) * block}};
+      {block > 1 ? 16U : 64U, ceil_div(512, block) * block},
+      {256, 256},
+      {ceil_div(4096, block) * block}};
   for (const KnownAnswer& vector : known_answers(*trial.profile.descriptor)) {
     if (!vector.inputs.empty() && element_count(vector.shape) == vector.inputs.size()) {
       shapes.push_back(vector.shape);
@@ -165,6 +167,17 @@ void try_sample(Trial& trial) {
 }
 
 }  // namespace
+
+std::optional<TensorInfo> sample_tensor(const Context& context, std::string_view layout) {
+  const Vocabulary& vocabulary = vocabulary_of(context);
+  const Trial trial{context, vocabulary, require_profile(vocabulary, ProfileKind::Layout, layout)};
+  for (const KnownAnswer& vector : known_answers(*trial.profile.descriptor)) {
+    if (vector.breaks.empty()) {
+      return tensor_of(trial, vector);
+    }
+  }
+  return quantizes(trial.profile) ? std::optional(quantize_sample(trial).second) : std::nullopt;
+}
 
 void try_layout(Trial& trial) {
   trial.check_vectors([&](const KnownAnswer& vector) { try_vector(trial, vector); });

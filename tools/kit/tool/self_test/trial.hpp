@@ -26,6 +26,9 @@ void try_layout(Trial& trial);
 void try_type(Trial& trial);
 void try_encoding(Trial& trial);
 
+// From its first valid vector, or else quantized; nothing without either.
+std::optional<TensorInfo> sample_tensor(const Context& context, std::string_view layout);
+
 std::string from_hex(std::string_view hex);
 // `part` over a copy of the bytes.
 PartInfo holding(PartInfo part, std::string bytes);

@@ -1,0 +1,258 @@
+#include "kit/tool/guarded_layout.hpp"
+
+#include <deque>
+
+#include "base/part.hpp"
+#include "bridge/marshal.hpp"
+#include "profiles/sizes.hpp"
+
+namespace zt::kit {
+namespace {
+
+using Sizes = std::vector<std::uint64_t>;
+
+// The fenced copies for one call. Outputs are copied back when it ends.
+class Buffers {
+ public:
+  explicit Buffers(Fence fence) : fence_(fence) {}
+  ~Buffers() {
+    for (const auto& [ours, theirs] : outputs_) {
+      std::ranges::copy(ours, static_cast<std::byte*>(theirs));
+    }
+  }
+  Buffers(const Buffers&) = delete;
+  Buffers& operator=(const Buffers&) = delete;
+
+  const void* input(const void* theirs, std::size_t size) {
+    const MutableByteSpan ours = make(size);
+    std::copy_n(static_cast<const std::byte*>(theirs), size, ours.begin());
+    return ours.data();
+  }
+  void* output(void* theirs, std::size_t size) {
+    return outputs_.emplace_back(make(size), theirs).first.data();
+  }
+  const float* floats(const float* theirs, std::size_t count) {
+    return static_cast<const float*>(input(theirs, count * sizeof(float)));
+  }
+  float* floats(float* theirs, std::size_t count) {
+    return static_cast<float*>(output(theirs, count * sizeof(float)));
+  }
+  template <class Byte>
+  std::vector<Byte*> parts(Byte* const* theirs, const Sizes& sizes) {
+    std::vector<Byte*> ours(sizes.size());
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      if constexpr (std::is_const_v<Byte>) {
+        ours[i] = input(theirs[i], sizes[i]);
+      } else {
+        ours[i] = output(theirs[i], sizes[i]);
+      }
+    }
+    return ours;
+  }
+
+ private:
+  MutableByteSpan make(std::size_t size) {
+    return all_.emplace_back(size, std::byte(fence_ == Fence::Back ? 0x00 : 0xff), fence_).bytes();
+  }
+
+  Fence fence_;
+  std::deque<Fenced> all_;
+  std::vector<std::pair<MutableByteSpan, void*>> outputs_;
+};
+
+// Calls call(at, size) on pieces of whole units that cover `count`, until one fails.
+template <class Call>
+zt_error* in_pieces(Fence fence, std::size_t count, std::size_t unit, const Call& call) {
+  const std::size_t cut = fence == Fence::Front ? unit : count;
+  const std::size_t third = ceil_div(count / 3, unit) * unit;
+  std::size_t at = 0;
+  for (const std::size_t end : {cut, cut + third, count}) {
+    if (const std::size_t size = std::min(end, count) - at; size != 0) {
+      if (zt_error* error = call(std::exchange(at, at + size), size)) {
+        return error;
+      }
+    }
+  }
+  return nullptr;
+}
+
+class GuardedQuantizer {
+ public:
+  // The host owns the result.
+  static const zt_quantizer* give(const zt_quantizer* theirs, Fence fence) {
+    auto owned = std::make_unique<GuardedQuantizer>(theirs, fence);
+    return &owned.release()->ours_;
+  }
+
+  GuardedQuantizer(const zt_quantizer* theirs, Fence fence)
+      : theirs_(bridge::own(theirs)), fence_(fence), ours_(*theirs_) {
+    ours_.self = this;
+    ours_.release = [](void* self) { bridge::release_handle(&of(self)); };
+    ours_.scan = ours_.scan != nullptr ? scan : nullptr;
+    ours_.summarize = ours_.summarize != nullptr ? summarize : nullptr;
+    ours_.quantize_weighted = ours_.quantize_weighted != nullptr ? quantize : nullptr;
+    if (ours_.quantize != nullptr) {
+      ours_.quantize = [](void* self, std::uint64_t first, const float* values, std::size_t count,
+                          void* const* parts) {
+        return quantize(self, first, values, nullptr, count, parts);
+      };
+    }
+  }
+
+ private:
+  static GuardedQuantizer& of(void* self) { return *static_cast<GuardedQuantizer*>(self); }
+
+  static zt_error* scan(void* self, const float* values, std::size_t count) {
+    const zt_quantizer& code = *of(self).theirs_;
+    return in_pieces(of(self).fence_, count, code.slab, [&](std::size_t at, std::size_t size) {
+      return code.scan(code.self, Buffers(of(self).fence_).floats(values + at, size), size);
+    });
+  }
+
+  static zt_error* summarize(void* self, std::size_t part, void* out) {
+    const zt_quantizer& code = *of(self).theirs_;
+    return code.summarize(code.self, part,
+                          Buffers(of(self).fence_).output(out, code.tensor->parts[part]->length));
+  }
+
+  static zt_error* quantize(void* self, std::uint64_t first, const float* values,
+                            const float* importance, std::size_t count, void* const* parts) {
+    const zt_quantizer& code = *of(self).theirs_;
+    return in_pieces(of(self).fence_, count, code.slab, [&](std::size_t at, std::size_t size) {
+      Buffers buffers(of(self).fence_);
+      std::vector<void*> outs(code.tensor->part_count);
+      for (std::size_t i = 0; i < outs.size(); ++i) {
+        const std::uint64_t each = code.slab_bytes[i];
+        const std::uint64_t left =
+            code.tensor->parts[i]->length - ((first + at) / code.slab * each);
+        outs[i] = buffers.output(static_cast<char*>(parts[i]) + (at / code.slab * each),
+                                 std::min(ceil_div(size, code.slab) * each, left));
+      }
+      const float* in = buffers.floats(values + at, size);
+      return importance == nullptr
+                 ? code.quantize(code.self, first + at, in, size, outs.data())
+                 : code.quantize_weighted(code.self, first + at, in,
+                                          buffers.floats(importance + at, size), size, outs.data());
+    });
+  }
+
+  std::shared_ptr<const zt_quantizer> theirs_;
+  Fence fence_;
+  zt_quantizer ours_;
+};
+
+// The slots of zt_layout, with this as `self`.
+struct GuardedLayout {
+  static const GuardedLayout& of(void* self) { return *static_cast<const GuardedLayout*>(self); }
+
+  // Of each part, for one row of so many elements.
+  Sizes sizes(std::size_t count) const {
+    return map_to_vector(layout.parts, [&](const PartSpec& spec) {
+      const PartInfo part{.name = spec.name,
+                          .dtype = spec.dtypes.empty() ? DType::U8 : spec.dtypes[0],
+                          .type = spec.type};
+      return described_length(vocabulary, layout, {.shape = {count}}, part).value_or(0);
+    });
+  }
+
+  // `count` is of blocks, or for a row of its elements.
+  template <auto Slot, bool Blocks>
+  static zt_error* quantize(void* self, const float* values, std::size_t count,
+                            void* const* parts) {
+    const GuardedLayout& guard = of(self);
+    const std::size_t elements = Blocks ? count * guard.layout.block_elements : count;
+    Buffers buffers(guard.fence);
+    return (guard.code.*Slot)(guard.code.self, buffers.floats(values, elements), count,
+                              buffers.parts(parts, guard.sizes(elements)).data());
+  }
+
+  template <auto Slot, bool Blocks>
+  static zt_error* decode(void* self, const void* const* parts, std::size_t count, float* values) {
+    const GuardedLayout& guard = of(self);
+    const std::size_t elements = Blocks ? count * guard.layout.block_elements : count;
+    Buffers buffers(guard.fence);
+    return (guard.code.*Slot)(guard.code.self, buffers.parts(parts, guard.sizes(elements)).data(),
+                              count, buffers.floats(values, elements));
+  }
+
+  static zt_error* weigh_blocks(void* self, const float* values, const float* importance,
+                                std::size_t blocks, void* const* parts) {
+    const GuardedLayout& guard = of(self);
+    const std::size_t count = blocks * guard.layout.block_elements;
+    Buffers buffers(guard.fence);
+    return guard.code.quantize_blocks_weighted(guard.code.self, buffers.floats(values, count),
+                                               buffers.floats(importance, count), blocks,
+                                               buffers.parts(parts, guard.sizes(count)).data());
+  }
+
+  static zt_error* weigh_rows(void* self, const float* values, const float* importance,
+                              std::size_t rows, std::size_t row, void* const* parts) {
+    const GuardedLayout& guard = of(self);
+    Buffers buffers(guard.fence);
+    return guard.code.quantize_rows_weighted(guard.code.self, buffers.floats(values, rows * row),
+                                             buffers.floats(importance, rows * row), rows, row,
+                                             buffers.parts(parts, guard.sizes(rows * row)).data());
+  }
+
+  static zt_error* plan(void* self, const zt_tensor* tensor, const zt_value* options,
+                        const zt_quantizer** out) {
+    zt_error* error = of(self).code.plan(of(self).code.self, tensor, options, out);
+    if (error == nullptr && *out != nullptr) {
+      *out = GuardedQuantizer::give(*out, of(self).fence);
+    }
+    return error;
+  }
+
+  static zt_error* dequantize(void* self, const zt_tensor* tensor, std::uint64_t first,
+                              std::size_t count, float* values) {
+    const GuardedLayout& guard = of(self);
+    return in_pieces(guard.fence, count, 1, [&](std::size_t at, std::size_t size) {
+      return guard.code.dequantize(guard.code.self, tensor, first + at, size,
+                                   Buffers(guard.fence).floats(values + at, size));
+    });
+  }
+
+  template <auto Slot>
+  static zt_error* check(void* self, const zt_tensor* tensor) {
+    return (of(self).code.*Slot)(of(self).code.self, tensor);
+  }
+
+  zt_layout slots() {
+    zt_layout ours = code;
+    ours.self = this;
+    const auto wrap = [](auto& slot, auto wrapper) { slot = slot != nullptr ? wrapper : nullptr; };
+    wrap(ours.check, check<&zt_layout::check>);
+    wrap(ours.check_data, check<&zt_layout::check_data>);
+    wrap(ours.quantize_blocks, quantize<&zt_layout::quantize_blocks, true>);
+    wrap(ours.quantize_row, quantize<&zt_layout::quantize_row, false>);
+    wrap(ours.dequantize_blocks, decode<&zt_layout::dequantize_blocks, true>);
+    wrap(ours.dequantize_row, decode<&zt_layout::dequantize_row, false>);
+    wrap(ours.quantize_blocks_weighted, weigh_blocks);
+    wrap(ours.quantize_rows_weighted, weigh_rows);
+    wrap(ours.plan, plan);
+    wrap(ours.dequantize, dequantize);
+    return ours;
+  }
+
+  Vocabulary vocabulary;
+  LayoutSpec layout;
+  zt_layout code;
+  Fence fence;
+};
+
+}  // namespace
+
+Context with_guarded_layout(Context context, const std::string& id, Fence fence) {
+  const Vocabulary plain = vocabulary_of(context);
+  Profile& profile = Vocabulary::Impl::edit(context.vocabulary.emplace(plain)).profiles.at(id);
+  for (std::shared_ptr<const LazyCode>& code : profile.code) {
+    ProfileEntry entry = code->entry();
+    const auto guard = std::make_shared<GuardedLayout>(
+        GuardedLayout{plain, profile.layout(), code->get().layout, fence});
+    entry.load = [guard] { return ProfileCode{.layout = guard->slots()}; };
+    code = std::make_shared<const LazyCode>(std::move(entry));
+  }
+  return context;
+}
+
+}  // namespace zt::kit
