@@ -139,7 +139,7 @@ struct Descriptors {
       : plugin(*sdk::enter<describe>(host, "broken", "1")),
         provider(*tray_entry(host)->providers[0]) {
     provider.open = open;
-    provider.size -= has("short_provider") ? 4 * sizeof(void*) : 0;
+    provider.size = has("short_provider") ? offsetof(zt_provider, options) : provider.size;
     plugin.providers = providers.data();
     plugin.sinks = tray_entry(host)->sinks;
     plugin.size = has("no_size") ? 0 : plugin.size;
