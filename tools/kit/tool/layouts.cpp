@@ -185,11 +185,16 @@ class QuantizerTrials {
       }
       return std::nullopt;
     }
-    const Importance importance = std::max(input.importance, least_importance_);
-    for (std::uint64_t i = 0;
-         importance != Importance::None && !input.shape.empty() && i < input.shape.back(); ++i) {
-      const bool is_zero = importance == Importance::WithZeros && (i < 256 || i % 3 == 0);
-      planned->importance.push_back(is_zero ? 0 : 1 + (static_cast<float>(i % 5) / 4));
+    const bool weighs = input.importance != Importance::None || planned->needs_importance;
+    if (weighs && element_count(input.shape) != 0U) {
+      Floats weights(input.shape.empty() ? 1 : input.shape.back());
+      for (std::size_t i = 0; i < weights.size(); ++i) {
+        const bool is_zero = input.importance == Importance::WithZeros && (i < 256 || i % 3 == 0);
+        weights[i] = is_zero ? 0 : 1 + (static_cast<float>(i % 5) / 4);
+      }
+      planned->importance = dense_f32({weights.size()}, weights);
+    } else if (weighs) {
+      return std::nullopt;
     }
     return planned;
   }
@@ -275,16 +280,7 @@ class QuantizerTrials {
 
   // A layout without scales suits values of only one size.
   void choose_amplitude() {
-    std::optional<Baseline> large;
-    try {
-      large = measure({});
-    } catch (const Error& error) {
-      if (error.option() != "imatrix") {
-        throw;
-      }
-      least_importance_ = Importance::Uneven;
-      large = measure({});
-    }
+    const std::optional<Baseline> large = measure({});
     if (!large) {
       throw Skip{"it takes no plain shape; give its descriptor a vector with one that it does"};
     }
@@ -338,7 +334,7 @@ class QuantizerTrials {
   std::vector<Context> contexts_;  // one for each fence
   std::vector<Shape> shapes_;
   std::vector<Shape> plain_shapes_;
-  Importance least_importance_ = Importance::None;
+
   float amplitude_ = 1;
   Baseline usual_;
   unsigned steps_ = 0;
