@@ -37,6 +37,16 @@ QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
   return plan;
 }
 
+void quantize_rows(const zt_layout& code, std::span<const float> values, std::size_t row,
+                   std::span<const std::uint64_t> row_bytes, std::vector<void*> parts) {
+  for (std::size_t at = 0; at < values.size(); at += row) {
+    bridge::check(code.quantize_row(code.self, &values[at], row, parts.data()));
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      parts[i] = static_cast<std::byte*>(parts[i]) + row_bytes[i];
+    }
+  }
+}
+
 void check_plan(const QuantizePlan& plan, std::uint64_t count, std::string_view id) {
   require_of_plugin(plan.slab != 0, "the plan of {} is wrong: its slab has no elements", id);
   for (std::size_t i = 0; i < plan.parts.size(); ++i) {
@@ -224,12 +234,12 @@ ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
   }
   if (code == nullptr && locates_rows(profile_.layout())) {
     code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_row);
-    by_rows_ = true;
   }
   if (code == nullptr) {
     fail_without_code(vocabulary_of(context), profile_, "quantize to");
   }
   code_ = *code;
+  code_.quantize_row = locates_rows(profile_.layout()) ? code_.quantize_row : nullptr;
   options_ = resolve_options(bridge::import_options(code_.options), choice.options, id());
 }
 
@@ -238,37 +248,42 @@ QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {
   if (tensor.shape.size() < layout.min_rank || tensor.shape.size() > layout.max_rank) {
     fail(ErrorKind::Unsupported, "the layout does not take the rank {}", tensor.shape.size());
   }
-  QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor)
-                      : by_rows_            ? plan_rows(tensor)
-                                            : plan_blocks(tensor);
+  QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor) : plan_units(tensor);
   for (const auto& [key, value] : fixed_attributes_.entries()) {
     plan.attributes = with_entry(plan.attributes, key.as_text().value_or(""), value);
   }
   return plan;
 }
 
-QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
-  const std::uint64_t block = profile_.layout().block_elements;
-  const std::uint64_t row = tensor.shape.empty() ? 1 : tensor.shape.back();
+QuantizePlan ChosenLayout::plan_units(const TensorInfo& tensor) const {
+  const LayoutSpec& layout = profile_.layout();
+  const std::uint64_t block = std::max<std::uint64_t>(layout.block_elements, 1);
+  const std::uint64_t row = row_length(tensor);
   if (row % block != 0) {
     fail(ErrorKind::Unsupported, "its rows of {} elements are no whole number of blocks of {}", row,
          block);
   }
-  QuantizePlan plan{.slab = block,
-                    .needs_importance = code_.quantize_blocks == nullptr,
+  const bool by_rows = code_.quantize_row != nullptr;
+  QuantizePlan plan{.slab = by_rows ? std::max(row, block) : block,
+                    .needs_importance = !by_rows && code_.quantize_blocks == nullptr,
                     .weighs_rows = code_.quantize_rows_weighted != nullptr && row != 0};
-  const std::uint64_t blocks = element_count(tensor.shape).value_or(0) / block;
-  for (const PartSpec& spec : profile_.layout().parts) {
-    plan.parts.push_back({.name = spec.name,
-                          .dtype = spec.dtypes.empty() ? DType::U8 : spec.dtypes.front(),
-                          .type = spec.type,
-                          .length = blocks * spec.bytes});
-    plan.slab_bytes.push_back(spec.bytes);
+  const TensorInfo unit{.shape = {plan.slab}};
+  for (const PartSpec& spec : layout.parts) {
+    PartInfo& part = plan.parts.emplace_back(usual_part(spec));
+    if (spec.by_row.exact &&
+        row % std::max<std::uint64_t>(spec.by_row.columns.number.value_or(1), 1) != 0) {
+      fail(ErrorKind::Unsupported, "its rows of {} elements are no whole number of groups", row);
+    }
+    plan.slab_bytes.push_back(described_length(vocabulary_, layout, unit, part).value_or(0));
+    part.length = elements_of(tensor) / plan.slab * plan.slab_bytes.back();
   }
-  plan.quantize = [code = code_, block, row](std::uint64_t /*first*/, std::span<const float> values,
-                                             const float* importance, void* const* parts) {
+  plan.quantize = [code = code_, block, row, each = plan.slab_bytes](
+                      std::uint64_t /*first*/, std::span<const float> values,
+                      const float* importance, void* const* parts) {
     const std::size_t count = values.size() / block;
-    if (importance != nullptr && code.quantize_rows_weighted != nullptr) {
+    if (code.quantize_row != nullptr) {
+      quantize_rows(code, values, row, each, {parts, parts + each.size()});
+    } else if (importance != nullptr && code.quantize_rows_weighted != nullptr) {
       bridge::check(code.quantize_rows_weighted(code.self, values.data(), importance,
                                                 values.size() / row, row, parts));
     } else if (importance != nullptr && code.quantize_blocks_weighted != nullptr) {
@@ -276,27 +291,6 @@ QuantizePlan ChosenLayout::plan_blocks(const TensorInfo& tensor) const {
           code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts));
     } else {
       bridge::check(code.quantize_blocks(code.self, values.data(), count, parts));
-    }
-  };
-  return plan;
-}
-
-QuantizePlan ChosenLayout::plan_rows(const TensorInfo& tensor) const {
-  QuantizePlan plan{.slab = std::max<std::uint64_t>(row_length(tensor), 1)};
-  if (const auto misfit = catch_error(ErrorKind::Malformed, [&] {
-        plan.parts = describe_parts(vocabulary_, {tensor.name, tensor.shape, id()});
-      })) {
-    fail(ErrorKind::Unsupported, "{}", misfit->cause());
-  }
-  const std::uint64_t rows = std::max<std::uint64_t>(elements_of(tensor) / plan.slab, 1);
-  plan.slab_bytes = map_to_vector(plan.parts, [&](const PartInfo& p) { return p.length / rows; });
-  plan.quantize = [code = code_, row = plan.slab, each = plan.slab_bytes](
-                      auto /*first*/, std::span<const float> values, auto, void* const* parts) {
-    std::vector<void*> next(parts, parts + each.size());
-    for (std::size_t at = 0; at < values.size(); at += row) {
-      bridge::check(code.quantize_row(code.self, &values[at], row, next.data()));
-      std::ranges::transform(next, each, next.begin(),
-                             [](void* p, auto n) { return static_cast<char*>(p) + n; });
     }
   };
   return plan;

@@ -32,14 +32,13 @@ class ChosenLayout {
   QuantizePlan plan(const TensorInfo& tensor) const;
 
  private:
-  QuantizePlan plan_blocks(const TensorInfo& tensor) const;
-  QuantizePlan plan_rows(const TensorInfo& tensor) const;
+  QuantizePlan plan_units(const TensorInfo& tensor) const;  // blocks or rows
   QuantizePlan ask_for_plan(const TensorInfo& tensor) const;
 
   Vocabulary vocabulary_;
   Profile profile_;
   zt_layout code_{};
-  bool by_rows_ = false;
+
   Value options_;
   Value fixed_attributes_;
 };

@@ -46,13 +46,8 @@ class RunReader final : public Reader {
 using Length = PartSpec::Length;
 
 // Nothing if it is not known where the part divides.
-std::optional<Bands> bands_in(const Vocabulary& vocabulary, const TensorInfo& tensor,
-                              const PartInfo& part) {
-  const Profile* profile = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
-  if (profile == nullptr) {
-    return std::nullopt;
-  }
-  const LayoutSpec& layout = profile->layout();
+std::optional<Bands> bands_in(const Vocabulary& vocabulary, const LayoutSpec& layout,
+                              const TensorInfo& tensor, const PartInfo& part) {
   const PartSpec& spec = *find_named(layout.parts, part.name);
   const std::uint64_t elements = elements_of(tensor);
   if (spec.length == Length::Row) {
@@ -136,8 +131,7 @@ bool keeps_rows(const LayoutSpec& layout, const TensorInfo& source, const Tensor
 
 PartInfo join_parts(const Vocabulary& vocabulary, const LayoutSpec& layout, const TensorInfo& view,
                     const PartInfo& model, std::span<const TensorInput> spans) {
-  const PartSpec* spec = find_named(layout.parts, model.name);
-  const Length length = spec != nullptr ? spec->length : Length::Free;
+  const Length length = find_named(layout.parts, model.name)->length;
   std::vector<Run> runs;
   std::uint64_t position = 0;
   for (const TensorInput& span : spans) {
@@ -153,9 +147,9 @@ PartInfo join_parts(const Vocabulary& vocabulary, const LayoutSpec& layout, cons
     if (span.count == 0) {
       continue;
     }
-    const auto from = bands_in(vocabulary, *span.tensor, *part);
+    const auto from = bands_in(vocabulary, layout, *span.tensor, *part);
     const auto to = length == Length::Row || length == Length::Tensor
-                        ? bands_in(vocabulary, view, *part)
+                        ? bands_in(vocabulary, layout, view, *part)
                         : from;
     if (!from || !to || !to->misfit.empty() || !keeps_rows(layout, *span.tensor, view) ||
         !add_runs(runs, span, *part, *from, *to, position)) {
@@ -210,9 +204,7 @@ TensorInfo make_view(const Vocabulary& vocabulary, std::string name,
   }
   view.inputs = std::move(inputs);
   view.origin = {};
-  const Profile* profile = find_profile(vocabulary, ProfileKind::Layout, view.layout);
-  static const LayoutSpec unknown;
-  const LayoutSpec& layout = profile != nullptr ? profile->layout() : unknown;
+  const LayoutSpec& layout = require_profile(vocabulary, ProfileKind::Layout, view.layout).layout();
   if (const std::string& axis = layout.axis_attribute;
       !axis.empty() && view.attributes.find(axis) != nullptr) {
     view.attributes = with_entry(view.attributes, axis,

@@ -63,6 +63,8 @@ struct Vocabulary::Impl {
   std::string search_note;
 };
 
+const zt_plugin& core_types(const zt_host* host);
+
 // "layout", "type" or "encoding".
 std::string_view to_string(ProfileKind kind);
 

@@ -102,9 +102,7 @@ std::vector<PartInfo> describe_parts(const Vocabulary& vocabulary, TensorInfo te
   tensor.parts.clear();
   const bool has_axis = row_axis(layout, tensor) < std::max<std::size_t>(tensor.shape.size(), 1);
   for (const PartSpec& spec : filtered(layout.parts, std::not_fn(&PartSpec::may_be_absent))) {
-    PartInfo part{.name = spec.name,
-                  .dtype = spec.dtypes.empty() ? DType::U8 : spec.dtypes[0],
-                  .type = spec.type};
+    PartInfo& part = tensor.parts.emplace_back(usual_part(spec));
     const Checked length = has_axis && spec.counted_by.empty()
                                ? described_length(vocabulary, layout, tensor, part)
                                : std::nullopt;
@@ -113,7 +111,6 @@ std::vector<PartInfo> describe_parts(const Vocabulary& vocabulary, TensorInfo te
            tensor.layout, spec.name);
     }
     part.length = *length;
-    tensor.parts.push_back(part);
   }
   vocabulary.check(tensor);
   return tensor.parts;

@@ -29,6 +29,10 @@ std::uint64_t row_axis(const LayoutSpec& layout, const TensorInfo& tensor);
 // For a part that is `by_row`. Nothing if its logical type is needed, and unknown.
 std::optional<Bands> bands_of(const Vocabulary& vocabulary, const LayoutSpec& layout,
                               const TensorInfo& tensor, const PartInfo& part);
+// With its first dtype, and no length.
+inline PartInfo usual_part(const PartSpec& spec) {
+  return {spec.name, spec.dtypes.empty() ? DType::U8 : spec.dtypes[0], spec.type};
+}
 // Nothing if the descriptor leaves it open, and UINT64_MAX if it overflows.
 Checked described_length(const Vocabulary& vocabulary, const LayoutSpec& layout,
                          const TensorInfo& tensor, const PartInfo& part);

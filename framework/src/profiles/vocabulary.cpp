@@ -3,7 +3,6 @@
 
 #include "base/value_storage.hpp"
 #include "bridge/services.hpp"
-#include "profiles/builtin/builtin.hpp"
 #include "profiles/rules.hpp"
 
 namespace zt {
@@ -63,29 +62,16 @@ std::string add_bare_code(Impl& impl, const ProfileEntry& entry) {
   return entry.id;
 }
 
-template <class Slots>
-ProfileEntry entry_for_code(const Slots& theirs, Slots ProfileCode::* member, ProfileKind kind) {
-  ProfileCode code;
-  const Slots& slots = code.*member = bridge::read_struct(&theirs);
-  return {.id = slots.id,
-
-          .kind = kind,
-          .has_metadata_rules = code.layout.check != nullptr,
-          .has_data_rules = code.layout.check_data != nullptr || code.type.check != nullptr,
-          .load = [code] { return code; }};
-}
-
 std::shared_ptr<const Vocabulary::Impl> load_registry() {
   auto impl = std::make_shared<Vocabulary::Impl>();
   for (Descriptor& descriptor : registry_descriptors()) {
     impl->describe(std::move(descriptor), {});
   }
-  const zt_plugin& plugin = builtin::enter(bridge::host_services());
-  for (const zt_layout* layout : bridge::list_of(plugin.layouts)) {
-    add_bare_code(*impl, entry_for_code(*layout, &ProfileCode::layout, ProfileKind::Layout));
-  }
-  for (const zt_logical_type* type : bridge::list_of(plugin.types)) {
-    add_bare_code(*impl, entry_for_code(*type, &ProfileCode::type, ProfileKind::Type));
+  for (const zt_logical_type* type : bridge::list_of(core_types(bridge::host_services()).types)) {
+    add_bare_code(*impl, {.id = type->id,
+                          .kind = ProfileKind::Type,
+                          .has_data_rules = type->check != nullptr,
+                          .load = [type] { return ProfileCode{.type = *type}; }});
   }
   return impl;
 }

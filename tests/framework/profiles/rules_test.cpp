@@ -187,7 +187,7 @@ PartInfo indices(std::string name, const std::vector<std::uint32_t>& numbers) {
 
 std::string data_fault(const TensorInfo& checked) {
   try {
-    apply_all_rules(Vocabulary(), checked);
+    apply_all_rules(Plugins().vocabulary(), checked);
   } catch (const Error& error) {
     CHECK(error.rule() == "LayoutData");
     return error.what();

@@ -148,10 +148,7 @@ struct GuardedLayout {
   // Of each part, for one row of so many elements.
   Sizes sizes(std::size_t count) const {
     return map_to_vector(layout.parts, [&](const PartSpec& spec) {
-      const PartInfo part{.name = spec.name,
-                          .dtype = spec.dtypes.empty() ? DType::U8 : spec.dtypes[0],
-                          .type = spec.type};
-      return described_length(vocabulary, layout, {.shape = {count}}, part).value_or(0);
+      return described_length(vocabulary, layout, {.shape = {count}}, usual_part(spec)).value_or(0);
     });
   }
 

@@ -190,7 +190,11 @@ void check_limits(const Sample& sample) {
   unsigned calls = 0;
   for (; calls < most_calls; ++calls) {
     const RefusedLimit limit(calls);
-    const bool opened = or_nothing([&] { return !sample.open().catalog().format.empty(); });
+    // It may give up on just one tensor.
+    const bool opened = or_nothing([&] {
+      return std::ranges::all_of(sample.open().catalog().tensors, &std::string::empty,
+                                 &TensorInfo::unreadable);
+    });
     if (!limit.refused()) {
       break;
     }

@@ -1,13 +1,13 @@
-// The logical types' value rules and conversions.
+// The value rules and conversions of the registry's logical types, written as a plugin's are.
 #include <cmath>
 #include <cstring>
 
 #include "compute/float_kernels.hpp"
-#include "profiles/builtin/builtin.hpp"
+#include "profiles/profile.hpp"
 #include "zt/sdk/minifloat.hpp"
 #include "zt/sdk/plugin.hpp"
 
-namespace zt::builtin {
+namespace zt {
 namespace {
 
 struct Codebook {
@@ -81,8 +81,6 @@ sdk::LogicalType float_type(const char* id) {
           .from_f32 = Format.bits() == 8 ? round_to<Format> : nullptr};
 }
 
-}  // namespace
-
 void add_types(sdk::Plugin& plugin) {
   using sdk::LogicalType;
   plugin.add(LogicalType{.id = "bool", .check = check_bools, .to_f32 = look_up<bool_codes>});
@@ -99,12 +97,11 @@ void add_types(sdk::Plugin& plugin) {
   plugin.add(LogicalType{.id = "ztconvert.u4/1", .to_f32 = look_up<u4_codes>});
 }
 
-const zt_plugin& enter(const zt_host* host) {
-  static const sdk::Plugin plugin(host, "libzt", "", [](sdk::Plugin& described) {
-    add_types(described);
-    add_sparse(described);
-  });
+}  // namespace
+
+const zt_plugin& core_types(const zt_host* host) {
+  static const sdk::Plugin plugin(host, "libzt", "", add_types);
   return *plugin.descriptor();
 }
 
-}  // namespace zt::builtin
+}  // namespace zt

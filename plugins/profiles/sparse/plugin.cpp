@@ -1,11 +1,10 @@
 // The rules of zt.sparse_csr/1 and zt.sparse_coo/1 that their descriptors cannot state.
 #include <cstring>
 
-#include "profiles/builtin/builtin.hpp"
 #include "zt/sdk/checked.hpp"
 #include "zt/sdk/plugin.hpp"
 
-namespace zt::builtin {
+namespace zt::sparse {
 namespace {
 
 using sdk::Part;
@@ -177,12 +176,13 @@ void check_coo_data(const Tensor& tensor) {
   }
 }
 
-}  // namespace
-
-void add_sparse(sdk::Plugin& plugin) {
+void describe(sdk::Plugin& plugin) {
   plugin.add(
       sdk::Layout{.id = "zt.sparse_csr/1", .check = check_csr, .check_data = check_csr_data});
   plugin.add(sdk::Layout{.id = "zt.sparse_coo/1", .check_data = check_coo_data});
 }
 
-}  // namespace zt::builtin
+}  // namespace
+}  // namespace zt::sparse
+
+ZT_PLUGIN("sparse", ZT_VERSION, zt::sparse::describe)

@@ -1,0 +1,1 @@
+zt_bundled_plugin(sparse)
