@@ -17,14 +17,6 @@ std::string_view type_name(const sdk::Tensor& tensor) {
 
 }  // namespace
 
-std::string shape_text(const Shape& shape) {
-  std::string text;
-  for (const std::uint64_t dimension : shape) {
-    text += sdk::concat(text.empty() ? "" : ", ", dimension);
-  }
-  return "[" + text + "]";
-}
-
 bool have_same_type(const sdk::Tensor& a, const sdk::Tensor& b) {
   return a.layout == "dense" && type_name(a) == type_name(b);
 }

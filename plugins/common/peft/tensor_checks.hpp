@@ -2,13 +2,13 @@
 #pragma once
 
 #include "zt/sdk/source.hpp"
+#include "common/shape_text.hpp"
 
 namespace zt::lora {
 
 using Shape = std::vector<std::uint64_t>;
 
-// "[64, 4]"
-std::string shape_text(const Shape& shape);
+using common::shape_text;
 
 // Whether both are dense, with one element type.
 bool have_same_type(const sdk::Tensor& a, const sdk::Tensor& b);

@@ -16,14 +16,6 @@ using architectures::Model;
 using architectures::Setting;
 using sdk::Value;
 
-void refuse_codes(const Model& model) {
-  if (const Value scheme = model.config()["quantization_config"]; architectures::is_true(scheme)) {
-    sdk::fail(ZT_ERROR_UNSUPPORTED, "config.json has a quantization_config (",
-              sdk::text_or(scheme["quant_method"], "of no quant_method"),
-              "), whose weights llama.cpp cannot read; start from the unquantized model");
-  }
-}
-
 Value in_gguf_type(const Value& value, Setting::Type type) {
   if (type == Setting::COUNTS) {
     std::vector<std::int32_t> items(value.size());
@@ -107,7 +99,7 @@ void convert_model(const sdk::Job& job, const sdk::Source& source, const sdk::Ed
               "the option base is for a PEFT adapter, and this is none");
   }
   const Model model(job, source, architectures::Tensor::TRANSFORMERS);
-  refuse_codes(model);
+  
   if (source.attachment(job, "adapter_config.json")) {
     sdk::fail({"lora", "PATH"}, ZT_ERROR_INVALID_INPUT,
               "it has an adapter_config.json, and the GGUF would lack that adapter; move the "

@@ -2,7 +2,10 @@ pkg_check_modules(hwy REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 if(NOT TARGET zt_common_peft)
   add_subdirectory(../../common/peft peft)
 endif()
-zt_bundled_plugin(lora PkgConfig::hwy zt_common_peft)
+if(NOT TARGET zt_common_scaled)
+  add_subdirectory(../../common/scaled scaled)
+endif()
+zt_bundled_plugin(lora PkgConfig::hwy zt_common_peft zt_common_scaled)
 
 # Only the kernels decide where a product is fused. Unoptimized, Highway is too slow even for tests.
 target_compile_options(zt_lora_objects PRIVATE -ffp-contract=off)

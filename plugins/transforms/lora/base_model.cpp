@@ -45,13 +45,6 @@ sdk::TensorHandle BaseModel::require(const std::string& name) const {
   if (sdk::TensorHandle tensor = find(name)) {
     return tensor;
   }
-  for (const char* packed : {"qweight", "weight_packed"}) {
-    if (const auto other = sdk::concat(parent_prefix(name), packed); tensors_.contains(other)) {
-      sdk::fail_tensor(
-          other, ZT_ERROR_UNSUPPORTED,
-          "it is quantized; merge into the unquantized model, and quantize the result");
-    }
-  }
   sdk::fail(ZT_ERROR_INVALID_INPUT, "the adapter changes '", name,
             "', which the model lacks; is it the adapter of another model, or of one with "
             "another head?");

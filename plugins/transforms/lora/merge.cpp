@@ -6,6 +6,7 @@
 #include "common/peft/tensor_checks.hpp"
 #include "transforms/lora/embeddings.hpp"
 #include "transforms/lora/merged_weight.hpp"
+#include "common/scaled/tensors.hpp"
 
 namespace zt::lora {
 namespace {
@@ -91,6 +92,7 @@ class Merger {
   sdk::TensorHandle changed(const std::string& name, const Change& change) const {
     sdk::TensorHandle tensor =
         change.stand_in ? sdk::renamed(change.stand_in, name) : base_.require(name);
+    tensor = scaled::is_lifted(*tensor) ? scaled::widened(job_, tensor) : tensor;
     if (change.saved != nullptr) {
       tensor = replaced(tensor, change.saved->tensor, change.may_resize);
     }

@@ -12,7 +12,12 @@ add_custom_command(OUTPUT embedded.inc
   DEPENDS embed.cmake schema.bin ${descriptors} VERBATIM)
 set_source_files_properties(architecture.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 
+if(NOT TARGET zt_common_scaled)
+  add_subdirectory(../../../common/scaled scaled)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(zt_runtime_architectures STATIC ${sources} architecture.pb.cc embedded.inc)
 target_include_directories(zt_runtime_architectures SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(zt_runtime_architectures PUBLIC zt_common_runtime protobuf::libprotobuf)
+target_link_libraries(zt_runtime_architectures
+  PUBLIC zt_common_runtime zt_common_scaled protobuf::libprotobuf)

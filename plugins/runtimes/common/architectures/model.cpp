@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "runtimes/common/architectures/config.hpp"
+#include "runtimes/common/architectures/mlx_experts.hpp"
 
 namespace zt::architectures {
 namespace {
@@ -100,7 +101,7 @@ std::string Model::canonical(std::string name) const {
 }
 
 void Model::index_tensors(const sdk::Source& source) {
-  for (const sdk::TensorHandle& tensor : source.tensors()) {
+  for (const sdk::TensorHandle& tensor : unstack_mlx_experts(source.tensors())) {
     const auto [known, is_new] =
         tensors_.emplace(is_gguf() ? tensor->name : canonical(tensor->name), tensor);
     if (!is_new) {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "runtimes/common/architectures/swapped_reader.hpp"
+#include "runtimes/common/architectures/exact_blocks.hpp"
 
 namespace zt::architectures {
 namespace {
@@ -14,6 +14,8 @@ using Shape = Rearranger::Shape;
 
 // A view keeps a record of each run, and reads each by itself. Shorter ones are gathered in memory.
 constexpr std::uint64_t shortest_viewed_run = 64U << 10;
+constexpr std::uint64_t largest_tile = 4U << 20;
+constexpr std::uint64_t cache_bytes = 12U << 20;
 
 std::uint64_t elements_of(const Shape& shape) { return sdk::element_count(shape).value_or(0); }
 
@@ -103,6 +105,12 @@ TensorHandle interleave(const sdk::Job& job, const std::vector<TensorHandle>& te
                             .parts = parts});
 }
 
+// As gpt-oss's experts have them.
+bool has_blocks_down_columns(const sdk::Tensor& tensor) {
+  return scaled::is_mxfp4(tensor) && scaled::Format(tensor).blocks.columns == 1 && tensor.shape.back() % 8 == 0 &&
+         scaled::Format(tensor).rows % 8 == 0;
+}
+
 }  // namespace
 
 bool has_dtype(const sdk::Tensor& tensor, zt_dtype dtype) {
@@ -115,11 +123,15 @@ bool is_plain_float(const sdk::Tensor& tensor) {
          has_dtype(tensor, ZT_DTYPE_BF16);
 }
 
-Rearranger::Rearranger(const sdk::Job& job) : job_(job), cache_(std::make_shared<TileCache>()) {}
+Rearranger::Rearranger(const sdk::Job& job) : job_(job), cache_(std::make_shared<common::TileCache>(largest_tile, cache_bytes)), transposer_(job) {}
 
 std::uint64_t Rearranger::block_of(const TensorHandle& tensor) const {
   if (tensor->layout == "dense") {
     return tensor.elements() / std::gcd(tensor.elements(), tensor->parts.at(0).length);
+  }
+  // No ggml type holds it, so it becomes f32 sooner or later.
+  if (scaled::is_lifted(*tensor)) {
+    return UINT64_MAX;
   }
   const std::uint64_t block =
       sdk::number_or(job_.describe_profile(tensor->layout)["block_elements"], 0);
@@ -128,6 +140,9 @@ std::uint64_t Rearranger::block_of(const TensorHandle& tensor) const {
 
 TensorHandle Rearranger::swap_axes(TensorHandle tensor, std::uint64_t groups, std::uint64_t a,
                                    std::uint64_t b, const Shape& shape) const {
+  if (has_blocks_down_columns(*tensor) && tensor->shape == Shape{groups, a, b} && shape == Shape{groups, b, a}) {
+    return exact_blocks(job_, {transposer_.mxfp4(tensor)})[0];
+  }
   if (a == 1 || b == 1) {
     return join({tensor}, 1, shape);
   }
@@ -144,7 +159,7 @@ TensorHandle Rearranger::swap_axes(TensorHandle tensor, std::uint64_t groups, st
     return sdk::make_view(tensor->name, shape, spans);
   }
   const std::uint64_t size = bytes_of(tensor, run);
-  const auto reader = std::make_shared<SwappedReader>(tensor, a, b, size, cache_);
+  const auto reader = std::make_shared<common::SwappedReader>(tensor, a, b, size, cache_);
   const auto parts = [=](std::uint64_t first, std::size_t count, void* const* out) {
     reader->read(first / run * size, {static_cast<std::byte*>(out[0]), count / run * size});
   };

@@ -3,11 +3,9 @@
 // else becomes f32.
 #pragma once
 
-#include "zt/sdk/source.hpp"
+#include "common/scaled/transposer.hpp"
 
 namespace zt::architectures {
-
-class TileCache;
 
 class Rearranger {
  public:
@@ -36,7 +34,8 @@ class Rearranger {
   std::uint64_t block_of(const sdk::TensorHandle& tensor) const;
 
   sdk::Job job_;
-  std::shared_ptr<TileCache> cache_;
+  std::shared_ptr<common::TileCache> cache_;
+  scaled::Transposer transposer_;
 };
 
 // Dense, and of that storage type with no further meaning.

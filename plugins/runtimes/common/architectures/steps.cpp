@@ -36,14 +36,6 @@ void replace(std::vector<Item>& items, std::size_t first, std::size_t count,
 
 }  // namespace
 
-std::string shape_text(const Shape& shape) {
-  std::string text;
-  for (const std::uint64_t extent : shape) {
-    text += sdk::concat(text.empty() ? "" : ", ", extent);
-  }
-  return "[" + text + "]";
-}
-
 void Steps::plan_along_axis(Operation& operation, const Step& step, const Model& model,
                             Position at) {
   const Shape& shape = operation.before[0];

@@ -3,11 +3,11 @@
 
 #include "runtimes/common/architectures/model.hpp"
 #include "runtimes/common/architectures/rearranger.hpp"
+#include "common/shape_text.hpp"
 
 namespace zt::architectures {
 
-// "[64, 4]"
-std::string shape_text(const Shape& shape);
+using common::shape_text;
 
 class Steps {
  public:

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/runtime/names.hpp"
+#include "runtimes/common/architectures/exact_blocks.hpp"
 
 namespace zt::architectures {
 namespace {
@@ -202,6 +203,7 @@ std::vector<sdk::TensorHandle> convert_tensors(const Model& model, const sdk::Ed
   const Rearranger rearranger(model.job());
   std::set<const void*> used;
   std::vector<sdk::TensorHandle> results;
+  Names widened;
   for (const Mapping& mapping : mappings) {
     model.job().check_cancelled();
     std::vector<sdk::TensorHandle> tensors;
@@ -209,12 +211,19 @@ std::vector<sdk::TensorHandle> convert_tensors(const Model& model, const sdk::Ed
       used.insert(tensors.emplace_back(model.find(name)).get());
     }
     const Steps steps = model.is_gguf() ? mapping.steps.inverse() : mapping.steps;
-    tensors = sdk::in_tensor(tensors[0]->name, [&] { return steps.apply(rearranger, tensors); });
+    const bool lifted = !model.is_gguf() && scaled::is_lifted(*tensors[0]);
+    tensors = sdk::in_tensor(tensors[0]->name, [&] {
+      return steps.apply(rearranger, lifted ? exact_blocks(model.job(), tensors) : tensors);
+    });
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      results.push_back(
-          sdk::make_view(outputs_of(model, mapping)[i], steps.outputs()[i], {{tensors[i]}}));
+      const sdk::TensorHandle tensor = lifted && scaled::is_lifted(*tensors[i]) ? rearranger.map(tensors[i]) : tensors[i];
+      results.push_back(sdk::make_view(outputs_of(model, mapping)[i], steps.outputs()[i], {{tensor}}));
+      if (lifted && tensor->layout == "dense") {
+        widened.push_back(results.back()->name);
+      }
     }
   }
+  scaled::warn_of_widening(model.job(), "llama.cpp", widened);
   account_for_the_rest(model, edit, used, read_elsewhere);
   return results;
 }

@@ -21,7 +21,8 @@ std::vector<Mapping> mappings_of(const Model& model);
 void check_tensors(const Model& model, std::span<const Mapping> mappings);
 
 // The other side's tensors. Refuses as check_tensors does, and a tensor that no rule names unless
-// it is among `read_elsewhere`. Declares as a loss those that the family lists as one.
+// it is among `read_elsewhere`. Declares as a loss those that the family lists as one. A lifted
+// weight gets the ggml type that holds it exactly, or else f32.
 std::vector<sdk::TensorHandle> convert_tensors(
     const Model& model, const sdk::Edit& edit,
     std::span<const std::string_view> read_elsewhere = {});

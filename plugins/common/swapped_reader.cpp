@@ -1,14 +1,12 @@
-#include "runtimes/common/architectures/swapped_reader.hpp"
+#include "common/swapped_reader.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-namespace zt::architectures {
+namespace zt::common {
 namespace {
 
 constexpr std::uint64_t usual_tile = 256U << 10;
-constexpr std::uint64_t largest_tile = 4U << 20;
-constexpr std::uint64_t cache_bytes = 12U << 20;
 constexpr std::size_t cache_tiles = 8;
 
 // `in` has `rows` by `columns` runs. With the run's size as a constant, a copy is one instruction.
@@ -35,7 +33,7 @@ std::shared_ptr<TileCache::Tile> TileCache::find_or_add(const void* owner, std::
     }
     total += tile->size;
   }
-  while (!tiles_.empty() && (total > cache_bytes || tiles_.size() >= cache_tiles)) {
+  while (!tiles_.empty() && (total > capacity_ || tiles_.size() >= cache_tiles)) {
     total -= tiles_.back()->size;
     tiles_.pop_back();
   }
@@ -58,9 +56,9 @@ SwappedReader::SwappedReader(sdk::TensorHandle input, std::uint64_t a, std::uint
       b_(b),
       run_(run),
       group_bytes_(a * b * run),
-      tile_bytes_(group_bytes_ <= largest_tile
+      tile_bytes_(group_bytes_ <= cache->largest_tile()
                       ? std::max<std::uint64_t>(usual_tile / group_bytes_, 1) * group_bytes_
-                      : std::max<std::uint64_t>(largest_tile / (a * run), 1) * a * run),
+                      : std::max<std::uint64_t>(cache->largest_tile() / (a * run), 1) * a * run),
       cache_(std::move(cache)) {}
 
 void SwappedReader::fill(std::uint64_t start, sdk::MutableBytes tile) const {
@@ -81,7 +79,9 @@ void SwappedReader::fill(std::uint64_t start, sdk::MutableBytes tile) const {
                     std::span(rows).subspan(i * row_bytes, at_once * row_bytes));
       }
       std::byte* out = &tile[done + (row * run_)];
-      if (run_ == 2) {
+      if (run_ == 1) {
+        transpose(rows.data(), count, columns, std::integral_constant<std::size_t, 1>(), out, a_);
+      } else if (run_ == 2) {
         transpose(rows.data(), count, columns, std::integral_constant<std::size_t, 2>(), out, a_);
       } else if (run_ == 4) {
         transpose(rows.data(), count, columns, std::integral_constant<std::size_t, 4>(), out, a_);
@@ -112,4 +112,4 @@ void SwappedReader::read(std::uint64_t offset, sdk::MutableBytes out) const {
   }
 }
 
-}  // namespace zt::architectures
+}  // namespace zt::common

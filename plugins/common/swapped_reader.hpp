@@ -6,7 +6,7 @@
 
 #include "zt/sdk/source.hpp"
 
-namespace zt::architectures {
+namespace zt::common {
 
 // The last few tiles of all the swapped tensors of one conversion. A tile of a transposed matrix
 // takes a read from each of the input's rows, so it is larger than what a caller asks for at once.
@@ -20,10 +20,15 @@ class TileCache {
     std::vector<std::byte> bytes;  // empty until it is filled, under the mutex
   };
 
+  TileCache(std::uint64_t largest_tile, std::uint64_t capacity) : largest_tile_(largest_tile), capacity_(capacity) {}
+
+  std::uint64_t largest_tile() const { return largest_tile_; }
   std::shared_ptr<Tile> find_or_add(const void* owner, std::uint64_t start, std::uint64_t size);
   void forget(const void* owner);
 
  private:
+  std::uint64_t largest_tile_;
+  std::uint64_t capacity_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Tile>> tiles_;  // the newest first
 };
@@ -52,4 +57,4 @@ class SwappedReader {
   std::shared_ptr<TileCache> cache_;
 };
 
-}  // namespace zt::architectures
+}  // namespace zt::common
