@@ -16,6 +16,12 @@ struct Request {
     return Source::open(path, reading, context);
   }
   Source open(const std::string& path) const { return transform(open_unedited(path), transforms); }
+  // The same with each weight joined to its scales, so that its numbers are values and not codes.
+  Source open_lifted(const std::string& path) const {
+    Transforms lifting = transforms;
+    lifting.lift = true;
+    return transform(open_unedited(path), lifting);
+  }
   // Nothing if the flag is absent.
   std::optional<std::uint64_t> number(std::string_view flag) const;
 

@@ -50,16 +50,17 @@ const Entry& choose_format(const Source& source, std::string_view target, std::s
   return *home;
 }
 
-// Empty if such an output is for nobody.
-std::string runtime_for(const Plugins& plugins, const Entry& format, bool is_folder) {
-  for (const Entry& runtime : entries(plugins, PluginKind::Runtime)) {
-    const zt_outputs least = is_folder ? ZT_OUTPUTS_FOLDERS : ZT_OUTPUTS_ALL;
+// Of several, one whose model it is already. Empty if such an output is for nobody.
+std::string runtime_for(const Source& source, const Entry& format, bool is_folder) {
+  std::string name;
+  for (const Entry& runtime : entries(source.context().plugins, PluginKind::Runtime)) {
     if (text_of(runtime.summary["format"]) == format.name &&
-        runtime.load<zt_runtime>().outputs >= least) {
-      return runtime.name;
+        runtime.load<zt_runtime>().outputs >= (is_folder ? ZT_OUTPUTS_FOLDERS : ZT_OUTPUTS_ALL) &&
+        (name.empty() || is_claimed(source, runtime.name))) {
+      name = runtime.name;
     }
   }
-  return {};
+  return name;
 }
 
 // A lone file with the others of its folder, if a config among them says what the model is. A model
@@ -84,8 +85,7 @@ Source choose_runtime(const Source& source, std::string& name, std::string_view 
                       const ConvertOptions& options) {
   const auto usual = [&](bool is_folder) {
     const auto sink = [&] { return &choose_format(source, target, options.format); };
-    return runtime_for(source.context().plugins, *in_file(without_secrets(target), sink),
-                       is_folder);
+    return runtime_for(source, *in_file(without_secrets(target), sink), is_folder);
   };
   const bool is_named = !name.empty();
   name = is_named

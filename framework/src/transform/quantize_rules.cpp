@@ -202,7 +202,8 @@ class RuleRun {
     if (tensor->layout == target.name() && target.options.empty() && follows_plan(*tensor, plan)) {
       return false;
     }
-    if (tensor->layout != "dense") {
+    if (tensor->layout != "dense" ||
+        (change_.float_type.empty() && was_quantized(context_, change_, *tensor))) {
       requantized_.push_back(tensor->name);
     }
     const bool own_weights = choice["importance"].size() != 0;

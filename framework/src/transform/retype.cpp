@@ -117,7 +117,23 @@ Source make_floats(const Source& source, const ElementType& type, std::string_vi
   return SourceState::derive(source, std::move(catalog));
 }
 
+std::set<std::string> kept_wide(const Source& source) {
+  const auto names = map_to_vector(query_runtimes(source, &zt_runtime::keep_wide), text_of);
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
+
+bool was_quantized(const Context& context, const TypeChange& change, const TensorInfo& tensor) {
+  const Vocabulary& vocabulary = vocabulary_of(context);
+  const bool may_be = change.has_quantized && float_part(vocabulary, tensor) != nullptr;
+  bool found = is_quantized(vocabulary, tensor);
+  for_each_input(tensor, [&](const TensorInput& input) {
+    found = found || (may_be && is_quantized(vocabulary, *input.tensor));
+    return !found;
+  });
+  return found;
+}
 
 // It keeps the attributes that neither layout gives a meaning.
 void retype(const Context& context, TensorInfo& tensor, TensorInfo result) {
@@ -161,19 +177,18 @@ Step dequantize_step(const Context& context, std::string_view type, TypeChange& 
            "dequantizing gives f32, f16 or bf16, not '{}'; a cast may follow it", type);
   }
   return [&, target = choose_float_type(context, type)](const Source& source) {
-    return make_floats(source, target, "dequantizing", change, [&](const TensorInfo& tensor) {
-      return is_quantized(vocabulary_of(context), tensor);
-    });
+    return make_floats(source, target, "dequantizing", change,
+                       [&, wide = kept_wide(source)](const TensorInfo& tensor) {
+                         return was_quantized(context, change, tensor) &&
+                                !wide.contains(tensor.name);
+                       });
   };
 }
 
 Step cast_step(const Context& context, const Transforms& transforms, TypeChange& change) {
   return [&, target = choose_float_type(context, transforms.cast)](const Source& source) {
-    std::set<std::string> wide;
-    if (transforms.runtime.name != "none") {
-      std::ranges::transform(query_runtimes(source, &zt_runtime::keep_wide),
-                             std::inserter(wide, wide.end()), text_of);
-    }
+    auto wide = transforms.runtime.name != "none" ? kept_wide(source) : std::set<std::string>();
+    wide.merge(change.packed);
     return make_floats(source, target, "the cast", change, [&](const TensorInfo& tensor) {
       if (tensor.layout == "dense" && !interprets(vocabulary_of(context), tensor)) {
         warn(context, fmt::format("tensor '{}' is not cast, since its type {} is unknown",

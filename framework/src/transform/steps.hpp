@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include <set>
 #include "compute/values.hpp"
 #include "source/state.hpp"
 #include "zt/abi/runtime.h"
@@ -40,7 +41,12 @@ struct TypeChange {
   // is kept by its position, target and options, for other rules that choose the same.
   std::size_t first_own_step = 0;
   std::map<std::tuple<std::size_t, std::string, Options>, TensorInfo> made{};
+  bool has_quantized = false;      // the input has such tensors
+  std::set<std::string> packed{};  // the tensors of quantized weights that were not lifted
 };
+
+// Whether it is quantized, or an earlier step had to make floats of one that is.
+bool was_quantized(const Context& context, const TypeChange& change, const TensorInfo& tensor);
 
 Step dequantize_step(const Context& context, std::string_view type, TypeChange& change);
 Step cast_step(const Context& context, const Transforms& transforms, TypeChange& change);

@@ -1,6 +1,7 @@
 #include "zt/transform.hpp"
 
 #include "base/fail.hpp"
+#include "compute/derived.hpp"
 #include "transform/model_job.hpp"
 #include "transform/steps.hpp"
 
@@ -25,13 +26,41 @@ Step plugin_step(const Entry& plugin, const Options& options, zt_step Slots::* s
   };
 }
 
+Source lifted(Source source) {
+  for (const Entry& plugin : entries(source.context().plugins, PluginKind::Transform)) {
+    source = plugin.has("lifts") ? plugin_step(plugin, {}, &zt_transform::apply)(source) : source;
+  }
+  return source;
+}
+
+// A cast leaves quantized weights alone. So where nothing else changes a runtime's own model, they
+// stay in the tensors that it has them in.
+Source lift(const Transforms& asked, TypeChange& change, const Source& source) {
+  const Source result = lifted(source);
+  const Vocabulary& vocabulary = vocabulary_of(source.context());
+  change.has_quantized = std::ranges::any_of(result.catalog().tensors,
+                                             std::bind_front(is_quantized, std::cref(vocabulary)));
+  if (asked.lift || !asked.apply.empty() || !asked.dequantize.empty() || !asked.quantize.empty() ||
+      !asked.rename.empty() || asked.runtime.name.empty() ||
+      !is_claimed(source, asked.runtime.name)) {
+    return result;
+  }
+  for (const TensorInfo& tensor : source.catalog().tensors) {
+    if (const auto after = result.find(tensor.name);
+        !after || after->info().layout != tensor.layout) {
+      change.packed.insert(tensor.name);
+    }
+  }
+  return source;
+}
+
 // A converted model begins anew in the runtime's format, without the unknown files beside it.
 Catalog convert_for(const Entry& runtime, const Options& options, const Source& source) try {
   if (runtime.load<zt_runtime>().prepare == nullptr) {
     fail(ErrorKind::Unsupported, "it is no model of {}, and that runtime converts none",
          runtime.name);
   }
-  Catalog catalog = plugin_step(runtime, options, &zt_runtime::prepare)(source).catalog();
+  Catalog catalog = plugin_step(runtime, options, &zt_runtime::prepare)(lifted(source)).catalog();
   catalog.origin = Value::map({{"format", runtime.summary["format"]}});
   for (OtherFile& file : catalog.other_files) {
     file.kind = file.kind == OtherFile::Kind::Unknown ? OtherFile::Kind::LeftBehind : file.kind;
@@ -83,11 +112,13 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
            "an importance matrix is for quantizing, and nothing asks for that");
   }
   std::vector<Step> steps;
+  if (retypes || asked.lift || !asked.apply.empty()) {
+    steps.emplace_back(std::bind_front(lift, std::cref(asked), std::ref(change)));
+  }
   for (const ProfileChoice& choice : asked.apply) {
     const Entry& plugin = choose_plugin(context, PluginKind::Transform, choice);
     steps.push_back(plugin_step(plugin, choice.options, &zt_transform::apply));
   }
-  // It takes the whole model, since leaving out or renaming its scales hides them.
   if (retypes) {
     steps.emplace_back([](const Source& source) {
       check_change(source, false, true);

@@ -43,8 +43,7 @@ Value::Entries keys_of(const Model& model) {
 
 // Gives the embeddings.
 sdk::TensorHandle put_tensors(const Model& model, const sdk::Source& source,
-                              const sdk::Edit& edit) {
-  const std::vector<sdk::TensorHandle> tensors = architectures::convert_tensors(model, edit);
+                              std::span<const sdk::TensorHandle> tensors, const sdk::Edit& edit) {
   for (const sdk::TensorHandle& old : source.tensors()) {
     edit.drop(old->name);
   }
@@ -99,7 +98,7 @@ void convert_model(const sdk::Job& job, const sdk::Source& source, const sdk::Ed
               "the option base is for a PEFT adapter, and this is none");
   }
   const Model model(job, source, architectures::Tensor::TRANSFORMERS);
-  
+
   if (source.attachment(job, "adapter_config.json")) {
     sdk::fail({"lora", "PATH"}, ZT_ERROR_INVALID_INPUT,
               "it has an adapter_config.json, and the GGUF would lack that adapter; move the "
@@ -107,7 +106,8 @@ void convert_model(const sdk::Job& job, const sdk::Source& source, const sdk::Ed
   }
   Value::Entries keys = keys_of(model);
   model.check_settings(sdk::names_in(job.option("ignore")));
-  const sdk::TensorHandle embeddings = put_tensors(model, source, edit);
+  const std::vector<sdk::TensorHandle> tensors = architectures::convert_tensors(model, edit);
+  const sdk::TensorHandle embeddings = put_tensors(model, source, tensors, edit);
   const architectures::GgufRope rope = architectures::rope_to_gguf(model);
   for (const sdk::TensorHandle& tensor : rope.tensors) {
     edit.put(tensor);
@@ -118,6 +118,7 @@ void convert_model(const sdk::Job& job, const sdk::Source& source, const sdk::Ed
   if (const auto file_type = file_type_of(type_of(*embeddings))) {
     keys.emplace_back("general.file_type", Value::integer(*file_type, ZT_KIND_U32));
   }
+  std::ranges::copy(block_type_keys(tensors), std::back_inserter(keys));
   edit.set_attribute("format", {});
   for (const auto& [key, value] : keys) {
     edit.set_attribute(key, value);

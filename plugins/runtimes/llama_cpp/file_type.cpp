@@ -33,6 +33,17 @@ std::string_view type_of(const sdk::Tensor& tensor) {
   return part.type.empty() ? sdk::dtypes.at(part.dtype).name : std::string_view(part.type);
 }
 
+sdk::Value::Entries block_type_keys(std::span<const sdk::TensorHandle> tensors) {
+  if (std::ranges::none_of(tensors,
+                           [](const auto& tensor) { return is_ggml_block(tensor->layout); })) {
+    return {};
+  }
+  const auto file_type = file_type_of(main_type(tensors));
+  return {{std::string(version_key), sdk::Value::integer(ggml_quantization_version, ZT_KIND_U32)},
+          {std::string(file_type_key),
+           file_type ? sdk::Value::integer(*file_type, ZT_KIND_U32) : sdk::Value()}};
+}
+
 void update_file_type(const sdk::Job& /*job*/, const sdk::Source& before, const sdk::Source& after,
                       const sdk::Change& change, const sdk::Edit& edit) {
   const sdk::Value attributes = after.attributes();

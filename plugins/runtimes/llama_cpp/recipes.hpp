@@ -17,6 +17,9 @@ std::optional<std::uint32_t> file_type_of_recipe(std::string_view name);
 // That of a model whose matrices mostly have this layout or float dtype.
 std::optional<std::uint32_t> file_type_of(std::string_view type);
 
+// general.file_type and general.quantization_version, for a new model that has some ggml blocks.
+sdk::Value::Entries block_type_keys(std::span<const sdk::TensorHandle> tensors);
+
 // Keeps general.file_type and general.quantization_version true.
 void update_file_type(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after,
                       const sdk::Change& change, const sdk::Edit& edit);

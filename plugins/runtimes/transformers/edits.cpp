@@ -76,11 +76,26 @@ Value like(const Value& old, const Value& value, std::string_view path) {
   return value;
 }
 
+// Codes have other shapes than the values that they stand for, and may have another name.
+void check_names(const architectures::Model& model) {
+  for (const architectures::Mapping& mapping : architectures::mappings_of(model)) {
+    for (const std::string& name : mapping.transformers) {
+      if (!model.find(name) && !model.find(name + "_packed")) {
+        sdk::fail(ZT_ERROR_MALFORMED, "the tensor '", name, "' is missing");
+      }
+    }
+  }
+}
+
 // Why the tensors are not those of the config's family; empty if they are.
 std::string find_misfit(const sdk::Job& job, const sdk::Source& source) {
   try {
     const architectures::Model model(job, source, architectures::Tensor::TRANSFORMERS);
-    architectures::check_tensors(model, architectures::mappings_of(model));
+    if (architectures::is_true(model.config()["quantization_config"])) {
+      check_names(model);
+    } else {
+      architectures::check_tensors(model, architectures::mappings_of(model));
+    }
     return {};
   } catch (const sdk::Error& error) {
     if (error.kind != ZT_ERROR_MALFORMED && error.kind != ZT_ERROR_UNSUPPORTED &&
@@ -91,10 +106,11 @@ std::string find_misfit(const sdk::Job& job, const sdk::Source& source) {
   }
 }
 
-// A checkpoint may have FP8 tensors that its quantization_config explains, so those are carried.
-void check_type(const sdk::Tensor& tensor, const sdk::Source& before) {
+// It loads FP8 tensors that have scales, and others are carried.
+void check_type(const sdk::Tensor& tensor, const sdk::Source& before, const sdk::Source& after) {
   const std::string& type = tensor.layout == "dense" ? tensor.parts.at(0).type : tensor.layout;
-  if (type.empty()) {
+  if (type.empty() || after.find(tensor.name + "_scale") ||
+      after.find(tensor.name + "_scale_inv")) {
     return;
   }
   const sdk::TensorHandle old = before.find(tensor.name);
@@ -114,7 +130,7 @@ void update_config_keys(const sdk::Job& job, const sdk::Source& before, const sd
   std::erase_if(added,
                 [&](const auto& entry) { return before.attributes().contains(entry.first); });
   Value config =
-      !added.empty() && claims(job, after) ? architectures::read_config(job, after) : Value();
+      !added.empty() && has_config(job, after) ? architectures::read_config(job, after) : Value();
   for (const auto& [key, value] : added) {
     if (const std::string path = config.is_map() ? path_in(config, key) : ""; !path.empty()) {
       const bool forced = key.starts_with(config_prefix);
@@ -128,10 +144,23 @@ void update_config_keys(const sdk::Job& job, const sdk::Source& before, const sd
   }
 }
 
+void refuse_misfit(const sdk::Job& job, const sdk::Source& source) {
+  std::optional<architectures::Model> model;
+  try {
+    model.emplace(job, source, architectures::Tensor::TRANSFORMERS);
+  } catch (const sdk::Error& error) {
+    if (error.kind != ZT_ERROR_UNSUPPORTED) {
+      throw;
+    }
+    return;
+  }
+  architectures::check_tensors(*model, architectures::mappings_of(*model));
+}
+
 void check_edit(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after) {
   const std::vector<sdk::TensorHandle> tensors = after.tensors();
   for (const sdk::TensorHandle& tensor : tensors) {
-    check_type(*tensor, before);
+    check_type(*tensor, before, after);
   }
   const auto name_of = [](const sdk::TensorHandle& tensor) {
     return std::string_view(tensor->name);

@@ -1,6 +1,4 @@
 // What a model's config.json and tensor names say about its kind and the type of its weights.
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 #include <array>
 
@@ -12,16 +10,6 @@ namespace {
 
 using sdk::Value;
 using Row = std::pair<std::string_view, std::string_view>;
-
-// The last segment of a name that gives a scheme away. The first row that matches wins.
-constexpr std::array<Row, 8> telltale_names = {{{"g_idx", "GPTQ"},
-                                                {"qweight", "GPTQ or AWQ"},
-                                                {"weight_packed", "compressed-tensors"},
-                                                {"weight_scale_2", "NVFP4"},
-                                                {"weight_scale_inv", "FP8"},
-                                                {"weight_scale", "FP8 or INT8"},
-                                                {"scale_weight", "scaled FP8"},
-                                                {"absmax", "bitsandbytes"}}};
 
 // PyTorch's names, which config.json uses.
 constexpr std::array<Row, 9> torch_dtypes = {{{"f64", "float64"},
@@ -41,72 +29,13 @@ bool is_config(std::string_view name) {
   return name == "config.json" || name.ends_with("/config.json");
 }
 
-// What it says decides whether a change of type is safe, so it must be readable.
-Value parse_config(const sdk::Job& job, std::string_view text, std::string_view name) {
-  try {
-    Value config = job.parse_json(text);
-    if (!config.is_map()) {
-      sdk::fail(ZT_ERROR_MALFORMED, "it is no JSON object");
-    }
-    return config;
-  } catch (const sdk::Error& error) {
-    sdk::fail(error.kind, name, " must be read before a type can change: ", error.cause);
+// It states the model's type, so it must be readable.
+void check_config(const sdk::Job& job, std::string_view text, std::string_view name) try {
+  if (!job.parse_json(text).is_map()) {
+    sdk::fail(ZT_ERROR_MALFORMED, "it is no JSON object");
   }
-}
-
-// Null if it is no JSON.
-Value parse_if_json(const sdk::Job& job, std::string_view text) {
-  try {
-    return job.parse_json(text);
-  } catch (const sdk::Error& error) {
-    if (error.kind != ZT_ERROR_MALFORMED) {
-      throw;
-    }
-    return {};
-  }
-}
-
-std::string describe_scheme(const Value& method, std::string_view file) {
-  if (!method.is_text()) {
-    return sdk::concat("the scheme of the quantization_config in ", file);
-  }
-  const std::string name(method.as_text());
-  return sdk::concat(absl::AsciiStrToUpper(name), " (the quantization_config in ", file, " says '",
-                     name, "')");
-}
-
-// The scheme and the evidence for it, or nothing.
-std::string scheme_in_config(const sdk::Job& job, const Value& config, std::string_view file) {
-  for (const Value& section : {config, config["text_config"]}) {
-    const Value stated = section["quantization_config"];
-    // Metadata that holds only text has it as JSON.
-    const Value scheme = stated.is_text() ? parse_if_json(job, stated.as_text()) : stated;
-    if (scheme.is_map() && scheme.size() != 0) {
-      return describe_scheme(scheme["quant_method"], file);
-    }
-  }
-  return {};
-}
-
-std::string find_scheme(const sdk::Job& job, const sdk::Source& source) {
-  std::string stated = scheme_in_config(job, source.attributes(), "its metadata");
-  for (const std::string& name : source.attachment_names()) {
-    if (stated.empty() && is_config(name)) {
-      stated = scheme_in_config(job, parse_config(job, *source.attachment(job, name), name), name);
-    }
-  }
-  if (!stated.empty()) {
-    return stated;
-  }
-  const std::vector<sdk::TensorHandle> tensors = source.tensors();
-  for (const auto& [segment, scheme] : telltale_names) {
-    for (const sdk::TensorHandle& tensor : tensors) {
-      if (std::string_view(tensor->name).substr(tensor->name.rfind('.') + 1) == segment) {
-        return sdk::concat(scheme, " (it has the tensor '", tensor->name, "')");
-      }
-    }
-  }
-  return {};
+} catch (const sdk::Error& error) {
+  sdk::fail(error.kind, name, " must be read before a type can change: ", error.cause);
 }
 
 // An adapter keeps whole modules too, under the same prefix as its pairs.
@@ -157,7 +86,16 @@ std::string with_dtype(std::string_view json, std::string_view dtype) {
 
 }  // namespace
 
-bool claims(const sdk::Job& job, const sdk::Source& source) {
+Value parse_if_json(const sdk::Job& job, std::string_view text) try {
+  return job.parse_json(text);
+} catch (const sdk::Error& error) {
+  if (error.kind != ZT_ERROR_MALFORMED) {
+    throw;
+  }
+  return {};
+}
+
+bool has_config(const sdk::Job& job, const sdk::Source& source) {
   // A GGUF may be published beside the config.json of the model that it was made from.
   if (common::is_for_llama_cpp(source)) {
     return false;
@@ -176,10 +114,10 @@ void check_change(const sdk::Job& job, const sdk::Source& source, const sdk::Cha
   if (change.merges) {
     refuse_unmerged_adapter(source);
   }
-  if (const std::string scheme = change.retypes ? find_scheme(job, source) : ""; !scheme.empty()) {
-    sdk::fail(ZT_ERROR_UNSUPPORTED, "this model is quantized with ", scheme,
-              ", which keeps its scales in other tensors, so a change of type would silently give "
-              "wrong weights; convert it as it is, or start from the unquantized model");
+  for (const std::string& name : source.attachment_names()) {
+    if (change.retypes && is_config(name)) {
+      check_config(job, *source.attachment(job, name), name);
+    }
   }
 }
 

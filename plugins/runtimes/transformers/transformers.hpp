@@ -1,4 +1,4 @@
-// The slots of the runtime.
+// The slots of the two runtimes.
 #pragma once
 
 #include "zt/sdk/runtime.hpp"
@@ -6,7 +6,20 @@
 namespace zt::transformers {
 
 // A model whose config.json has a model_type, or a PEFT adapter.
-bool claims(const sdk::Job& job, const sdk::Source& source);
+bool has_config(const sdk::Job& job, const sdk::Source& source);
+// One that mlx-lm has saved, or that is quantized as it does.
+bool is_for_mlx(const sdk::Job& job, const sdk::Source& source);
+// Null if it is no JSON.
+sdk::Value parse_if_json(const sdk::Job& job, std::string_view text);
+
+void convert_for_mlx(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit);
+void convert_from_mlx(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit);
+
+// These give each lifted weight its side tensors and config.json its settings. A weight that the
+// runtime has no form for becomes f32.
+void write_quantized(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit);
+void write_for_mlx(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit);
+std::vector<sdk::Recipe> all_recipes();
 
 // Makes a model of llama.cpp into a folder's tensors, config and tokenizer, by its standard keys.
 void convert_from_gguf(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit);
@@ -17,9 +30,11 @@ void update_config_keys(const sdk::Job& job, const sdk::Source& before, const sd
 
 // Refuses types that Transformers does not load, and tensors that no longer fit the config.
 void check_edit(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after);
+// Refuses a model of a known family whose tensors have other shapes than Transformers gives them.
+void refuse_misfit(const sdk::Job& job, const sdk::Source& source);
 
-// Refuses a change of type where scales are in other tensors than the weights that they scale, as
-// in an FP8, GPTQ or AWQ checkpoint; and an adapter that is merged as if it were a shard.
+// Refuses a change of type where a config.json cannot be read, and an adapter that is merged as if
+// it were a shard.
 void check_change(const sdk::Job& job, const sdk::Source& source, const sdk::Change& change);
 
 // PyTorch's name for a dtype or a logical type; empty if it has none.

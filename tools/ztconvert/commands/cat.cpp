@@ -22,7 +22,11 @@ Status run_cat(const Request& request) {
     misuse("--as gives the whole tensor's values, so it cannot go with --part");
   }
 
-  const Source source = request.open(request.operands[0]);
+  Source source =
+      type ? request.open_lifted(request.operands[0]) : request.open(request.operands[0]);
+  if (type && !source.find(request.operands[1])) {
+    source = request.open(request.operands[0]);  // it may be a side tensor
+  }
   const Tensor tensor = source.tensor(request.operands[1]);
   const auto print = [&request](ByteSpan bytes) {
     request.console.print({reinterpret_cast<const char*>(bytes.data()), bytes.size()});

@@ -30,20 +30,50 @@ bool is_same_place(const std::string& a, const std::string& b) {
   return a == b || std::filesystem::equivalent(a, b, error);
 }
 
+// An input as it is stored, and with each weight joined to its scales.
+struct Forms {
+  Source stored;
+  Source lifted = stored;
+
+  bool differ() const { return stored.catalog().tensors.size() != lifted.catalog().tensors.size(); }
+};
+
+Forms open_forms(const Request& request, const std::string& path, Transforms transforms) {
+  const Source input = request.open_unedited(path);
+  Forms forms{transform(input, transforms)};
+  transforms.lift = true;
+  try {
+    forms.lifted = transforms.apply.empty() ? transform(input, transforms) : forms.stored;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Cancelled) {
+      throw;
+    }
+    request.console.warn(
+        fmt::format("its tensors are compared as they are stored: {}", error.what()));
+  }
+  return forms;
+}
+
 }  // namespace
 
 Status run_diff(const Request& request) {
-  const Source a = request.open(request.operands[0]);
   Transforms selection = request.transforms;
   selection.apply.clear();
-  const Source b = transform(request.open_unedited(request.operands[1]), selection);
+  const Forms first = open_forms(request, request.operands[0], request.transforms);
+  const Forms second = open_forms(request, request.operands[1], selection);
+  const Source& a = first.lifted;
+  const Source& b = second.lifted;
   const auto is_ref = [](const auto& option) { return option.first == "ref"; };
   if (std::ranges::any_of(request.reading.options, is_ref) &&
       is_same_place(a.catalog().root, b.catalog().root)) {
     misuse(
         "-i ref goes to both inputs, so this compares a commit with itself; name each as REPO@REF");
   }
-  const std::vector<Difference> differences = diff(a, b);
+  std::vector<Difference> differences = diff(a, b);
+  // Equal values may still be stored with other settings, or other scales for activations.
+  if (differences.empty() && first.differ() && second.differ()) {
+    differences = diff(first.stored, second.stored);
+  }
   if (request.arguments.has("--summary")) {
     print_summary(request, a, b, differences);
   } else if (request.json) {

@@ -85,7 +85,7 @@ Statistics measure(const Source& source, const TensorInfo& tensor) {
 }  // namespace
 
 Status run_stats(const Request& request) {
-  const Source source = request.open(request.operands[0]);
+  const Source source = request.open_lifted(request.operands[0]);
   std::vector<Value> rows;
   Table table("<>>>>>>");
   table.add({"Tensor", "Min", "Max", "Mean", "RMS", "NaN", "Inf"});
