@@ -410,7 +410,6 @@ def test_an_adapter_that_llama_cpp_would_not_apply_is_refused(name, settings, na
         ("llama3", "partial_rotary_factor", 0.5),
         ("llama3", "num_attention_heads", 0.5),
         ("llama3", "rms_norm_eps", "small"),
-        ("llama3", "quantization_config", {"quant_method": "fp8"}),
         ("llama4", "use_qk_norm", False),
         ("llama4", "attention_chunk_size", None),
         ("llama4", "moe_layers", [0, 1]),

@@ -387,13 +387,13 @@ def test_an_adapter_needs_its_config_and_its_tensors():
 @pytest.mark.parametrize(
     "changes",
     [
-        {"weight": torch.ones(40, 40).to(torch.float8_e4m3fn), "weight_scale": torch.ones(1)},
+        {"weight": torch.ones(40, 40).to(torch.float8_e4m3fn)},
         {"weight": torch.ones(800, 1, dtype=torch.uint8), "weight.absmax": torch.ones(25)},
         {"weight": None, "qweight": torch.ones(5, 40, dtype=torch.int32)},
     ],
     ids=["fp8", "bitsandbytes", "gptq"],
 )
-def test_a_weight_with_side_scales_is_refused(changes):
+def test_codes_that_cannot_be_lifted_are_refused(changes):
     prepare(llama())
     edit_tensors(BASE, {f"{QUERY}.{leaf}": values for leaf, values in changes.items()})
     assert QUERY in refusal() and "quantized" in refusal()

@@ -32,11 +32,11 @@ constexpr FlagSyntax flags[] = {
    "shard_digest=sha256.", repeats},
 
   {Applying, "--apply", "NAME[,KEY=VALUE...]", "Run a transform. They run first, in the order given.",
-   repeats, "average lora"},
+   repeats, "average lift lora"},
   {Applying, "--lora", "PATH[,scale=S]", "Merge a PEFT adapter. Short for --apply lora,adapter=PATH.",
    repeats},
   {Editing, "--for", "RUNTIME[,KEY=VALUE...]", "The program that is to run the output, or none.",
-   !repeats, "llama.cpp transformers none"},
+   !repeats, "llama.cpp mlx transformers none"},
   {Selecting, "--include", "GLOB", "Take only the tensors whose whole name matches.", repeats},
   {Selecting, "--exclude", "GLOB", "Leave out the tensors whose whole name matches.", repeats},
 

@@ -154,9 +154,8 @@ Source Source::merge(std::span<const Source> sources) {
     merger.add(source.catalog());
     map &= SourceState::of(source).map;
   }
-  Source merged = SourceState::make(std::move(merger).finish(), sources.front().context(), map);
-  in_file(merged.catalog().path, [&] { check_change(merged, true, false); });
-  return merged;
+  const Source all = SourceState::make(std::move(merger).finish(), sources.front().context(), map);
+  return in_file(all.catalog().path, [&] { return check_change(true, all); });
 }
 
 }  // namespace zt

@@ -153,12 +153,13 @@ bool is_claimed(const Source& source, std::string_view name) {
   return claimed;
 }
 
-void check_change(const Source& source, bool merges, bool retypes) {
-  const zt_change change = {sizeof(zt_change), merges, retypes, {}, {}};
+Source check_change(bool merges, const Source& source) {
+  const zt_change change = {sizeof(zt_change), merges, !merges, {}, {}};
   ask_runtimes(source, &zt_runtime::check_change,
                [&](const zt_runtime& runtime, const ModelJob& job) {
                  bridge::check(runtime.check_change(runtime.self, &job, job.input(), &change));
                });
+  return source;
 }
 
 }  // namespace zt

@@ -77,7 +77,7 @@ std::vector<Value> query_runtimes(const Source& source,
                                   decltype(zt_runtime::experts) zt_runtime::* slot);
 // Whether the model is that runtime's own; without a name, any runtime's.
 bool is_claimed(const Source& source, std::string_view runtime = {});
-// As zt_runtime.check_change.
-void check_change(const Source& source, bool merges, bool retypes);
+// As zt_runtime.check_change, for a merge or else a change of type. Gives the source.
+Source check_change(bool merges, const Source& source);
 
 }  // namespace zt

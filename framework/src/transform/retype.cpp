@@ -98,17 +98,23 @@ std::string_view main_type(const Source& source) {
   return most != counts.end() ? most->first : "";
 }
 
-// Gives the tensors that `wanted` picks another float type. An unreadable one is left for whoever
-// needs its bytes to refuse.
+// Gives the tensors that `wanted` picks another float type, but for those that a runtime keeps
+// wide. An unreadable one is left for whoever needs its bytes to refuse.
 Source make_floats(const Source& source, const ElementType& type, std::string_view verb,
                    TypeChange& change, const std::function<bool(const TensorInfo&)>& wanted) {
+  auto kept = change.stays_packed ? change.packed : std::set<std::string>();
+  if (change.follows_runtimes) {
+    std::ranges::transform(query_runtimes(source, &zt_runtime::keep_wide),
+                           std::inserter(kept, kept.end()), text_of);
+  }
   Catalog catalog = source.catalog();
   bool changed = false;
   for (std::size_t i = 0; i < catalog.tensors.size(); ++i) {
     const TensorInfo& tensor = source.catalog().tensors[i];
-    if (tensor.unreadable.empty() && wanted(tensor)) {
+    if (tensor.unreadable.empty() && !kept.contains(tensor.name) && wanted(tensor)) {
       change.float_type = type.name();
       changed |= in_tensor(tensor.name, [&] { return give_float_type(source, catalog, i, type); });
+      changed |= was_quantized(source.context(), change, tensor);
     }
   }
   if (!changed) {
@@ -117,16 +123,11 @@ Source make_floats(const Source& source, const ElementType& type, std::string_vi
   return SourceState::derive(source, std::move(catalog));
 }
 
-std::set<std::string> kept_wide(const Source& source) {
-  const auto names = map_to_vector(query_runtimes(source, &zt_runtime::keep_wide), text_of);
-  return {names.begin(), names.end()};
-}
-
 }  // namespace
 
 bool was_quantized(const Context& context, const TypeChange& change, const TensorInfo& tensor) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  const bool may_be = change.has_quantized && float_part(vocabulary, tensor) != nullptr;
+  const bool may_be = !change.packed.empty() && float_part(vocabulary, tensor) != nullptr;
   bool found = is_quantized(vocabulary, tensor);
   for_each_input(tensor, [&](const TensorInput& input) {
     found = found || (may_be && is_quantized(vocabulary, *input.tensor));
@@ -178,23 +179,18 @@ Step dequantize_step(const Context& context, std::string_view type, TypeChange& 
   }
   return [&, target = choose_float_type(context, type)](const Source& source) {
     return make_floats(source, target, "dequantizing", change,
-                       [&, wide = kept_wide(source)](const TensorInfo& tensor) {
-                         return was_quantized(context, change, tensor) &&
-                                !wide.contains(tensor.name);
-                       });
+                       std::bind_front(was_quantized, std::cref(context), std::cref(change)));
   };
 }
 
-Step cast_step(const Context& context, const Transforms& transforms, TypeChange& change) {
-  return [&, target = choose_float_type(context, transforms.cast)](const Source& source) {
-    auto wide = transforms.runtime.name != "none" ? kept_wide(source) : std::set<std::string>();
-    wide.merge(change.packed);
+Step cast_step(const Context& context, std::string_view type, TypeChange& change) {
+  return [&, target = choose_float_type(context, type)](const Source& source) {
     return make_floats(source, target, "the cast", change, [&](const TensorInfo& tensor) {
       if (tensor.layout == "dense" && !interprets(vocabulary_of(context), tensor)) {
         warn(context, fmt::format("tensor '{}' is not cast, since its type {} is unknown",
                                   tensor.name, tensor.parts.at(0).type));
       }
-      return float_part(vocabulary_of(context), tensor) != nullptr && !wide.contains(tensor.name);
+      return float_part(vocabulary_of(context), tensor) != nullptr;
     });
   };
 }

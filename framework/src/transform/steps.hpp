@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-
 #include <set>
+
 #include "compute/values.hpp"
 #include "source/state.hpp"
 #include "zt/abi/runtime.h"
@@ -33,6 +33,7 @@ Step settings_step(const Limits& limits, std::span<const Setting> set,
 
 // What the steps that change types tell the one after them.
 struct TypeChange {
+  bool follows_runtimes = true;
   std::optional<Source> prepared{};  // for the runtime, before any edit
   std::optional<Source> before{};
   std::string float_type{};
@@ -41,15 +42,15 @@ struct TypeChange {
   // is kept by its position, target and options, for other rules that choose the same.
   std::size_t first_own_step = 0;
   std::map<std::tuple<std::size_t, std::string, Options>, TensorInfo> made{};
-  bool has_quantized = false;      // the input has such tensors
-  std::set<std::string> packed{};  // the tensors of quantized weights that were not lifted
+  std::set<std::string> packed{};  // the input's tensors that quantized weights are made of
+  bool stays_packed = false;       // they were not lifted
 };
 
 // Whether it is quantized, or an earlier step had to make floats of one that is.
 bool was_quantized(const Context& context, const TypeChange& change, const TensorInfo& tensor);
 
 Step dequantize_step(const Context& context, std::string_view type, TypeChange& change);
-Step cast_step(const Context& context, const Transforms& transforms, TypeChange& change);
+Step cast_step(const Context& context, std::string_view type, TypeChange& change);
 // Lets the runtimes give tensors the importance weights in that file.
 Step importance_step(const std::string& path);
 // Applies the first rule that takes each tensor.

@@ -15,20 +15,19 @@ const Entry& choose_plugin(const Context& context, PluginKind kind, const Profil
 }
 
 template <class Slots>
-Step plugin_step(const Entry& plugin, const Options& options, zt_step Slots::* slot) {
-  return [&plugin, &options, slot](const Source& source) {
-    const auto slots = plugin.load<Slots>();
-    const auto job = std::make_shared<ModelJob>(source, plugin, options);
-    const zt_step step = slots.*slot;
-    return job->edit([&](zt_edit* edit) {
-      return step != nullptr ? step(slots.self, job.get(), job->input(), edit) : nullptr;
-    });
-  };
+Source run_slot(const Entry& plugin, const Options& options, zt_step Slots::* slot,
+                const Source& source) {
+  const auto slots = plugin.load<Slots>();
+  const auto job = std::make_shared<ModelJob>(source, plugin, options);
+  return job->edit([&](zt_edit* edit) {
+    return slots.*slot != nullptr ? (slots.*slot)(slots.self, job.get(), job->input(), edit)
+                                  : nullptr;
+  });
 }
 
 Source lifted(Source source) {
   for (const Entry& plugin : entries(source.context().plugins, PluginKind::Transform)) {
-    source = plugin.has("lifts") ? plugin_step(plugin, {}, &zt_transform::apply)(source) : source;
+    source = plugin.has("lifts") ? run_slot(plugin, {}, &zt_transform::apply, source) : source;
   }
   return source;
 }
@@ -37,21 +36,16 @@ Source lifted(Source source) {
 // stay in the tensors that it has them in.
 Source lift(const Transforms& asked, TypeChange& change, const Source& source) {
   const Source result = lifted(source);
-  const Vocabulary& vocabulary = vocabulary_of(source.context());
-  change.has_quantized = std::ranges::any_of(result.catalog().tensors,
-                                             std::bind_front(is_quantized, std::cref(vocabulary)));
-  if (asked.lift || !asked.apply.empty() || !asked.dequantize.empty() || !asked.quantize.empty() ||
-      !asked.rename.empty() || asked.runtime.name.empty() ||
-      !is_claimed(source, asked.runtime.name)) {
-    return result;
-  }
+  change.stays_packed = !asked.lift && asked.apply.empty() && asked.dequantize.empty() &&
+                        asked.quantize.empty() && asked.rename.empty() &&
+                        !asked.runtime.name.empty() && is_claimed(source, asked.runtime.name);
   for (const TensorInfo& tensor : source.catalog().tensors) {
-    if (const auto after = result.find(tensor.name);
-        !after || after->info().layout != tensor.layout) {
+    const auto after = result.find(tensor.name);
+    if (!after || is_quantized(vocabulary_of(source.context()), after->info())) {
       change.packed.insert(tensor.name);
     }
   }
-  return source;
+  return change.stays_packed ? source : result;
 }
 
 // A converted model begins anew in the runtime's format, without the unknown files beside it.
@@ -60,7 +54,7 @@ Catalog convert_for(const Entry& runtime, const Options& options, const Source& 
     fail(ErrorKind::Unsupported, "it is no model of {}, and that runtime converts none",
          runtime.name);
   }
-  Catalog catalog = plugin_step(runtime, options, &zt_runtime::prepare)(lifted(source)).catalog();
+  Catalog catalog = run_slot(runtime, options, &zt_runtime::prepare, lifted(source)).catalog();
   catalog.origin = Value::map({{"format", runtime.summary["format"]}});
   for (OtherFile& file : catalog.other_files) {
     file.kind = file.kind == OtherFile::Kind::Unknown ? OtherFile::Kind::LeftBehind : file.kind;
@@ -70,27 +64,23 @@ Catalog convert_for(const Entry& runtime, const Options& options, const Source& 
   throw error.kind() == ErrorKind::Cancelled ? error : error.with_remedy("for", "none");
 }
 
-Step prepare_step(const Entry& runtime, const Options& options, TypeChange& change) {
-  return [&](const Source& source) {
-    const bool claimed = is_claimed(source, runtime.name);
-    if (claimed && !options.empty() && runtime.load<zt_runtime>().finish == nullptr) {
-      fail(ErrorKind::InvalidInput, "it is for {} already, so no option applies", runtime.name);
-    }
-    Catalog catalog = claimed ? source.catalog() : convert_for(runtime, options, source);
-    catalog.runtime = runtime.name;
-    return change.prepared.emplace(SourceState::derive(source, std::move(catalog)));
-  };
+Source prepare(const Entry& runtime, const Options& options, const Source& source) {
+  const bool claimed = is_claimed(source, runtime.name);
+  if (claimed && !options.empty() && runtime.load<zt_runtime>().finish == nullptr) {
+    fail(ErrorKind::InvalidInput, "it is for {} already, so no option applies", runtime.name);
+  }
+  Catalog catalog = claimed ? source.catalog() : convert_for(runtime, options, source);
+  catalog.runtime = runtime.name;
+  return SourceState::derive(source, std::move(catalog));
 }
 
-Step check_edit_step(const Entry& runtime, const Options& options, const TypeChange& change) {
-  return [&](const Source& source) {
-    if (const auto slots = runtime.load<zt_runtime>(); slots.check_edit != nullptr) {
-      const auto job = std::make_shared<ModelJob>(source, runtime, options);
-      bridge::check(
-          slots.check_edit(slots.self, job.get(), job->lend(*change.prepared), job->input()));
-    }
-    return source;
-  };
+Source check_edit(const Entry& runtime, const Options& options, const Source& before,
+                  const Source& source) {
+  if (const auto slots = runtime.load<zt_runtime>(); slots.check_edit != nullptr) {
+    const auto job = std::make_shared<ModelJob>(source, runtime, options);
+    bridge::check(slots.check_edit(slots.self, job.get(), job->lend(before), job->input()));
+  }
+  return source;
 }
 
 // Runs `set`, and lets the runtimes move the keys that are theirs.
@@ -103,64 +93,52 @@ Source update_keys(const Step& set, const Source& before) {
 
 std::vector<Step> make_steps(const Context& context, const Transforms& asked, TypeChange& change) {
   const bool retypes = !asked.dequantize.empty() || !asked.cast.empty() || !asked.quantize.empty();
-  const bool for_none = asked.runtime.name.empty() || asked.runtime.name == "none";
-  const Entry* runtime = for_none && asked.runtime.options.empty()
-                             ? nullptr
-                             : &choose_plugin(context, PluginKind::Runtime, asked.runtime);
+  const Options& options = asked.runtime.options;
+  const bool for_one =
+      (!asked.runtime.name.empty() && asked.runtime.name != "none") || !options.empty();
+  const Entry* runtime =
+      for_one ? &choose_plugin(context, PluginKind::Runtime, asked.runtime) : nullptr;
   if (!asked.imatrix.empty() && asked.quantize.empty()) {
     misuse({"quantize", "RECIPE"},
            "an importance matrix is for quantizing, and nothing asks for that");
   }
+  change.follows_runtimes = asked.runtime.name != "none";
   std::vector<Step> steps;
-  if (retypes || asked.lift || !asked.apply.empty()) {
-    steps.emplace_back(std::bind_front(lift, std::cref(asked), std::ref(change)));
-  }
+  const auto add = [&](bool wanted, Step step) { steps.insert(steps.end(), wanted ? 1 : 0, step); };
+  add(retypes || asked.lift || !asked.apply.empty(),
+      [&](const Source& source) { return lift(asked, change, source); });
   for (const ProfileChoice& choice : asked.apply) {
-    const Entry& plugin = choose_plugin(context, PluginKind::Transform, choice);
-    steps.push_back(plugin_step(plugin, choice.options, &zt_transform::apply));
+    steps.emplace_back(
+        [&, plugin = &choose_plugin(context, PluginKind::Transform, choice)](const Source& source) {
+          return run_slot(*plugin, choice.options, &zt_transform::apply, source);
+        });
   }
-  if (retypes) {
-    steps.emplace_back([](const Source& source) {
-      check_change(source, false, true);
-      return source;
-    });
+  add(retypes, std::bind_front(check_change, false));
+  add(for_one, [&, runtime](const Source& source) {
+    return change.prepared.emplace(prepare(*runtime, options, source));
+  });
+  add(!asked.include.empty() || !asked.exclude.empty(), select_step(asked.include, asked.exclude));
+  add(!asked.rename.empty(), rename_step(asked.rename));
+  add(retypes, [&](const Source& source) { return change.before.emplace(source); });
+  if (!asked.dequantize.empty()) {
+    steps.push_back(dequantize_step(context, asked.dequantize, change));
   }
-  if (runtime != nullptr) {
-    steps.push_back(prepare_step(*runtime, asked.runtime.options, change));
+  if (!asked.cast.empty()) {
+    steps.push_back(cast_step(context, asked.cast, change));
   }
-  if (!asked.include.empty() || !asked.exclude.empty()) {
-    steps.push_back(select_step(asked.include, asked.exclude));
-  }
-  if (!asked.rename.empty()) {
-    steps.push_back(rename_step(asked.rename));
-  }
-  if (retypes) {
-    steps.emplace_back([&](const Source& source) { return change.before.emplace(source); });
-    if (!asked.dequantize.empty()) {
-      steps.push_back(dequantize_step(context, asked.dequantize, change));
-    }
-    if (!asked.cast.empty()) {
-      steps.push_back(cast_step(context, asked, change));
-    }
-    if (!asked.imatrix.empty()) {
-      steps.push_back(importance_step(asked.imatrix));
-    }
-    if (!asked.quantize.empty()) {
-      change.first_own_step = steps.size();
-      steps.push_back(quantize_step(context, asked.quantize, change));
-    }
-    steps.push_back(update_types_step(change));
-  }
-  if (runtime != nullptr) {
-    steps.push_back(plugin_step(*runtime, asked.runtime.options, &zt_runtime::finish));
-  }
-  if (!asked.set.empty() || !asked.unset.empty()) {
-    const Step set = settings_step(context.limits, asked.set, asked.unset);
-    steps.push_back(asked.runtime.name == "none" ? set : std::bind_front(update_keys, set));
-  }
-  if (runtime != nullptr) {
-    steps.push_back(check_edit_step(*runtime, asked.runtime.options, change));
-  }
+  add(!asked.imatrix.empty(), importance_step(asked.imatrix));
+  change.first_own_step = steps.size();
+  add(!asked.quantize.empty(), quantize_step(context, asked.quantize, change));
+  add(retypes, update_types_step(change));
+  add(for_one, [&, runtime](const Source& source) {
+    return run_slot(*runtime, options, &zt_runtime::finish, source);
+  });
+  const Step set = settings_step(context.limits, asked.set, asked.unset);
+  add(!asked.set.empty() || !asked.unset.empty(),
+      change.follows_runtimes ? std::bind_front(update_keys, set) : set);
+  add(for_one, [&, runtime](const Source& source) {
+    return check_edit(*runtime, options, *change.prepared, source);
+  });
   return steps;
 }
 

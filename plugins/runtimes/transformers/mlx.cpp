@@ -80,6 +80,27 @@ std::vector<TensorHandle> stack_experts(const sdk::Source& source, const sdk::Ed
   return weights;
 }
 
+// Most of mlx-lm's models pass over Transformers 5's rope_parameters, and read these keys instead.
+Value with_older_rope_keys(Value config) {
+  const Value stated = config["rope_parameters"];
+  const Value rope = stated.contains("full_attention") ? stated["full_attention"] : stated;
+  const bool stretches = sdk::text_or(rope["rope_type"], "default") != "default";
+  const Value::Entries keys = {{"rope_theta", rope["rope_theta"]},
+                               {"partial_rotary_factor", rope["partial_rotary_factor"]},
+                               {"rope_scaling", stretches ? rope : Value()},
+                               {"rope_local_base_freq", stated["sliding_attention"]["rope_theta"]}};
+  for (const auto& [key, value] : keys) {
+    config = value.is_null() || !config[key].is_null()
+                 ? config
+                 : architectures::with_path(config, key, value);
+  }
+  if (config["text_config"].is_map()) {
+    config = architectures::with_path(config, "text_config",
+                                      with_older_rope_keys(config["text_config"]));
+  }
+  return config;
+}
+
 }  // namespace
 
 bool is_for_mlx(const sdk::Job& job, const sdk::Source& source) {
@@ -99,6 +120,11 @@ bool is_for_mlx(const sdk::Job& job, const sdk::Source& source) {
 void convert_for_mlx(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit) {
   if (!has_config(job, source)) {
     convert_from_gguf(job, source, edit);
+    return;
+  }
+  const Value config = Modules(job, source).config();
+  if (const Value completed = with_older_rope_keys(config); !(completed == config)) {
+    architectures::write_json(edit, architectures::config_name, completed);
   }
 }
 

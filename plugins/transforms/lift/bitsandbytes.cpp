@@ -7,7 +7,7 @@ namespace {
 using sdk::Value;
 
 constexpr std::string_view state_prefix = ".weight.quant_state.bitsandbytes__";
-constexpr Types quant_types = {"nf4", "fp4"};
+constexpr Types quant_types = {"nf4"sv, "fp4"sv};
 
 Settings read_state(Module& module, std::string_view type) {
   const TensorHandle bytes = module.take(sdk::concat(state_prefix, type), {"u8"});
@@ -41,21 +41,31 @@ void lift_four_bits(Module& module, std::string_view type) {
   // With another bnb_4bit_quant_storage, the same bytes pass for floats.
   const TensorHandle codes = module.take(".weight", {"u8", "i8", "f16", "bf16", "f32"});
   if (codes->parts[0].length != sdk::ceil_div(count, 2)) {
-    module.refuse("has ", codes->parts[0].length, " bytes of codes, but its state gives it ", count, " elements");
+    module.refuse("has ", codes->parts[0].length, " bytes of codes, but its state gives it ", count,
+                  " elements");
   }
   Value::Entries attributes = {{"block_size", Value::integer(size)}};
   std::vector<scaled::NewPart> parts = {
       {"data", codes, "u8"},
-      {"scales", nested ? module.take(".weight.absmax", {"u8"}, {blocks}) : module.take(".weight.absmax", float_types, {blocks})},
+      {"scales", nested ? module.take(".weight.absmax", {"u8"}, {blocks})
+                        : module.take(".weight.absmax", float_types, {blocks})},
       {"codebook", in_f32(module.job(), module.take(".weight.quant_map", float_types, {16}))}};
   if (nested) {
     const std::uint64_t nested_blocks = std::min(state.count("nested_blocksize"), blocks);
     attributes.emplace_back("nested_size", Value::integer(nested_blocks * size));
-    attributes.emplace_back("nested_offset", Value::real(state["nested_offset"].as_double("nested_offset")));
-    parts.emplace_back("nested_codebook", in_f32(module.job(), module.take(".weight.nested_quant_map", float_types, {256})));
-    parts.emplace_back("nested_scales", module.take(".weight.nested_absmax", float_types, {sdk::ceil_div(blocks, nested_blocks)}));
+    attributes.emplace_back("nested_offset",
+                            Value::real(state["nested_offset"].as_double("nested_offset")));
+    parts.emplace_back(
+        "nested_codebook",
+        in_f32(module.job(), module.take(".weight.nested_quant_map", float_types, {256})));
+    parts.emplace_back("nested_scales", module.take(".weight.nested_absmax", float_types,
+                                                    {sdk::ceil_div(blocks, nested_blocks)}));
   }
-  module.put(module.make({.name = codes->name, .shape = shape, .layout = scaled::codebook_layout, .attributes = Value::map(attributes)}, parts));
+  module.put(module.make({.name = codes->name,
+                          .shape = shape,
+                          .layout = scaled::codebook_layout,
+                          .attributes = Value::map(attributes)},
+                         parts));
 }
 
 void lift_eight_bits(Module& module) {
@@ -66,8 +76,10 @@ void lift_eight_bits(Module& module) {
   if (const int order = scaled::read_items<std::uint8_t>(format->parts[0], 0, 1)[0]; order != 0) {
     module.refuse("has the weight_format ", order, ", and only 0, by rows, can be read");
   }
-  const TensorHandle divisor = scaled::constant(module.job(), codes->name, "f32", std::as_bytes(std::span(&largest_code, 1)));
-  module.put(codes->shape, {.columns = codes->shape[1]}, {{"data", codes}, {"scales", scales}, {"divisor", divisor}});
+  const TensorHandle divisor = scaled::constant(module.job(), codes->name, "f32",
+                                                std::as_bytes(std::span(&largest_code, 1)));
+  module.put(codes->shape, {.columns = codes->shape[1]},
+             {{"data", codes}, {"scales", scales}, {"divisor", divisor}});
 }
 
 void refuse_disguised_codes(Checkpoint& checkpoint) {

@@ -7,12 +7,13 @@
 
 namespace zt::lift {
 
+using std::literals::operator""sv;  // GCC 12 takes no plain literal in a constant list
 using scaled::Shape;
 using sdk::TensorHandle;
 using Types = std::initializer_list<std::string_view>;
 
-inline constexpr Types float_types = {"f32", "f16", "bf16"};
-inline constexpr Types e8m0_types = {"f8_e8m0", "u8"};
+inline constexpr Types float_types = {"f32"sv, "f16"sv, "bf16"sv};
+inline constexpr Types e8m0_types = {"f8_e8m0"sv, "u8"sv};
 
 // A dense tensor's type, or else its layout.
 std::string_view type_of(const sdk::Tensor& tensor);
@@ -22,7 +23,8 @@ class Checkpoint;
 // The tensors whose names start alike. Every error names the one at fault, or else the module.
 class Module {
  public:
-  Module(Checkpoint& checkpoint, std::string name) : checkpoint_(checkpoint), name_(std::move(name)) {}
+  Module(Checkpoint& checkpoint, std::string name)
+      : checkpoint_(checkpoint), name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
   const sdk::Job& job() const;
@@ -45,8 +47,8 @@ class Module {
   void put(const TensorHandle& weight);
   TensorHandle make(sdk::Tensor weight, const std::vector<scaled::NewPart>& parts) const;
   // Of ztconvert.scaled/1.
-  void put(const Shape& shape, const scaled::Blocks& blocks, const std::vector<scaled::NewPart>& parts,
-           std::string_view suffix = ".weight");
+  void put(const Shape& shape, const scaled::Blocks& blocks,
+           const std::vector<scaled::NewPart>& parts, std::string_view suffix = ".weight");
 
   template <class... Pieces>
   [[noreturn]] void refuse(const Pieces&... pieces) const {

@@ -1,15 +1,16 @@
 // compressed-tensors, where each group of modules has settings and perhaps a format of its own.
+#include "common/shape_text.hpp"
 #include "lift/pattern.hpp"
 #include "lift/schemes.hpp"
-#include "common/shape_text.hpp"
 
 namespace zt::lift {
 namespace {
 
 using Parts = std::vector<scaled::NewPart>;
 
-constexpr Types formats = {"float-quantized", "int-quantized", "naive-quantized", "mxfp8-quantized", "pack-quantized",
-                           "mxfp4-pack-quantized", "nvfp4-pack-quantized", "dense"};
+constexpr Types formats = {"float-quantized"sv,      "int-quantized"sv,  "naive-quantized"sv,
+                           "mxfp8-quantized"sv,      "pack-quantized"sv, "mxfp4-pack-quantized"sv,
+                           "nvfp4-pack-quantized"sv, "dense"sv};
 
 struct Group {
   Settings weights;
@@ -24,7 +25,9 @@ std::vector<Group> read_groups(const Settings& settings) {
   }
   Settings(settings["sparsity_config"]).choice("format", {"dense"}, "dense");
   if (Settings(settings["transform_config"])) {
-    sdk::fail(ZT_ERROR_UNSUPPORTED, "the quantization settings have a transform_config, whose rotations cannot be undone");
+    sdk::fail(
+        ZT_ERROR_UNSUPPORTED,
+        "the quantization settings have a transform_config, whose rotations cannot be undone");
   }
   std::vector<Group> groups;
   for (const auto& entry : sdk::entries_of(settings["config_groups"])) {
@@ -32,8 +35,10 @@ std::vector<Group> read_groups(const Settings& settings) {
     if (!stated.has("weights")) {
       continue;
     }
-    Group& group = groups.emplace_back(Group{Settings(stated["weights"]),
-        (stated.has("format") ? stated : settings).choice("format", formats), sdk::names_in(stated["targets"])});
+    Group& group = groups.emplace_back(
+        Group{Settings(stated["weights"]),
+              (stated.has("format") ? stated : settings).choice("format", formats),
+              sdk::names_in(stated["targets"])});
     for (const std::string& target : group.names) {
       if (target.starts_with("re:")) {
         group.patterns.push_back(compile_pattern(target.substr(3)));
@@ -45,12 +50,14 @@ std::vector<Group> read_groups(const Settings& settings) {
 
 // How well a group names a module: by its name, a regex, its likely class or any other; 0 if not.
 int precedence(const Group& group, const std::string& module) {
-  const bool embeds = module.substr(module.rfind('.') + 1).find("embed") != std::string::npos && !module.ends_with("embed_out");
+  const bool embeds = module.substr(module.rfind('.') + 1).find("embed") != std::string::npos &&
+                      !module.ends_with("embed_out");
   const auto is_class = [](const std::string& name) { return name[0] >= 'A' && name[0] <= 'Z'; };
   if (std::ranges::count(group.names, module) != 0) {
     return 4;
   }
-  if (std::ranges::any_of(group.patterns, [&](const Pattern& pattern) { return pattern(module); })) {
+  if (std::ranges::any_of(group.patterns,
+                          [&](const Pattern& pattern) { return pattern(module); })) {
     return 3;
   }
   if (std::ranges::count(group.names, embeds ? "Embedding" : "Linear") != 0) {
@@ -68,15 +75,16 @@ const Group& group_of(const std::vector<Group>& groups, const Module& module) {
   return *best;
 }
 
-
 struct Scales {
   scaled::Blocks blocks;
   TensorHandle tensor;
 };
 
-Scales take_scales(Module& module, const Settings& weights, const Shape& shape, std::uint32_t bits, Types types) {
-  const std::string strategy = weights.choice("strategy", {"tensor", "channel", "group", "tensor_group", "block"},
-                                              weights.has("group_size") ? "group" : "tensor");
+Scales take_scales(Module& module, const Settings& weights, const Shape& shape, std::uint32_t bits,
+                   Types types) {
+  const std::string strategy =
+      weights.choice("strategy", {"tensor", "channel", "group", "tensor_group", "block"},
+                     weights.has("group_size") ? "group" : "tensor");
   scaled::Blocks blocks{.bits = bits, .columns = shape[1]};
   if (strategy == "tensor") {
     blocks.rows = shape[0];
@@ -102,7 +110,8 @@ void drop_idle_zeros(Module& module) {
   }
 }
 
-void take_group_index(Module& module, const Settings& weights, const Shape& shape, const Scales& scales, Parts& parts) {
+void take_group_index(Module& module, const Settings& weights, const Shape& shape,
+                      const Scales& scales, Parts& parts) {
   const sdk::Value order = weights["actorder"];
   if (module.find(".weight_g_idx") || sdk::text_or(order, "") == "group" || sdk::is_set(order)) {
     module.take_group_index(".weight_g_idx", shape[1], scales.blocks.columns, parts);
@@ -114,7 +123,8 @@ void lift_unpacked(Module& module, const Group& group) {
   const Settings& weights = group.weights;
   const bool is_float = weights.choice("type", {"int", "float"}, "int") == "float";
   const TensorHandle codes = module.take_codes(".weight", {is_float ? "f8_e4m3fn" : "i8"});
-  const Scales scales = take_scales(module, weights, codes->shape, 8, group.format == "mxfp8-quantized" ? e8m0_types : float_types);
+  const Scales scales = take_scales(module, weights, codes->shape, 8,
+                                    group.format == "mxfp8-quantized" ? e8m0_types : float_types);
   Parts parts = {{"data", codes}, scales_part(scales.tensor)};
   if (weights.flag("symmetric", true)) {
     drop_idle_zeros(module);
@@ -134,7 +144,8 @@ Shape take_shape(Module& module, const TensorHandle& codes, std::uint32_t bits) 
   } else {
     std::ranges::copy(scaled::read_items<std::uint32_t>(part, 0, 2), shape.begin());
   }
-  if (shape[0] != codes->shape[0] || sdk::ceil_div(sdk::checked_mul(shape[1], bits).value_or(0), 32) != codes->shape[1]) {
+  if (shape[0] != codes->shape[0] ||
+      sdk::ceil_div(sdk::checked_mul(shape[1], bits).value_or(0), 32) != codes->shape[1]) {
     module.refuse("has the weight_shape ", common::shape_text(shape), ", which codes of ", bits,
                   " bits do not pack to its ", common::shape_text(codes->shape), " words");
   }
@@ -153,7 +164,8 @@ void lift_integers(Module& module, const Settings& weights) {
     scales.blocks.zero_point = 1U << (bits - 1);
   } else {
     const Shape sides = scaled::scales_shape(shape, scales.blocks);
-    const TensorHandle words = module.take(".weight_zero_point", {"i32"}, {sdk::ceil_div(sides[0] * bits, 32), sides[1]});
+    const TensorHandle words =
+        module.take(".weight_zero_point", {"i32"}, {sdk::ceil_div(sides[0] * bits, 32), sides[1]});
     parts.emplace_back("zeros", unpack_zeros(module.job(), words, sides, {.bits = bits}));
   }
   take_group_index(module, weights, shape, scales, parts);
@@ -169,7 +181,8 @@ void lift_fp4(Module& module, const Settings& weights, bool has_global_scale) {
                                          : take_scales(module, weights, shape, bits, e8m0_types);
   Parts parts = {{"data", codes, "f4_e2m1"}, scales_part(scales.tensor)};
   if (has_global_scale) {
-    parts.emplace_back("divisor", in_f32(module.job(), module.take_scalar(".weight_global_scale", float_types)));
+    parts.emplace_back(
+        "divisor", in_f32(module.job(), module.take_scalar(".weight_global_scale", float_types)));
   }
   drop_idle_zeros(module);
   module.put(shape, scales.blocks, parts);

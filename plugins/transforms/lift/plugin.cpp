@@ -9,34 +9,51 @@ namespace {
 using Scheme = void (*)(Checkpoint&, const Settings&);
 
 constexpr std::pair<std::string_view, Scheme> schemes[] = {
-    {"fp8", lift_fp8}, {"compressed-tensors", lift_compressed_tensors}, {"modelopt", lift_modelopt},
-    {"gptq", lift_gptq}, {"awq", lift_awq}, {"bitsandbytes", lift_bitsandbytes}, {"mlx", lift_mlx},
-    {"mxfp4", lift_gpt_oss}};
+    {"fp8", lift_fp8},           {"compressed-tensors", lift_compressed_tensors},
+    {"modelopt", lift_modelopt}, {"gptq", lift_gptq},
+    {"awq", lift_awq},           {"bitsandbytes", lift_bitsandbytes},
+    {"mlx", lift_mlx},           {"mxfp4", lift_gpt_oss}};
 
 // The endings that give a scheme away in any model.
 constexpr std::pair<std::string_view, std::string_view> telltales[] = {
-    {"g_idx", "GPTQ"}, {"qweight", "GPTQ or AWQ"}, {"qzeros", "GPTQ or AWQ"},
-    {"weight_packed", "compressed-tensors"}, {"weight_scale_2", "NVFP4"}, {"weight_scale_inv", "FP8"},
-    {"weight_scale", "FP8 or INT8"}, {"scale_weight", "scaled FP8"}, {"absmax", "bitsandbytes"},
+    {"g_idx", "GPTQ"},
+    {"qweight", "GPTQ or AWQ"},
+    {"qzeros", "GPTQ or AWQ"},
+    {"weight_packed", "compressed-tensors"},
+    {"weight_scale_2", "NVFP4"},
+    {"weight_scale_inv", "FP8"},
+    {"weight_scale", "FP8 or INT8"},
+    {"scale_weight", "scaled FP8"},
+    {"absmax", "bitsandbytes"},
     {"quant_map", "bitsandbytes"}};
 
 // Where there are settings, these belong to a scheme too.
-constexpr Types side_endings = {".scales", ".biases", ".SCB", ".weight_format", ".weight_shape", ".weight_zero_point",
-    ".weight_g_idx", ".weight_global_scale", ".global_scale", ".pre_quant_scale", ".nested_absmax",
-    ".nested_quant_map", "proj_blocks", "proj_scales", "proj_scale", "_scale_inv"};
+constexpr Types side_endings = {".scales"sv,        ".biases"sv,
+                                ".SCB"sv,           ".weight_format"sv,
+                                ".weight_shape"sv,  ".weight_zero_point"sv,
+                                ".weight_g_idx"sv,  ".weight_global_scale"sv,
+                                ".global_scale"sv,  ".pre_quant_scale"sv,
+                                ".nested_absmax"sv, ".nested_quant_map"sv,
+                                "proj_blocks"sv,    "proj_scales"sv,
+                                "proj_scale"sv,     "_scale_inv"sv};
 
 // They serve only the library's own kernels.
-constexpr Types activation_endings = {".input_scale", ".input_global_scale", ".activation_scale", "proj_activation_scale",
-    ".input_zero_point", ".output_scale", ".q_scale", ".k_scale", ".v_scale", ".kv_scale", ".k_zero_point", ".v_zero_point"};
+constexpr Types activation_endings = {".input_scale"sv,      ".input_global_scale"sv,
+                                      ".activation_scale"sv, "proj_activation_scale"sv,
+                                      ".input_zero_point"sv, ".output_scale"sv,
+                                      ".q_scale"sv,          ".k_scale"sv,
+                                      ".v_scale"sv,          ".kv_scale"sv,
+                                      ".k_zero_point"sv,     ".v_zero_point"sv};
 
 bool has_ending(std::string_view name, Types endings) {
-  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+  return std::ranges::any_of(endings,
+                             [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
 bool holds_codes(const sdk::Tensor& tensor) {
   const std::string_view type = type_of(tensor);
-  return (type.starts_with("f8_") || tensor.name.ends_with(".weight")) && tensor.unreadable.empty() &&
-         !scaled::is_float_type(type) && type != "f64";
+  return (type.starts_with("f8_") || tensor.name.ends_with(".weight")) &&
+         tensor.unreadable.empty() && !scaled::is_float_type(type) && type != "f64";
 }
 
 // Empty if the tensor is no sign of one.
@@ -51,7 +68,8 @@ std::string_view scheme_of(const Checkpoint& checkpoint, const std::string& name
   const auto& rest = checkpoint.rest();
   if (ending == "scales" || ending == "scale") {
     const auto weight = rest.find(module + "weight");
-    if ((weight != rest.end() && holds_codes(*weight->second)) || rest.contains(module + "blocks")) {
+    if ((weight != rest.end() && holds_codes(*weight->second)) ||
+        rest.contains(module + "blocks")) {
       return "MLX, MXFP4 or the like";
     }
   }
@@ -63,13 +81,16 @@ void refuse_leftovers(const Checkpoint& checkpoint, const Settings& settings) {
   for (const auto& [name, tensor] : checkpoint.rest()) {
     const std::string_view scheme = scheme_of(checkpoint, name);
     if (!settings && !scheme.empty()) {
-      sdk::fail_tensor(name, ZT_ERROR_UNSUPPORTED, "it shows that the model is quantized with ", scheme,
-                       ", and the tensors alone do not give the values; name the model's folder, whose "
-                       "config.json has the quantization settings");
+      sdk::fail_tensor(
+          name, ZT_ERROR_UNSUPPORTED, "it shows that the model is quantized with ", scheme,
+          ", and the tensors alone do not give the values; name the model's folder, whose "
+          "config.json has the quantization settings");
     }
     if (settings && !has_ending(name, activation_endings) &&
         (!scheme.empty() || holds_codes(*tensor) || has_ending(name, side_endings))) {
-      sdk::fail_tensor(name, ZT_ERROR_MALFORMED, "it belongs to a quantized module that lacks a tensor, or that is not of the quant_method ",
+      sdk::fail_tensor(name, ZT_ERROR_MALFORMED,
+                       "it belongs to a quantized module that lacks a tensor, or that is not of "
+                       "the quant_method ",
                        settings["quant_method"].to_json(), " with these settings");
     }
   }
@@ -83,12 +104,15 @@ void drop_activation_scales(const Checkpoint& checkpoint, const sdk::Edit& edit)
     }
   }
   if (!names.empty()) {
-    edit.add_loss("tensors", sdk::quoted_list(names, 2) + ", which scale activations and no weight", false);
+    edit.add_loss("tensors", sdk::quoted_list(names, 2) + ", which scale activations and no weight",
+                  false);
   }
 }
 
 Scheme scheme_in(const Settings& settings) {
-  const std::string method = settings.choice("quant_method", {"fp8", "compressed-tensors", "modelopt", "gptq", "awq", "bitsandbytes", "mlx", "mxfp4"});
+  const std::string method = settings.choice(
+      "quant_method",
+      {"fp8", "compressed-tensors", "modelopt", "gptq", "awq", "bitsandbytes", "mlx", "mxfp4"});
   return std::ranges::find(schemes, method, [](const auto& row) { return row.first; })->second;
 }
 

@@ -276,25 +276,6 @@ TEST_CASE_FIXTURE(Model, "what is not finite is not quantized") {
   }
 }
 
-TEST_CASE_FIXTURE(Model, "a model with its scales in other tensors is refused by its scheme") {
-  for (const auto& [name, scheme] :
-       {std::pair("l.weight_scale_inv", "FP8"), {"l.qweight", "AWQ"}}) {
-    catalog.tensors = {floats("l.bias", {1}, {1}), floats(name, {1, 2}, {1, 2})};
-    CHECK(refused({.exclude = {name}, .cast = "f16"}) == mentions(scheme));
-    CHECK(refused({.cast = "f16"}) == mentions(scheme));
-    CHECK(refused({.dequantize = "f16"}) == mentions(scheme));
-    CHECK(refused({.quantize = {{"", {"pairs"}}}}) == mentions(scheme));
-    CHECK_NOTHROW(changed({.include = {"*"}}));
-  }
-  catalog.tensors = {floats("w", {1}, {1})};
-  attach_config(R"({"text_config": {"quantization_config": {"quant_method": "gptq"}}})");
-  CHECK(refused({.cast = "f16"}) == mentions("GPTQ"));
-  attach_config(R"({"quantization_config": null})");
-  CHECK_NOTHROW(changed({.cast = "f16"}));
-  catalog.attributes = Value::map({{"quantization_config", R"({"quant_method": "fp8"})"}});
-  CHECK(refused({.cast = "f16"}) == mentions("FP8"));
-}
-
 TEST_CASE_FIXTURE(Model, "a type may go by a format's name for it") {
   catalog.tensors = {floats("w", {1}, {1})};
   for (const char* name : {"F8_E4M3", "f8_e4m3"}) {
