@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from pydoc_data.topics import topics
 
 import gguf
 import ml_dtypes
@@ -158,10 +159,22 @@ def large_folder(path: Path, layers: int = 22) -> None:
     save_file(weights, path / "model.safetensors", {"format": "pt"})
 
 
+def measure_importance(model: Path, path: Path, *options: str, chunks: int = 4) -> None:
+    """Runs llama-imatrix over a few pages of Python's documentation."""
+    text = path.with_suffix(".txt")
+    text.write_text(topics["specialnames"][:6000])
+    command = [LLAMA / "bin/llama-imatrix", "-m", model, "-f", text, "-o", path, *options]
+    subprocess.run(
+        [*command, "-c", "128", "--chunks", str(chunks)], check=True, capture_output=True
+    )
+    text.unlink()
+
+
 MAKERS: dict[str, Callable[[Path], None]] = {
     "real-bf16.gguf": real_bf16,
     "real-q4_k_m.gguf": real_q4_k_m,
     "medium.gguf": lambda path: large_gguf(path, layers=3),  # 470 MB
+    "medium-imatrix.gguf": lambda path: measure_importance(get("medium.gguf"), path),
     "large.gguf": large_gguf,  # 2.1 GB
     "large-folder": large_folder,
     "large.safetensors": lambda path: save_file(dict(large_tensors(22)), path, {"format": "pt"}),
