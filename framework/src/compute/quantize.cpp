@@ -19,24 +19,6 @@ bool is_only_blocks(const LayoutSpec& layout) {
       layout.parts, [](const PartSpec& part) { return part.length == PartSpec::Length::Block; });
 }
 
-QuantizePlan import_plan(const std::shared_ptr<const zt_quantizer>& code) {
-  const TensorInfo result = bridge::import_tensor(code->tensor, code);
-  QuantizePlan plan{.attributes = result.attributes,
-                    .parts = map_to_vector(result.parts, without_bytes),
-                    .slab = code->slab,
-                    .slab_bytes = {code->slab_bytes, code->slab_bytes + result.parts.size()},
-                    .code = code,
-                    .needs_importance = code->quantize == nullptr};
-  plan.quantize = [code](std::uint64_t first, std::span<const float> values,
-                         const float* importance, void* const* parts) {
-    bridge::check(importance != nullptr && code->quantize_weighted != nullptr
-                      ? code->quantize_weighted(code->self, first, values.data(), importance,
-                                                values.size(), parts)
-                      : code->quantize(code->self, first, values.data(), values.size(), parts));
-  };
-  return plan;
-}
-
 void quantize_rows(const zt_layout& code, std::span<const float> values, std::size_t row,
                    std::span<const std::uint64_t> row_bytes, std::vector<void*> parts) {
   for (std::size_t at = 0; at < values.size(); at += row) {
@@ -305,7 +287,20 @@ QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
   require_of_plugin(
       code && code->tensor && code->slab_bytes && (code->quantize || code->quantize_weighted),
       "the plan of {} needs a tensor, slab_bytes and `quantize`", id());
-  QuantizePlan plan = import_plan(code);
+  const TensorInfo result = bridge::import_tensor(code->tensor, code);
+  QuantizePlan plan{.attributes = result.attributes,
+                    .parts = map_to_vector(result.parts, without_bytes),
+                    .slab = code->slab,
+                    .slab_bytes = {code->slab_bytes, code->slab_bytes + result.parts.size()},
+                    .code = code,
+                    .needs_importance = code->quantize == nullptr};
+  plan.quantize = [code](std::uint64_t first, std::span<const float> values,
+                         const float* importance, void* const* parts) {
+    bridge::check(importance != nullptr && code->quantize_weighted != nullptr
+                      ? code->quantize_weighted(code->self, first, values.data(), importance,
+                                                values.size(), parts)
+                      : code->quantize(code->self, first, values.data(), values.size(), parts));
+  };
   check_plan(plan, elements_of(tensor), id());
   return plan;
 }
@@ -318,7 +313,6 @@ TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorI
       (row == 0 || weights == 0 || weights % row != 0 || elements_of(*source) % weights != 0)) {
     fail(ErrorKind::InvalidInput, "{} importance weights do not fit its rows of {}", weights, row);
   }
-
   if (plan.needs_importance && !plan.importance) {
     fail({"imatrix", "FILE"}, ErrorKind::InvalidInput,
          "{} needs an importance matrix with weights for this tensor", layout);

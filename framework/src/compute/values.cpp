@@ -63,16 +63,10 @@ constexpr std::array<Conversions, 12> conversions = {{
     {load<double>, store<double>},
 }};
 
-void bind_code(ElementType& element, const Profile& profile) {
-  if (const auto* slots = profile.with(&ProfileCode::type, &zt_logical_type::to_f32)) {
-    element.to_f32 = [code = *slots](const std::byte* bytes, std::size_t count, float* values) {
-      bridge::check(code.to_f32(code.self, bytes, count, values));
-    };
-  }
-  if (const auto* slots = profile.with(&ProfileCode::type, &zt_logical_type::from_f32)) {
-    element.from_f32 = [code = *slots](const float* values, std::size_t count, std::byte* bytes) {
-      bridge::check(code.from_f32(code.self, values, count, bytes));
-    };
+template <auto Slot, class Function>
+void bind_code(Function& function, const Profile& profile) {
+  if (const auto* slots = profile.with(&ProfileCode::type, Slot)) {
+    function = [code = *slots](auto... given) { bridge::check((code.*Slot)(code.self, given...)); };
   }
 }
 
@@ -243,7 +237,8 @@ ElementType element_type(const Vocabulary& vocabulary, DType dtype, std::string_
     return element;
   }
   const Profile& profile = require_profile(vocabulary, ProfileKind::Type, type);
-  bind_code(element, profile);
+  bind_code<&zt_logical_type::to_f32>(element.to_f32, profile);
+  bind_code<&zt_logical_type::from_f32>(element.from_f32, profile);
   element.bits = profile.type().bits;
   element.floating = element.to_f32 && !profile.type().integral;
   return element;

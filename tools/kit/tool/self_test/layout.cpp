@@ -21,8 +21,9 @@ bool dequantizes(const Profile& profile) {
 }
 
 bool quantizes(const Profile& profile) {
-  return profile.with(&ProfileCode::layout, &zt_layout::quantize_blocks, &zt_layout::plan,
-                      &zt_layout::quantize_row) != nullptr;
+  return profile.with(&ProfileCode::layout, &zt_layout::quantize_blocks,
+                      &zt_layout::quantize_blocks_weighted, &zt_layout::quantize_rows_weighted,
+                      &zt_layout::plan, &zt_layout::quantize_row) != nullptr;
 }
 
 TensorInfo tensor_of(const Trial& trial, const KnownAnswer& vector) {
@@ -59,7 +60,12 @@ TensorInfo quantize(const Trial& trial, const std::shared_ptr<const TensorInfo>&
     choice.options.emplace_back(option.substr(0, equals), option.substr(equals + 1));
   }
   const ChosenLayout layout(trial.context, choice);
-  return quantized(trial.context, source, layout.id(), layout.plan(*source));
+  QuantizePlan plan = layout.plan(*source);
+  if (plan.needs_importance) {
+    const std::uint64_t row = source->shape.empty() ? 1 : source->shape.back();
+    plan.importance = dense_f32({row}, std::vector<float>(row, 1));
+  }
+  return quantized(trial.context, source, layout.id(), std::move(plan));
 }
 
 void try_vector(const Trial& trial, const KnownAnswer& vector) {
