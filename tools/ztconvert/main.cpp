@@ -17,7 +17,8 @@ namespace {
 constexpr std::pair<std::string_view, Status (*)(const Request&)> handlers[] = {
     {"convert", run_convert}, {"ls", run_ls},           {"info", run_info},   {"cat", run_cat},
     {"verify", run_verify},   {"id", run_id},           {"diff", run_diff},   {"log", run_log},
-    {"experts", run_experts}, {"plugins", run_plugins}, {"stats", run_stats},
+    {"experts", run_experts}, {"plugins", run_plugins}, {"stats", run_stats}, {"tag", run_tag},
+    {"prune", run_prune},
 };
 
 void answer(const Arguments& arguments, Console& console, const char* field,

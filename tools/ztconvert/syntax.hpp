@@ -24,11 +24,12 @@ enum Group : Groups {
   Kit = 1U << 8,
   Applying = 1U << 9,
   Info = 1U << 10,
+  Prune = 1U << 16,
   Diff = 1U << 17,
 };
 
 struct FlagSyntax {
-  Group group;
+  Groups group;
   std::string_view name;   // with its dashes
   std::string_view value;  // what its value is called; empty for a switch
   std::string_view help;

@@ -2,16 +2,15 @@
 
 #include "analysis/compare.hpp"
 #include "compute/derived.hpp"
+#include "origin/record.hpp"
 #include "pipeline/pass.hpp"
 #include "source/state.hpp"
 
 namespace zt {
+namespace {
 
-void stream_bytes(const Source& source, std::string_view tensor, std::string_view part,
-                  const std::function<void(ByteSpan)>& consume) {
-  const Tensor found = source.tensor(tensor);
-  in_file(source.catalog().path, [&] { require_readable(found.info()); });
-  const StreamItem item{&found.info(), &found.part(part).info()};
+void stream_part(const Source& source, const StreamItem& item,
+                 const std::function<void(ByteSpan)>& consume) {
   std::vector<std::byte> last;
   const auto deliver = [&](const Piece& piece) {
     if (piece.last) {
@@ -24,6 +23,25 @@ void stream_bytes(const Source& source, std::string_view tensor, std::string_vie
   if (!last.empty()) {
     consume(last);
   }
+}
+
+}  // namespace
+
+void stream_bytes(const Source& source, std::string_view tensor, std::string_view part,
+                  const std::function<void(ByteSpan)>& consume) {
+  const Tensor found = source.tensor(tensor);
+  in_file(source.catalog().path, [&] { require_readable(found.info()); });
+  stream_part(source, {&found.info(), &found.part(part).info()}, consume);
+}
+
+void stream_attachment(const Source& source, std::string_view name,
+                       const std::function<void(ByteSpan)>& consume) {
+  const Attachment* found = find_named(source.catalog().attachments, name);
+  if (found == nullptr) {
+    fail(ErrorKind::NotFound, "there is no attachment '{}'", name);
+  }
+  const TensorInfo tensor = tensor_of(*found);
+  stream_part(source, {&tensor, tensor.parts.data()}, consume);
 }
 
 void stream_values(const Source& source, std::string_view tensor,

@@ -2,6 +2,7 @@
 
 #include "base/part.hpp"
 #include "base/text.hpp"
+#include "origin/record.hpp"
 #include "profiles/rules.hpp"
 #include "zt/blob_file.hpp"
 #include "zt/manifest_codec.hpp"
@@ -216,6 +217,11 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
     for (const TensorInfo& tensor : source.catalog().tensors) {
       checks.add(tensor);
     }
+    // The other attachments were checked with the metadata, or are files of their own.
+    const auto attachments =
+        filtered(map_to_vector(source.catalog().attachments, tensor_of),
+                 [](const TensorInfo& tensor) { return !tensor.parts[0].digest.empty(); });
+    std::ranges::for_each(attachments, std::bind_front(&CheckList::add, &checks));
     if (options.require_digests) {
       std::ranges::for_each(source.catalog().tensors, require_digests);
     }

@@ -92,7 +92,7 @@ void collect_attachments(const Context& context, const Input& input,
   std::vector<std::string> copies;
   for (const FolderEntry& entry : entries) {
     const Location location{entry.file, 0, entry.file ? entry.file->size() : 0};
-    const bool wanted = is_models(entry.role) && !only_chosen;
+    const bool wanted = is_kept(entry.role) && !only_chosen;
     if ((wanted && entry.remark.empty()) ||
         std::ranges::any_of(globs, [&](const std::string& glob) { return chooses(glob, entry); })) {
       catalog.attachments.push_back({entry.name, location});

@@ -155,9 +155,9 @@ class Walker {
     const zt_file_role target = hidden ? zt_file_role{ZT_ROLE_UNRELATED}
                                        : file_roles(context_, input_.folder, root_name_,
                                                     std::array{real.filename().string()})[0];
-    if (is_models(entry.role) ? !is_models(target) : target == ZT_ROLE_UNRELATED) {
+    if (is_kept(entry.role) ? !is_kept(target) : target == ZT_ROLE_UNRELATED) {
       entry.remark = "a link to " + real.string();
-      entry.role = is_models(entry.role) ? entry.role : target;
+      entry.role = is_kept(entry.role) ? entry.role : target;
     }
   }
 

@@ -65,6 +65,8 @@ inline bool is_models(zt_file_role role) {
   return role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED || role == ZT_ROLE_OWN;
 }
 
+inline bool is_kept(zt_file_role role) { return is_models(role) || role == ZT_ROLE_TRAINER; }
+
 inline bool is_weights(zt_file_role role) {
   return role == ZT_ROLE_WEIGHTS || role == ZT_ROLE_COPY;
 }

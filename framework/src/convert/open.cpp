@@ -102,11 +102,13 @@ bool has_chunked_part(const Catalog& catalog) {
 }
 
 Source open_input(const Context& context, const Input& input, OpenOptions options) {
+  Options given = options.options;
   const std::vector<std::string> globs = take_attachment_globs(options.options);
   const Entry& provider = choose_provider(context, input, options.format);
   auto [catalog, provenance, manifest] =
       read_catalog(context, provider, with_root(context, provider, input), options);
   catalog.format = provider.name;
+  catalog.input_options = std::move(given);
 
   const bool repository = catalog.kind == SourceKind::Repository;
   catalog.path = input.path;
@@ -174,6 +176,38 @@ auto with_input(const Input& input, const Body& body) {
   }
 }
 
+// Calls body(input, options), where the options are without the stores' and have the path's ref.
+template <class Body>
+auto with_path(std::string_view path, OpenOptions options, const Context& context,
+               const Body& body) {
+  const Input input =
+      in_file(without_secrets(path), [&] { return find_input(context, path, options.options); });
+  return with_input(input, [&] { return body(input, options); });
+}
+
+template <auto Slot, class... Args>
+Value call_history(const Context& context, std::string_view path, const OpenOptions& options,
+                   Args... args) {
+  return with_path(path, options, context, [&](const Input& input, const OpenOptions& rest) {
+    const Entry& provider = choose_provider(context, input, rest.format);
+    const auto find = provider.slots ? provider.load<zt_provider>().find_interface : nullptr;
+    const void* found =
+        find != nullptr ? find(provider.load<zt_provider>().self, ZT_HISTORY_INTERFACE) : nullptr;
+    const auto slot = found != nullptr
+                          ? bridge::read_struct(static_cast<const zt_history*>(found)).*Slot
+                          : nullptr;
+    if (slot == nullptr) {
+      fail(ErrorKind::Unsupported, "the format {} keeps no history{}", provider.name,
+           found != nullptr ? " that can be changed so" : "");
+    }
+    ProviderCall call(with_threads_for(path, context), provider, input, rest.options);
+    call.folder.writable = sizeof...(Args) != 0;
+    zt_value* out = nullptr;
+    bridge::check(slot(call.slots.self, &call.job, &call.input, args..., &out));
+    return bridge::take(out);
+  });
+}
+
 }  // namespace
 
 const zt_catalog_api bridge::catalog_api = {sizeof(zt_catalog_api),
@@ -184,10 +218,7 @@ const zt_catalog_api bridge::catalog_api = {sizeof(zt_catalog_api),
                                             {}};
 
 Source Source::open(std::string_view path, const OpenOptions& options, const Context& context) {
-  OpenOptions rest = options;
-  const Input input =
-      in_file(without_secrets(path), [&] { return find_input(context, path, rest.options); });
-  return with_input(input, [&] { return open_input(context, input, rest); });
+  return with_path(path, options, context, std::bind_front(open_input, std::cref(context)));
 }
 
 Source Source::open(std::shared_ptr<const Store> store, const OpenOptions& options,
@@ -197,25 +228,20 @@ Source Source::open(std::shared_ptr<const Store> store, const OpenOptions& optio
 }
 
 Value history(std::string_view path, const OpenOptions& options, const Context& context) {
-  Options rest = options.options;
-  const Input input =
-      in_file(without_secrets(path), [&] { return find_input(context, path, rest); });
-  return with_input(input, [&] {
-    const Entry& provider = choose_provider(context, input, options.format);
-    if (provider.slots) {
-      ProviderCall call(context, provider, input, rest);
-      const auto find = call.slots.find_interface;
-      const void* found = find != nullptr ? find(call.slots.self, ZT_HISTORY_INTERFACE) : nullptr;
-      const auto slots = found != nullptr
-                             ? bridge::read_struct(static_cast<const zt_history*>(found))
-                             : zt_history{};
-      if (zt_value* log = nullptr; slots.log != nullptr) {
-        bridge::check(slots.log(call.slots.self, &call.job, &call.input, &log));
-        return bridge::take(log);
-      }
-    }
-    fail(ErrorKind::Unsupported, "the format {} keeps no history", provider.name);
-  });
+  return call_history<&zt_history::log>(context, path, options);
+}
+
+Value create_tag(std::string_view path, std::string_view name, const OpenOptions& options,
+                 const Context& context) {
+  return call_history<&zt_history::tag>(context, path, options, bridge::str(name));
+}
+
+Value prune(std::string_view path, const PruneOptions& pruning, const OpenOptions& options,
+            const Context& context) {
+  if (pruning.keep == 0) {
+    misuse({"keep", "N"}, "say how many commits of each branch to keep, at least 1");
+  }
+  return call_history<&zt_history::prune>(context, path, options, pruning.keep, pruning.dry_run);
 }
 
 }  // namespace zt

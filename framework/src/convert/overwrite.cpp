@@ -232,7 +232,7 @@ class OverwriteCheck {
       brings_config |= role == ZT_ROLE_CONFIG;
       brings_loaded |= role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED;
       const auto old = taken.contains(name) ? folder_.find(name) : nullptr;
-      const bool replaceable = is_models(role) || role == ZT_ROLE_TRAINER;
+      const bool replaceable = is_kept(role);
       if (old && !(replaceable && ours) && !same_content({old, 0, old->size()}, location)) {
         refuse(name, fmt::format("it differs from the new one and {}, so it is never replaced; "
                                  "remove it or choose another folder",
@@ -267,9 +267,8 @@ class OverwriteCheck {
 
 void check_repository(const Plan::Impl& plan) {
   const std::string folder = plan.place.folder->path_of("");
-  if (std::ranges::any_of(plan.catalog.input_files, [&](const auto& files) {
-        return files->is_repository() && files->contains({0, 0, folder}, folder);
-      })) {
+  const auto holds_it = [&](const auto& files) { return files->contains({0, 0, folder}, folder); };
+  if (plan.target.source_root.empty() && std::ranges::any_of(plan.catalog.input_files, holds_it)) {
     refuse_input();
   }
   if (const std::size_t at = plan.path.rfind('@');

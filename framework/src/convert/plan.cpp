@@ -23,11 +23,22 @@
 namespace zt {
 namespace {
 
+bool has_input_option(const Catalog& catalog, std::string_view name) {
+  return std::ranges::count(catalog.input_options, name, &Options::value_type::first) != 0;
+}
+
+// Whether the source is a version, named by its ref, of the repository at `target`.
+bool is_version_of(const Catalog& catalog, std::string_view target) {
+  const std::string folder = fmt::format("{}{}", target, target.ends_with('/') ? "" : "/");
+  return catalog.kind == SourceKind::Repository && has_input_option(catalog, "ref") &&
+         is_inside(folder, catalog.root) && is_inside(catalog.root, folder);
+}
+
 const Entry& choose_format(const Source& source, std::string_view target, std::string_view format) {
   const Catalog& catalog = source.catalog();
   const Plugins& plugins = source.context().plugins;
-  if (!format.empty()) {
-    return require_entry(plugins, PluginKind::Sink, format);
+  if (!format.empty() || is_version_of(catalog, target)) {
+    return require_entry(plugins, PluginKind::Sink, format.empty() ? catalog.format : format);
   }
   const auto sinks = entries(plugins, PluginKind::Sink);
   for (const Entry& sink : sinks) {
@@ -146,12 +157,34 @@ bool is_output(const Plan::Impl& plan, const std::string& path) {
          is_inside(output, folder);
 }
 
-void choose_files(Plan::Impl& plan) {
+// A model file gets a trainer's state only if that was asked for: now, or when the input was made.
+void leave_trainer_state(const Plan::Impl& plan, std::vector<Attachment>& taken,
+                         std::vector<OtherFile>& left) {
+  const auto names = map_to_vector(taken, &Attachment::name);
+  const auto roles = file_roles(plan.context, plan.place.folder, "", names);
+  std::size_t index = 0;
+  for (Attachment& file : std::exchange(taken, {})) {
+    const auto chooses = [&](const auto& option) {
+      return option.first == "attachments" && glob_matches(option.second, file.name);
+    };
+    const bool goes =
+        roles[index++] != ZT_ROLE_TRAINER ||
+        std::ranges::any_of(plan.catalog.input_options, chooses) ||
+        (plan.catalog.format == plan.format.name && file.location.store->identity().url.empty());
+    goes ? taken.push_back(std::move(file)) : left.push_back({file.name, file.location});
+  }
+}
+
+// Gives the attachments that go into the output itself.
+std::vector<Attachment> choose_files(Plan::Impl& plan) {
   const bool in_place = plan.options.in_place;
   const bool copies = in_place ? has_side_files(plan.catalog)
                                : plan.place.name.empty() && !plan.sink->traits().repository;
   std::vector<Attachment> taken = plan.catalog.attachments;
   std::vector<OtherFile> left;
+  if (!copies && (plan.sink->traits().holds & ZT_HOLDS_FILES) == 0) {
+    leave_trainer_state(plan, taken, left);
+  }
   for (const OtherFile& file : plan.catalog.other_files) {
     const bool unknown = file.kind == OtherFile::Kind::Unknown;
     if ((in_place && copies) || (unknown && is_output(plan, file.location.store->path()))) {
@@ -175,10 +208,11 @@ void choose_files(Plan::Impl& plan) {
   for (const auto& [name, location] : taken) {
     plan.report.attachments.push_back({name, location.length});
   }
-  plan.attachments = copies ? std::move(taken) : std::vector<Attachment>();
+  plan.attachments = copies ? std::exchange(taken, {}) : std::vector<Attachment>();
   std::erase_if(plan.attachments, [&](const Attachment& file) {
     return in_place && file_id(*file.location.store) == plan.place.folder->status(file.name).id;
   });
+  return taken;
 }
 
 // Asks a sink of its own, whose warnings the real plan will repeat.
@@ -228,19 +262,22 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
   check_readable(catalog);
   const bool add_slash = traits.repository && !path.empty() && !path.ends_with('/');
   place = resolve_path(context, add_slash ? path + "/" : path, store_options, options.sync);
-  in_file(catalog.path, [&] {
+  const std::vector<Attachment> embedded = in_file(catalog.path, [&] {
     std::ranges::for_each(catalog.losses, std::bind_front(lose, std::ref(*this)));
-    choose_files(*this);
+    return choose_files(*this);
   });
   target = {place.name, traits.repository ? place.folder : nullptr, options,
             std::bind_front(lose, std::ref(*this))};
-  model =
-      fit_model(context, catalog, traits,
-                {.record = options.origin,
-                 .embed_attachments = options.in_place ? !has_side_files(catalog)
-                                                       : traits.repository || !place.name.empty(),
-                 .lose = target.lose,
-                 .keeps_order = std::bind_front(keeps_order, std::cref(*this))});
+  if (catalog.format == format.name && is_version_of(catalog, place.folder->path_of(""))) {
+    target.source_root = catalog.files.at(0)->path();
+    target.source_unchanged = SourceState::of(source).from_files && options.origin &&
+                              !has_input_option(catalog, "attachments");
+  }
+  model = fit_model(context, catalog, traits,
+                    {.record = options.origin,
+                     .attachments = embedded,
+                     .lose = target.lose,
+                     .keeps_order = std::bind_front(keeps_order, std::cref(*this))});
   report.format = traits.format;
   report.tensors = catalog.tensors.size();
   for (const TensorInfo& tensor : catalog.tensors) {

@@ -192,6 +192,8 @@ class PluginSink final : public Sink, public zt_output {
     raw_target_.max_shard_size = target.options.max_shard_size;
     raw_target_.alignment = target.options.alignment;
     raw_target_.folder = target.repository ? &folder_ : nullptr;
+    raw_target_.source_root = bridge::str(target.source_root);
+    raw_target_.source_unchanged = target.source_unchanged;
   }
 
   void require(bool holds, std::string_view fault) const {
@@ -219,7 +221,7 @@ class PluginSink final : public Sink, public zt_output {
   }
 
   void require_all_consumed() const {
-    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+    for (std::size_t i = 0; i < tensors_.size() && !target_->source_unchanged; ++i) {
       in_tensor(model_->tensors[i].name, [&] {
         require(tensors_[i].is_consumed(), slots_.write == nullptr
                                                ? "gave it no place"

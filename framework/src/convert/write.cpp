@@ -3,6 +3,7 @@
 #include "base/value_storage.hpp"
 #include "compute/computation.hpp"
 #include "convert/plan.hpp"
+#include "origin/record.hpp"
 #include "profiles/rules.hpp"
 #include "store/local.hpp"
 #include "store/url.hpp"
@@ -67,11 +68,10 @@ class StagedOutput {
 
  private:
   void write_attachments() {
-    std::vector<TensorInfo> holders(plan_.attachments.size());
+    const auto holders = map_to_vector(plan_.attachments, tensor_of);
     std::vector<Placement> placements;
     for (const auto& [name, location] : plan_.attachments) {
-      TensorInfo& holder = holders[placements.size()];
-      holder.parts = {{.length = location.length, .location = location}};
+      const TensorInfo& holder = holders[placements.size()];
       placements.push_back({{&holder, holder.parts.data()},
                             staged_.emplace_back(&staging_->create(name, location.length))});
     }

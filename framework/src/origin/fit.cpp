@@ -74,6 +74,9 @@ using Entries = std::vector<Value::Entry>;
 
 // A record that is nested deeper goes as text, to stay within every format's depth.
 constexpr std::size_t deepest_record = 24;
+// The attachments that an archive has in its metadata. Each commit repeats a repository's.
+constexpr std::uint64_t inline_bytes = 16U << 20;
+constexpr std::uint64_t inline_bytes_per_commit = 64U << 10;
 
 // With its form, since it may pass through any format.
 Value exactly(const Value& value) {
@@ -147,9 +150,7 @@ class Fitter {
     } else if (const std::size_t count = catalog_.attributes.size(); count > 0) {
       lose_attributes(fmt::format("{} attributes, which {} cannot hold", count, sink_.format));
     }
-    if (options_.embed_attachments) {
-      embed_attachments();
-    }
+    embed_attachments();
     model_.attributes = Value::map(attributes_);
     if (recorded_ && needs_record()) {
       add_record();
@@ -259,16 +260,25 @@ class Fitter {
     const bool native = holds(ZT_HOLDS_ANY_VALUE);
     const std::uint64_t largest = context_.limits.string_bytes / 4 * 3;
     std::uint64_t room = native ? context_.limits.metadata_bytes / 2 : largest;
+    if (holds(ZT_HOLDS_FILES)) {
+      room = std::min(room, sink_.repository ? inline_bytes_per_commit : inline_bytes);
+    }
     Entries files;
-    for (const auto& [name, location] : catalog_.attachments) {
+    for (const Attachment& attachment : options_.attachments) {
+      const auto& [name, location] = attachment;
       const std::uint64_t cost = location.length + (2 * name.size()) + 32;
       if (holds(ZT_HOLDS_ATTRIBUTES) && cost <= std::min(room, largest)) {
         room -= cost;
         files.emplace_back(name, Value::bytes(as_bytes(read_all(location))));
+      } else if (holds(ZT_HOLDS_FILES)) {
+        const std::string& stored = model_.tensors.emplace_back(tensor_of(attachment)).name;
+        if (find_named(catalog_.tensors, stored) != nullptr) {
+          fail_in_tensor(stored, ErrorKind::InvalidInput, "an attachment is stored by that name");
+        }
       } else {
         options_.lose({"attachments",
                        fmt::format("the attachment '{}' of {} bytes, which does not fit in the "
-                                   "file's metadata (a folder output holds it)",
+                                   "file's metadata (.zt and a folder hold it)",
                                    name, location.length)});
       }
     }

@@ -17,9 +17,20 @@ inline constexpr std::uint64_t origin_version = 1;
 // fit_model() did. The provider's own entry and hints, in the two `origin` fields, join the record.
 void restore_catalog(const Context& context, Catalog& catalog);
 
+// As an archive stores it. It has the digest that it was read with, if any.
+TensorInfo tensor_of(const Attachment& attachment);
+// Turns such tensors back into attachments.
+void restore_attachment_tensors(const Context& context, Catalog& catalog);
+
+// Runs `body`. What it cannot read is a loss of that `kind`, and no obstacle to reading the
+// tensors.
+void use_or_lose(const Context& context, Catalog& catalog, const char* kind, std::string_view what,
+                 const std::function<void()>& body);
+void check_version(const Value& found, std::uint64_t known);
+
 struct FitOptions {
   bool record = true;
-  bool embed_attachments = true;  // false where they become files
+  std::span<const Attachment> attachments{};  // those that go into the output itself
   std::function<void(Loss)> lose{};
   // Whether the sink would lay out this model's tensors in the order that it is given them.
   std::function<bool(const Model&)> keeps_order{};

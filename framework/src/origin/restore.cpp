@@ -62,29 +62,15 @@ Value from_json_fallback(const Context& context, Value value) {
   return value;
 }
 
-// Runs `body` on the map in one of our two attributes. What it cannot read is a loss, and no
-// obstacle to reading the tensors.
+// Runs `body` on the map in one of our two attributes.
 template <class Body>
 void consume(const Context& context, Catalog& catalog, std::string_view key, const char* loss,
              const Body& body) {
-  const Value* found = catalog.attributes.find(key);
-  if (found == nullptr) {
-    return;
-  }
-  const Value map = from_json_fallback(context, *found);
-  catalog.attributes = without_entry(catalog.attributes, key);
-  try {
-    if (!map.is_map()) {
-      fail(ErrorKind::Malformed, "it is damaged");
-    }
-    body(map);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::LimitExceeded) {
-      throw;
-    }
-    const std::string what = fmt::format("the attribute '{}' ({})", key, error.cause());
-    warn(context, fmt::format("{}: cannot use {}", catalog.path, what));
-    catalog.losses.push_back({loss, what});
+  if (const Value* found = catalog.attributes.find(key)) {
+    const Value map = from_json_fallback(context, *found);
+    catalog.attributes = without_entry(catalog.attributes, key);
+    use_or_lose(context, catalog, loss, fmt::format("the attribute '{}'", key),
+                [&] { map.is_map() ? body(map) : fail(ErrorKind::Malformed, "it is damaged"); });
   }
 }
 
@@ -173,17 +159,25 @@ void restore_hints(const Value& record, Catalog& catalog) {
   catalog.origin = Value::map({{"format", first}, {"formats", formats}});
 }
 
-void check_record(const Value& record) {
-  if (record["version"].as_unsigned() != origin_version) {
+}  // namespace
+
+void check_version(const Value& found, std::uint64_t known) {
+  if (found.as_unsigned() != known) {
     fail(ErrorKind::Unsupported, "it has version {}, which needs a newer ztconvert",
-         to_json(record["version"]));
-  }
-  if (record["formats"].size() > most_formats) {
-    fail(ErrorKind::Malformed, "it has entries for {} formats", record["formats"].size());
+         to_json(found));
   }
 }
 
-}  // namespace
+void use_or_lose(const Context& context, Catalog& catalog, const char* kind, std::string_view what,
+                 const std::function<void()>& body) try {
+  body();
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::LimitExceeded) {
+    throw;
+  }
+  catalog.losses.push_back({kind, fmt::format("{} ({})", what, error.cause())});
+  warn(context, fmt::format("{}: cannot use {}", catalog.path, catalog.losses.back().what));
+}
 
 void restore_catalog(const Context& context, Catalog& catalog) {
   const auto own = [&](const Value& hint) {
@@ -197,11 +191,15 @@ void restore_catalog(const Context& context, Catalog& catalog) {
   consume(context, catalog, attachments_key, "attachments",
           [&](const Value& files) { restore_attachments(files, catalog); });
   consume(context, catalog, origin_key, "origin", [&](const Value& record) {
-    check_record(record);
+    check_version(record["version"], origin_version);
+    if (record["formats"].size() > most_formats) {
+      fail(ErrorKind::Malformed, "it has entries for {} formats", record["formats"].size());
+    }
     restore_attributes(context, record, catalog);
     restore_tensors(context, record, catalog);
     restore_hints(record, catalog);
   });
+  restore_attachment_tensors(context, catalog);
 }
 
 }  // namespace zt

@@ -62,7 +62,7 @@ Source SourceState::make(Catalog catalog, const Context& context, bool map, Prov
     catalog.attributes = Value::map();
   }
   auto state = std::make_shared<SourceState>(
-      SourceState{std::move(catalog), context, map, provenance, std::move(manifest)});
+      SourceState{std::move(catalog), context, map, provenance, std::move(manifest), from_files});
   in_file(state->catalog.path, [&] {
     validate_attributes(context, state->catalog.attributes);
     for (TensorInfo& tensor : state->catalog.tensors) {

@@ -102,6 +102,17 @@ class RemoteFolder final : public Folder {
     return names;
   }
 
+  Value list_details(std::string_view name) const override {
+    const std::string folder = fmt::format("{}{}", name, name.ends_with('/') ? "" : "/");
+    zt_value* out = nullptr;
+    if (const auto slot = store_.list_details) {
+      const std::string url = root_->url_of(name.empty() ? "" : folder);
+      in_file(path_of(name),
+              [&] { bridge::check(slot(store_.self, &root_->job(), str(url), &out)); });
+    }
+    return bridge::take(out);
+  }
+
   // Object stores have no folders, only names that others start with.
   bool is_folder(std::string_view name) const override {
     return name.empty() || (store_.list != nullptr && !list(name).empty());

@@ -58,6 +58,7 @@ class Merger {
     }
     std::ranges::copy(catalog.other_files, std::back_inserter(merged_.other_files));
     std::ranges::copy(catalog.input_files, std::back_inserter(merged_.input_files));
+    std::ranges::copy(catalog.input_options, std::back_inserter(merged_.input_options));
     merged_.views |= catalog.views;
     const bool first = paths_.empty();
     merged_.format = first || merged_.format == catalog.format ? catalog.format : "mixed";

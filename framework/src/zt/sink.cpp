@@ -175,7 +175,7 @@ class ZtSink final : public Sink {
 
   SinkTraits traits_{.format = "zt",
                      .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_ANY_VALUE |
-                              ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS,
+                              ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS | ZT_HOLDS_FILES,
                      .shards = true,
                      .aligns = true,
                      .encodes = true};

@@ -18,6 +18,8 @@ Status run_id(const Request& request);
 Status run_diff(const Request& request);
 Status run_experts(const Request& request);
 Status run_log(const Request& request);
+Status run_tag(const Request& request);
+Status run_prune(const Request& request);
 Status run_plugins(const Request& request);
 
 // Writes `source` to the last operand, and says what was written.

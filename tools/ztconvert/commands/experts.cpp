@@ -28,7 +28,7 @@ std::string listing(const std::vector<ExpertLayer>& layers) {
 
 Status list_experts(const Request& request) {
   for (const Flag& flag : request.arguments.flags) {
-    if (flag.syntax->group == Writing) {
+    if ((flag.syntax->group & Writing) != 0) {
       misuse("{} needs an OUTPUT", flag.syntax->name);
     }
   }

@@ -1,3 +1,4 @@
+// The commands on a repository's history: log, tag and prune.
 #include <map>
 
 #include "commands/commands.hpp"
@@ -42,6 +43,15 @@ std::string listing(const Value& log) {
   return text;
 }
 
+std::string prune_summary(const Value& result, const std::string& path, bool dry_run) {
+  const auto number = [&](std::string_view key) { return result[key].as_unsigned().value_or(0); };
+  return fmt::format("{}: {} {} and {}, {} {}; {} {}\n", printable(path),
+                     dry_run ? "would remove" : "removed",
+                     counted(result["expired"].size(), "commit"), counted(number("files"), "file"),
+                     dry_run ? "to free" : "which freed", human_size(number("bytes")),
+                     counted(number("kept"), "commit"), dry_run ? "would stay" : "kept");
+}
+
 }  // namespace
 
 Status run_log(const Request& request) {
@@ -50,6 +60,39 @@ Status run_log(const Request& request) {
     request.console.print_json(log);
   } else {
     request.console.print(listing(log));
+  }
+  return Status::Success;
+}
+
+Status run_tag(const Request& request) {
+  const Value result =
+      create_tag(request.operands[0], request.operands[1], request.reading, request.context);
+  if (request.json) {
+    request.console.print_json(result);
+  } else {
+    request.console.summarize(
+        fmt::format("Tagged {} as {}\n", shown(result["snapshot"]), shown(result["tag"])));
+  }
+  return Status::Success;
+}
+
+Status run_prune(const Request& request) {
+  const std::string& path = request.operands[0];
+  const bool dry_run = request.arguments.has("--dry-run");
+  const Value result = prune(path, {request.number("--keep").value_or(0), dry_run}, request.reading,
+                             request.context);
+  if (request.json) {
+    std::vector<Value::Entry> fields(result.entries().begin(), result.entries().end());
+    fields.emplace_back("dry_run", Value::boolean(dry_run));
+    request.console.print_json(Value::map(std::move(fields)));
+  } else if (dry_run) {
+    std::string ids;
+    for (const Value& id : items_of(result["expired"])) {
+      ids += "  " + shown(id) + '\n';
+    }
+    request.console.print(prune_summary(result, path, true) + ids);
+  } else {
+    request.console.summarize(prune_summary(result, path, false));
   }
   return Status::Success;
 }
