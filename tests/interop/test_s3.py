@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -443,3 +444,33 @@ def test_racing_with_the_icechunk_package_loses_no_commit(bucket):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda job: job[0](job[1]), work))
     assert sorted(messages(bucket)) == sorted(["first", *(message for _, message in work)])
+
+
+def test_a_history_is_tagged_rolled_back_and_pruned(bucket, proxy):
+    url = bucket.url("m.icechunk")
+    proxy.handler = lambda x: x.answer(*proxy.forward(x))
+    for step in range(4):
+        weights = [("w", "U8", [100_000], craft.noise(100_000, step))]
+        ok("-o", f"message={step}", craft.safetensors(f"{step}.safetensors", weights), url)
+        if step == 1:
+            ok("tag", url, "good")
+    ok("-o", "message=back", f"{url}@good", url)
+    stray = "m.icechunk/chunks/" + "0" * 20
+    bucket.put(stray, b"a writer's")
+    before = len(bucket.listing())
+    freed = report("prune", "--keep", 1, url)
+    assert len(freed["expired"]) == 3 and 300_000 < freed["bytes"] < 310_000
+    assert len(bucket.listing()) == before - freed["files"] + 1 and stray in bucket.listing()
+
+    def years_ago(x):
+        status, body, headers = proxy.forward(x)
+        x.answer(status, re.sub(rb"<LastModified>\d{4}", b"<LastModified>2004", body), headers)
+
+    proxy.handler = years_ago
+    assert report("prune", "--keep", 1, url)["bytes"] == 10 and stray not in bucket.listing()
+    ok("diff", url, "1.safetensors")
+    repository = icechunk.Repository.open(bucket.repository())
+    with repository.transaction("main", message="theirs") as store:
+        assert zarr.open_array(store, path="w")[...].tobytes() == craft.noise(100_000, 1)
+        zarr.create_array(store, name="more", data=np.arange(3))
+    assert [each.message for each in repository.ancestry(branch="main")][:3] == ["theirs", "back", "1"]

@@ -1,6 +1,8 @@
 #include "icechunk/icechunk.hpp"
 #include "icechunk/mapping/listing.hpp"
 #include "icechunk/repository/history.hpp"
+#include "icechunk/repository/prune.hpp"
+#include "icechunk/repository/update.hpp"
 
 namespace zt::icechunk {
 namespace {
@@ -31,10 +33,14 @@ std::optional<SnapshotId> chosen_snapshot(const sdk::Job& job, const Repository&
   return ref.is_null() ? std::nullopt : std::optional(repository.resolve(ref.as_text()));
 }
 
+SnapshotId chosen_or_main(const sdk::Job& job, const Repository& repository) {
+  const std::optional<SnapshotId> chosen = chosen_snapshot(job, repository);
+  return chosen ? *chosen : repository.resolve("main");
+}
+
 void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
   const Repository repository = open_repository(job, input);
-  const std::optional<SnapshotId> chosen = chosen_snapshot(job, repository);
-  const SnapshotId id = chosen ? *chosen : repository.resolve("main");
+  const SnapshotId id = chosen_or_main(job, repository);
   const Snapshot snapshot = repository.objects().snapshot(id);
   // Unlike `repo`, this file stays as it is while others commit.
   const sdk::File root = input.folder.open(file_of(id));
@@ -54,6 +60,21 @@ sdk::Value log(const sdk::Job& job, const sdk::Input& input) {
   return describe_history(repository, chosen_snapshot(job, repository));
 }
 
+sdk::Value tag(const sdk::Job& job, const sdk::Input& input, std::string_view name) {
+  const Repository repository = open_repository(job, input);
+  const SnapshotId id = chosen_or_main(job, repository);
+  create_tag(repository, std::string(name), id);
+  return sdk::Value::map(
+      {{"tag", sdk::Value::text(name)}, {"snapshot", sdk::Value::text(id.text())}});
+}
+
+sdk::Value prune(const sdk::Job& job, const sdk::Input& input, std::uint64_t keep, bool dry_run) {
+  if (!job.option("ref").is_null()) {
+    sdk::misuse("pruning is for all branches at once, so name the repository without a ref");
+  }
+  return prune_history(open_repository(job, input), keep, dry_run);
+}
+
 }  // namespace
 
 sdk::Provider provider() {
@@ -66,7 +87,9 @@ sdk::Provider provider() {
                        "refuse a virtual chunk whose file has another etag or a later time"}},
           .probe = probe,
           .open = open,
-          .log = log};
+          .log = log,
+          .tag = tag,
+          .prune = prune};
 }
 
 }  // namespace zt::icechunk

@@ -2,10 +2,14 @@
 #include "icechunk/mapping/filler.hpp"
 #include "icechunk/mapping/foreign_nodes.hpp"
 #include "icechunk/mapping/references.hpp"
+#include "icechunk/mapping/rollback.hpp"
 #include "zt/sdk/host.hpp"
 
 namespace zt::icechunk {
 namespace {
+
+constexpr const char* default_message = "Written by ztconvert";
+constexpr std::uint64_t default_chunk_size = 4U << 20;
 
 TreeOptions tree_options(const sdk::Job& job) {
   TreeOptions options{.chunk_size = job.option("chunk-size").as_unsigned(),
@@ -31,17 +35,50 @@ TreeOptions tree_options(const sdk::Job& job) {
   return options;
 }
 
-CommitRequest commit_request(const sdk::Job& job) {
+CommitRequest commit_request(const sdk::Job& job, const sdk::Output& output) {
   const sdk::Value tag = job.option("tag");
+  const std::string_view root = output.source_root();
+  if (!root.empty() && job.option("virtual").as_bool()) {
+    sdk::fail(ZT_ERROR_INVALID_INPUT,
+              "the output option virtual=true cannot refer to the repository's own files");
+  }
   return {std::string(job.option("branch").as_text()), std::string(job.option("message").as_text()),
-          std::string(tag.is_null() ? "" : tag.as_text()), job.option("keep").as_bool()};
+          std::string(tag.is_null() ? "" : tag.as_text()), job.option("keep").as_bool(),
+          SnapshotId::parse(root.substr(root.rfind('/') + 1))};
+}
+
+// An earlier commit comes back as it was stored, unless the options ask for another form.
+bool is_rollback(const sdk::Job& job, const sdk::Output& output) {
+  const TreeOptions options = tree_options(job);
+  return output.source_unchanged() && !job.option("keep").as_bool() &&
+         options.chunk_size == default_chunk_size && options.compressor == nullptr &&
+         !options.extension_types;
+}
+
+void roll_back(const sdk::Job& job, const sdk::Output& output, bool commits) {
+  const Objects objects(job, output.folder());
+  CommitRequest request = commit_request(job, output);
+  const SnapshotId source = request.source.value();
+  if (request.message == default_message) {
+    request.message = "Back to " + source.text();
+  }
+  Transaction transaction(objects, std::move(request));
+  Snapshot earlier = objects.snapshot(source);
+  const std::string dropped = dropped_by_rollback(job, transaction.parent().nodes, earlier.nodes);
+  if (!dropped.empty()) {
+    output.lose("nodes", dropped);
+  }
+  if (commits) {
+    transaction.commit(
+        draft_of_rollback(Repository::open(objects), transaction.parent(), std::move(earlier)), {});
+  }
 }
 
 // All that can be refused before a byte is written.
 struct CommitPlan {
   CommitPlan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output)
       : options(tree_options(job)),
-        transaction({job, output.folder()}, commit_request(job)),
+        transaction({job, output.folder()}, commit_request(job, output)),
         tree(tree_of(job, model, options, transaction.parent().nodes)) {
     if (options.is_virtual) {
       expect_referable(model);
@@ -59,7 +96,11 @@ struct CommitPlan {
 };
 
 void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
-  const CommitPlan checked(job, model, output);
+  if (is_rollback(job, output)) {
+    roll_back(job, output, false);
+  } else {
+    const CommitPlan checked(job, model, output);
+  }
 }
 
 // Without the groups that only hold others, which two writers may share.
@@ -76,6 +117,10 @@ std::set<NodeId> nodes_of_model(const Nodes& nodes, std::span<const PartArray> a
 
 // The branch may have moved since plan(), so this looks again.
 void write(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
+  if (is_rollback(job, output)) {
+    roll_back(job, output, true);
+    return;
+  }
   auto [options, transaction, tree] = CommitPlan(job, model, output);
   Draft draft = draft_of(transaction.parent(), std::move(tree.nodes));
   draft.model_nodes = nodes_of_model(draft.snapshot.nodes, tree.arrays);
@@ -94,7 +139,7 @@ sdk::Sink sink() {
       .options =
           {{"branch", ZT_OPTION_TEXT, "main",
             "the branch to commit to; a new one starts from main"},
-           {"message", ZT_OPTION_TEXT, "Written by ztconvert", "the commit's message"},
+           {"message", ZT_OPTION_TEXT, default_message, "the commit's message"},
            {"tag", ZT_OPTION_TEXT, nullptr, "a new tag for the commit"},
            {"keep", ZT_OPTION_BOOL, "false",
             "keep the branch's tensors, attributes and attachments that the model does not name"},
@@ -110,7 +155,7 @@ sdk::Sink sink() {
            {"virtual", ZT_OPTION_BOOL, "false",
             "refer to the input's own files, and copy no tensor bytes"}},
       .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_ANY_VALUE |
-               ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS,
+               ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS | ZT_HOLDS_FILES,
       .repository = true,
       .plan = plan,
       .write = write};

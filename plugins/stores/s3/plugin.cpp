@@ -1,12 +1,8 @@
 // s3://, for reading and writing.
 #include "zt/sdk/plugin.hpp"
 
-#include <algorithm>
-#include <set>
-
 #include "common/web/ranged_object.hpp"
-#include "common/web/url.hpp"
-#include "s3/document.hpp"
+#include "s3/listing.hpp"
 #include "s3/upload.hpp"
 
 namespace zt::s3 {
@@ -29,47 +25,6 @@ class KeyRoute final : public web::Route {
 std::unique_ptr<sdk::Object> open(const sdk::Job& job, std::string_view url,
                                   sdk::MutableBytes head) {
   return web::open_ranged(std::make_unique<KeyRoute>(Bucket(job, url)), head);
-}
-
-void add_names(std::vector<std::string>& names, const Document& page, std::string_view prefix) {
-  const bool escaped = page.first("ListBucketResult/EncodingType") == "url";
-  for (const char* path :
-       {"ListBucketResult/Contents/Key", "ListBucketResult/CommonPrefixes/Prefix"}) {
-    for (std::string& key : page.all(path)) {
-      if (escaped) {
-        std::ranges::replace(key, '+', ' ');
-        key = web::unescape(key);
-      }
-      if (key.starts_with(prefix)) {
-        names.push_back(key.substr(prefix.size()));
-      }
-    }
-  }
-}
-
-std::vector<std::string> list(const sdk::Job& job, std::string_view url) {
-  const Bucket bucket(job, url);
-  Call call{.query = {{"list-type", "2"},
-                      {"prefix", bucket.key()},
-                      {"delimiter", "/"},
-                      {"encoding-type", "url"}},
-            .result = "ListBucketResult"};
-  std::vector<std::string> names;
-  std::set<std::string> tokens;
-  while (true) {
-    const Document page(bucket.require(call).body);
-    add_names(names, page, bucket.key());
-    job.check_limit(ZT_LIMIT_KEYS, std::max(names.size(), tokens.size()),
-                    "the count of files in the folder");
-    if (page.first("ListBucketResult/IsTruncated") != "true") {
-      return names;
-    }
-    const std::string token = page.first("ListBucketResult/NextContinuationToken");
-    if (token.empty() || !tokens.insert(token).second) {
-      sdk::fail(ZT_ERROR_IO, "the server's listing is cut short and does not lead on");
-    }
-    call.query["continuation-token"] = token;
-  }
 }
 
 zt_put_result put(const sdk::Job& job, std::string_view url, sdk::Bytes bytes,
@@ -121,7 +76,7 @@ void describe(sdk::Plugin& plugin) {
       {.name = "endpoint",
        .help = "the URL of a server other than AWS; else AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL"});
   options.push_back({.name = "region", .help = "else AWS_REGION, AWS_DEFAULT_REGION or us-east-1"});
-  plugin.add(sdk::Store{"s3", options, open, list, put, remove, create});
+  plugin.add(sdk::Store{"s3", options, open, list, put, remove, create, list_details});
 }
 
 }  // namespace

@@ -53,9 +53,8 @@ TEST_CASE("the model's own files are packed, and what stays behind is named") {
 }
 
 TEST_CASE("any other file is copied into a folder, and needs a decision elsewhere") {
-  for (const std::string name :
-       {"train.jsonl", "optimizer.pt", "mm_projector.bin", "2_Dense/model.safetensors",
-        "data/cat.png", "upload.py", "docker/config.json"}) {
+  for (const std::string name : {"train.jsonl", "mm_projector.bin", "2_Dense/model.safetensors",
+                                 "data/cat.png", "upload.py", "docker/config.json"}) {
     Workbench bench;
     make_folder(bench, "m/", {name});
     const Error error = refusal([&] { bench.save(bench.open("m"), "m.zt"); });
@@ -67,6 +66,28 @@ TEST_CASE("any other file is copied into a folder, and needs a decision elsewher
     bench.context.allowed_losses = {"files"};
     CHECK(bench.save(bench.open("m"), "m.zt").attachments.size() == 1);
   }
+}
+
+TEST_CASE("a trainer's state goes into archives and folders, and into a model file if asked") {
+  Workbench bench;
+  make_folder(bench, "m/", {"optimizer.pt"});
+  const Names both = {"config.json", "optimizer.pt"};
+  CHECK(bench.save(bench.open("m"), "m.zt").losses.empty());
+  for (const char* input : {"m", "m.zt"}) {
+    CHECK(attachments_of(bench.open(input)) == both);
+    bench.save(bench.open(input), "copy/", {.format = "safetensors"});
+    CHECK(bench.read("copy/optimizer.pt") == bench.read("m/optimizer.pt"));
+    const ConvertReport report = bench.save(bench.open(input), "a.safetensors");
+    CHECK(report.losses.at(0).what == "optimizer.pt");
+    CHECK(attachments_of(bench.open("a.safetensors")) == Names{"config.json"});
+  }
+  bench.save(bench.open("m", {{"attachments", "optimizer.pt"}}), "a.safetensors");
+  bench.save(bench.open("a.safetensors"), "b.safetensors");
+  CHECK(attachments_of(bench.open("b.safetensors")) == both);
+
+  bench.write("id_rsa", "private");
+  link(bench, "m/scheduler.pt", "../id_rsa");
+  CHECK(refusal([&] { bench.save(bench.open("m"), "m.zt"); }).what() == mentions("id_rsa"));
 }
 
 TEST_CASE("code that the config names is the model's, with what it imports") {

@@ -11,7 +11,9 @@ using Kind = Value::Kind;
 Value json(std::string_view text) { return parse_json(text, {}, JsonTags::Exact); }
 
 Model fit(const Catalog& catalog, const SinkTraits& sink) {
-  return fit_model({}, catalog, sink, {.keeps_order = [](const Model&) { return true; }});
+  return fit_model(
+      {}, catalog, sink,
+      {.attachments = catalog.attachments, .keeps_order = [](const Model&) { return true; }});
 }
 
 Catalog restored(const char* format, std::vector<TensorInfo> tensors, const Value& attributes,

@@ -9,11 +9,12 @@ namespace {
 
 // A format that holds the least, and so needs the most of a record.
 Model fitted(const Catalog& catalog) {
-  return fit_model(context(), catalog,
-                   {.format = "plain",
-                    .holds = ZT_HOLDS_ATTRIBUTES,
-                    .default_attributes = Value::map({{"added", "yes"}})},
-                   {.keeps_order = [](const Model&) { return false; }});
+  return fit_model(
+      context(), catalog,
+      {.format = "plain",
+       .holds = ZT_HOLDS_ATTRIBUTES,
+       .default_attributes = Value::map({{"added", "yes"}})},
+      {.attachments = catalog.attachments, .keeps_order = [](const Model&) { return false; }});
 }
 
 Source reopened(const Files& files) { return Source::open(lay_out(files), {}, context()); }

@@ -1,6 +1,10 @@
 #include "icechunk/repository/transaction.hpp"
 
+#include <filesystem>
+
 #include "fixture.hpp"
+#include "icechunk/repository/prune.hpp"
+#include "icechunk/repository/update.hpp"
 #include "store/local.hpp"
 
 namespace zt::icechunk::test {
@@ -17,6 +21,8 @@ class UnreliableFolder final : public Folder {
 
   std::function<PutResult(const Update&)> on_update = [](const Update& update) { return update(); };
 
+  std::function<void()> on_remove = [] {};
+
   std::string path_of(std::string_view name) const override { return real_->path_of(name); }
   std::shared_ptr<const Store> open(std::string_view name) const override {
     return real_->open(name);
@@ -31,7 +37,10 @@ class UnreliableFolder final : public Folder {
     const auto update = [&] { return real_->put(name, bytes, condition, version); };
     return condition == PutCondition::IfVersion ? on_update(update) : update();
   }
-  void remove(std::string_view name) const override { real_->remove(name); }
+  void remove(std::string_view name) const override {
+    on_remove();
+    real_->remove(name);
+  }
   std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
     return real_->stage(options);
   }
@@ -182,6 +191,177 @@ TEST_CASE("a commit that may yet land keeps its files") {
   CHECK(refusal([&] { writers.commit(start); }).kind == ZT_ERROR_IO);
   CHECK(writers.files("chunks") == 2);
   CHECK(writers.files("snapshots") == 3);
+}
+
+// Each commit has one array with a chunk of its own.
+struct Run : Writers {
+  Run() { host.raw()->context.threads = 1; }
+
+  SnapshotId save(
+      const std::function<void()>& meanwhile = [] {}, const CommitRequest& request = {}) const {
+    Transaction transaction(objects, request);
+    Draft draft =
+        draft_of(transaction.parent(),
+                 {{Path("/w"), {.zarr_json = "[]", .is_array = true, .shape = {{1, 1}}}}});
+    const ChunkId id = ChunkId::random();
+    transaction.uploads().put(file_of(id), sdk::as_bytes("x"));
+    const std::array chunks = {IndexedChunk{{0}, NativeChunk{id, {0, 1}}}};
+    ManifestWriter manifests(transaction.uploads(), draft.snapshot);
+    manifests.add(draft.snapshot.nodes.at(Path("/w")), chunks);
+    manifests.flush();
+    meanwhile();
+    return transaction.commit(std::move(draft), {});
+  }
+
+  sdk::Value prune(std::uint64_t keep = 1) const {
+    return prune_history(Repository::open(objects), keep, false);
+  }
+
+  // Runs `other` just before the next update of `repo`, or just after it.
+  void interleave(const std::function<void()>& other, bool after = false) const {
+    folder->on_update = [=, is_first = true](const UnreliableFolder::Update& update) mutable {
+      if (!std::exchange(is_first, false)) {
+        return update();
+      }
+      const PutResult result = after ? update() : PutResult::Unknown;
+      other();
+      return after ? result : update();
+    };
+  }
+
+  void age(std::chrono::hours hours) const {
+    for (const auto& file : std::filesystem::recursive_directory_iterator(scratch.path())) {
+      std::filesystem::last_write_time(file, std::filesystem::file_time_type::clock::now() - hours);
+    }
+  }
+
+  // It has that many commits, and each has all its files.
+  void check_whole(std::size_t count) const {
+    CHECK(commits() == count);
+    for (const CommitInfo& commit : Repository::open(objects).info()->commits()) {
+      CHECK(folder->find(log_file_of(commit.id)));
+      for (const SnapshotId& id : commit.pruned_logs) {
+        CHECK(folder->find(log_file_of(id)));
+      }
+      for (const auto& [id, summary] : objects.snapshot(commit.id).manifests) {
+        CHECK(folder->find(file_of(objects.manifest(id).files().at(0))));
+      }
+    }
+  }
+};
+
+TEST_CASE("prune spares the files of a writer in progress, and frees a dead one's after a day") {
+  const Run run;
+  run.save();
+  run.save();
+  run.save([&] { CHECK(run.prune()["expired"].size() == 1); });
+  run.check_whole(2);
+  run.folder->put(file_of(ChunkId::random()), {}, PutCondition::Always, "");
+  run.folder->put("chunks/notes.txt", {}, PutCondition::Always, "");
+  run.age(std::chrono::hours(23));
+  CHECK(run.prune(2)["files"].as_unsigned() == 0);
+  run.age(std::chrono::hours(25));
+  CHECK(run.prune(2)["files"].as_unsigned() == 1);
+  CHECK(run.folder->find("chunks/notes.txt"));
+  run.check_whole(2);
+}
+
+TEST_CASE("a writer that is slower than the grace period lands whole or not at all") {
+  const Run run;
+  run.save();
+  run.save([&] { run.age(std::chrono::hours(25)); });
+  // It would land between the update of `repo` and the first removal.
+  const sdk::Error error = refusal([&] {
+    run.save([&] {
+      run.age(std::chrono::hours(25));
+      update(Repository::open(run.objects), &RepoInfo::begin_collection);
+    });
+  });
+  CHECK(error.kind == ZT_ERROR_CONFLICT);
+  const auto collect = [&] {
+    run.age(std::chrono::hours(25));
+    run.prune(2);
+  };
+  CHECK(refusal([&] { run.save(collect); }).kind == ZT_ERROR_CONFLICT);
+  run.check_whole(2);
+}
+
+TEST_CASE("prune keeps what is committed or tagged while it runs") {
+  for (const bool after : {false, true}) {
+    const Run run;
+    const SnapshotId first = run.save();
+    run.save();
+    run.interleave([&] { run.save(); }, after);
+    run.prune();
+    run.check_whole(after ? 2 : 1);
+    CHECK(refusal([&] { run.save([] {}, {.source = first}); }).kind == ZT_ERROR_CONFLICT);
+  }
+  const Run run;
+  const SnapshotId first = run.save();
+  run.save();
+  run.interleave([&] { create_tag(Repository::open(run.objects), "best", first); });
+  CHECK(run.prune()["files"].as_unsigned() == 0);
+  run.check_whole(2);
+}
+
+TEST_CASE("a commit that is pruned before its lost answer is read back has still landed") {
+  const Run run;
+  run.save();
+  run.folder->on_update = [&, is_first = true](const auto& update) mutable {
+    const PutResult result = update();
+    if (!std::exchange(is_first, false)) {
+      return result;
+    }
+    run.save();
+    run.prune();
+    return PutResult::Unknown;
+  };
+  run.save();
+  run.check_whole(1);
+}
+
+TEST_CASE("a writer is rebased although its parent has been pruned") {
+  const Writers writers;
+  writers.commit(start);
+  const auto overtake = [&](const Tree& theirs) {
+    writers.commit(theirs);
+    prune_history(Repository::open(writers.objects), 1, false);
+  };
+  writers.commit(with({{"/a", "[1]"}}), [&] { overtake(with({{"/b", "[2]"}})); });
+  CHECK((writers.tip() == with({{"/a", "[1]"}, {"/b", "[2]"}})));
+  const sdk::Error error =
+      refusal([&] { writers.commit(start, [&] { overtake(with({{"/a", "[3]"}})); }); });
+  CHECK(error.kind == ZT_ERROR_CONFLICT);
+}
+
+TEST_CASE("a prune that stops at any removal leaves all whole, and the next one finishes it") {
+  constexpr int garbage = 6;  // a snapshot, a manifest and a chunk of two commits
+  for (int allowed = 0; allowed < garbage; ++allowed) {
+    const Run run;
+    for (int i = 0; i < 3; ++i) {
+      run.save();
+    }
+    run.folder->on_remove = [left = allowed]() mutable {
+      if (left-- <= 0) {
+        throw Error(ErrorKind::Io, "stopped");
+      }
+    };
+    CHECK(refusal([&] { run.prune(); }).kind == ZT_ERROR_IO);
+    run.check_whole(1);
+    run.folder->on_remove = [] {};
+    CHECK(run.prune()["files"].as_signed() == garbage - allowed);
+    CHECK(run.files("chunks") == 1);
+    run.check_whole(1);
+  }
+}
+
+TEST_CASE("nothing is pruned if a commit that would stay has lost a manifest") {
+  const Run run;
+  run.save();
+  run.folder->remove(file_of(run.objects.snapshot(run.save()).manifests.begin()->first));
+  CHECK(refusal([&] { run.prune(); }).what() == mentions("manifests/"));
+  CHECK(run.commits() == 2);
+  CHECK(run.files("chunks") == 2);
 }
 
 TEST_CASE("a repository that has lost its file `repo` is not started afresh") {

@@ -128,6 +128,30 @@ std::optional<ChunkRef> Manifest::find(const NodeId& array, const ChunkIndex& in
   return InlineChunk{std::string(wire::text_of(chunk->embedded()))};
 }
 
+std::vector<ChunkIndex> Manifest::indices(const NodeId& array) const {
+  const auto& root = *flatbuffers::GetRoot<wire::Manifest>(payload_.data());
+  std::vector<ChunkIndex> found;
+  if (const wire::ArrayChunks* chunks = search(*root.arrays(), array)) {
+    for (const wire::Chunk* chunk : *chunks->chunks()) {
+      found.push_back(key_of(chunk));
+    }
+  }
+  return found;
+}
+
+std::vector<ChunkId> Manifest::files() const {
+  const auto& root = *flatbuffers::GetRoot<wire::Manifest>(payload_.data());
+  std::vector<ChunkId> found;
+  for (const wire::ArrayChunks* array : *root.arrays()) {
+    for (const wire::Chunk* chunk : *array->chunks()) {
+      if (chunk->file() != nullptr) {
+        found.push_back(id_cast<ChunkId>(*chunk->file()));
+      }
+    }
+  }
+  return found;
+}
+
 std::string encode(const ManifestId& id, const ManifestContent& content) {
   FlatBufferBuilder builder;
   const auto arrays = wire::add_each(builder, content, [&](const auto& entry) {

@@ -50,6 +50,10 @@ class Manifest {
   std::size_t size_in_memory() const { return payload_.size(); }
   // Nothing if the chunk was never written. Malformed if the manifest lacks the whole array.
   std::optional<ChunkRef> find(const NodeId& array, const ChunkIndex& index) const;
+  // Of the array's chunks that it holds.
+  std::vector<ChunkIndex> indices(const NodeId& array) const;
+  // Of every native chunk, perhaps repeated.
+  std::vector<ChunkId> files() const;
 
  private:
   class UrlDictionary;

@@ -11,6 +11,8 @@ namespace {
 using wire::id_cast;
 using RefList = std::vector<std::unique_ptr<wire::RefT>>;
 
+constexpr const char* backup_folder = "overwritten/";
+
 SnapshotId id_of(const std::unique_ptr<wire::CommitT>& commit) {
   return id_cast<SnapshotId>(*commit->id);
 }
@@ -65,6 +67,45 @@ void insert_commit(wire::RepoInfoT& info, const CommitInfo& commit) {
   std::ranges::for_each(info.commits, shift, &wire::CommitT::parent);
   std::ranges::for_each(info.branches, shift, &wire::RefT::position);
   std::ranges::for_each(info.tags, shift, &wire::RefT::position);
+}
+
+// Gives a commit the nearest ancestor that stays as its parent.
+void skip_expired_ancestors(const wire::RepoInfoT& info, wire::CommitT& commit,
+                            const std::vector<bool>& stays) {
+  std::vector<const wire::CommitT*> skipped;
+  while (commit.parent >= 0 && !stays[commit.parent]) {
+    if (skipped.size() == stays.size()) {
+      sdk::fail(ZT_ERROR_MALFORMED, "one of its snapshots is its own ancestor");
+    }
+    commit.parent = skipped.emplace_back(info.commits[commit.parent].get())->parent;
+  }
+  std::vector<wire::Id12> logs;
+  for (auto each = skipped.rbegin(); each != skipped.rend(); ++each) {
+    logs.insert(logs.end(), (*each)->pruned_logs.begin(), (*each)->pruned_logs.end());
+    logs.push_back(*(*each)->id);
+  }
+  commit.pruned_logs.insert(commit.pruned_logs.begin(), logs.begin(), logs.end());
+}
+
+// Nothing that stays may point to a commit that does not.
+void erase_commits(wire::RepoInfoT& info, const std::vector<bool>& stays) {
+  std::vector<std::int32_t> positions(stays.size());
+  std::int32_t count = 0;
+  for (std::size_t i = 0; i < stays.size(); ++i) {
+    positions[i] = count;
+    if (stays[i]) {
+      std::swap(info.commits[count++], info.commits[i]);
+    }
+  }
+  info.commits.resize(count);
+  for (const auto& commit : info.commits) {
+    commit->parent = commit->parent < 0 ? -1 : positions[commit->parent];
+  }
+  for (const RefList* refs : {&info.branches, &info.tags}) {
+    for (const auto& ref : *refs) {
+      ref->position = positions[ref->position];
+    }
+  }
 }
 
 // Says whether the name is new.
@@ -156,7 +197,36 @@ std::optional<CommitInfo> RepoInfo::find_commit(const SnapshotId& id) const {
   return commit_at(*info_, position);
 }
 
+bool RepoInfo::has_landed(const SnapshotId& id) const {
+  const auto is_it = [&](const wire::Id12& other) { return id_cast<SnapshotId>(other) == id; };
+  return std::ranges::any_of(info_->commits, [&](const auto& commit) {
+    return is_it(*commit->id) || std::ranges::any_of(commit->pruned_logs, is_it);
+  });
+}
+
 Config RepoInfo::config() const { return {job_, info_->config}; }
+
+Microseconds RepoInfo::last_change() const {
+  return info_->operations.empty() ? 0 : info_->operations.front()->time;
+}
+
+bool RepoInfo::collected_since(Microseconds time) const {
+  for (const auto& operation : info_->operations) {
+    if (operation->time <= time) {
+      return false;
+    }
+    if (operation->event.type == wire::Event::Collected) {
+      return true;
+    }
+  }
+  return !info_->older_operations.empty();
+}
+
+bool RepoInfo::has_change(std::string_view backup) const {
+  const auto is_it = [&](const std::string& name) { return backup == backup_folder + name; };
+  return is_it(info_->older_operations) ||
+         std::ranges::any_of(info_->operations, is_it, &wire::OperationT::backup);
+}
 
 void RepoInfo::expect_readable() const {
   if (info_->status->availability == wire::Availability::Offline) {
@@ -178,7 +248,7 @@ void RepoInfo::expect_writable() const {
 
 void RepoInfo::expect_enabled(const Feature& feature) const {
   if (std::ranges::count(info_->disabled_flags, feature.id) != 0) {
-    sdk::fail(ZT_ERROR_INVALID_INPUT, "this commit needs the feature flag '", feature.name,
+    sdk::fail(ZT_ERROR_INVALID_INPUT, "this needs the feature flag '", feature.name,
               "', which the repository has switched off");
   }
 }
@@ -200,7 +270,7 @@ std::string RepoInfo::begin_change(Microseconds now) {
     info_->operations.front()->backup = backup;
   }
   now_ = now;
-  return "overwritten/" + backup;
+  return backup_folder + backup;
 }
 
 void RepoInfo::add_commit(const std::string& branch, const CommitInfo& commit) {
@@ -224,6 +294,26 @@ void RepoInfo::set_config(const Config& config) {
   expect_enabled(feature::update_config);
   info_->config = config.encode();
   record(wire::ConfigChangedT());
+}
+
+void RepoInfo::expire(const std::set<SnapshotId>& ids) {
+  expect_enabled(feature::expiration);
+  std::vector<bool> stays;
+  for (const auto& commit : info_->commits) {
+    stays.push_back(!ids.contains(id_of(commit)));
+  }
+  for (std::size_t i = 0; i < stays.size(); ++i) {
+    if (stays[i]) {
+      skip_expired_ancestors(*info_, *info_->commits[i], stays);
+    }
+  }
+  erase_commits(*info_, stays);
+  record(wire::ExpiredT());
+}
+
+void RepoInfo::begin_collection() {
+  expect_enabled(feature::garbage_collection);
+  record(wire::CollectedT());
 }
 
 std::string RepoInfo::encode() const {

@@ -32,12 +32,14 @@ struct Dimension {
 struct IndexRange {
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
+  bool operator==(const IndexRange&) const = default;
 };
 
 // The manifest for one block of an array's chunks.
 struct ManifestLink {
   ManifestId id;
   std::vector<IndexRange> extents;
+  bool operator==(const ManifestLink&) const = default;
 };
 
 struct ManifestSummary {

@@ -1,5 +1,8 @@
 #include "icechunk/mapping/chunking.hpp"
 
+#include <array>
+#include <bit>
+
 #include "common/chunk_grid.hpp"
 #include "zt/sdk/checked.hpp"
 
@@ -39,6 +42,17 @@ Chunking::Chunking(common::ExtentsView shape, std::uint64_t width, std::uint64_t
   }
   grid_ = common::chunk_counts(shape, chunk_shape_);
   count_ = *sdk::element_count(grid_);
+}
+
+Chunking Chunking::of_file(std::uint64_t length, std::uint64_t target) {
+  constexpr std::uint64_t least = 128U << 10;
+  const std::uint64_t step = std::min(target, std::max(std::bit_floor(length / 8), least));
+  Chunking chunking(std::array{length}, 1, step, true);
+  if (length > step) {
+    chunking.chunk_shape_[0] = chunking.chunk_length_ = step;
+    chunking.grid_[0] = chunking.count_ = sdk::ceil_div(length, step);
+  }
+  return chunking;
 }
 
 ByteRange Chunking::range(std::uint64_t number) const {

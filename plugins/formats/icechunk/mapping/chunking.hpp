@@ -13,6 +13,10 @@ class Chunking {
   Chunking(common::ExtentsView shape, std::uint64_t width, std::uint64_t target,
            bool allows_padding);
 
+  // For the bytes of a file. Its chunks stay where they are while it grows or shrinks a little, and
+  // the last is padded.
+  static Chunking of_file(std::uint64_t length, std::uint64_t target);
+
   const common::Extents& chunk_shape() const { return chunk_shape_; }
   // The chunks along each dimension.
   const common::Extents& grid() const { return grid_; }

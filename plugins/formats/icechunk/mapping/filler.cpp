@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "icechunk/mapping/attachments.hpp"
 #include "icechunk/mapping/references.hpp"
 #include "icechunk/repository/chunk_store.hpp"
 
@@ -43,6 +44,15 @@ class ArrayFiller {
     }
   }
 
+  // Names a further array whose chunks may be equal to this one's: its namesake in `nodes`.
+  void compare_with(const Nodes& nodes, const std::shared_ptr<ChunkStore>& store) {
+    const auto found = nodes.find(*array_.path);
+    if (found != nodes.end() && !found->second.manifests.empty() &&
+        found->second.shape.size() == array_.node->shape.size()) {
+      others_.emplace_back(store, found->second);
+    }
+  }
+
   const std::vector<IndexedChunk>& chunks() const { return chunks_; }
 
   std::vector<ChunkIndex> changed() const {
@@ -61,7 +71,7 @@ class ArrayFiller {
     for (std::size_t n = 0; n < chunks_.size(); ++n) {
       chunks_[n].ref = refer_to(part_, array_.chunking.range(n));
       const auto is_same = [&](const ChunkRef& old) { return old == chunks_[n].ref; };
-      is_new_[n] = may_reuse && reuse(n, is_same) ? 0 : 1;
+      is_new_[n] = may_reuse && before_ && reuse(*before_, n, is_same) ? 0 : 1;
     }
   }
 
@@ -98,21 +108,23 @@ class ArrayFiller {
       });
       bytes = encoded->bytes();
     }
-    const auto is_same = [&](const ChunkRef& old) {
-      return !std::holds_alternative<VirtualChunk>(old) &&
-             has_same_bytes(before_->store().open(old), bytes);
+    const auto reuse_from = [&](const ArrayChunks& array) {
+      return reuse(array, n, [&](const ChunkRef& old) {
+        return !std::holds_alternative<VirtualChunk>(old) &&
+               has_same_bytes(array.store().open(old), bytes);
+      });
     };
-    if (!reuse(n, is_same)) {
+    is_new_[n] = before_ && reuse_from(*before_) ? 0 : 1;
+    if (is_new_[n] != 0 && std::ranges::none_of(others_, reuse_from)) {
       chunks_[n].ref = writer.write(bytes);
-      is_new_[n] = 1;
     }
   }
 
   // A chunk of the parent's that is lost or damaged is written anew.
   template <class IsSame>
-  bool reuse(std::size_t n, IsSame is_same) {
+  bool reuse(const ArrayChunks& array, std::size_t n, IsSame is_same) {
     try {
-      std::optional<ChunkRef> old = before_ ? before_->find(chunks_[n].index) : std::nullopt;
+      std::optional<ChunkRef> old = array.find(chunks_[n].index);
       if (old && is_same(*old)) {
         chunks_[n].ref = std::move(*old);
         return true;
@@ -128,6 +140,7 @@ class ArrayFiller {
   const PartArray& array_;
   const sdk::Part& part_;
   std::optional<ArrayChunks> before_;
+  std::vector<ArrayChunks> others_;
   std::vector<IndexedChunk> chunks_;
   std::vector<std::uint8_t> is_new_;
 };
@@ -154,23 +167,28 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
   const Repository* repository = transaction.repository();
   const auto store =
       repository != nullptr ? std::make_shared<ChunkStore>(*repository, true) : nullptr;
+  const Nodes source = transaction.source_nodes();
   std::vector<ArrayFiller> fillers;
   fillers.reserve(arrays.size());
   std::vector<sdk::StreamItem> items;
   std::set<std::string> urls;
   for (const PartArray& array : arrays) {
     const sdk::Part& part = model.tensors[array.tensor].parts[array.part];
-    fillers.emplace_back(array, part, store);
+    fillers.emplace_back(array, part, store).compare_with(source, store);
+    // A file of another length is a new node, and may still start as the old one does.
+    if (array.node->manifests.empty() && is_attachment(model.tensors[array.tensor].name)) {
+      fillers.back().compare_with(transaction.parent().nodes, store);
+    }
     items.push_back(
-        {array.tensor, array.part, options.is_virtual ? 0 : array.chunking.chunk_length()});
-    if (options.is_virtual && part.length != 0) {
+        {array.tensor, array.part, array.is_virtual ? 0 : array.chunking.chunk_length()});
+    if (array.is_virtual && part.length != 0) {
       urls.insert(container_url(part.file));
     }
   }
   const Config config = repository != nullptr ? repository->config() : Config(job, {});
   ChunkWriter writer(transaction.uploads(), config.inline_threshold());
   const auto take = [&](std::size_t item, std::uint64_t offset, sdk::Bytes piece) {
-    if (!options.is_virtual) {
+    if (!arrays[item].is_virtual) {
       fillers[item].take(offset, piece, options.compressor, writer);
     }
   };
@@ -178,7 +196,9 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
   writer.flush();
   if (options.is_virtual) {
     for (std::size_t i = 0; i < fillers.size(); ++i) {
-      fillers[i].refer(digests[i]);
+      if (arrays[i].is_virtual) {
+        fillers[i].refer(digests[i]);
+      }
     }
     wait_until_mtime_is_stable(model);
   }

@@ -4,9 +4,11 @@
 #include <set>
 #include <unordered_set>
 
-#include "icechunk/mapping/document.hpp"
-#include "icechunk/mapping/root_merge.hpp"
 #include "common/zarr/metadata.hpp"
+#include "icechunk/mapping/attachments.hpp"
+#include "icechunk/mapping/document.hpp"
+#include "icechunk/mapping/names.hpp"
+#include "icechunk/mapping/root_merge.hpp"
 #include "zt/sdk/host.hpp"
 
 namespace zt::icechunk {
@@ -24,7 +26,10 @@ std::string root_attribute_name(const std::string& key) { return "/ (attribute "
 class NodeMerger {
  public:
   NodeMerger(const sdk::Job& job, const sdk::Model& model, Nodes& nodes, bool keep_all)
-      : job_(job), nodes_(nodes), keep_all_(keep_all) {
+      : job_(job),
+        nodes_(nodes),
+        keep_all_(keep_all),
+        attachments_(model.attributes[attachments_key]) {
     for (const sdk::Tensor& tensor : model.tensors) {
       names_.insert(tensor.name);
     }
@@ -69,6 +74,13 @@ class NodeMerger {
     }
   }
 
+  // An attachment that was a tensor may now be small enough for the attribute.
+  bool is_in_model(std::string_view name) const {
+    return names_.contains(name) ||
+           (is_attachment(name) &&
+            attachments_.contains(unescape(name.substr(attachment_prefix.size()))));
+  }
+
   void merge_node(const Path& path, const Node& node, const Document& document) {
     const bool is_tensor = node.is_array
                                ? !document.is_ours() || !tensor_groups_.contains(path.parent())
@@ -77,12 +89,12 @@ class NodeMerger {
       tensor_groups_.insert(path);
     }
     // The tensor may have another path now, since that depends on the names around it.
-    const bool is_replaced = is_tensor && names_.contains(name_of(path, document));
+    const bool is_replaced = is_tensor && is_in_model(name_of(path, document));
     const auto found = nodes_.find(path);
     Node* const successor = found != nodes_.end() ? &found->second : nullptr;
     if (successor == nullptr && keep_all_ && !is_replaced && !dropped_.contains(path.parent())) {
       nodes_.emplace(path, node);
-      keeps_tensors_ = keeps_tensors_ || is_tensor;
+      keeps_tensors_ = keeps_tensors_ || (is_tensor && !is_attachment(path.relative()));
     } else if (successor != nullptr && !node.is_array && !is_tensor && !successor->is_array &&
                !parse_document_leniently(job_, successor->zarr_json).has_parts()) {
       successor->zarr_json = node.zarr_json;
@@ -110,6 +122,7 @@ class NodeMerger {
   const sdk::Job& job_;
   Nodes& nodes_;
   bool keep_all_;
+  Value attachments_;
   bool keeps_tensors_ = false;
   std::unordered_set<std::string_view> names_;
   // Of the parent's nodes so far: those whose arrays are parts, and those that do not stay.

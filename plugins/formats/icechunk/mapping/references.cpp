@@ -3,15 +3,25 @@
 #include <chrono>
 #include <thread>
 
+#include "icechunk/mapping/attachments.hpp"
 #include "icechunk/mapping/names.hpp"
 #include "zt/sdk/host.hpp"
 
 namespace zt::icechunk {
+namespace {
+
+// Attachments are copied, so that they outlive the files.
+bool is_referred_to(const sdk::Tensor& tensor, const sdk::Part& part) {
+  return part.length != 0 && !is_attachment(tensor.name);
+}
+
+}  // namespace
 
 void expect_referable(const sdk::Model& model) {
   for (const sdk::Tensor& tensor : model.tensors) {
     for (const sdk::Part& part : tensor.parts) {
-      if (part.length != 0 && (!part.file || !part.encoding.empty() || part.file.url().empty())) {
+      if (is_referred_to(tensor, part) &&
+          (!part.file || !part.encoding.empty() || part.file.url().empty())) {
         sdk::fail_tensor(
             tensor.name, ZT_ERROR_INVALID_INPUT,
             "the output option virtual=true needs bytes that lie in a file as they are, "
@@ -44,7 +54,8 @@ void wait_until_mtime_is_stable(const sdk::Model& model) {
   const auto latest = std::chrono::system_clock::now() + 2s;
   for (const sdk::Tensor& tensor : model.tensors) {
     for (const sdk::Part& part : tensor.parts) {
-      const std::chrono::seconds recorded(part.length != 0 ? refer_to(part, {}).modified : 0);
+      const std::chrono::seconds recorded(is_referred_to(tensor, part) ? refer_to(part, {}).modified
+                                                                       : 0);
       if (const std::chrono::sys_seconds later(recorded + 1s); later <= latest) {
         std::this_thread::sleep_until(later + file_clock_lag);
       }

@@ -3,13 +3,15 @@
 #include <array>
 #include <functional>
 
+#include "icechunk/mapping/attachments.hpp"
+#include "icechunk/mapping/names.hpp"
+
 namespace zt::icechunk {
 namespace {
 
 using sdk::Value;
 using IsReplaced = std::function<bool(std::string_view name)>;
 
-constexpr std::string_view attachments_key = "ztconvert.attachments";
 constexpr std::string_view origin_key = "ztconvert.origin";
 
 // The fields of the origin record that say what one attribute or one tensor means.
@@ -125,8 +127,15 @@ MergedRoot merge_root_attributes(const sdk::Job& job, const Value& branch, const
     }
   };
   if (branch.contains(attachments_key)) {
+    std::unordered_set<std::string> large;
+    for (const std::string_view name : tensors) {
+      if (is_attachment(name)) {
+        large.insert(unescape(name.substr(attachment_prefix.size())));
+      }
+    }
     try_merge(attachments_key, [&](const Value& old, const Value& given) {
-      return merge_maps(parse_map(job, old), given);
+      return merge_maps(parse_map(job, old), given,
+                        [&](std::string_view name) { return large.contains(std::string(name)); });
     });
   }
   const bool needs_origin = keeps_tensors || keeps_attributes(branch, model);

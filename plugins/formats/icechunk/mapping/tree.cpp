@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "icechunk/mapping/attachments.hpp"
 #include "icechunk/mapping/digest.hpp"
 #include "icechunk/mapping/document.hpp"
 #include "icechunk/mapping/names.hpp"
@@ -143,7 +144,11 @@ class TreeBuilder {
     const bool is_whole = tensor_group == nullptr;
     const zarr::DataType& type = stored_type(part, options_.extension_types);
     const zarr::Extents shape = is_whole ? tensor.shape : zarr::Extents{part.length / type.width()};
-    const Chunking chunking(shape, type.width(), options_.chunk_size, !options_.is_virtual);
+    const bool is_file = is_attachment(tensor.name) && shape.size() == 1 && type.width() == 1;
+    const bool is_virtual = options_.is_virtual && !is_attachment(tensor.name);
+    const Chunking chunking = is_file
+                                  ? Chunking::of_file(part.length, options_.chunk_size)
+                                  : Chunking(shape, type.width(), options_.chunk_size, !is_virtual);
     job_.check_limit(ZT_LIMIT_ARRAY_ITEMS, chunking.count(), "its number of chunks");
 
     Node node{.is_array = true};
@@ -152,8 +157,14 @@ class TreeBuilder {
       node.shape.push_back({shape[d], grid[d]});
     }
     const auto placed = tree_.nodes.insert_or_assign(tree_.nodes.end(), path, std::move(node));
-    tree_.arrays.push_back(
-        {&placed->second, tensor_group, t, p, chunking, {options_.level, type.width()}});
+    tree_.arrays.push_back({&placed->first,
+                            &placed->second,
+                            tensor_group,
+                            t,
+                            p,
+                            chunking,
+                            {options_.level, type.width()},
+                            is_virtual});
 
     PartArray& array = tree_.arrays.back();
     Value old_record;

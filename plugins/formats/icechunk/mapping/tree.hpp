@@ -1,9 +1,9 @@
 // The groups and arrays that hold a model.
 #pragma once
 
+#include "common/zarr/metadata.hpp"
 #include "icechunk/format/snapshot.hpp"
 #include "icechunk/mapping/chunking.hpp"
-#include "common/zarr/metadata.hpp"
 #include "zt/sdk/sink.hpp"
 
 namespace zt::icechunk {
@@ -18,12 +18,14 @@ struct TreeOptions {
 
 // The array that holds one part. Its nodes are those of Tree::nodes, which may move into a draft.
 struct PartArray {
+  const Path* path = nullptr;
   Node* node = nullptr;
   const Node* group = nullptr;  // of the tensor's parts; null for a dense tensor
   std::size_t tensor = 0;
   std::size_t part = 0;
   Chunking chunking;
   zarr::Compression compression;
+  bool is_virtual = false;
   std::string parent_digest{};  // of the array at its path in the parent, if that has one
 };
 

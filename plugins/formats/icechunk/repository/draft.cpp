@@ -12,18 +12,21 @@ constexpr std::size_t chunks_per_manifest = 50'000;
 
 [[noreturn]] void conflict_at(const Path& path) { conflict("changed '" + path.text() + "'"); }
 
+// `base` may have expired, and is then known by its log.
 std::set<NodeId> touched_since(const Repository& repository, const SnapshotId& base,
                                const SnapshotId& tip) {
-  const std::vector<CommitInfo> commits = repository.ancestry({tip});
-  const auto end = std::ranges::find(commits, base, &CommitInfo::id);
-  if (end == commits.end()) {
+  std::vector<SnapshotId> ids;  // newest first
+  for (const CommitInfo& commit : repository.ancestry({tip})) {
+    ids.push_back(commit.id);
+    ids.insert(ids.end(), commit.pruned_logs.rbegin(), commit.pruned_logs.rend());
+  }
+  const auto end = std::ranges::find(ids, base);
+  if (end == ids.end()) {
     conflict("rewrote the branch's history");
   }
   std::set<NodeId> nodes;
-  for (const CommitInfo& commit : std::span(commits.begin(), end)) {
-    for (const TransactionLog& log : repository.objects().logs(commit)) {
-      nodes.merge(log.touched());
-    }
+  for (const SnapshotId& id : std::span(ids.begin(), end)) {
+    nodes.merge(repository.objects().log(id).touched());
   }
   return nodes;
 }
@@ -32,12 +35,25 @@ void expect_untouched(const std::set<NodeId>& ours, const Repository& repository
                       const SnapshotId& base, const SnapshotId& tip) {
   for (const NodeId& id : touched_since(repository, base, tip)) {
     if (ours.contains(id)) {
-      for (const auto& [path, node] : repository.objects().snapshot(base).nodes) {
+      const bool is_listed = repository.info()->find_commit(base).has_value();
+      for (const auto& [path, node] : repository.objects().snapshot(is_listed ? base : tip).nodes) {
         if (node.id == id) {
           conflict_at(path);
         }
       }
       conflict("changed a node of this commit");
+    }
+  }
+}
+
+// The old parent may expire, and its manifests with it, unless the tip has them too.
+void expect_manifests(const Nodes& merged, const Snapshot& tip, const Uploads& uploads) {
+  const std::set<std::string> own(uploads.names().begin(), uploads.names().end());
+  for (const auto& [path, node] : merged) {
+    for (const ManifestLink& link : node.manifests) {
+      if (!tip.manifests.contains(link.id) && !own.contains(file_of(link.id))) {
+        conflict_at(path);
+      }
     }
   }
 }
@@ -123,7 +139,8 @@ void conflict(std::string_view what) {
             " in the meantime, so nothing was committed; run the command again to commit on top");
 }
 
-void rebase(Draft& draft, const Repository& repository, const SnapshotId& tip) {
+void rebase(Draft& draft, const Repository& repository, const SnapshotId& tip,
+            const Uploads& uploads) {
   std::set<NodeId> ours = draft.log.touched();
   ours.insert(draft.model_nodes.begin(), draft.model_nodes.end());
   expect_untouched(ours, repository, *draft.snapshot.commit.parent, tip);
@@ -147,6 +164,7 @@ void rebase(Draft& draft, const Repository& repository, const SnapshotId& tip) {
     }
   }
   expect_parents(merged, draft.snapshot.nodes, theirs.nodes);
+  expect_manifests(merged, theirs, uploads);
   draft.snapshot.nodes = std::move(merged);
   draft.snapshot.manifests.merge(theirs.manifests);
   draft.snapshot.commit.parent = tip;

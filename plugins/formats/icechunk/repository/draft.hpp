@@ -40,6 +40,7 @@ class ManifestWriter {
 
 // Moves the draft on top of `tip`. Conflict if a commit on the way there touched one of its nodes,
 // or if the draft's parent is no ancestor of `tip`.
-void rebase(Draft& draft, const Repository& repository, const SnapshotId& tip);
+void rebase(Draft& draft, const Repository& repository, const SnapshotId& tip,
+            const Uploads& uploads);
 
 }  // namespace zt::icechunk

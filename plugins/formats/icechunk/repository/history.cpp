@@ -94,9 +94,10 @@ Value describe_changes(const Objects& objects, const CommitInfo& commit) {
   try {
     if (commit.parent) {
       Changes changes;
-      for (const TransactionLog& log : objects.logs(commit)) {
-        changes.add(log);
+      for (const SnapshotId& expired : commit.pruned_logs) {
+        changes.add(objects.log(expired));
       }
+      changes.add(objects.log(commit.id));
       return changes.describe(objects, commit);
     }
   } catch (const sdk::Error& error) {

@@ -47,17 +47,9 @@ Manifest Objects::manifest(const ManifestId& id) const {
   return load(file_of(id), [&](std::string_view file) { return Manifest(job_, file, id); });
 }
 
-std::vector<TransactionLog> Objects::logs(const CommitInfo& commit) const {
-  std::vector<SnapshotId> ids = commit.pruned_logs;
-  ids.push_back(commit.id);
-  std::vector<TransactionLog> result;
-  result.reserve(ids.size());
-  for (const SnapshotId& id : ids) {
-    result.push_back(load(log_file_of(id), [&](std::string_view file) {
-      return decode_transaction_log(job_, file);
-    }));
-  }
-  return result;
+TransactionLog Objects::log(const SnapshotId& id) const {
+  return load(log_file_of(id),
+              [&](std::string_view file) { return decode_transaction_log(job_, file); });
 }
 
 std::optional<Repository> Repository::find(const Objects& objects) {

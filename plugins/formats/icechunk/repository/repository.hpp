@@ -31,8 +31,7 @@ class Objects {
 
   Snapshot snapshot(const SnapshotId& id) const;
   Manifest manifest(const ManifestId& id) const;
-  // The commit's own log, after those of its expired ancestors.
-  std::vector<TransactionLog> logs(const CommitInfo& commit) const;
+  TransactionLog log(const SnapshotId& id) const;
 
  private:
   template <class Decode>

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 
+#include "icechunk/repository/stored_files.hpp"
+#include "icechunk/repository/update.hpp"
 #include "zt/sdk/host.hpp"
 
 namespace zt::icechunk {
 namespace {
-
-Microseconds now() {
-  const auto time = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::microseconds>(time).count();
-}
 
 // A writer that is creating the repository, or was killed at it, leaves these. It has no backups
 // yet, so a folder with overwritten/ has lost its file `repo` and must not be started afresh.
@@ -52,8 +48,12 @@ Transaction::Transaction(const Objects& objects, CommitRequest request)
   expect_valid(request_);
   repository_ = find_unless_empty(objects_);
   parent_.commit.id = first_snapshot;
+  if (request_.source && !repository_) {
+    sdk::fail(ZT_ERROR_CONFLICT, "the repository was removed in the meantime");
+  }
   if (repository_) {
     expect_allowed();
+    began_ = repository_->info()->last_change();
     const Refs branches = repository_->refs(RefKind::Branch);
     branch_existed_ = branches.contains(request_.branch);
     parent_ = objects_.snapshot(branch_existed_ ? branches.at(request_.branch)
@@ -61,14 +61,13 @@ Transaction::Transaction(const Objects& objects, CommitRequest request)
   }
 }
 
+Nodes Transaction::source_nodes() const {
+  const bool is_other = request_.source && request_.source != parent_.commit.id;
+  return is_other ? objects_.snapshot(*request_.source).nodes : Nodes();
+}
+
 void Transaction::expect_allowed() const {
-  const RepoInfo* info = repository_->info();
-  if (info == nullptr) {
-    sdk::fail(ZT_ERROR_UNSUPPORTED,
-              "the repository has version 1 of the format, and commits need version 2; upgrade it "
-              "with icechunk.upgrade_icechunk_repository(), or write to a new folder");
-  }
-  info->expect_writable();
+  const RepoInfo* info = &writable_info(*repository_);
   info->expect_enabled(feature::commit);
   if (!info->refs(RefKind::Branch).contains(request_.branch)) {
     info->expect_enabled(feature::create_branch);
@@ -76,6 +75,27 @@ void Transaction::expect_allowed() const {
   if (!request_.tag.empty()) {
     info->expect_new_tag(request_.tag);
   }
+  if (request_.source && !info->find_commit(*request_.source)) {
+    sdk::fail(ZT_ERROR_CONFLICT, "the commit ", request_.source->text(),
+              " was pruned in the meantime, so nothing was committed");
+  }
+}
+
+// A collection spares the files of a writer for the grace period, by a clock that may differ.
+void Transaction::expect_uploads_kept() {
+  if (!repository_->info()->collected_since(began_)) {
+    return;
+  }
+  const auto files = StoredFiles(objects_).details(uploads_.names());
+  const auto is_at_risk = [](const sdk::FileDetails& file) {
+    return is_older_than(file, grace_period - std::chrono::hours(1));
+  };
+  if (files.size() != uploads_.names().size() || std::ranges::any_of(files, is_at_risk)) {
+    sdk::fail(ZT_ERROR_CONFLICT,
+              "a collection of garbage has taken, or may yet take, files of this commit, so "
+              "nothing was committed; run the command again");
+  }
+  began_ = repository_->info()->last_change();
 }
 
 void Transaction::expect_allowed(const TransactionLog& log) const {
@@ -91,6 +111,7 @@ void Transaction::expect_allowed(const TransactionLog& log) const {
   need(feature::delete_nodes, !log.groups.deleted.empty() || !log.arrays.deleted.empty());
   need(feature::update_array_metadata, !log.arrays.updated.empty());
   need(feature::update_group_metadata, !log.groups.updated.empty());
+  need(feature::move_node, !log.moves.empty());
   need(feature::update_chunks, std::ranges::any_of(log.chunks, is_old));
 }
 
@@ -137,25 +158,6 @@ std::string Transaction::changed_info(const CommitInfo& commit,
   return info.encode();
 }
 
-// False only once the update has not landed and never can, since the file has moved on. A store
-// that repeats a request may report a conflict with our own update, so that is looked into too.
-bool Transaction::publish(const std::string& info, const SnapshotId& id) {
-  constexpr int attempts = 5;
-  const std::string version = repository_->info_file().version;
-  for (int attempt = 0; attempt < attempts; ++attempt) {
-    if (objects_.folder().put(repo_info_file, sdk::as_bytes(info), ZT_PUT_IF_VERSION, version) ==
-        ZT_PUT_DONE) {
-      return true;
-    }
-    repository_ = Repository::open(objects_);
-    if (repository_->info() == nullptr || repository_->info_file().version != version) {
-      return repository_->info() != nullptr && repository_->info()->find_commit(id);
-    }
-  }
-  sdk::fail(ZT_ERROR_IO, "the store did not confirm the commit ", id.text(),
-            "; `ztconvert log` shows whether it landed");
-}
-
 SnapshotId Transaction::commit(Draft draft, const std::set<std::string>& virtual_urls) {
   if (repository_) {
     repository_ = Repository::open(objects_);
@@ -169,12 +171,13 @@ SnapshotId Transaction::commit(Draft draft, const std::set<std::string>& virtual
     objects_.job().check_cancelled();
     expect_allowed();
     expect_allowed(draft.log);
+    expect_uploads_kept();
     if (const SnapshotId newest = tip(); newest != commit.parent) {
       if (!request_.allows_rebase) {
         conflict("moved the branch '" + request_.branch + "'");
       }
       repository_->info()->expect_enabled(feature::rebase);
-      rebase(draft, *repository_, newest);
+      rebase(draft, *repository_, newest, uploads_);
     }
     commit.id = SnapshotId::random();
     commit.time = std::max(now(), repository_->info()->find_commit(*commit.parent)->time + 1);
@@ -185,7 +188,8 @@ SnapshotId Transaction::commit(Draft draft, const std::set<std::string>& virtual
     const std::string info = changed_info(commit, virtual_urls, attempt);
     attempt.set_in_use(true);
     uploads_.set_in_use(true);
-    if (publish(info, commit.id)) {
+    if (try_update(*repository_, info,
+                   [&](const RepoInfo& newer) { return newer.has_landed(commit.id); })) {
       break;
     }
     attempt.set_in_use(false);

@@ -11,6 +11,8 @@ struct CommitRequest {
   std::string tag{};  // none if empty
   // Whether the commit may take in what other writers commit to the branch meanwhile.
   bool allows_rebase = false;
+  // A commit other than its parent whose files it may refer to.
+  std::optional<SnapshotId> source{};
 };
 
 class Transaction {
@@ -22,6 +24,8 @@ class Transaction {
   // Null if the repository does not exist yet. The parent is empty then.
   const Repository* repository() const { return repository_ ? &*repository_ : nullptr; }
   const Snapshot& parent() const { return parent_; }
+  // Of the request's source, unless that is the parent.
+  Nodes source_nodes() const;
   Uploads& uploads() { return uploads_; }
 
   // Refuses changes that the repository's feature flags forbid. commit() does so too.
@@ -32,16 +36,17 @@ class Transaction {
  private:
   void create_repository();
   void expect_allowed() const;
+  void expect_uploads_kept();
   SnapshotId tip() const;
   std::string changed_info(const CommitInfo& commit, const std::set<std::string>& virtual_urls,
                            Uploads& attempt) const;
-  bool publish(const std::string& info, const SnapshotId& id);
 
   Objects objects_;
   CommitRequest request_;
   std::optional<Repository> repository_;
   Snapshot parent_;
   bool branch_existed_ = false;
+  Microseconds began_ = 0;  // the newest operation that cannot have harmed its files
   Uploads uploads_;
 };
 

@@ -22,6 +22,8 @@ class Uploads {
 
   // `name` is new to the repository.
   void put(const std::string& name, sdk::Bytes bytes);
+  // Call it while nothing is being put.
+  const std::vector<std::string>& names() const { return names_; }
   void set_in_use(bool in_use) { in_use_ = in_use; }
 
  private:

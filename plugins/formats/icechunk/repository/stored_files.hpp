@@ -1,0 +1,41 @@
+// The files of a repository that never change, as a listing finds them.
+#pragma once
+
+#include <chrono>
+#include <map>
+
+#include "icechunk/repository/repository.hpp"
+
+namespace zt::icechunk {
+
+// A file that no commit refers to may be a writer's that has not finished, until it is this old.
+inline constexpr std::chrono::hours grace_period{24};
+
+// False if the file's time is not known.
+bool is_older_than(const sdk::FileDetails& file, std::chrono::seconds age);
+
+class StoredFiles {
+ public:
+  // A snapshot that is listed has its manifests and chunks listed too.
+  explicit StoredFiles(const Objects& objects);
+
+  // Such as "chunks/ID", sorted. A file whose name is no id is not the format's, and is left out.
+  std::vector<std::string> names() const;
+  bool contains(const std::string& name) const { return files_.contains(name); }
+  // Of those of `names` that are there, in their order.
+  std::vector<sdk::FileDetails> details(std::span<const std::string> names) const;
+
+ private:
+  void add(std::string_view folder, const sdk::FileDetails& file, bool is_known);
+
+  struct Entry {
+    bool is_known = false;  // else the file must be opened
+    std::uint64_t length = 0;
+    std::int64_t modified = 0;
+  };
+
+  Objects objects_;
+  std::map<std::string, Entry> files_;
+};
+
+}  // namespace zt::icechunk
