@@ -33,6 +33,8 @@ V2 = """
 --to icechunk -o tag=gguf original/model.gguf stored/repo
 --to icechunk -o tag=mx --quantize mx original/fp4.safetensors stored/repo
 --to icechunk -o tag=folder -o chunk-size=4KiB original/folder stored/repo
+--to icechunk -o codec=zstd original/checkpoint stored/run
+--limit string_bytes=1000 --align 4096 --encode zt.zstd-seekable/1 original/checkpoint stored/run.zt
 """
 CALLS = {"v1": V1, "v2": V2}
 
@@ -71,6 +73,14 @@ def write_folder(folder):
     (folder / "config.json").write_text('{"model_type": "llama", "num_hidden_layers": 1}\n')
 
 
+def write_checkpoint(folder):
+    """Its state is too large for a repository's attribute, and under a low limit for a file's."""
+    folder.mkdir()
+    save_file({"w": np.float32([1, 2])}, folder / "model.safetensors", metadata={"format": "pt"})
+    (folder / "trainer_state.json").write_text('{"global_step": 3}\n')
+    (folder / "optimizer 1.pt").write_text("".join(f"{i % 100:4}" for i in range(17_000)))
+
+
 def main():
     command = Path(sys.argv[1]).resolve()
     calls = CALLS[Path(sys.argv[2]).resolve().parent.name]
@@ -80,6 +90,7 @@ def main():
     write_gguf("original/model.gguf", quantized=True)
     write_gguf("original/plain.gguf", quantized=False)
     write_folder(Path("original/folder"))
+    write_checkpoint(Path("original/checkpoint"))
     # Every one of these is a value of FP4, so quantizing them loses nothing.
     exact = np.tile(np.float32([0, 0.5, -1, 1.5, 2, -3, 4, 6]), 8).reshape(2, 32)
     save_file({"w": exact}, "original/fp4.safetensors")

@@ -1,4 +1,4 @@
-// The repository in v2/, which has a digest for each part. Nothing in v2/ is ever edited.
+// The files in v2/: digests in a repository, and attachments as tensors. None is ever edited.
 #include <filesystem>
 
 #include "command/process.hpp"
@@ -35,6 +35,17 @@ TEST_CASE("the digests of a stored repository are still checked") {
     folder.write("stored/repo/chunks/" + name, bytes);
   }
   CHECK(run(folder, {"verify", "stored/repo"}).status == 1);
+}
+
+TEST_CASE("stored attachments that are tensors come back as files") {
+  for (const char* archive : {"stored/run", "stored/run.zt"}) {
+    const Workbench folder;
+    copy_files(folder, "v2");
+    CHECK(names_of(folder.open(archive)) == "w ");
+    CHECK(succeed(folder, {"verify", "--json", archive}).json()["checked"].as_unsigned() == 2);
+    succeed(folder, {archive, "back/"});
+    CHECK((folder.files_in("back/") == folder.files_in("original/checkpoint/")));
+  }
 }
 
 TEST_CASE("a repository of version 1 gains digests from a commit that stores no chunk") {

@@ -40,7 +40,7 @@ void stream_attachment(const Source& source, std::string_view name,
   if (found == nullptr) {
     fail(ErrorKind::NotFound, "there is no attachment '{}'", name);
   }
-  const TensorInfo tensor = tensor_of(*found);
+  const TensorInfo tensor = as_tensor(*found);
   stream_part(source, {&tensor, tensor.parts.data()}, consume);
 }
 

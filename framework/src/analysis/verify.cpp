@@ -219,7 +219,7 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
     }
     // The other attachments were checked with the metadata, or are files of their own.
     const auto attachments =
-        filtered(map_to_vector(source.catalog().attachments, tensor_of),
+        filtered(map_to_vector(source.catalog().attachments, as_tensor),
                  [](const TensorInfo& tensor) { return !tensor.parts[0].digest.empty(); });
     std::ranges::for_each(attachments, std::bind_front(&CheckList::add, &checks));
     if (options.require_digests) {

@@ -68,7 +68,7 @@ class StagedOutput {
 
  private:
   void write_attachments() {
-    const auto holders = map_to_vector(plan_.attachments, tensor_of);
+    const auto holders = map_to_vector(plan_.attachments, as_tensor);
     std::vector<Placement> placements;
     for (const auto& [name, location] : plan_.attachments) {
       const TensorInfo& holder = holders[placements.size()];

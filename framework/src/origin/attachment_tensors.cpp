@@ -38,7 +38,7 @@ bool is_attachment(const TensorInfo& tensor) {
 
 }  // namespace
 
-TensorInfo tensor_of(const Attachment& attachment) {
+TensorInfo as_tensor(const Attachment& attachment) {
   const auto& [name, location] = attachment;
   const auto* stored = dynamic_cast<const TensorStore*>(location.store.get());
   return {.name = std::string(name_prefix) + percent_encode(name),
@@ -53,7 +53,6 @@ void restore_attachment_tensors(const Context& context, Catalog& catalog) {
   if (std::ranges::none_of(catalog.tensors, is_attachment)) {
     return;
   }
-  sort_by_place(catalog);  // refuses one that overlaps a tensor
   const std::string path = catalog.files.empty() ? catalog.path : catalog.files[0]->path();
   const Source owner(
       {.path = path, .tensors = filtered(catalog.tensors, is_attachment), .views = true}, context);

@@ -271,7 +271,7 @@ class Fitter {
         room -= cost;
         files.emplace_back(name, Value::bytes(as_bytes(read_all(location))));
       } else if (holds(ZT_HOLDS_FILES)) {
-        const std::string& stored = model_.tensors.emplace_back(tensor_of(attachment)).name;
+        const std::string& stored = model_.tensors.emplace_back(as_tensor(attachment)).name;
         if (find_named(catalog_.tensors, stored) != nullptr) {
           fail_in_tensor(stored, ErrorKind::InvalidInput, "an attachment is stored by that name");
         }

@@ -18,7 +18,7 @@ inline constexpr std::uint64_t origin_version = 1;
 void restore_catalog(const Context& context, Catalog& catalog);
 
 // As an archive stores it. It has the digest that it was read with, if any.
-TensorInfo tensor_of(const Attachment& attachment);
+TensorInfo as_tensor(const Attachment& attachment);
 // Turns such tensors back into attachments.
 void restore_attachment_tensors(const Context& context, Catalog& catalog);
 
