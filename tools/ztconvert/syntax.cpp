@@ -18,7 +18,7 @@ constexpr FlagSyntax flags[] = {
   {Writing, "--to", "FORMAT", "The output's format. By default the extension's, the runtime's, or for a folder the model's own.",
    !repeats, "zt gguf safetensors icechunk"},
   {Writing, "--force", "", "Replace the old output of that name, however it was cut."},
-  {Writing | Prune, "--dry-run", "", "Write nothing. List the files, and what would be lost or removed."},
+  {Writing | Prune, "--dry-run", "", "Change nothing. Say what would be written, lost or removed."},
   {Writing, "--no-origin", "", "Leave out the record that gives back the original file."},
   {Writing, "--no-sync", "", "Do not wait for the output to reach the disk."},
   {Applying, "--allow-loss", "KIND", "Allow a kind of loss that a refusal named.",

@@ -29,9 +29,12 @@ bool has_input_option(const Catalog& catalog, std::string_view name) {
 
 // Whether the source is a version, named by its ref, of the repository at `target`.
 bool is_version_of(const Catalog& catalog, std::string_view target) {
-  const std::string folder = fmt::format("{}{}", target, target.ends_with('/') ? "" : "/");
-  return catalog.kind == SourceKind::Repository && has_input_option(catalog, "ref") &&
-         is_inside(folder, catalog.root) && is_inside(catalog.root, folder);
+  if (catalog.kind != SourceKind::Repository || !has_input_option(catalog, "ref")) {
+    return false;
+  }
+  std::string folder = scheme_of(target) == "file" ? file_url_path(target) : std::string(target);
+  folder += folder.ends_with('/') ? "" : "/";
+  return is_inside(folder, catalog.root) && is_inside(catalog.root, folder);
 }
 
 const Entry& choose_format(const Source& source, std::string_view target, std::string_view format) {

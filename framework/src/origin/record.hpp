@@ -30,7 +30,7 @@ void check_version(const Value& found, std::uint64_t known);
 
 struct FitOptions {
   bool record = true;
-  std::span<const Attachment> attachments{};  // those that go into the output itself
+  std::vector<Attachment> attachments{};  // those that go into the output itself
   std::function<void(Loss)> lose{};
   // Whether the sink would lay out this model's tensors in the order that it is given them.
   std::function<bool(const Model&)> keeps_order{};

@@ -23,6 +23,10 @@ constexpr std::string_view export_folders =
 constexpr std::string_view component_folders =
     "[0-9]_* [0-9][0-9]_* *tokenizer* additional_chat_templates language_model scheduler "
     "feature_extractor text_encoder* unet vae transformer";
+// The state that DeepSpeed and FSDP write in shards.
+constexpr std::string_view sharded_state =
+    "global_step[0-9]*/*_states.pt optimizer_[0-9]*/*.distcp optimizer_[0-9]*/.metadata "
+    "pytorch_model_fsdp_[0-9]*/*.distcp pytorch_model_fsdp_[0-9]*/.metadata";
 constexpr std::string_view picture_folders = "assets asset figures figs images imgs img pics media";
 constexpr std::string_view pictures = "*.png *.jpg *.jpeg *.gif *.svg *.webp";
 constexpr std::string_view native_weights =
@@ -58,7 +62,8 @@ constexpr std::pair<zt_file_role, std::string_view> named_files[] = {
     {ZT_ROLE_TRAINER,
      "optimizer*.pt optimizer*.bin scheduler.pt scheduler.bin scaler.pt rng_state*.pth "
      "random_states_*.pkl trainer_state.json training_args.bin scheduler_[0-9]*.bin sampler.bin "
-     "sampler_[0-9]*.bin dl_state_dict*.bin custom_checkpoint_[0-9]*.pkl"},
+     "sampler_[0-9]*.bin dl_state_dict*.bin custom_checkpoint_[0-9]*.pkl latest "
+     "zero_to_fp32.py pytorch_model_fsdp.bin"},
 };
 
 zt_file_role weights_role(bool at_top, std::string_view name, std::string_view root) {
@@ -84,6 +89,9 @@ zt_file_role file_role(std::string_view name, std::string_view root) {
     if (any_glob_matches(unrelated_folders, folder)) {
       return ZT_ROLE_UNRELATED;
     }
+  }
+  if (any_glob_matches(sharded_state, name)) {
+    return ZT_ROLE_TRAINER;
   }
   const std::string_view top = path.substr(0, path.find('/'));
   if (any_glob_matches(pictures, file) && file[0] != '.' &&
