@@ -260,13 +260,14 @@ class Fitter {
     const bool native = holds(ZT_HOLDS_ANY_VALUE);
     const std::uint64_t largest = context_.limits.string_bytes / 4 * 3;
     std::uint64_t room = native ? context_.limits.metadata_bytes / 2 : largest;
-    std::vector<Attachment> all = options_.attachments;
+    std::vector<Attachment> attachments = options_.attachments;
     if (holds(ZT_HOLDS_FILES)) {
       room = std::min(room, sink_.repository ? inline_bytes_per_commit : inline_bytes);
-      std::ranges::stable_sort(all, {}, [](const Attachment& a) { return a.location.length; });
+      std::ranges::stable_sort(attachments, {},
+                               [](const Attachment& a) { return a.location.length; });
     }
     Entries files;
-    for (const Attachment& attachment : all) {
+    for (const Attachment& attachment : attachments) {
       const auto& [name, location] = attachment;
       const std::uint64_t cost = location.length + (2 * name.size()) + 32;
       if (holds(ZT_HOLDS_ATTRIBUTES) && cost <= std::min(room, largest)) {
