@@ -473,4 +473,8 @@ def test_a_history_is_tagged_rolled_back_and_pruned(bucket, proxy):
     with repository.transaction("main", message="theirs") as store:
         assert zarr.open_array(store, path="w")[...].tobytes() == craft.noise(100_000, 1)
         zarr.create_array(store, name="more", data=np.arange(3))
-    assert [each.message for each in repository.ancestry(branch="main")][:3] == ["theirs", "back", "1"]
+    assert [each.message for each in repository.ancestry(branch="main")][:3] == [
+        "theirs",
+        "back",
+        "1",
+    ]

@@ -14,18 +14,22 @@ constexpr std::string_view name_prefix = "ztconvert.attachments/";
 constexpr std::string_view version_key = "ztconvert.attachment";
 constexpr std::uint64_t version = 1;
 
-// The bytes of such a tensor. It has its checkpoint's path, and is no further file of it.
+// The bytes of such a tensor. It has the path of its checkpoint's root, and is no further file of
+// it.
 struct TensorStore final : Store {
   TensorStore(Source source, const TensorInfo& info) : owner(std::move(source)), tensor(info) {}
 
-  const std::string& path() const override { return owner.catalog().path; }
+  const std::string& path() const override { return owner.catalog().root; }
   std::uint64_t size() const override { return tensor.parts[0].length; }
   // Only a read of all of it can check its digest.
   void read_range(std::uint64_t offset, MutableByteSpan out) const override {
     const StreamItem item{&tensor, tensor.parts.data()};
     const auto copy = [&](const Piece& p) { std::ranges::copy(p.bytes, out.data() + p.offset); };
-    out.size() == size() ? void(stream(owner.context(), {&item, 1}, {.work = copy}))
-                         : read_part(tensor, *item.part, offset, out);
+    if (out.size() < size()) {
+      read_part(tensor, *item.part, offset, out);
+    } else {
+      in_file(owner.catalog().path, [&] { stream(owner.context(), {&item, 1}, {.work = copy}); });
+    }
   }
 
   Source owner;
@@ -53,9 +57,11 @@ void restore_attachment_tensors(const Context& context, Catalog& catalog) {
   if (std::ranges::none_of(catalog.tensors, is_attachment)) {
     return;
   }
-  const std::string path = catalog.files.empty() ? catalog.path : catalog.files[0]->path();
-  const Source owner(
-      {.path = path, .tensors = filtered(catalog.tensors, is_attachment), .views = true}, context);
+  const Source owner({.path = catalog.path,
+                      .root = catalog.files.empty() ? catalog.root : catalog.files[0]->path(),
+                      .tensors = filtered(catalog.tensors, is_attachment),
+                      .views = true},
+                     context);
   std::erase_if(catalog.tensors, is_attachment);
   std::set<std::string> names;
   std::ranges::transform(catalog.attachments, std::inserter(names, names.end()), &Attachment::name);
