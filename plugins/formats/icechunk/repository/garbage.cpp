@@ -1,5 +1,6 @@
 #include "icechunk/repository/garbage.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <unordered_set>
 

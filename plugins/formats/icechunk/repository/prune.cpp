@@ -4,6 +4,7 @@
 #include "icechunk/repository/prune.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "icechunk/repository/garbage.hpp"
 #include "icechunk/repository/update.hpp"
@@ -127,9 +128,11 @@ class Pruning {
         read();
         return;
       } catch (const sdk::Error& error) {
-        const std::string version = repository.info_file().version;
-        if (error.kind != ZT_ERROR_NOT_FOUND ||
-            (repository = Repository::open(objects_)).info_file().version == version) {
+        if (error.kind != ZT_ERROR_NOT_FOUND) {
+          throw;
+        }
+        const Repository older = std::exchange(repository, Repository::open(objects_));
+        if (repository.info_file().version == older.info_file().version) {
           throw;
         }
       }
