@@ -78,7 +78,7 @@ constexpr FlagSyntax flags[] = {
    "layout format transform recipe runtime"},
   {Kit, "--timeout", "SECONDS", "How long a step of the check may take before it is a hang."},
   {Kit, "--only", "NAME", "Check only the formats, profiles and other offers with this in their name."},
-  {Kit, "--keep", "DIR", "Keep the input of each finding in this folder."},
+  {Kit, "--keep-inputs", "DIR", "Keep the input of each finding in this folder."},
 
   {Common, "--json", "", "Print the result, or the error, as JSON on standard output."},
   {Common, "--quiet", "", "No progress bar, warnings or summary."},

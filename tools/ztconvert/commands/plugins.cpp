@@ -146,7 +146,7 @@ kit::CheckOptions check_options(const Request& request) {
                             .plugins = request.arguments.values("--plugin"),
                             .store_options = request.arguments.values("-i"),
                             .only = request.arguments.value("--only").value_or(""),
-                            .keep = request.arguments.value("--keep").value_or("")};
+                            .keep = request.arguments.value("--keep-inputs").value_or("")};
   if (const auto seconds = request.number("--timeout")) {
     if (*seconds == 0 || *seconds > longest_timeout) {
       misuse("--timeout takes a number from 1 to {}", longest_timeout);
@@ -183,7 +183,7 @@ Status run_plugins(const Request& request) {
   if (operands.size() >= 2 && operands[0] == "check") {
     return check_plugin(request);
   }
-  for (const char* flag : {"--timeout", "--only", "--keep"}) {
+  for (const char* flag : {"--timeout", "--only", "--keep-inputs"}) {
     if (request.arguments.has(flag)) {
       misuse("{} is for 'plugins check FILE'", flag);
     }
