@@ -93,9 +93,11 @@ class ArrayReader final : public sdk::Reader {
     if (keeps_order()) {
       return 0;
     }
+    if (array_.bytes.stream) {
+      return length_;
+    }
     const std::string_view url = array_.bytes.file.url();
-    const bool dear = array_.bytes.stream || !(url.empty() || url.starts_with("file:"));
-    return dear ? length_ : std::min(slab_length, length_);
+    return url.empty() || url.starts_with("file:") ? std::min(slab_length, length_) : length_;
   }
   bool sequential() const override { return array_.bytes.stream && keeps_order(); }
 
@@ -126,6 +128,33 @@ class ArrayReader final : public sdk::Reader {
   std::uint64_t length_;
   std::uint64_t reach_;
   bool contiguous_;
+};
+
+class MemoryStream final : public Stream {
+ public:
+  explicit MemoryStream(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  void read(std::uint64_t offset, sdk::MutableBytes out) const override {
+    std::ranges::copy(sdk::as_bytes(bytes_).subspan(offset, out.size()), out.begin());
+  }
+  void verify() const override {}
+
+ private:
+  std::string bytes_;
+};
+
+// The reader checks its own bytes when their end is read.
+class ReaderStream final : public Stream {
+ public:
+  explicit ReaderStream(std::shared_ptr<const sdk::Reader> reader) : reader_(std::move(reader)) {}
+
+  void read(std::uint64_t offset, sdk::MutableBytes out) const override {
+    reader_->read(offset, out);
+  }
+  void verify() const override {}
+
+ private:
+  std::shared_ptr<const sdk::Reader> reader_;
 };
 
 std::uint64_t checked_reach(const StoredArray& array) {
@@ -178,6 +207,21 @@ std::string StoredBytes::text(std::uint64_t at, std::uint64_t count) const {
 StoredBytes StoredBytes::after(std::uint64_t count) const {
   count = std::min(count, length);
   return {file, offset + count, length - count, stream, checksum};
+}
+
+StoredBytes StoredBytes::first(std::uint64_t count) const {
+  return {file, offset, std::min(count, length), stream, checksum};
+}
+
+StoredBytes bytes_in_memory(sdk::File file, std::string bytes) {
+  return {std::move(file), 0, bytes.size(), std::make_shared<MemoryStream>(std::move(bytes))};
+}
+
+StoredBytes bytes_of_part(const sdk::Part& part) {
+  if (part.reader) {
+    return {part.file, 0, part.length, std::make_shared<ReaderStream>(part.reader)};
+  }
+  return {part.file, part.offset, part.length};
 }
 
 std::uint64_t array_length(ExtentsView shape, const ElementType& type) {

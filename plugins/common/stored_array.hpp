@@ -19,12 +19,15 @@ struct ElementType {
   sdk::Part part(std::uint64_t length) const {
     return {.dtype = dtype, .type = std::string(logical), .length = length};
   }
+  bool describes(const sdk::Part& part) const {
+    return part.dtype == dtype && part.type == logical;
+  }
 };
 
 // Null if the table has no such row.
 const ElementType* find_type(std::span<const ElementType> table, std::string_view name);
 
-// Compressed bytes, which are cheap to read only in order. Any thread may call.
+// Compressed or decoded bytes, which may be cheap to read only in order. Any thread may call.
 class Stream {
  public:
   virtual ~Stream() = default;
@@ -44,7 +47,7 @@ class Checksum {
   virtual void verify() const = 0;
 };
 
-// A run of bytes: in a file as they are, or else in a stream, up to its end.
+// A run of bytes: in a file as they are, or else in a stream.
 struct StoredBytes {
   sdk::File file{};
   std::uint64_t offset = 0;
@@ -58,7 +61,14 @@ struct StoredBytes {
   void verify() const;
   // All but the first `count`, or none if there are no more.
   StoredBytes after(std::uint64_t count) const;
+  // The first `count`, or all if there are no more.
+  StoredBytes first(std::uint64_t count) const;
 };
+
+// `file` is the one that they came from.
+StoredBytes bytes_in_memory(sdk::File file, std::string bytes);
+// The bytes of a part that has no encoding.
+StoredBytes bytes_of_part(const sdk::Part& part);
 
 // The number that up to eight bytes encode.
 constexpr std::uint64_t little_endian(std::string_view bytes) {
@@ -67,6 +77,11 @@ constexpr std::uint64_t little_endian(std::string_view bytes) {
     number = (number << 8) | static_cast<std::uint8_t>(bytes[at]);
   }
   return number;
+}
+
+// The low `width` bytes of a number, the lowest first.
+inline std::string to_little_endian(std::uint64_t number, std::size_t width) {
+  return {reinterpret_cast<const char*>(&number), width};
 }
 
 struct StoredArray {

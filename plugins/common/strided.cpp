@@ -95,6 +95,11 @@ Extents row_major_strides(ExtentsView shape, std::uint64_t width) {
   return strides;
 }
 
+Extents column_major_strides(ExtentsView shape, std::uint64_t width) {
+  const Extents strides = row_major_strides(Extents(shape.rbegin(), shape.rend()), width);
+  return {strides.rbegin(), strides.rend()};
+}
+
 bool is_contiguous(ExtentsView shape, ExtentsView strides, std::uint64_t width) {
   for (std::size_t d = shape.size(); d-- > 0;) {
     if (shape[d] != 1 && strides[d] != width) {

@@ -15,6 +15,7 @@ using ExtentsView = std::span<const std::uint64_t>;
 // In this header strides are in bytes, and `width` is the size of an element. The caller has
 // checked that the array's size does not overflow.
 Extents row_major_strides(ExtentsView shape, std::uint64_t width);
+Extents column_major_strides(ExtentsView shape, std::uint64_t width);
 // Whether the elements lie side by side in row-major order.
 bool is_contiguous(ExtentsView shape, ExtentsView strides, std::uint64_t width);
 std::uint64_t offset_of(ExtentsView index, ExtentsView strides);

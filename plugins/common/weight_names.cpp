@@ -84,6 +84,17 @@ std::optional<std::string> index_stem(std::string_view name, std::string_view ex
   return sdk::concat(name.substr(0, at), name.substr(at + marker.size()));
 }
 
+// An output may have any extension, and its index repeats it.
+sdk::Value parse_weight_name(std::string_view name) {
+  const std::string_view whole = name.substr(0, name.rfind(".index."));
+  const std::string_view suffix = whole.substr(std::min(whole.rfind('.'), whole.size()));
+  const std::optional<std::string> stem = index_stem(name, suffix);
+  if (!stem || whole == name) {
+    return parse_shard_name(name);
+  }
+  return sdk::Value::map({{"output", sdk::Value::text(sdk::concat(*stem, suffix))}});
+}
+
 std::vector<std::string> WeightSet::members() const {
   if (!numbered) {
     return files;

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "zt/sdk/value.hpp"
+
 namespace zt::common {
 
 inline constexpr std::uint64_t most_shards = 99'999;
@@ -43,5 +45,8 @@ WeightSet choose_weight_set(std::vector<WeightSet> sets, std::string_view varian
 
 // "model.fp16" for "model.EXT.index.fp16.json" and for "model.fp16.EXT.index.json".
 std::optional<std::string> index_stem(std::string_view name, std::string_view extension);
+
+// For Sink::parse_name, of a format whose shards have such an index.
+sdk::Value parse_weight_name(std::string_view name);
 
 }  // namespace zt::common

@@ -6,36 +6,19 @@
 
 #include "common/read_ahead.hpp"
 #include "common/zip_checksum.hpp"
+#include "common/zip_format.hpp"
 #include "common/zip_inflate.hpp"
 #include "zt/sdk/checked.hpp"
 
 namespace zt::common {
 namespace {
 
-struct Layout {
-  std::string_view signature;
-  std::size_t length;  // of the fixed fields
-  std::string_view what;
-};
+using namespace zip;
 
-constexpr Layout local_header{zip_magic, 30, "a zip member's header"};
-constexpr Layout directory_entry{"PK\x01\x02", 46, "the zip directory"};
-constexpr Layout directory_end{empty_zip_magic, 22, "the end of the zip directory"};
-constexpr Layout zip64_locator{"PK\x06\x07", 20, "the zip64 locator"};
-constexpr Layout zip64_end{"PK\x06\x06", 56, "the end of the zip64 directory"};
-
+constexpr std::uint64_t usual_comment = 2048;
 constexpr std::uint64_t longest_comment = 0xffff;
 constexpr std::size_t prefetch_batch = 128;
-constexpr std::uint64_t see_zip64 = 0xffffffff;
-constexpr std::uint64_t zip64_extra_id = 1;
-constexpr std::uint64_t method_stored = 0;
-constexpr std::uint64_t method_deflated = 8;
-constexpr std::uint64_t flag_encrypted = 1;
-constexpr std::uint64_t flag_descriptor = 8;  // the CRC and the sizes follow the member's bytes
-
-// PyTorch aligns each member with an extra field of this id, and adds a few that are no tensors.
-constexpr std::string_view padding_id = "FB";
-constexpr std::uint64_t padding_unit = 64;
+// PyTorch adds a few members that are no tensors.
 constexpr std::uint64_t spare_members = 16;
 
 std::uint64_t field(std::string_view record, std::size_t at, std::size_t width) {
@@ -55,7 +38,21 @@ struct Entry {
 
 class Archive {
  public:
-  Archive(const sdk::File& file, bool checks_crcs) : blocks_(file), checks_crcs_(checks_crcs) {}
+  Archive(const sdk::Job& job, const StoredBytes& all)
+      : all_(all),
+        blocks_(all.file),
+        checks_crcs_(job.option("crc") != sdk::Value::text("ignore")) {}
+
+  Entry first_entry() {
+    const std::string fixed = record(local_header, 0);
+    return {.name = text(fixed.size(), field(fixed, 26, 2), local_header.what),
+            .flags = field(fixed, 6, 2),
+            .method = field(fixed, 8, 2),
+            .crc = field(fixed, 14, 4),
+            .stored_length = field(fixed, 18, 4),
+            .length = field(fixed, 22, 4),
+            .header_offset = 0};
+  }
 
   std::vector<Entry> directory(const sdk::Job& job) {
     const std::uint64_t end_at = find_end();
@@ -64,7 +61,7 @@ class Archive {
     std::uint64_t length = field(end, 12, 4);
     std::uint64_t at = field(end, 16, 4);
     if (const std::uint64_t locator_at = end_at - zip64_locator.length;
-        sdk::as_text(blocks_.peek(locator_at, 4)) == zip64_locator.signature) {
+        peek(locator_at, 4) == zip64_locator.signature) {
       const std::string wide = record(zip64_end, field(record(zip64_locator, locator_at), 8, 8));
       count = field(wide, 32, 8);
       length = field(wide, 40, 8);
@@ -100,11 +97,11 @@ class Archive {
                          : std::nullopt;
     const sdk::Checked foreseen = is_padded_ ? padded_offset(entry) : std::nullopt;
     const sdk::Checked offset = foreseen ? foreseen : stated_offset(entry);
-    expect(offset && sdk::within(*offset, entry.stored_length, blocks_.length()) &&
+    expect(offset && sdk::within(*offset, entry.stored_length, all_.length) &&
                (deflated ? entry.length / best_deflate_ratio <= entry.stored_length
                          : entry.length == entry.stored_length),
            sdk::concat("the zip member '", entry.name, "'"));
-    StoredBytes stored{blocks_.file(), *offset, entry.stored_length};
+    StoredBytes stored{all_.file, all_.offset + *offset, entry.stored_length};
     if (deflated) {
       return inflater_.open(entry.name, stored, entry.length, crc);
     }
@@ -115,15 +112,15 @@ class Archive {
   // So that a remote file's headers travel side by side. Those that lie close are asked for as one.
   void prefetch_headers(std::span<const Entry> entries) const {
     for (auto entry = entries.begin(); entry != entries.end() && !is_padded_;) {
-      const std::uint64_t begin = std::min(entry->header_offset, blocks_.length());
+      const std::uint64_t begin = std::min(entry->header_offset, all_.length);
       std::uint64_t last = begin;
       for (++entry;
            entry != entries.end() && entry->header_offset - last <= ReadAhead::block_length;
            ++entry) {
         last = entry->header_offset;
       }
-      blocks_.file().prefetch(begin,
-                              std::min(last + ReadAhead::block_length, blocks_.length()) - begin);
+      all_.file.prefetch(all_.offset + begin,
+                         std::min(last + ReadAhead::block_length, all_.length) - begin);
     }
   }
 
@@ -133,12 +130,11 @@ class Archive {
     const std::string header = record(local_header, entry.header_offset);
     const std::uint64_t name_at = entry.header_offset + local_header.length;
     const std::uint64_t extras_at = name_at + field(header, 26, 2);
-    if (sdk::as_text(blocks_.peek(name_at, extras_at - name_at)) != entry.name) {
+    if (peek(name_at, extras_at - name_at) != entry.name) {
       return std::nullopt;
     }
     const std::uint64_t offset = extras_at + field(header, 28, 2);
-    is_padded_ = is_padded_ || (padded_offset(entry) == offset &&
-                                sdk::as_text(blocks_.peek(extras_at, 2)) == padding_id);
+    is_padded_ = is_padded_ || (padded_offset(entry) == offset && peek(extras_at, 2) == padding_id);
     return offset;
   }
 
@@ -155,13 +151,23 @@ class Archive {
     return fits ? sdk::Checked(offset) : std::nullopt;
   }
 
+  // Few archives have a comment after it, so a short look comes first.
   std::uint64_t find_end() {
-    const std::uint64_t tail = std::min(blocks_.length(), directory_end.length + longest_comment);
-    const std::uint64_t start = blocks_.length() - tail;
-    const std::size_t found = sdk::as_text(blocks_.peek(start, tail))
-                                  .rfind(directory_end.signature, tail - directory_end.length);
-    expect(found != std::string_view::npos, directory_end.what);
-    return start + found;
+    for (const std::uint64_t comment : {usual_comment, longest_comment}) {
+      const std::uint64_t tail = std::min(all_.length, directory_end.length + comment);
+      const std::uint64_t start = all_.length - tail;
+      const std::size_t found =
+          peek(start, tail).rfind(directory_end.signature, tail - directory_end.length);
+      if (found != std::string_view::npos) {
+        return start + found;
+      }
+    }
+    fail(directory_end.what);
+  }
+
+  std::string_view peek(std::uint64_t at, std::uint64_t count) {
+    const StoredBytes wanted = all_.after(at).first(count);
+    return wanted.length == 0 ? "" : sdk::as_text(blocks_.peek(wanted.offset, wanted.length));
   }
 
   // Moves `at` past the entry.
@@ -204,18 +210,22 @@ class Archive {
   }
 
   std::string text(std::uint64_t at, std::uint64_t count, std::string_view what) {
-    const std::string_view found = sdk::as_text(blocks_.peek(at, count));
+    const std::string_view found = peek(at, count);
     expect(found.size() == count, what);
     return std::string(found);
   }
 
   void expect(bool holds, std::string_view what) const {
     if (!holds) {
-      sdk::fail(ZT_ERROR_MALFORMED, what, " cannot be read: the file, of ", blocks_.length(),
-                " bytes, is cut short or damaged, so download it again");
+      fail(what);
     }
   }
+  [[noreturn]] void fail(std::string_view what) const {
+    sdk::fail(ZT_ERROR_MALFORMED, what, " cannot be read: the file, of ", all_.file.length(),
+              " bytes, is cut short or damaged, so download it again");
+  }
 
+  StoredBytes all_;
   ReadAhead blocks_;
   bool checks_crcs_;
   bool is_padded_ = false;
@@ -232,7 +242,11 @@ sdk::Option zip_option() {
 }
 
 std::vector<ZipMember> zip_members(const sdk::Job& job, const sdk::File& file) {
-  Archive archive(file, job.option("crc").as_text() == "check");
+  return zip_members(job, {file, 0, file.length()});
+}
+
+std::vector<ZipMember> zip_members(const sdk::Job& job, const StoredBytes& all) {
+  Archive archive(job, all);
   const std::vector<Entry> entries = archive.directory(job);
   std::vector<ZipMember> members;
   std::unordered_set<std::string_view> names;
@@ -251,6 +265,12 @@ std::vector<ZipMember> zip_members(const sdk::Job& job, const sdk::File& file) {
     }
   }
   return members;
+}
+
+ZipMember first_zip_member(const sdk::Job& job, const sdk::File& file) {
+  Archive archive(job, {file, 0, file.length()});
+  const Entry entry = archive.first_entry();
+  return {entry.name, archive.locate(entry)};
 }
 
 std::string first_zip_name(const sdk::File& file) {

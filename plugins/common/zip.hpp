@@ -20,6 +20,11 @@ sdk::Option zip_option();
 
 // In the archive's order, without folders. Refuses encryption, other methods and a repeated name.
 std::vector<ZipMember> zip_members(const sdk::Job& job, const sdk::File& file);
+// The same for an archive that is a range of a file.
+std::vector<ZipMember> zip_members(const sdk::Job& job, const StoredBytes& all);
+
+// The stored member that a file starts with, by its own header. The directory may leave it out.
+ZipMember first_zip_member(const sdk::Job& job, const sdk::File& file);
 
 // Tells formats apart, even in an archive that is cut short. Empty for a file that is no zip.
 std::string first_zip_name(const sdk::File& file);

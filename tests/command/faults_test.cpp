@@ -77,7 +77,7 @@ TEST_CASE("a thousand files are written, replaced and read with few descriptors"
   for (const std::string& sink : sink_names()) {
     CAPTURE(sink);
     Words arguments = {"--no-sync", "--force", "--threads", "8", "--to", sink, input, sink + "/"};
-    if (sink != "icechunk") {
+    if (sink != "icechunk" && sink != "npz") {
       arguments.emplace_back("--max-shard-size=64");
     }
     for (const Words& words : {arguments, arguments, {"diff", "--threads", "8", input, sink}}) {

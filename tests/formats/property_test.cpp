@@ -125,11 +125,14 @@ TEST_CASE("a random model comes back from a random chain of formats, whole and i
     std::string format;
     std::string extension;
     bool repository;
+    bool shards;
   };
   std::vector<Link> links;
   for_each_format([&](Format& format) {
     const SourceKind kind = format.round_trip(Source(Catalog())).catalog().kind;
-    links.push_back({format.name, format.extension, kind == SourceKind::Repository});
+    const bool repository = kind == SourceKind::Repository;
+    links.push_back(
+        {format.name, format.extension, repository, !repository && format.name != "npz"});
   });
 
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
@@ -142,7 +145,7 @@ TEST_CASE("a random model comes back from a random chain of formats, whole and i
       const Link link = random.pick(links);
       CAPTURE(link.format);
       const std::string name = std::to_string(step) + link.extension;
-      const std::uint64_t shard = link.repository ? 0 : random.below(2) * 100;
+      const std::uint64_t shard = link.shards ? random.below(2) * 100 : 0;
       const std::string root = write(bench, current, link.format, name, shard);
       if (!link.repository && shard == 0) {
         const Source threaded(current.catalog(), {.threads = 5});

@@ -102,7 +102,7 @@ TEST_CASE("a file that is cut short is refused, unless it lost only padding") {
     if (sample.is_repository()) {
       return;  // its own suite damages each of its files
     }
-    const std::string name = sample.entries().front();
+    const std::string name = sample.open_root().catalog().root.substr(sample.path("").size());
     const std::string sound = sample.read(name);
     for (const std::size_t length :
          {std::size_t{0}, std::size_t{7}, std::size_t{100}, sound.size() / 2, sound.size() - 100}) {

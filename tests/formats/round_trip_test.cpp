@@ -48,7 +48,9 @@ TEST_CASE("a file with neither a record nor attributes comes back through any ot
   for_each_format([&](Format& home) {
     const Source stripped = Source::open(home.store(source, "first", {.origin = false}));
     // A plain .zt needs no record elsewhere, so it returns as that format's model, with a record.
-    if (stripped.catalog().kind == SourceKind::Repository || home.name == "zt") {
+    // So does a PyTorch file, which also holds any value.
+    if (stripped.catalog().kind == SourceKind::Repository || home.name == "zt" ||
+        home.name == "pytorch") {
       return;
     }
     // Once more, now that it began here, to shed the attributes that a sink adds by default.

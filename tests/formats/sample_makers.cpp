@@ -5,7 +5,6 @@
 #include <hdf5.h>
 #endif
 
-#include "plugins/npz/craft.hpp"
 #include "plugins/onnx/craft.hpp"
 #include "plugins/pytorch/craft.hpp"
 #include "plugins/zip_craft.hpp"
@@ -27,49 +26,37 @@ NativeType native_type(const TensorInfo& tensor) {
   return types.at(tensor.parts.at(0).dtype);
 }
 
-std::string make_npz(const Workbench& bench, const Source& model) {
-  ZipMembers members;
+// "large" is in two chunks of columns.
+std::string make_distcp(const Workbench& bench, const Source& model) {
+  constexpr std::uint64_t left_columns = 400;
+  pickling::Distcp checkpoint;
   for (const TensorInfo& tensor : model.catalog().tensors) {
-    std::string shape;
-    for (const std::uint64_t size : tensor.shape) {
-      shape += fmt::format("{},", size);
+    const std::string bytes = bytes_of(model, tensor.name);
+    std::vector<pickling::Distcp::Chunk> chunks = {
+        {pickling::Numbers(tensor.shape.size()), tensor.shape, bytes}};
+    if (tensor.name == "large") {
+      const std::uint64_t rows = tensor.shape[0];
+      chunks = {{{0, 0}, {rows, left_columns}, ""},
+                {{0, left_columns}, {rows, tensor.shape[1] - left_columns}, ""}};
+      for (std::size_t at = 0, turn = 0; at < bytes.size(); turn = 1 - turn) {
+        const std::size_t length = chunks[turn].shape[1] * width(tensor.parts[0].dtype);
+        chunks[turn].elements += bytes.substr(std::exchange(at, at + length), length);
+      }
     }
-    const std::string header =
-        fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}\n",
-                    native_type(tensor).numpy, shape);
-    members.emplace_back(tensor.name + ".npy", npy_file(header, bytes_of(model, tensor.name)));
+    checkpoint.add(tensor.name, native_type(tensor).torch_storage, tensor.shape, chunks);
   }
-  return bench.write("m.npz", zip_archive(members, false));
+  bench.write("m/__0_0.distcp", checkpoint.data());
+  return bench.write("m/.metadata", checkpoint.metadata());
 }
 
-// The call that rebuilds a row-major tensor from the whole of the storage `key`.
-std::string pickled_tensor(const TensorInfo& tensor, const std::string& key) {
-  using namespace pickling;
-  std::string shape;
-  std::string strides;
-  std::uint64_t count = 1;
-  for (std::size_t i = tensor.shape.size(); i-- > 0;) {
-    shape.insert(0, number(tensor.shape[i]));
-    strides.insert(0, number(count));
-    count *= tensor.shape[i];
-  }
-  const std::string storage = "(" + text("storage") + "ctorch\n" +
-                              native_type(tensor).torch_storage + "\n" + text(key) + text("cpu") +
-                              number(count) + "tQ";
-  return "ctorch._utils\n_rebuild_tensor_v2\n(" + storage + number(0) + "(" + shape + "t(" +
-         strides + "t\x89}tR";
-}
-
-std::string make_pytorch(const Workbench& bench, const Source& model) {
-  ZipMembers members = {{"m/data.pkl", ""}};
-  std::string entries;
+std::string make_pytorch_tar(const Workbench& bench, const Source& model) {
+  pickling::TarForm form;
   for (const TensorInfo& tensor : model.catalog().tensors) {
-    const std::string key = std::to_string(members.size());
-    entries += pickling::text(tensor.name) + pickled_tensor(tensor, key);
-    members.emplace_back("m/data/" + key, bytes_of(model, tensor.name));
+    const PartInfo& part = tensor.parts.at(0);
+    form.add(tensor.name, native_type(tensor).torch_storage, tensor.shape,
+             part.length / width(part.dtype), bytes_of(model, tensor.name));
   }
-  members.front().second = pickling::pickle("}(" + entries + "u");
-  return bench.write("m.pt", zip_archive(members, false));
+  return bench.write("m.pth", tar_of(form.members()));
 }
 
 std::string make_onnx(const Workbench& bench, const Source& model) {
@@ -123,9 +110,9 @@ std::string make_hdf5(const Workbench& bench, const Source& model) {
 
 SampleMaker find_sample_maker(std::string_view format) {
   const std::map<std::string_view, SampleMaker> makers = {
-      {"npz", make_npz},
+      {"distcp", make_distcp},
       {"onnx", make_onnx},
-      {"pytorch", make_pytorch},
+      {"pytorch_tar", make_pytorch_tar},
 #ifdef ZT_TEST_HDF5
       {"hdf5", make_hdf5},
 #endif

@@ -43,8 +43,10 @@ std::string text_of(const Bytes& bytes) {
   return {reinterpret_cast<const char*>(bytes.span.data()), bytes.span.size()};
 }
 
-// A repository may keep a tensor in chunks. A format of plain files must be mappable.
-bool may_copy(const Source& source) { return source.catalog().kind == SourceKind::Repository; }
+// A repository or a set of files may keep a tensor in chunks. One plain file must be mappable.
+bool may_copy(const Source& source) {
+  return source.catalog().kind == SourceKind::Repository || source.catalog().files.size() > 1;
+}
 
 TEST_CASE("mapped bytes lie in the file's mapping, where locate says, and outlive the source") {
   for_each_provider([](Sample& sample) {

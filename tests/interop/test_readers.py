@@ -2,7 +2,6 @@
 
 import json
 import os
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -140,12 +139,6 @@ def test_pytorch_without_crcs(monkeypatch):
     with zipfile.ZipFile("m.pt") as archive:
         assert not any(member.CRC for member in archive.infolist())
     holds("m.pt", {name: of_torch(tensor) for name, tensor in torch_views().items()})
-
-
-def test_pytorch_0_1_is_named():
-    with tarfile.open("m.pth", "w") as archive:
-        archive.addfile(tarfile.TarInfo("sys_info"))
-    assert "PyTorch 0.1" in refused("ls", "m.pth")["message"]
 
 
 def test_pytorch_deflated_and_zip64(monkeypatch):

@@ -13,16 +13,16 @@ constexpr std::string_view recipes =
 // clang-format off
 constexpr FlagSyntax flags[] = {
   {Reading, "--from", "FORMAT", "The input's format. By default it goes by the content.",
-   !repeats, "zt gguf safetensors icechunk pytorch npz onnx hdf5"},
+   !repeats, "zt gguf safetensors icechunk pytorch distcp pytorch_tar npz onnx hdf5"},
 
   {Writing, "--to", "FORMAT", "The output's format. By default the extension's, the runtime's, or for a folder the model's own.",
-   !repeats, "zt gguf safetensors icechunk"},
+   !repeats, "zt gguf safetensors icechunk pytorch npz"},
   {Writing, "--force", "", "Replace the old output of that name, however it was cut."},
   {Writing | Prune, "--dry-run", "", "Change nothing. Say what would be written, lost or removed."},
   {Writing, "--no-origin", "", "Leave out the record that gives back the original file."},
   {Writing, "--no-sync", "", "Do not wait for the output to reach the disk."},
   {Applying, "--allow-loss", "KIND", "Allow a kind of loss that a refusal named.",
-   repeats, "attachments attributes files graph nodes objects range requantize"},
+   repeats, "attachments attributes files graph nodes objects range requantize tensors"},
   {Writing, "--align", "BYTES", "Start each tensor on a multiple of this power of two."},
   {Writing, "--max-shard-size", "SIZE", "Write shards. 40M counts in thousands, 40MiB in 1024s."},
   {Writing, "--encode", "PROFILE[,KEY=VALUE...]", "Store the tensors in a lossless encoding.",

@@ -79,6 +79,12 @@ void list(const zt_folder* folder, zt_str name, zt_value** out) {
   *out = give(Value::array({names.begin(), names.end()}, Value::Kind::Text));
 }
 
+void list_parent(const zt_folder* folder, zt_value** out) {
+  require_of_plugin(folder->parent != nullptr, "the plugin listed the parent of no input's folder");
+  const zt_folder parent{folder->parent(), folder->job};
+  list(&parent, {}, out);
+}
+
 void list_details(const zt_folder* folder, zt_str name, zt_value** out) {
   *out = give(folder->folder->list_details(checked_name(folder, name)));
 }
@@ -147,6 +153,6 @@ const zt_file_api file_api = {sizeof(zt_file_api),
                               guarded<remove>,
                               guarded<list_details>,
                               nullptr,
-                              nullptr};
+                              guarded<list_parent>};
 
 }  // namespace zt::bridge

@@ -60,7 +60,7 @@ class Detector {
     Candidates found = select([&](const Entry& p) { return is_marked(p); });
     // Asking loads a plugin, so the likely ones come first: those that the name suggests, then the
     // formats that we also write.
-    const auto turn_of = [&](const Entry& p) { return is_named(p) ? 0 : has_sink(p) ? 1 : 2; };
+    const auto turn_of = [&](const Entry& p) { return is_named(p) ? 0 : is_usual(p) ? 1 : 2; };
     for (int turn = 0; turn <= 2 && found.empty(); ++turn) {
       found = select([&](const Entry& p) { return turn_of(p) == turn && probe(p); });
     }
@@ -82,6 +82,7 @@ class Detector {
   const Entry* break_tie(Candidates found) const {
     if (!input_.file) {
       // A hub folder often has its weights twice. A format that we write can give it back.
+      prefer(found, [&](const Entry* p) { return is_usual(*p); });
       prefer(found, [&](const Entry* p) { return has_sink(*p); });
       prefer(found, [](const Entry* p) { return p->slots != nullptr; });  // a .zt is a copy
     }
@@ -101,6 +102,8 @@ class Detector {
   bool has_sink(const Entry& provider) const {
     return find_entry(context_.plugins, PluginKind::Sink, provider.name) != nullptr;
   }
+
+  bool is_usual(const Entry& p) const { return has_sink(p) && !p.has("secondary"); }
 
   bool has_entry(std::string_view glob) const {
     return std::ranges::any_of(entries_, [&](std::string_view entry) {

@@ -155,6 +155,11 @@ ProviderCall::ProviderCall(const Context& context, const Entry& provider, Input 
                            fmt::format("the {} reader", provider.name))}},
       folder{.folder = source.folder, .job = &job, .inputs = inputs.get()} {
   folder.open_url = std::bind_front(&ProviderCall::open_url, this);
+  folder.parent = [this] {
+    std::string path = source.folder->path_of("");
+    path = scheme_of(path) ? split_path(path.erase(path.size() - 1)).folder : path + "/../";
+    return resolve_path(job.context, path, source.store_options).folder;
+  };
   input.folder = &folder;
   input.name = bridge::str(source.name);
   input.file = source.file ? &file.emplace(source.file, &job.context) : nullptr;

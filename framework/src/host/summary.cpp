@@ -71,12 +71,14 @@ Value::Entry trait(std::string_view name, Slot slot) {
 Value provider(const zt_provider* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_provider, find_interface), "zt_provider");
   require_slot(ours.open != nullptr, "zt_provider", "open");
-  return Value::map(
-      {{"name", name(ours.name, "zt_provider")},
-       {"extensions", list(ours.extensions, text)},
-       {"markers", list(ours.markers, text)},
-       {"options", list(ours.options, option)},
-       {"traits", Value::map({{"magics", list(ours.magics, magic)}, trait("probe", ours.probe)})}});
+  // The later traits are left out where they are false, so that an older summary stays valid.
+  Value traits = Value::map({{"magics", list(ours.magics, magic)}, trait("probe", ours.probe)});
+  traits = ours.secondary ? with_entry(traits, "secondary", Value::boolean(true)) : traits;
+  return Value::map({{"name", name(ours.name, "zt_provider")},
+                     {"extensions", list(ours.extensions, text)},
+                     {"markers", list(ours.markers, text)},
+                     {"options", list(ours.options, option)},
+                     {"traits", traits}});
 }
 
 Value sink(const zt_sink* theirs) {

@@ -22,12 +22,10 @@ bool is_numbers_or_text(const Value& value) {
   if (value.item_kind() != Kind::Null) {
     return value.item_kind() != Kind::Bytes;
   }
-  for (std::size_t i = 0; i < value.size(); ++i) {
-    if (const Value item = value.item(i); !item.is_array() || !is_numbers_or_text(item)) {
-      return false;
-    }
-  }
-  return true;
+  const auto is_such = [](const Value& item) {
+    return item.is_array() && is_numbers_or_text(item);
+  };
+  return std::ranges::all_of(items_of(value), is_such);
 }
 
 bool is_loose_text(const Value& value) {

@@ -51,10 +51,7 @@ Value packed_form(const Value& value, const PackedArray& array) {
 }
 
 Value mixed_form(const Value& value, bool map_order) {
-  std::vector<Value> forms = items_of(value);
-  for (Value& item : forms) {
-    item = form_of(item, map_order);
-  }
+  auto forms = map_to_vector(items_of(value), [&](auto& item) { return form_of(item, map_order); });
   if (std::ranges::adjacent_find(forms, std::not_equal_to<>()) != forms.end()) {
     return Value::map({{"items", Value::array(std::move(forms))}});
   }

@@ -151,4 +151,21 @@ std::optional<Header> read_header(const sdk::Job& job, const common::StoredBytes
   return header;
 }
 
+std::string serialize_header(std::string_view descr, const common::Extents& shape) {
+  constexpr std::size_t alignment = 64;
+  constexpr std::size_t text_at = npy_magic.size() + 4;
+  std::string sizes;
+  for (const std::uint64_t size : shape) {
+    sizes += sdk::concat(sizes.empty() ? "" : ", ", size);
+  }
+  std::string text = sdk::concat("{'descr': '", descr, "', 'fortran_order': False, 'shape': (",
+                                 sizes, shape.size() == 1 ? "," : "", "), }");
+  text.append(alignment - 1 - ((text_at + text.size()) % alignment), ' ') += '\n';
+  if (text.size() > UINT16_MAX) {
+    sdk::fail(ZT_ERROR_UNSUPPORTED, "NumPy holds no array of rank ", shape.size());
+  }
+  return sdk::concat(npy_magic, common::to_little_endian(1, 2),
+                     common::to_little_endian(text.size(), 2), text);
+}
+
 }  // namespace zt::npz

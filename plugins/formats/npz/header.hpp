@@ -20,4 +20,7 @@ struct Header {
 // Nothing if the bytes lack the magic.
 std::optional<Header> read_header(const sdk::Job& job, const common::StoredBytes& bytes);
 
+// Of version 1, in row-major order, and padded so that the elements are aligned.
+std::string serialize_header(std::string_view descr, const common::Extents& shape);
+
 }  // namespace zt::npz

@@ -1,1 +1,1 @@
-zt_bundled_plugin(safetensors zt_common_weight_index)
+zt_bundled_plugin(safetensors zt_common_weight_index zt_common_stored_array)

@@ -6,6 +6,7 @@
 #include "safetensors/format.hpp"
 #include "safetensors/header.hpp"
 #include "safetensors/index.hpp"
+#include "safetensors/rank_slices.hpp"
 #include "safetensors/shard_metadata.hpp"
 #include "zt/sdk/hints.hpp"
 #include "zt/sdk/host.hpp"
@@ -28,6 +29,7 @@ std::vector<Header> read_headers(const sdk::Job& job, const WeightFiles& weights
   for (const sdk::File& file : weights.files) {
     const Header& header = headers.emplace_back(parse_header(job, file, dtypes));
     job.check_limit(ZT_LIMIT_TENSORS, total += header.tensors.size(), "the checkpoint");
+    refuse_renamed_slices(job, file, header);
     held.emplace_back();
     for (const sdk::Tensor& tensor : header.tensors) {
       held.back().push_back(tensor.name);
@@ -116,6 +118,9 @@ bool has_usual_order(const Header& header) {
 }
 
 void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
+  if (open_rank_slices(job, input, catalog)) {
+    return;
+  }
   const WeightFiles weights = common::open_weight_files(job, input, naming());
   std::vector<Header> headers = read_headers(job, weights);
   const MergedMetadata metadata = metadata_of(job, headers);

@@ -173,17 +173,6 @@ void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outpu
   Planner(job, model, output).run();
 }
 
-// An output may have any extension, and its index repeats it.
-sdk::Value parse_name(std::string_view name) {
-  const std::string_view whole = name.substr(0, name.rfind(".index."));
-  const std::string_view suffix = whole.substr(std::min(whole.rfind('.'), whole.size()));
-  const std::optional<std::string> stem = common::index_stem(name, suffix);
-  if (!stem || whole == name) {
-    return common::parse_shard_name(name);
-  }
-  return sdk::Value::map({{"output", sdk::Value::text(sdk::concat(*stem, suffix))}});
-}
-
 }  // namespace
 
 sdk::Sink sink() {
@@ -193,7 +182,7 @@ sdk::Sink sink() {
           .shards = true,
           .default_attributes = R"({"format":"pt"})",
           .plan = plan,
-          .parse_name = parse_name};
+          .parse_name = common::parse_weight_name};
 }
 
 }  // namespace zt::safetensors

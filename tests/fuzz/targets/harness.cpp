@@ -57,7 +57,9 @@ void check_round_trip(const Source& source, std::size_t choice) {
                                                           {"safetensors", "m.safetensors"},
                                                           {"safetensors", ""},
                                                           {"gguf", "m.gguf"},
-                                                          {"gguf", ""}});
+                                                          {"gguf", ""},
+                                                          {"pytorch", "m.pt"},
+                                                          {"npz", "m.npz"}});
   static_assert(outputs.size() == output_count);
   const auto& [format, name] = outputs[choice % outputs.size()];
   ConvertReport report;

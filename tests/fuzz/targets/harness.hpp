@@ -43,7 +43,7 @@ Source open_bytes(std::string_view bytes, const std::string& format, OpenOptions
 // Reads all of a small part and both ends of a large one. A range must equal its slice.
 void check_reads(std::uint64_t length,
                  const std::function<void(std::uint64_t, MutableByteSpan)>& read);
-inline constexpr std::size_t output_count = 5;
+inline constexpr std::size_t output_count = 7;
 // Reads every part. A small source is also verified, and written in a format that `choice` picks,
 // from which it must come back the same.
 void exercise(const Source& source, std::size_t choice);

@@ -1,5 +1,6 @@
 // NumPy's arrays, and zip archives of them.
 #include "fuzz/targets/harness.hpp"
+#include "fuzz/targets/models.hpp"
 #include "plugins/npz/craft.hpp"
 #include "plugins/zip_craft.hpp"
 
@@ -34,6 +35,8 @@ Seeds npy_seeds() {
           joined({records, "12345678"}),
           joined({matrix, elements, scalar, "12345678"}),
           npy_file(scalar, "12345678", 3),
+          joined({"{'descr': '|O', 'fortran_order': False, 'shape': ()}", "}U\1kK\7s."}),
+          written(source_of(dense_model()), "m.npz").at(0).second,
           zip_archive(members, false),
           zip_archive(members, true, true)};
 }

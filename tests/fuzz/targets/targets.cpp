@@ -8,9 +8,11 @@ namespace zt::fuzz {
 
 std::span<const Target> targets() {
   static const std::array all = {
-      zt_target,          cbor_target,   origin_target,   planes_target,     gguf_target,
-      safetensors_target, index_target,  icechunk_target, flexbuffer_target, zarr_metadata_target,
-      zarr_shards_target, pickle_target, npy_target,      imatrix_target,    onnx_target};
+      zt_target,          cbor_target,          origin_target,      planes_target,
+      gguf_target,        safetensors_target,   index_target,       icechunk_target,
+      flexbuffer_target,  zarr_metadata_target, zarr_shards_target, pickle_target,
+      pytorch_tar_target, distcp_target,        ranks_target,       npy_target,
+      imatrix_target,     onnx_target};
   return all;
 }
 

@@ -29,4 +29,6 @@ extern const Target zt_target, cbor_target, origin_target, planes_target, gguf_t
     safetensors_target, index_target, icechunk_target, flexbuffer_target, zarr_metadata_target,
     zarr_shards_target, pickle_target, npy_target, imatrix_target, onnx_target;
 
+extern const Target pytorch_tar_target, distcp_target, ranks_target;
+
 }  // namespace zt::fuzz

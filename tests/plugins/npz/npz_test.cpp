@@ -93,7 +93,7 @@ TEST_CASE("a file that lies is refused") {
            {matrix("(4294967296, 4294967296)"), "overflows"},
            {matrix("(6,), 'shape': (2,)"), "repeated key"},
            {npy("'descr': " + std::string(5000, '['), ""), "lacks"},
-           {npy("'descr': '|O', 'fortran_order': False, 'shape': ()", "N."), "object array"}}) {
+           {npy("'descr': '|O', 'fortran_order': False, 'shape': (1,)", "N."), "object array"}}) {
     const auto convert = [&, &file = bytes] {
       bench.save(bench.open_bytes("m.npz", file), "m.zt");
     };

@@ -1,2 +1,3 @@
-zt_add_suite()
+find_package(ZLIB REQUIRED)
+zt_add_suite(ZLIB::ZLIB)
 add_dependencies(${suite} zt_pytorch)

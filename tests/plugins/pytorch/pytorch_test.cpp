@@ -15,9 +15,7 @@ std::string tensor(std::uint64_t offset, std::uint64_t length, std::uint64_t str
 
 // The plain form of a dict with the keys "w" and "x".
 std::string saved(const std::string& w, const std::string& x = "N") {
-  return pickle("\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") + pickle(number(1001)) +
-         pickle("}") + pickle("}(" + text("w") + w + text("x") + x + "u") +
-         pickle(text("0") + "\x85") + little(6, 8) + "abcdef";
+  return plain_form(dict({{"w", w}, {"x", x}}), 6, "abcdef");
 }
 
 Error refusal_of(const std::string& bytes) {
@@ -95,6 +93,27 @@ TEST_CASE("an unknown object is a named loss") {
   const Source source = bench.open_bytes("m.pt", saved(tensor(0, 1, 1), "cacme\nThing\n)R"));
   CHECK(names_of(source) == "w ");
   CHECK(refusal([&] { bench.save(source, "m.zt"); }).what() == mentions("'x' (acme.Thing)"));
+}
+
+TEST_CASE("a wrapper or a module that holds itself is refused") {
+  const std::string w = tensor(0, 1, 1);
+  const std::string wrapper = "ctorch._utils\n_rebuild_parameter\n]q\1Rq\2h\1h\2a0";
+  CHECK(refusal_of(saved(w, wrapper)).what() == mentions("wraps too many"));
+  const std::string module =
+      "cm\nNet\n)\x81q\1" + dict({{"_parameters", "}"}, {"_modules", dict({{"me", "h\1"}})}}) + "b";
+  CHECK(refusal_of(saved(w, module)).what() == mentions("contains itself"));
+}
+
+TEST_CASE("bytes after a plain pickle are a named loss") {
+  const Workbench bench;
+  const std::string array = call("numpy._core.numeric\n_frombuffer",
+                                 "C\2ab" + call("numpy\ndtype", text("u1")) + "K\3" + text("|") +
+                                     "\x86"
+                                     "b" +
+                                     tuple({2}) + text("C"));
+  const Source source = bench.open_bytes("m.pkl", pickle(dict({{"w", array}})) + pickle("N"));
+  CHECK(bytes_of(source, "w") == "ab");
+  CHECK(refusal([&] { bench.save(source, "m.zt"); }).what() == mentions("4 bytes after"));
 }
 
 TEST_CASE("a damaged checkpoint is refused or read") {

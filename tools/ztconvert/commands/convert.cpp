@@ -2,6 +2,7 @@
 
 #include "commands/commands.hpp"
 #include "commands/in_place.hpp"
+#include "commands/tied_names.hpp"
 
 namespace zt::cli {
 namespace {
@@ -142,6 +143,7 @@ Status write_each(const Request& request, const Source& input) {
 }  // namespace
 
 Status write_output(const Request& request, const Source& source) {
+  warn_of_tied_names(source);
   return print_report(request, convert(source, request.operands.back(), request.writing));
 }
 

@@ -1,20 +1,18 @@
-#include "pytorch/signs.hpp"
+#include "common/pickle/signs.hpp"
 
-namespace zt::pytorch {
+namespace zt::pickle {
 namespace {
 
 class SignFlipper final : public sdk::Reader {
  public:
   // `mask` has a byte for each of an element's.
   SignFlipper(sdk::Part stored, std::vector<std::byte> mask)
-      : stored_(std::move(stored)), mask_(std::move(mask)) {}
+      : stored_(std::move(stored)),
+        bytes_(common::bytes_of_part(stored_)),
+        mask_(std::move(mask)) {}
 
   void read(std::uint64_t offset, sdk::MutableBytes out) const override {
-    if (stored_.reader) {
-      stored_.reader->read(offset, out);
-    } else {
-      stored_.file.read(stored_.offset + offset, out);
-    }
+    bytes_.read(offset, out);
     const std::uint64_t last = mask_.size() - 1;  // widths are powers of two
     for (std::size_t i = 0; i < out.size(); ++i) {
       out[i] ^= mask_[(offset + i) & last];
@@ -25,6 +23,7 @@ class SignFlipper final : public sdk::Reader {
 
  private:
   sdk::Part stored_;
+  common::StoredBytes bytes_;
   std::vector<std::byte> mask_;
 };
 
@@ -55,4 +54,4 @@ bool apply_signs(const Node& notes, const common::ElementType& type, sdk::Part& 
   return true;
 }
 
-}  // namespace zt::pytorch
+}  // namespace zt::pickle

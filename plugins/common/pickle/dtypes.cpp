@@ -1,14 +1,11 @@
-#include "pytorch/dtypes.hpp"
+#include "common/pickle/dtypes.hpp"
 
-namespace zt::pytorch {
+#include <algorithm>
+
+namespace zt::pickle {
 namespace {
 
-struct Row {
-  common::ElementType type;
-  std::string_view storage_class{};  // newer types have none, and use untyped storages
-};
-
-constexpr auto rows = std::to_array<Row>({
+constexpr auto rows = std::to_array<TorchType>({
     {{"float32", ZT_DTYPE_F32}, "FloatStorage"},
     {{"bfloat16", ZT_DTYPE_BF16}, "BFloat16Storage"},
     {{"float16", ZT_DTYPE_F16}, "HalfStorage"},
@@ -31,7 +28,7 @@ constexpr auto rows = std::to_array<Row>({
     {{"float8_e5m2fnuz", ZT_DTYPE_U8, "f8_e5m2fnuz"}},
     {{"float8_e8m0fnu", ZT_DTYPE_U8, "f8_e8m0"}},
     {{"float4_e2m1fn_x2", ZT_DTYPE_U8, pair_type}},
-    // Quantized tensors are not read, but their storages must be stepped over.
+    // The codes of quantized tensors.
     {{"int8", ZT_DTYPE_I8}, "QInt8Storage"},
     {{"int32", ZT_DTYPE_I32}, "QInt32Storage"},
     {{"uint8", ZT_DTYPE_U8}, "QUInt8Storage"},
@@ -51,7 +48,7 @@ std::string_view name_in_torch(std::string_view global) {
 
 const common::ElementType* find_dtype(std::string_view global) {
   const std::string_view name = name_in_torch(global);
-  for (const Row& row : rows) {
+  for (const TorchType& row : rows) {
     if (row.type.name == name) {
       return &row.type;
     }
@@ -59,15 +56,25 @@ const common::ElementType* find_dtype(std::string_view global) {
   return nullptr;
 }
 
-const common::ElementType& storage_type(std::string_view global) {
+const TorchType* find_storage_class(std::string_view global) {
   const std::string_view name = name_in_torch(global);
-  for (const Row& row : rows) {
-    if (!name.empty() && row.storage_class == name) {
-      return row.type;
-    }
-  }
-  sdk::fail(ZT_ERROR_UNSUPPORTED, "it has a storage of the unknown class '", global.substr(0, 200),
-            "'");
+  const auto* row = std::ranges::find(rows, name, &TorchType::storage_class);
+  return name.empty() || row == rows.end() ? nullptr : row;
 }
 
-}  // namespace zt::pytorch
+const TorchType& storage_class(std::string_view global) {
+  const TorchType* row = find_storage_class(global);
+  if (row == nullptr) {
+    sdk::fail(ZT_ERROR_UNSUPPORTED, "it has a storage of the unknown class '",
+              global.substr(0, 200), "'");
+  }
+  return *row;
+}
+
+const TorchType* torch_type_of(const sdk::Part& part) {
+  const auto* row =
+      std::ranges::find_if(rows, [&](const TorchType& each) { return each.type.describes(part); });
+  return row == rows.end() ? nullptr : row;
+}
+
+}  // namespace zt::pickle
