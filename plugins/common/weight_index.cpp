@@ -86,22 +86,41 @@ std::vector<std::string> list_folder(const sdk::Folder& folder, std::string_view
   return {};
 }
 
-// False also for an index that is missing or damaged.
-bool index_names(const sdk::Job& job, const sdk::Folder& folder, const std::string& name,
-                 const std::string& shard) {
+// None for an index that is missing or damaged.
+std::vector<std::string> shards_in(const sdk::Job& job, const sdk::Folder& folder,
+                                   const std::string& name) {
   WeightIndex index{name, folder.find(name), {}, {}};
   try {
     if (!index.file) {
-      return false;
+      return {};
     }
     parse_index(job, index);
-    return std::ranges::binary_search(shards_named_by(index), shard);
+    return shards_named_by(index);
   } catch (const sdk::Error& error) {
     if (error.kind != ZT_ERROR_MALFORMED) {
       throw;
     }
+    return {};
+  }
+}
+
+bool index_names(const sdk::Job& job, const sdk::Folder& folder, const std::string& name,
+                 const std::string& shard) {
+  return std::ranges::binary_search(shards_in(job, folder, name), shard);
+}
+
+// Transformers leaves one when it saves into a folder again.
+bool is_stale(const sdk::Job& job, const sdk::Folder& folder, const WeightSet& set,
+              const std::vector<std::string>& names) {
+  if (set.index.empty() || !set.files.empty() || !set.whole.empty() ||
+      std::ranges::none_of(
+          names, [&](const std::string& name) { return names_whole_model(name, set.stem); })) {
     return false;
   }
+  const std::vector<std::string> shards = shards_in(job, folder, set.index);
+  return !shards.empty() && std::ranges::none_of(shards, [&](const std::string& shard) {
+    return static_cast<bool>(folder.find(shard));
+  });
 }
 
 // A shard stands for its set: that of an index which names it, or else of its numbered name.
@@ -136,8 +155,10 @@ WeightSet find_set(const sdk::Job& job, const sdk::Input& input, const WeightNam
                    bool ignore_index) {
   const std::string variant = sdk::text_or(job.option("variant"), "");
   if (!input.file) {
-    WeightSet set =
-        choose_weight_set(weight_sets_in(input.folder, variant, naming), variant, naming);
+    std::vector<WeightSet> sets = current_weight_sets(job, input.folder, variant, naming);
+    WeightSet set = choose_weight_set(
+        sets.empty() ? weight_sets_in(input.folder, variant, naming) : std::move(sets), variant,
+        naming);
     // Transformers reads one file in preference to an index, which is then an older save's.
     const bool stale = !set.whole.empty() && !index_names(job, input.folder, set.index, set.whole);
     return stale ? WeightSet{.files = {set.whole}} : set;
@@ -209,6 +230,14 @@ std::vector<sdk::Option> weight_options() {
 std::vector<WeightSet> weight_sets_in(const sdk::Folder& folder, std::string_view variant,
                                       const WeightNaming& naming) {
   return group_weight_files(list_folder(folder, variant, naming), naming);
+}
+
+std::vector<WeightSet> current_weight_sets(const sdk::Job& job, const sdk::Folder& folder,
+                                           std::string_view variant, const WeightNaming& naming) {
+  const std::vector<std::string> names = list_folder(folder, variant, naming);
+  std::vector<WeightSet> sets = group_weight_files(names, naming);
+  std::erase_if(sets, [&](const WeightSet& set) { return is_stale(job, folder, set, names); });
+  return sets;
 }
 
 bool is_weight_index(const sdk::File& file, const WeightNaming& naming) {

@@ -30,6 +30,10 @@ std::vector<sdk::Option> weight_options();
 std::vector<WeightSet> weight_sets_in(const sdk::Folder& folder, std::string_view variant,
                                       const WeightNaming& naming);
 
+// The same, without an index that has lost all its shards and lies beside a whole model.
+std::vector<WeightSet> current_weight_sets(const sdk::Job& job, const sdk::Folder& folder,
+                                           std::string_view variant, const WeightNaming& naming);
+
 // By its content: whether the file is an index of files with one of the extensions.
 bool is_weight_index(const sdk::File& file, const WeightNaming& naming);
 

@@ -1,6 +1,8 @@
 #include "common/weight_names.hpp"
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -93,6 +95,18 @@ sdk::Value parse_weight_name(std::string_view name) {
     return parse_shard_name(name);
   }
   return sdk::Value::map({{"output", sdk::Value::text(sdk::concat(*stem, suffix))}});
+}
+
+bool names_whole_model(std::string_view name, std::string_view stem) {
+  constexpr auto usual_stems = std::to_array<std::string_view>(
+      {"model", "pytorch_model", "flax_model", "diffusion_pytorch_model", "consolidated"});
+  constexpr auto extensions = std::to_array<std::string_view>(
+      {".safetensors", ".sft", ".bin", ".pt", ".pth", ".ckpt", ".msgpack", ".weights.h5"});
+  const std::string_view own = name.substr(0, name.find_first_of(".-"));
+  const bool is_usual =
+      own == stem.substr(0, stem.find('.')) || std::ranges::count(usual_stems, own) != 0;
+  return has_suffix(name, ".gguf") || has_suffix(name, ".zt") ||
+         (is_usual && std::ranges::any_of(extensions, std::bind_front(has_suffix, name)));
 }
 
 std::vector<std::string> WeightSet::members() const {

@@ -43,6 +43,10 @@ std::vector<WeightSet> group_weight_files(const std::vector<std::string>& names,
 WeightSet choose_weight_set(std::vector<WeightSet> sets, std::string_view variant,
                             const WeightNaming& naming);
 
+// Whether a file of that name, in any format, may be the model whose index has the stem `stem`. An
+// adapter or a trainer's state is not.
+bool names_whole_model(std::string_view name, std::string_view stem);
+
 // "model.fp16" for "model.EXT.index.fp16.json" and for "model.fp16.EXT.index.json".
 std::optional<std::string> index_stem(std::string_view name, std::string_view extension);
 

@@ -31,7 +31,9 @@ bool reads_intact(const Sample& sample) {
 TEST_CASE("every provider detects its format and gives the tensors exactly") {
   for_each_provider([](Sample& sample) {
     const Source source = sample.open_root();
-    CHECK(source.catalog().format == sample.format);
+    // A repository in the hub's cache only stands for its snapshot.
+    CHECK(source.catalog().format ==
+          (sample.format == "hub_cache" ? "safetensors" : sample.format));
     check_same_tensors(source, sample.expected);
   });
 }

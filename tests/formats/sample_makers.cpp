@@ -1,10 +1,13 @@
 #include "sample_makers.hpp"
 
 #include <fmt/format.h>
+
+#include <filesystem>
 #ifdef ZT_TEST_HDF5
 #include <hdf5.h>
 #endif
 
+#include "plugins/container_craft.hpp"
 #include "plugins/onnx/craft.hpp"
 #include "plugins/pytorch/craft.hpp"
 #include "plugins/zip_craft.hpp"
@@ -16,13 +19,14 @@ struct NativeType {
   const char* numpy;
   const char* torch_storage;
   std::uint64_t onnx;
+  const char* flax;
 };
 
 NativeType native_type(const TensorInfo& tensor) {
-  const std::map<DType, NativeType> types = {{DType::I8, {"|i1", "CharStorage", 3}},
-                                             {DType::I16, {"<i2", "ShortStorage", 5}},
-                                             {DType::F32, {"<f4", "FloatStorage", 1}},
-                                             {DType::F64, {"<f8", "DoubleStorage", 11}}};
+  const std::map<DType, NativeType> types = {{DType::I8, {"|i1", "CharStorage", 3, "int8"}},
+                                             {DType::I16, {"<i2", "ShortStorage", 5, "int16"}},
+                                             {DType::F32, {"<f4", "FloatStorage", 1, "float32"}},
+                                             {DType::F64, {"<f8", "DoubleStorage", 11, "float64"}}};
   return types.at(tensor.parts.at(0).dtype);
 }
 
@@ -82,6 +86,63 @@ std::string make_onnx(const Workbench& bench, const Source& model) {
   return bench.write("m.onnx", field(IrVersion, 8) + field(Graph, graph));
 }
 
+// Gives the content of a file, and removes it.
+std::string take_file(const Workbench& bench, const std::string& path) {
+  std::string bytes = bench.read(std::filesystem::path(path).filename().string());
+  std::filesystem::remove(path);
+  return bytes;
+}
+
+std::string make_nemo(const Workbench& bench, const Source& model) {
+  const std::string weights = take_file(bench, bench.save(model, "m.safetensors").files.at(0).path);
+  return bench.write("m.nemo",
+                     tar_of({{"./model_config.yaml", "a: 1"}, {"./model_weights.ckpt", weights}}));
+}
+
+std::string make_flax(const Workbench& bench, const Source& model) {
+  ZipMembers entries;
+  for (const TensorInfo& tensor : model.catalog().tensors) {
+    entries.emplace_back(tensor.name, msgpack::array(tensor.shape, native_type(tensor).flax,
+                                                     bytes_of(model, tensor.name)));
+  }
+  return bench.write("checkpoint_7", msgpack::map(entries));
+}
+
+std::string make_zarr(const Workbench& bench, const Source& model) {
+  for (const TensorInfo& tensor : model.catalog().tensors) {
+    const std::string folder = "m/" + tensor.name;
+    bench.write(folder + "/.zarray", zarray(tensor.shape, native_type(tensor).numpy));
+    bench.write(folder + (tensor.shape.size() == 2 ? "/0.0" : "/0"), bytes_of(model, tensor.name));
+  }
+  return bench.path("m");
+}
+
+// The model is at the top, so that its tensors keep their names, and a second has no tensor.
+std::string make_folder_of_models(const Workbench& bench, const Source& model,
+                                  const std::string& list_file, std::string_view list) {
+  bench.save(model, "m/", {.format = "safetensors"});
+  bench.save(Source(Catalog()), "m/second/", {.format = "safetensors"});
+  bench.write("m/" + list_file, list);
+  return bench.path("m");
+}
+
+std::string make_diffusers(const Workbench& bench, const Source& model) {
+  return make_folder_of_models(bench, model, "model_index.json",
+                               R"({".": ["a", "A"], "second": ["b", "B"]})");
+}
+
+std::string make_sentence_transformers(const Workbench& bench, const Source& model) {
+  return make_folder_of_models(bench, model, "modules.json",
+                               R"([{"path": ""}, {"path": "second"}])");
+}
+
+std::string make_hub_cache(const Workbench& bench, const Source& model) {
+  const std::string snapshot = "m/snapshots/" + std::string(40, 'a');
+  bench.write(snapshot + "/README.md", "");
+  bench.save(model, snapshot + "/model.safetensors");
+  return bench.path("m");
+}
+
 #ifdef ZT_TEST_HDF5
 std::string make_hdf5(const Workbench& bench, const Source& model) {
   const std::map<DType, hid_t> types = {{DType::I8, H5T_STD_I8LE},
@@ -104,17 +165,26 @@ std::string make_hdf5(const Workbench& bench, const Source& model) {
   REQUIRE(H5Fclose(file) >= 0);
   return path;
 }
+
+std::string make_keras(const Workbench& bench, const Source& model) {
+  const std::string weights = take_file(bench, make_hdf5(bench, model));
+  return bench.write("m.keras",
+                     zip_archive({{"config.json", "{}"}, {"model.weights.h5", weights}}, false));
+}
 #endif
 
 }  // namespace
 
 SampleMaker find_sample_maker(std::string_view format) {
   const std::map<std::string_view, SampleMaker> makers = {
-      {"distcp", make_distcp},
-      {"onnx", make_onnx},
-      {"pytorch_tar", make_pytorch_tar},
+      {"distcp", make_distcp}, {"diffusers", make_diffusers},
+      {"flax", make_flax},     {"hub_cache", make_hub_cache},
+      {"nemo", make_nemo},     {"sentence_transformers", make_sentence_transformers},
+      {"zarr", make_zarr},
+
+      {"onnx", make_onnx},     {"pytorch_tar", make_pytorch_tar},
 #ifdef ZT_TEST_HDF5
-      {"hdf5", make_hdf5},
+      {"hdf5", make_hdf5},     {"keras", make_keras},
 #endif
   };
   const auto found = makers.find(format);

@@ -43,9 +43,12 @@ std::string text_of(const Bytes& bytes) {
   return {reinterpret_cast<const char*>(bytes.span.data()), bytes.span.size()};
 }
 
-// A repository or a set of files may keep a tensor in chunks. One plain file must be mappable.
+// A repository or a set of files may keep a tensor in chunks, and an archive serves its member
+// through a reader. One plain file must be mappable.
 bool may_copy(const Source& source) {
-  return source.catalog().kind == SourceKind::Repository || source.catalog().files.size() > 1;
+  const Catalog& catalog = source.catalog();
+  return catalog.kind == SourceKind::Repository || catalog.files.size() > 1 ||
+         catalog.format == "keras" || catalog.format == "nemo";
 }
 
 TEST_CASE("mapped bytes lie in the file's mapping, where locate says, and outlive the source") {
@@ -86,7 +89,7 @@ TEST_CASE("unmapped sources and sources in memory agree") {
     CHECK(refusal([&] { part.map(); }).kind() == ErrorKind::Unsupported);
 
     if (!may_copy(unmapped)) {
-      const std::string file = sample.read(sample.entries().front());
+      const std::string file = sample.read(unmapped.catalog().root.substr(sample.path("").size()));
       const Source in_memory =
           Source::open(Store::from_memory(std::as_bytes(std::span(file))), {}, sample.context);
       check_same_tensors(in_memory, expected);

@@ -13,7 +13,7 @@ constexpr std::string_view recipes =
 // clang-format off
 constexpr FlagSyntax flags[] = {
   {Reading, "--from", "FORMAT", "The input's format. By default it goes by the content.",
-   !repeats, "zt gguf safetensors icechunk pytorch distcp pytorch_tar npz onnx hdf5"},
+   !repeats, "zt gguf safetensors icechunk pytorch distcp pytorch_tar npz onnx hdf5 keras flax nemo zarr diffusers sentence_transformers hub_cache"},
 
   {Writing, "--to", "FORMAT", "The output's format. By default the extension's, the runtime's, or for a folder the model's own.",
    !repeats, "zt gguf safetensors icechunk pytorch npz"},

@@ -1,33 +1,11 @@
-#include <array>
-
-#include "base/fail.hpp"
 #include "base/value_storage.hpp"
 #include "convert/input.hpp"
-#include "store/local.hpp"
 #include "zt/format.hpp"
 
 namespace zt {
 namespace {
 
 using Candidates = std::vector<const Entry*>;
-
-// How people name the pieces of a file that they cut with split(1): a mark, then a counter.
-constexpr auto piece_endings = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{".part", "[0-9]*of[0-9]*"}, {"-split-", "[a-z]"}, {".", "0[0-9][0-9]"}, {".", "a[a-z]"}});
-
-std::optional<std::string> advice_for_piece(std::string_view path) {
-  const std::string name = to_lower(split_path(path).name);
-  for (const auto& [mark, counter] : piece_endings) {
-    if (glob_matches(fmt::format("{}{}{}", mark == "." ? "*.*" : "*", mark, counter), name)) {
-      const std::size_t ending = name.size() - name.rfind(mark);
-      return fmt::format(
-          "it is one piece of a file that was cut up; join the pieces in order first, as with: "
-          "cat '{0}'{1}* > '{0}'",
-          path.substr(0, path.size() - ending), mark);
-    }
-  }
-  return std::nullopt;
-}
 
 bool probe(const Context& context, const Entry& provider, const Input& input) {
   bool matches = false;
@@ -57,29 +35,39 @@ class Detector {
   }
 
   const Entry* choose() const {
-    Candidates found = select([&](const Entry& p) { return is_marked(p); });
+    // A container's mark is no proof, and neither is an index, which may have outlived its shards.
+    const bool indexed = has_entry("*.index*");
+    Candidates found = select([&](const Entry& p) {
+      return indexed || p.has("container") ? is_marked(p) && claims(p) : is_marked(p);
+    });
     // Asking loads a plugin, so the likely ones come first: those that the name suggests, then the
     // formats that we also write.
     const auto turn_of = [&](const Entry& p) { return is_named(p) ? 0 : is_usual(p) ? 1 : 2; };
     for (int turn = 0; turn <= 2 && found.empty(); ++turn) {
       found = select([&](const Entry& p) { return turn_of(p) == turn && probe(p); });
     }
-    found = found.empty() ? select([&](const Entry& p) { return is_named(p); }) : found;
+    const auto is_hinted = [&](const Entry& p) {
+      return is_named(p) || (!input_.file && is_marked(p));
+    };
+    found = found.empty() ? select(is_hinted) : found;
     if (found.empty() && unlistable_) {
       throw Error(*unlistable_);
     }
     return break_tie(std::move(found));
   }
 
+  bool is_claimed() const { return !select(std::bind_front(&Detector::claims, this)).empty(); }
+
  private:
   template <class Test>
   Candidates select(const Test& passes) const {
     const auto all = entries(context_.plugins, PluginKind::Provider);
     return filtered(map_to_vector(all, [](const Entry& provider) { return &provider; }),
-                    [&](const Entry* provider) { return passes(*provider); });
+                    [&](auto* p) { return !(input_.nested && p->has("container")) && passes(*p); });
   }
 
   const Entry* break_tie(Candidates found) const {
+    prefer(found, [&](const Entry* p) { return p->has("container") && probe(*p); });
     if (!input_.file) {
       // A hub folder often has its weights twice. A format that we write can give it back.
       prefer(found, [&](const Entry* p) { return is_usual(*p); });
@@ -137,6 +125,7 @@ class Detector {
            (provider.slots && has_sink(provider) && provider.summary["markers"].size() == 0 &&
             std::ranges::any_of(entries_, std::bind_front(has_extension, std::cref(provider))));
   }
+  bool claims(const Entry& p) const { return p.has("probe") ? probe(p) : is_marked(p); }
 
   // A .zt beside another format's files is a copy of them, so it is no marker.
   bool probe(const Entry& provider) const {
@@ -194,20 +183,50 @@ Input with_root(const Context& context, const Entry& provider, Input input) {
   return input;
 }
 
-std::optional<std::string> describe_non_checkpoint(const Store& file) {
-  if (file.size() == 0) {
-    return "the file is empty, as after a download that failed; fetch it again";
+std::string recognize(const Context& context, const Input& input, bool is_side_file) {
+  const zt_suspicion suspicion = is_side_file                            ? ZT_SUSPICION_SIDE_FILE
+                                 : Detector(context, input).is_claimed() ? ZT_SUSPICION_REFUSED
+                                                                         : ZT_SUSPICION_UNCLAIMED;
+  zt_value* what = nullptr;
+  for (const Entry& provider : entries(context.plugins, PluginKind::Provider)) {
+    if (what == nullptr && provider.has("recognize")) {
+      ProviderCall call(context, provider, input, {});
+      bridge::check(
+          call.slots.recognize(call.slots.self, &call.job, &call.input, suspicion, &what));
+    }
   }
-  std::string head = read_range(file, 0, std::min<std::uint64_t>(file.size(), 512));
-  head = to_lower(head.erase(0, head.find_first_not_of(" \t\r\n\xef\xbb\xbf")));
-  if (head.starts_with("version https://git-lfs")) {
-    return "it is a Git LFS pointer, not the file itself; fetch the real one with 'git lfs pull'";
+  return text_of(bridge::take(what));
+}
+
+// Such a download has its full size from the start, and a control file until it is whole.
+void require_finished(const Store& file) {
+  if (local_file_id(file.path() + ".aria2") && file.identity().inode != 0) {
+    throw Error(
+        ErrorKind::Malformed,
+        fmt::format("{}.aria2 shows that its download is not finished; resume it", file.path()))
+        .in_file(file.path());
   }
-  if (head.starts_with("<!doctype html") || head.starts_with("<html")) {
-    return "it is an HTML page, not a checkpoint; download the file itself (on a model hub, the "
-           "link with /resolve/ in place of /blob/), signing in if the page asks for it";
+}
+
+Error explain(const Context& context, const Error& error, const Input& input) {
+  const std::string root = input.folder->path_of("");
+  const std::string name =
+      error.path().substr(error.path().starts_with(root) && root != "." ? root.size() : 0);
+  const bool is_input = error.path() == input.path;
+  if (error.kind() == ErrorKind::Io || error.kind() == ErrorKind::Cancelled ||
+      error.kind() == ErrorKind::Plugin || error.rule() == "Usage" ||
+      (!is_input && input.folder->path_of(name) != error.path())) {
+    return error;
   }
-  return advice_for_piece(file.path());
+  const Input suspect =
+      is_input ? input : or_nothing([&] { return member_input(context, input, name); });
+  if (suspect.file) {
+    require_finished(*suspect.file);
+  }
+  const auto what =
+      or_nothing([&] { return suspect.folder ? recognize(context, suspect, false) : ""; });
+  return what.empty() ? error
+                      : Error(ErrorKind::Malformed, what, error.rule()).in_file(suspect.path);
 }
 
 }  // namespace zt

@@ -69,6 +69,15 @@ class Walker {
     return scheme_of(path) ? fs::path() : fs::canonical(path, error);
   }
 
+  std::vector<zt_file_role> roles_in(const std::string& prefix,
+                                     std::vector<std::string> names) const {
+    if (std::ranges::count(input_.subfolders, prefix) == 0) {
+      return file_roles(context_, input_.folder, root_name_, names);
+    }
+    std::ranges::for_each(names, [&](std::string& name) { name.erase(0, prefix.size()); });
+    return file_roles(context_, member_input(context_, input_, prefix).folder, root_name_, names);
+  }
+
   void walk(const std::string& prefix, std::vector<std::string> names) {
     check_limit(context_.limits, Limit::Keys, count_ += names.size(),
                 "the count of files in the folder");
@@ -78,7 +87,7 @@ class Walker {
     std::erase_if(names, [&](const std::string& name) {
       return own_.contains(input_.folder->path_of(name));
     });
-    const std::vector<zt_file_role> roles = file_roles(context_, input_.folder, root_name_, names);
+    const std::vector<zt_file_role> roles = roles_in(prefix, names);
     for (std::size_t i = 0; i < names.size(); ++i) {
       check_cancelled(context_);
       FolderEntry found{names[i], roles[i]};
@@ -143,7 +152,14 @@ class Walker {
 
   // A link counts as its target, so both names must be a model's.
   void open(FolderEntry& entry) const {
-    entry.file = input_.folder->open(entry.name);
+    const Input member = member_input(context_, input_, entry.name);
+    entry.file = member.file;
+    if (is_models(entry.role)) {
+      require_finished(*entry.file);
+    }
+    if (entry.role != ZT_ROLE_COPY && entry.role != ZT_ROLE_UNRELATED) {
+      entry.remark = recognize(context_, member, true);
+    }
     const fs::path real = real_path(entry.name);
     if (real.empty() || real == real_root_ / entry.name || is_cache_blob(real)) {
       return;

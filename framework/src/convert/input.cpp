@@ -119,6 +119,14 @@ Input find_input(const Context& context, std::string_view path, Options& options
   }
 }
 
+Input member_input(const Context& context, const Input& outer, std::string_view name) {
+  check_name(name);
+  const std::string path = outer.folder->path_of(name);
+  return name.empty() || name.ends_with('/') ? locate(context, path, outer.store_options)
+                                             : Input{path, outer.folder, std::string(name),
+                                                     outer.folder->open(name), outer.store_options};
+}
+
 Input lone_input(std::shared_ptr<const Store> file) {
   const std::string path = file->path();
   const std::string name = split_path(path).name;

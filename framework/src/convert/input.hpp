@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/fail.hpp"
 #include "bridge/registry.hpp"
 #include "bridge/services.hpp"
 
@@ -19,13 +20,17 @@ ResolvedPath resolve_path(const Context& context, std::string_view path, Options
 struct Input {
   std::string path{};  // as the user gave it
   std::shared_ptr<const Folder> folder{};
-  std::string name{};                   // empty for a folder
-  std::shared_ptr<const Store> file{};  // null for a folder
-  Options store_options{};              // for the URLs that the checkpoint names
+  std::string name{};                     // empty for a folder
+  std::shared_ptr<const Store> file{};    // null for a folder
+  Options store_options{};                // for the URLs that the checkpoint names
+  bool nested = false;                    // it lies in a container
+  std::vector<std::string> subfolders{};  // as zt_checkpoint.subfolders
 };
 
 // Takes every store's options out of `options`, and adds `ref` for REPOSITORY@REF.
 Input find_input(const Context& context, std::string_view path, Options& options);
+// A file or subfolder of the input's folder.
+Input member_input(const Context& context, const Input& outer, std::string_view name);
 // A file with no neighbours.
 Input lone_input(std::shared_ptr<const Store> file);
 
@@ -58,8 +63,23 @@ bool is_repository(const Context& context, const std::string& folder, const Opti
 // For a provider that takes no folders: the folder's first file in its format, if it has any.
 Input with_root(const Context& context, const Entry& provider, Input input);
 
-// What a file is when it is plainly no checkpoint, and how to get the real one.
-std::optional<std::string> describe_non_checkpoint(const Store& file);
+// As zt_provider.recognize, of all providers; empty if none knows the input.
+std::string recognize(const Context& context, const Input& input, bool is_side_file);
+
+// Refuses a local file whose download has not ended.
+void require_finished(const Store& file);
+
+// A parser's complaint about a web page or a foreign store helps nobody: this says what it is.
+Error explain(const Context& context, const Error& error, const Input& input);
+
+template <class Body>
+auto with_input(const Context& context, const Input& input, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw explain(context, error.in_file(input.path), input);
+  }
+}
 
 inline bool is_models(zt_file_role role) {
   return role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED || role == ZT_ROLE_OWN;

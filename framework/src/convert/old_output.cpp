@@ -95,11 +95,16 @@ std::vector<FileSet> old_sets(const Plan::Impl& plan, std::span<const std::strin
   std::map<std::string, FileSet> numbered;
   for (const std::string& entry : entries) {
     const OutputName parsed = plan.sink->parse_name(entry);
+    const bool is_old =
+        parsed.output == plan.name || std::ranges::any_of(plan.files, [&](const WrittenFile& file) {
+          return entry.find('/') != std::string::npos &&
+                 plan.sink->parse_name(file.path).output == parsed.output;
+        });
     if (entry == plan.name) {
       sets.insert(sets.begin(), zt_set(plan.context, folder, entry));
-    } else if (parsed.output == plan.name && parsed.set.empty()) {
+    } else if (is_old && parsed.set.empty()) {
       sets.push_back(indexed_set(plan, entry, entries));
-    } else if (parsed.output == plan.name && !is_zt_root(folder, entry)) {
+    } else if (is_old && !is_zt_root(folder, entry)) {
       numbered[parsed.set].push_back(entry);
     }
   }

@@ -151,7 +151,14 @@ class OverwriteCheck {
   // A set that holds an input stays whole. So does the set that a shell's glob ends in, when
   // `ztconvert m-*.EXT` makes its last shard the output.
   void find_old_output() {
-    const std::vector<FileSet> sets = old_sets(plan_, entries_);
+    std::set<std::string> nearby(entries_.begin(), entries_.end());
+    for (const WrittenFile& file : plan_.files) {
+      const std::string prefix = file.path.substr(0, file.path.rfind('/') + 1);
+      for (const std::string& name : prefix.empty() ? FileSet() : list(prefix)) {
+        nearby.insert(prefix + name);
+      }
+    }
+    const std::vector<FileSet> sets = old_sets(plan_, FileSet(nearby.begin(), nearby.end()));
     const auto keep_if_input = [&](const FileSet& set) {
       if (std::ranges::any_of(set, [&](const std::string& name) { return is_input(name); })) {
         in_input_sets_.insert(set.begin(), set.end());

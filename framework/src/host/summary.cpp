@@ -73,7 +73,11 @@ Value provider(const zt_provider* theirs) {
   require_slot(ours.open != nullptr, "zt_provider", "open");
   // The later traits are left out where they are false, so that an older summary stays valid.
   Value traits = Value::map({{"magics", list(ours.magics, magic)}, trait("probe", ours.probe)});
-  traits = ours.secondary ? with_entry(traits, "secondary", Value::boolean(true)) : traits;
+  for (const auto& [key, set] :
+       {trait("secondary", ours.secondary), trait("container", ours.container),
+        trait("recognize", ours.recognize)}) {
+    traits = set.as_bool() == true ? with_entry(traits, text_of(key), set) : traits;
+  }
   return Value::map({{"name", name(ours.name, "zt_provider")},
                      {"extensions", list(ours.extensions, text)},
                      {"markers", list(ours.markers, text)},

@@ -61,7 +61,14 @@ Catalog convert_for(const Entry& runtime, const Options& options, const Source& 
   }
   return catalog;
 } catch (const Error& error) {
-  throw error.kind() == ErrorKind::Cancelled ? error : error.with_remedy("for", "none");
+  std::string cause = error.cause();
+  for (const OtherFile& file : source.catalog().other_files) {
+    cause += file.kind == OtherFile::Kind::Unusable
+                 ? fmt::format("; {} cannot be used ({})", file.name, file.remark)
+                 : "";
+  }
+  throw error.kind() == ErrorKind::Cancelled ? error
+                                             : error.with_cause(cause).with_remedy("for", "none");
 }
 
 Source prepare(const Entry& runtime, const Options& options, const Source& source) {

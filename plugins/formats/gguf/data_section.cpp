@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/joined_files.hpp"
 #include "gguf/byte_swap.hpp"
 #include "zt/sdk/checked.hpp"
 #include "zt/sdk/file.hpp"
@@ -126,6 +127,8 @@ void check_tail(const sdk::Job& job, const Header& header, std::span<const Exten
   if (end >= length || (!sorted.empty() && !sorted.back().is_known())) {
     return;
   }
+  common::refuse_joined_files(header.file, end);
+  common::refuse_joined_files(header.file, sorted.empty() ? header.end : sorted.back().end);
   if (!sorted.empty() && sorted.back().type->is_quantized()) {
     const Extent& last = sorted.back();
     const bool confirmed = std::any_of(sorted.begin(), sorted.end() - 1, [&](const Extent& other) {

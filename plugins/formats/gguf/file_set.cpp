@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/shards.hpp"
+#include "gguf/data_section.hpp"
 #include "zt/sdk/file.hpp"
 #include "zt/sdk/hints.hpp"
 
@@ -120,7 +121,15 @@ FileSet open_file_set(const sdk::Job& job, const sdk::Input& input) {
   const std::string name = input.file ? input.name : only_model_in(input.folder);
   Header named = parse_header(job, input.file ? input.file : input.folder.open(name));
   if (split_count(named) > 1) {
-    return {merged_name(name), read_split(job, input.folder, name, named)};
+    try {
+      return {merged_name(name), read_split(job, input.folder, name, named)};
+    } catch (const sdk::Error& error) {
+      if (error.kind == ZT_ERROR_NOT_FOUND) {
+        TensorTypes types(job);
+        locate_tensors(job, named, types);  // the other parts may have been joined to this one
+      }
+      throw;
+    }
   }
   FileSet set{name, {}};
   set.parts.push_back(std::move(named));

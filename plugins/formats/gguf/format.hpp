@@ -69,10 +69,11 @@ inline const ValueType& value_type(zt_kind kind) { return value_types[value_type
 
 // The names in this format's entry of the origin record. A tensor's own hint is its part's number.
 namespace hint {
-inline constexpr const char* version = "version";    // 2; version 1 is not written
-inline constexpr const char* name = "name";          // of the file, or of a split once it is merged
-inline constexpr const char* nested = "nested";      // keys whose untyped empty arrays hold arrays
-inline constexpr const char* parts = "parts";        // for each file, a map of the names below
+inline constexpr const char* version = "version";  // 2; version 1 is not written
+inline constexpr const char* name = "name";        // of the file, or of a split once it is merged
+inline constexpr const char* nested = "nested";    // keys whose untyped empty arrays hold arrays
+inline constexpr const char* folded = "folded";  // by name, the stored shapes that are not the own
+inline constexpr const char* parts = "parts";    // for each file, a map of the names below
 inline constexpr const char* unpadded = "unpadded";  // nothing follows the last tensor or the table
 inline constexpr const char* keys = "keys";          // of a part of a split, in order
 inline constexpr const char* empty = "empty";        // the part had no tensors

@@ -6,6 +6,7 @@
 #include "common/shards.hpp"
 #include "gguf/data_section.hpp"
 #include "gguf/file_set.hpp"
+#include "gguf/folding.hpp"
 #include "zt/sdk/hints.hpp"
 #include "zt/sdk/host.hpp"
 
@@ -51,13 +52,15 @@ Value part_hints(const Header& header, const DataSection& section, bool split) {
   return sdk::hint_map(hints);
 }
 
-Value origin_of(const FileSet& set, bool from_folder, const std::vector<Value>& parts) {
+Value origin_of(const FileSet& set, bool from_folder, const std::vector<Value>& parts,
+                const Value& folded) {
   const Header& first = set.parts.front();
   const bool named = (from_folder || parts.size() > 1) && set.name != default_name;
   return sdk::hint_map(
       {{hint::version, first.version == 2 ? Value::integer(2) : Value()},
        {hint::name, named ? Value::text(set.name) : Value()},
        {hint::nested, first.nested.empty() ? Value() : sdk::hint_names(first.nested)},
+       {hint::folded, folded},
        {hint::parts, parts.front().is_null() ? Value() : Value::array(parts)}});
 }
 
@@ -67,18 +70,20 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   sdk::Checkpoint checkpoint{.kind = split ? ZT_SOURCE_SHARDED : ZT_SOURCE_FILE,
                              .attributes = merged_keys(set.parts)};
   TensorTypes types(job);
+  Unfolder unfolder(job, checkpoint.attributes);
   std::vector<Value> hints;
   for (const Header& header : set.parts) {
     DataSection section = locate_tensors(job, header, types);
     const Value number = split ? Value::integer(hints.size()) : Value();
     for (sdk::Tensor& tensor : section.tensors) {
       tensor.origin = number;
+      unfolder.unfold(tensor);
       catalog.add(tensor);
     }
     hints.push_back(part_hints(header, section, split));
     checkpoint.files.push_back(header.file);
   }
-  checkpoint.origin = origin_of(set, !input.file, hints);
+  checkpoint.origin = origin_of(set, !input.file, hints, unfolder.stored_shapes());
   catalog.describe(checkpoint);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/shards.hpp"
 #include "gguf/encode.hpp"
+#include "gguf/folding.hpp"
 #include "gguf/ggml_rules.hpp"
 #include "gguf/key_types.hpp"
 #include "gguf/split.hpp"
@@ -70,7 +71,7 @@ void place_file(const sdk::Model& model, TensorTypes& types,
   }
 }
 
-void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
+void place_model(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
   TensorTypes types(job);
   std::vector<std::uint32_t> type_ids;
   type_ids.reserve(model.tensors.size());
@@ -89,6 +90,14 @@ void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outpu
     place_file(model, types, type_ids, planned, output);
   }
   warn_unless_llama_runs(job, model);
+}
+
+void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
+  if (model.origin.contains(hint::folded)) {
+    place_model(job, folded(model), output);
+  } else {
+    place_model(job, model, output);
+  }
 }
 
 }  // namespace

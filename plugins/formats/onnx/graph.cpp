@@ -4,8 +4,23 @@ namespace zt::onnx {
 namespace {
 
 enum GraphField : std::uint32_t { Node = 1, Initializer = 5, SparseInitializer = 15 };
-enum NodeField : std::uint32_t { Attribute = 5 };
+enum NodeField : std::uint32_t { Output = 2, Operator = 4, Attribute = 5 };
 enum AttributeField : std::uint32_t { OneTensor = 5, OneGraph = 6, Tensors = 10, Graphs = 11 };
+
+// The name of its output if the node is a Constant, and else nothing.
+std::optional<std::string> constant_name(Wire& wire, Range node) {
+  constexpr std::string_view constant = "Constant";
+  std::optional<Field> output;
+  bool is_constant = false;
+  while (const auto field = wire.next(node)) {
+    if (field->number == Output) {
+      output = field;
+    } else if (field->number == Operator) {
+      is_constant = field->bytes.length() == constant.size() && wire.text(*field) == constant;
+    }
+  }
+  return is_constant && output ? std::optional(wire.text(*output)) : std::nullopt;
+}
 
 }  // namespace
 
@@ -14,16 +29,27 @@ void GraphReader::read_graph(Range graph, std::uint64_t number, std::uint64_t de
   wire_.job().check_limit(ZT_LIMIT_DEPTH, depth, "the nesting of subgraphs");
   while (const auto field = wire_.next(graph)) {
     if (field->number == Node) {
-      ++nodes_;
-      for (Range node = Wire::body(*field); const auto inner = wire_.next(node);) {
-        if (inner->number == Attribute) {
-          read_attribute(Wire::body(*inner), depth);
-        }
-      }
+      read_node(Wire::body(*field), number, depth);
     } else if (field->number == Initializer) {
       add(read_initializer(wire_, Wire::body(*field), external_), number);
     } else if (field->number == SparseInitializer) {
       add(read_sparse_initializer(wire_, Wire::body(*field)), number);
+    }
+  }
+}
+
+void GraphReader::read_node(Range node, std::uint64_t graph_number, std::uint64_t depth) {
+  ++nodes_;
+  const std::optional<std::string> name = constant_name(wire_, node);
+  while (const auto field = wire_.next(node)) {
+    if (field->number != Attribute) {
+      continue;
+    }
+    const Range attribute = Wire::body(*field);
+    if (auto tensor = name ? read_constant(wire_, attribute, *name, external_) : std::nullopt) {
+      add(*std::move(tensor), graph_number);
+    } else {
+      read_attribute(attribute, depth);
     }
   }
 }

@@ -1,4 +1,4 @@
-// Finds the initializers of a graph, and of the subgraphs in its nodes.
+// Finds the initializers and constant weights of a graph, and of the subgraphs in its nodes.
 #pragma once
 
 #include <unordered_map>
@@ -20,6 +20,7 @@ class GraphReader {
 
  private:
   void read_graph(Range graph, std::uint64_t number, std::uint64_t depth);
+  void read_node(Range node, std::uint64_t graph_number, std::uint64_t depth);
   void read_attribute(Range attribute, std::uint64_t depth);
   void add(sdk::Tensor tensor, std::uint64_t graph_number);
 

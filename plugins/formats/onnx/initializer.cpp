@@ -176,10 +176,7 @@ void place_inline(const Wire& wire, const Proto& proto, const Row& row, sdk::Par
   }
 }
 
-}  // namespace
-
-sdk::Tensor read_initializer(Wire& wire, Range message, ExternalData& external) {
-  const Proto proto = parse(wire, message);
+sdk::Tensor make_tensor(const Wire& wire, const Proto& proto, ExternalData& external) {
   sdk::Tensor tensor{.name = proto.name, .shape = proto.dims};
   const auto* row = std::ranges::find(rows, proto.code, &Row::code);
   if (row == rows.end()) {
@@ -204,6 +201,43 @@ sdk::Tensor read_initializer(Wire& wire, Range message, ExternalData& external) 
     }
   });
   return tensor;
+}
+
+bool is_weight(const Proto& proto) {
+  const auto* row = std::ranges::find(rows, proto.code, &Row::code);
+  return row != rows.end() && row->type.name.find("INT") == std::string_view::npos &&
+         row->type.name != "BOOL" && sdk::element_count(proto.dims).value_or(2) > 1;
+}
+
+}  // namespace
+
+sdk::Tensor read_initializer(Wire& wire, Range message, ExternalData& external) {
+  return make_tensor(wire, parse(wire, message), external);
+}
+
+std::optional<sdk::Tensor> read_constant(Wire& wire, Range attribute, const std::string& name,
+                                         ExternalData& external) {
+  constexpr std::uint32_t tensor_field = 5;
+  constexpr std::uint32_t floats_field = 7;
+  std::uint64_t float_bytes = 0;
+  for (Range rest = attribute; const auto field = wire.next(rest);) {
+    if (field->number == tensor_field) {
+      Proto proto = parse(wire, Wire::body(*field));
+      proto.name = name;
+      return is_weight(proto) ? std::optional(make_tensor(wire, proto, external)) : std::nullopt;
+    }
+    float_bytes += field->number == floats_field ? field->bytes.length() : 0;
+  }
+  const std::uint64_t count = float_bytes / sizeof(float);
+  if (count <= 1) {
+    return std::nullopt;
+  }
+  const common::ElementType& type = rows.front().type;
+  sdk::Part part = type.part(count * type.word());
+  part.reader = std::make_shared<TypedReader>(
+      wire, TypedValues{attribute, floats_field, false, type.word(), part.length});
+  return sdk::Tensor{
+      .name = name, .shape = {count}, .parts = {part}, .native_type = std::string(type.name)};
 }
 
 sdk::Tensor read_sparse_initializer(Wire& wire, Range message) {

@@ -15,6 +15,10 @@ struct ExternalData {
 };
 
 sdk::Tensor read_initializer(Wire& wire, Range message, ExternalData& external);
+// Of the AttributeProto of a Constant node whose output is `name`. Nothing unless it has several
+// floating-point numbers: the rest are shapes, axes and factors, which belong to the graph.
+std::optional<sdk::Tensor> read_constant(Wire& wire, Range attribute, const std::string& name,
+                                         ExternalData& external);
 // Of a SparseTensorProto, which is listed but cannot be read.
 sdk::Tensor read_sparse_initializer(Wire& wire, Range message);
 

@@ -1,4 +1,4 @@
-// An ONNX model's initializers and metadata. Its graph is left out, as a loss.
+// An ONNX model's weights and metadata. Its graph is left out, as a loss.
 #include "zt/sdk/plugin.hpp"
 
 #include <algorithm>

@@ -101,7 +101,7 @@ bool looks_like_torch_file(const sdk::File& file) {
          pickle::starts_as_pickle({file, 0, file.length()});
 }
 
-bool probe(const sdk::Job& /*job*/, const sdk::Input& input) {
+bool probe(const sdk::Job& job, const sdk::Input& input) {
   if (input.file) {
     return !is_distcp_metadata(input.name) &&
            (looks_like_torch_file(input.file) || common::is_weight_index(input.file, naming()));
@@ -110,7 +110,8 @@ bool probe(const sdk::Job& /*job*/, const sdk::Input& input) {
   const auto is_ours = [&](const common::WeightSet& set) {
     return !set.index.empty() || looks_like_torch_file(input.folder.open(set.files.at(0)));
   };
-  return std::ranges::any_of(common::weight_sets_in(input.folder, "", naming()), is_ours) ||
+  return std::ranges::any_of(common::current_weight_sets(job, input.folder, "", naming()),
+                             is_ours) ||
          holds_parallel_run(input.folder);
 }
 

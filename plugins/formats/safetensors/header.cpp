@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/joined_files.hpp"
 #include "safetensors/format.hpp"
 #include "safetensors/header_writer.hpp"
 #include "zt/sdk/checked.hpp"
@@ -133,6 +134,7 @@ void check_length(const sdk::Job& job, const sdk::File& file, sdk::Checked neede
               needed.value_or(UINT64_MAX), ": it is cut short, so resume or repeat the download");
   }
   if (*needed < file.length()) {
+    common::refuse_joined_files(file, *needed);
     job.warn(file.path(), ": ignoring ", file.length() - *needed,
              " spare bytes after the last tensor");
   }
@@ -199,18 +201,6 @@ Header parse(const sdk::Job& job, const sdk::File& file, DTypes& dtypes) {
 }
 
 }  // namespace
-
-bool looks_like_safetensors(const sdk::File& file) {
-  std::array<char, length_bytes + 32> start{};
-  const std::size_t size = std::min<std::uint64_t>(file.length(), start.size());
-  file.read(0, std::as_writable_bytes(std::span(start).first(size)));
-  std::uint64_t length = 0;
-  std::memcpy(&length, start.data(), sizeof length);
-  std::string marks(start.begin() + length_bytes, start.end());
-  std::erase_if(marks, [](char c) { return white.find(c) != std::string_view::npos; });
-  return length >= 2 && length <= largest_header &&
-         (marks.starts_with("{\"") || marks.starts_with("{}"));
-}
 
 Header parse_header(const sdk::Job& job, const sdk::File& file, DTypes& dtypes) {
   return sdk::in_file(file, [&] { return parse(job, file, dtypes); });

@@ -13,9 +13,6 @@ struct Header {
   sdk::Value::Entries formatting;  // see describe_formatting
 };
 
-// By its first bytes, since the format has no magic.
-bool looks_like_safetensors(const sdk::File& file);
-
 Header parse_header(const sdk::Job& job, const sdk::File& file, DTypes& dtypes);
 
 }  // namespace zt::safetensors

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "common/joined_files.hpp"
+#include "safetensors/components.hpp"
 #include "safetensors/format.hpp"
 #include "safetensors/header.hpp"
 #include "safetensors/index.hpp"
@@ -80,6 +82,20 @@ Totals add_tensors(const WeightFiles& weights, std::vector<Header>& headers,
   return totals;
 }
 
+// Gives the entry of the origin record.
+Value add_noted_tensors(const Value& note, std::vector<Header>& headers,
+                        const sdk::Catalog& catalog) {
+  std::vector<sdk::Tensor> tensors;
+  for (Header& header : headers) {
+    std::ranges::move(header.tensors, std::back_inserter(tensors));
+  }
+  Value entry = apply_component_note(note, tensors);
+  for (const sdk::Tensor& tensor : tensors) {
+    catalog.add(tensor);
+  }
+  return entry;
+}
+
 MergedMetadata metadata_of(const sdk::Job& job, const std::vector<Header>& headers) {
   std::vector<Value::Entries> shards;
   shards.reserve(headers.size());
@@ -124,10 +140,14 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   const WeightFiles weights = common::open_weight_files(job, input, naming());
   std::vector<Header> headers = read_headers(job, weights);
   const MergedMetadata metadata = metadata_of(job, headers);
-  const Totals totals = add_tensors(weights, headers, catalog);
-
   sdk::Checkpoint checkpoint = weights.checkpoint();
   checkpoint.attributes = metadata.attributes;
+  if (const Value note = take_component_note(job, checkpoint.attributes); !note.is_null()) {
+    checkpoint.origin = add_noted_tensors(note, headers, catalog);
+    catalog.describe(checkpoint);
+    return;
+  }
+  const Totals totals = add_tensors(weights, headers, catalog);
   checkpoint.origin = sdk::hint_map(
       {{hint::files, file_hints(input, weights, headers, metadata)},
        {hint::index, weights.index ? describe_index(*weights.index, totals) : Value()}});
@@ -140,11 +160,12 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   catalog.describe(checkpoint);
 }
 
-bool probe(const sdk::Job& /*job*/, const sdk::Input& input) {
+bool probe(const sdk::Job& job, const sdk::Input& input) {
   if (input.file) {
-    return looks_like_safetensors(input.file) || common::is_weight_index(input.file, naming());
+    return common::starts_safetensors(input.file, 0) ||
+           common::is_weight_index(input.file, naming());
   }
-  return !common::weight_sets_in(input.folder, "", naming()).empty();
+  return !common::current_weight_sets(job, input.folder, "", naming()).empty();
 }
 
 }  // namespace

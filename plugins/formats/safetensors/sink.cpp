@@ -6,6 +6,7 @@
 #include "common/refusals.hpp"
 #include "common/shards.hpp"
 #include "common/weight_names.hpp"
+#include "safetensors/components.hpp"
 #include "safetensors/dtypes.hpp"
 #include "safetensors/file_plan.hpp"
 #include "safetensors/format.hpp"
@@ -48,8 +49,14 @@ void sort_by(std::vector<Item>& items, const Key& key) {
 
 class Planner {
  public:
-  Planner(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output)
-      : job_(job), model_(model), output_(output), plan_(plan_files(model, output)) {}
+  // `model` is that of `component`, if there is one.
+  Planner(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output,
+          const Component* component = nullptr)
+      : job_(job),
+        model_(model),
+        output_(output),
+        component_(component),
+        plan_(plan_files(model, output)) {}
 
   void run() {
     name_dtypes();
@@ -107,6 +114,10 @@ class Planner {
     });
   }
 
+  std::size_t add_file(const std::string& name, std::uint64_t length) const {
+    return output_.add_file(component_ != nullptr ? component_->folder + name : name, length);
+  }
+
   void place_index() const {
     std::vector<std::tuple<std::uint64_t, std::string_view, std::size_t>> listed;
     Totals totals;
@@ -123,7 +134,7 @@ class Planner {
       weight_map.emplace_back(name, Value::text(plan_.names[file]));
     }
     const std::string text = serialize_index(job_, weight_map, totals, model_.origin[hint::index]);
-    output_.place_bytes(output_.add_file(plan_.index, text.size()), 0, sdk::as_bytes(text));
+    output_.place_bytes(add_file(plan_.index, text.size()), 0, sdk::as_bytes(text));
   }
 
   std::string header_of(std::size_t file, const Value::Entries& metadata,
@@ -155,22 +166,32 @@ class Planner {
     if (!size) {
       sdk::fail(ZT_ERROR_UNSUPPORTED, "the size of the output overflows 64 bits");
     }
-    const std::size_t handle = output_.add_file(plan_.names[file], *size);
+    const std::size_t handle = add_file(plan_.names[file], *size);
     output_.place_bytes(handle, 0, sdk::as_bytes(header));
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      output_.place_part(handle, header.size() + entries[i].begin, tensors[i]);
+      output_.place_part(handle, header.size() + entries[i].begin,
+                         component_ != nullptr ? component_->positions[tensors[i]] : tensors[i]);
     }
   }
 
   sdk::Job job_;
   const sdk::Model& model_;
   sdk::Output output_;
+  const Component* component_;
   FilePlan plan_;
   std::vector<std::string> dtypes_;  // for each tensor
 };
 
 void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
-  Planner(job, model, output).run();
+  if (!has_components(model)) {
+    Planner(job, model, output).run();
+  } else if (!output.name().empty()) {
+    Planner(job, with_component_note(model), output).run();
+  } else {
+    for (const Component& component : split_components(model)) {
+      Planner(job, component.model, output, &component).run();
+    }
+  }
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The runtime "llama.cpp", its recipes, and the older file format of its importance matrices.
 #include "zt/sdk/plugin.hpp"
 
+#include "common/folded_shapes.hpp"
 #include "llama_cpp/conversion.hpp"
 #include "llama_cpp/imatrix.hpp"
 #include "llama_cpp/inspection.hpp"
@@ -13,6 +14,25 @@ namespace {
 
 void prepare(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit) {
   (is_peft_adapter(source) ? convert_adapter : convert_model)(job, source, edit);
+}
+
+// A tensor that was folded to fit its blocks gets its own shape when it becomes dense.
+void update_types(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after,
+                  const sdk::Change& change, const sdk::Edit& edit) {
+  update_file_type(job, before, after, change, edit);
+  const sdk::Value attributes = after.attributes();
+  for (const auto& entry : sdk::entries_of(attributes)) {
+    const sdk::TensorHandle tensor =
+        entry.first.starts_with(common::recorded_shape_prefix)
+            ? after.find(entry.first.substr(common::recorded_shape_prefix.size()))
+            : sdk::TensorHandle();
+    const auto shape = tensor && tensor->layout == "dense"
+                           ? common::shape_for(entry.second, *tensor)
+                           : std::nullopt;
+    if (shape && *shape != tensor->shape) {
+      edit.put(sdk::make_view(tensor->name, *shape, {{tensor}}));
+    }
+  }
 }
 
 void describe(sdk::Plugin& plugin) {
@@ -33,7 +53,7 @@ void describe(sdk::Plugin& plugin) {
       .prepare = prepare,
       .check_edit = check_edit,
       .keep_wide = keep_wide,
-      .update_types = update_file_type,
+      .update_types = update_types,
       .classify_files = classify_files,
       .hyperparameters = hyperparameters,
       .experts = experts,

@@ -22,7 +22,7 @@ constexpr std::string_view export_folders =
     "onnx openvino coreml original gguf metal tflite checkpoint-* *.mlpackage *.mlmodelc";
 constexpr std::string_view component_folders =
     "[0-9]_* [0-9][0-9]_* *tokenizer* additional_chat_templates language_model scheduler "
-    "feature_extractor text_encoder* unet vae transformer";
+    "feature_extractor text_encoder* image_encoder* safety_checker unet vae transformer*";
 // The state that DeepSpeed and FSDP write in shards.
 constexpr std::string_view sharded_state =
     "global_step[0-9]*/*_states.pt optimizer_[0-9]*/*.distcp optimizer_[0-9]*/.metadata "
@@ -43,7 +43,7 @@ constexpr std::pair<zt_file_role, std::string_view> named_files[] = {
     {ZT_ROLE_OWN, ".gitattributes"},
     {ZT_ROLE_UNRELATED,
      ".* *.log *.log.[0-9]* log.txt logs.txt events.out.tfevents* nohup.out slurm-*.out *.pyc *~ "
-     "thumbs.db desktop.ini"},
+     "thumbs.db desktop.ini *.aria2"},
     {ZT_ROLE_CONFIG, "config.json"},
     {ZT_ROLE_LOADED,
      "generation_config.json adapter_config.json quantize_config.json quant_config.json "

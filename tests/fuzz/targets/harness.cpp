@@ -62,17 +62,23 @@ void check_round_trip(const Source& source, std::size_t choice) {
                                                           {"npz", "m.npz"}});
   static_assert(outputs.size() == output_count);
   const auto& [format, name] = outputs[choice % outputs.size()];
-  ConvertReport report;
-  const auto write = [&, format = format, name = name] {
-    report = convert(source, fresh("out/") + name, {.format = format, .sync = false});
+  // A folder of several models opens as one only with the list of them, which a lone file lacks.
+  const bool has_subfolders = std::string_view(format) == "safetensors" && *name == '\0' &&
+                              source.catalog().origin["formats"][format]["components"].size() != 0;
+  if (has_subfolders && source.catalog().format == format) {
+    return;
+  }
+  std::string root = fresh("out/") + name;
+  const auto write = [&, format = format] {
+    const ConvertReport report = convert(source, root, {.format = format, .sync = false});
+    root = has_subfolders ? root : report.files.at(0).path;
   };
   if (!refusal_of(write).empty()) {
     return;
   }
   Context roomy = context();
   roomy.limits = {};
-  const std::string cause =
-      refusal_of([&] { expect_same(Source::open(report.files.at(0).path, {}, roomy), source); });
+  const std::string cause = refusal_of([&] { expect_same(Source::open(root, {}, roomy), source); });
   expect(cause.empty(), "what was written can be read: " + cause);
 }
 

@@ -37,7 +37,13 @@ Seeds onnx_seeds() {
   const std::string sparse = field(15, field(1, tensor(1, "")) + field(3, 9));
   const std::string subgraph = field(6, field(5, tensor(2, field(9, "abc"))));
   const std::string node = field(1, field(5, subgraph) + field(5, field(5, "constant")));
-  Seeds seeds = {head + field(7, node + sparse), head + field(7, node + node)};
+  const auto constant = [](const std::string& name, const std::string& value) {
+    return field(1, field(2, name) + field(4, "Constant") + field(5, value));
+  };
+  const std::string constants =
+      constant("a", field(5, tensor(10, field(9, "AaBbCc")))) + constant("b", field(7, "abcdefgh"));
+  Seeds seeds = {head + field(7, constants), head + field(7, node + sparse),
+                 head + field(7, node + node)};
   for (const std::string& initializer : {
            tensor(10, field(9, "AaBbCc")),
            tensor(5, field(5, varint(1) + varint(-2)) + field(12, "doc") + field(5, 300)),

@@ -12,7 +12,8 @@ std::span<const Target> targets() {
       gguf_target,        safetensors_target,   index_target,       icechunk_target,
       flexbuffer_target,  zarr_metadata_target, zarr_shards_target, pickle_target,
       pytorch_tar_target, distcp_target,        ranks_target,       npy_target,
-      imatrix_target,     onnx_target};
+      imatrix_target,     onnx_target,          flax_target,        zarr_folder_target,
+      folders_target,     archives_target};
   return all;
 }
 

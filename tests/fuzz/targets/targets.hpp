@@ -25,6 +25,8 @@ std::span<const Target> targets();
 // Why the input was refused, or nothing. Any other exception is a finding.
 std::string run(const Target& target, std::string_view input);
 
+extern const Target flax_target, zarr_folder_target, folders_target, archives_target;
+
 extern const Target zt_target, cbor_target, origin_target, planes_target, gguf_target,
     safetensors_target, index_target, icechunk_target, flexbuffer_target, zarr_metadata_target,
     zarr_shards_target, pickle_target, npy_target, imatrix_target, onnx_target;

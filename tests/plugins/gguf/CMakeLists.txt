@@ -1,2 +1,2 @@
 zt_add_suite()
-add_dependencies(${suite} zt_gguf)
+add_dependencies(${suite} zt_plugins)

@@ -1,0 +1,1 @@
+zt_bundled_plugin(components zt_common_shards)

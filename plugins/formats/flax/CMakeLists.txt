@@ -1,0 +1,2 @@
+pkg_check_modules(mpack REQUIRED IMPORTED_TARGET mpack)
+zt_bundled_plugin(flax zt_common_stored_array zt_common_weight_index PkgConfig::mpack)
