@@ -1,14 +1,18 @@
 """http:// and https://, against servers on loopback that misbehave on request."""
 
 import gzip
+import re
 import signal
+import socket
 import subprocess
 import threading
 import time
 from pathlib import Path
 
 import craft
+import icechunk
 import pytest
+import repos
 import samples
 import web
 from command import BINARY, digests, execute, ok, refused, report, sha256, tensors
@@ -17,9 +21,8 @@ TOKEN = {"ZT_HTTP_TOKEN": "secret-token"}
 
 
 @pytest.fixture(autouse=True)
-def direct(monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.delenv("ZT_HTTP_TOKEN", raising=False)
+def direct(monkeypatch, tmp_path):
+    web.isolate(monkeypatch, tmp_path)
 
 
 def offer(server, path):
@@ -143,7 +146,94 @@ def test_a_passing_fault_is_retried(server, fault):
 def test_a_lasting_fault_is_an_error_and_leaves_no_file(server, fault):
     server.handler = lambda x: FAULTS[fault][0](x) if x.number else x.serve()
     message = refused(*patience(fault, retries=1), server.model, "out.gguf")["message"]
-    assert all(words in message for words in (server.model, FAULTS[fault][1], "2 attempts"))
+    assert server.model in message and FAULTS[fault][1] in message
+    # Half of a range is progress, until the halves are tiny.
+    assert "2 attempts" in message or fault in ("drop", "drop with no stated length")
+
+
+def test_a_download_outlasts_30_seconds_without_a_network_and_resumes_where_it_stopped(server):
+    def handler(x):
+        if not x.number:
+            x.serve()
+        elif not outage:
+            outage.append(time.monotonic())
+            x.serve(share=0.9)
+        elif time.monotonic() < outage[0] + 30:
+            x.hang_up()
+        else:
+            x.serve()
+
+    outage, server.handler = [], handler
+    converts(server.model)
+    assert server.sent < 1.05 * Path("m.gguf").stat().st_size and len(server.log) < 100
+
+
+def test_progress_resets_the_count_of_retries(server):
+    server.handler = lambda x: x.serve(share=0.3 if x.number and len(span(x)) > 300_000 else 1)
+    converts(server.model, "-i", "http.retries=0")
+    assert server.sent < 1.05 * Path("m.gguf").stat().st_size
+
+
+def test_a_wait_of_over_five_minutes_is_not_begun(server):
+    for header in ({"Retry-After": "301"}, {"RateLimit": '"api";r=0;t=301'}):
+        server.handler = lambda x, header=header: x.answer(429, headers=header)
+        assert "301 seconds" in refused("ls", server.model)["message"]
+    assert len(server.log) == 2
+
+
+def offer_zeros(server, mib):
+    server.files["/big.gguf"] = craft.gguf("big.gguf", [("w", [0], 24, b"")]).read_bytes()
+    count = (mib << 20).to_bytes(8, "little")
+    head = server.files["/big.gguf"].replace(b"w\1\0\0\0" + bytes(8), b"w\1\0\0\0" + count)
+    server.files["/big.gguf"] = head + bytes(mib << 20)
+    return f"{server.url}/big.gguf"
+
+
+def test_more_is_asked_for_than_memory_holds(server):
+    """The first range is held back until 100 MiB have been asked for."""
+
+    def handler(x):
+        asked.append(len(span(x)))
+        if sum(asked) >= 100 << 20:
+            enough.set()
+        if x.number and span(x).start < 1 << 20:
+            held.append(enough.wait(60))
+        x.serve()
+
+    asked, held, enough, server.handler = [], [], threading.Event(), handler
+    peak = execute("time", "--format=%M", BINARY, "verify", offer_zeros(server, 160)).expect(0)
+    assert held == [True] and int(peak.stderr.split()[-1]) < 96 << 10
+
+
+def test_answers_that_wait_for_memory_do_not_starve_the_one_that_is_needed(server):
+    """The server has one worker, and the first range is the last to get it."""
+
+    def handler(x):
+        if span(x).start > 60 << 20:
+            with worker:
+                far.set()
+                x.connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
+                x.serve()
+            return
+        if x.number and span(x).start < 1 << 20:
+            far.wait(60)
+            with worker:
+                pass
+        x.serve()
+
+    worker, far, server.handler = threading.Lock(), threading.Event(), handler
+    ok("verify", "-i", "http.retries=0", "-i", "http.timeout=60", offer_zeros(server, 63))
+
+
+def test_a_length_that_ranges_do_not_state_is_asked_for(server):
+    def handler(x):
+        send = x.send_header
+        x.send_header = lambda name, value: send(name, re.sub(r"/\d+$", "/*", value))
+        x.answer(405) if x.command == "HEAD" and x.path != "/m.gguf" else x.serve()
+
+    server.handler = handler
+    converts(server.model)
+    assert "does not tell its length" in refused("ls", server.model + "?other")["message"]
 
 
 def test_a_refusal_does_not_count_while_other_requests_are_served(server):
@@ -302,6 +392,34 @@ def test_a_redirect_is_followed_once_for_all_ranges(server):
         hub.handler = lambda x: x.answer(307, headers={"Location": server.model})
         converts(f"{hub.url}/m.gguf")
         assert len(hub.log) == 1
+
+
+def test_an_address_that_serves_only_the_range_that_it_was_made_for_is_made_for_each(server):
+    with web.serving() as hub:
+        hub.handler = lambda x: x.answer(
+            302, headers={"Location": f"{server.model}?{x.headers['Range']}"}
+        )
+        server.handler = lambda x: (
+            x.serve() if x.path.endswith(x.headers["Range"]) else x.answer(403)
+        )
+        converts(f"{hub.url}/m.gguf")
+
+
+def test_a_weak_etag_gives_way_to_the_time_for_a_virtual_chunk(server):
+    def handler(x, day="01"):
+        if "If-Match" in x.headers:
+            x.answer(412)
+        else:
+            x.serve(etag='W/"1"', **{"Last-Modified": f"Mon, {day} Jan 2024 00:00:00 GMT"})
+
+    server.handler = handler
+    content = craft.f32("a", 300)
+    ok(*repos.commit(offer(server, craft.gguf("small.gguf", [content])), virtual="true"))
+    trusted = {f"{server.url}/": icechunk.credentials.HttpAccess}
+    theirs = repos.root(repos.repository(authorize_virtual_chunk_access=trusted))
+    assert theirs["a"][...].tobytes() == content[3]
+    server.handler = lambda x: handler(x, day="08")
+    assert "has changed" in refused("--allow-url", server.url, "repo", "m.zt")["message"]
 
 
 def test_a_mirror_that_fails_is_left_for_the_one_that_the_server_names_next(server):

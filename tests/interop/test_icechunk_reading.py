@@ -24,6 +24,7 @@ from zarr.codecs import (
     TransposeCodec,
     ZstdCodec,
 )
+from zarr.codecs.numcodecs import CRC32C
 from zarr.core.buffer import default_buffer_prototype
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -62,6 +63,8 @@ def test_every_codec_with_edge_and_absent_chunks(spec_version):
         "whole": {"chunks": (7, 5, 9)},
         "zstd": {"compressors": ZstdCodec()},
         "chain": {"compressors": [Crc32cCodec(), GzipCodec(), ZstdCodec(), Crc32cCodec()]},
+        "summed": {"compressors": CRC32C()},
+        "summed-first": {"compressors": CRC32C(location="start")},
         "lz4": {"compressors": BloscCodec(cname="lz4", shuffle="bitshuffle")},
         "blosc": {"compressors": BloscCodec(cname="zstd", shuffle="shuffle")},
         "turned": {"filters": turn},

@@ -250,7 +250,7 @@ def test_onnx_subgraphs_constants_and_sparse_initializers():
     holds("m.onnx", expected, "--allow-loss", "graph", "--exclude", "few")
 
 
-@pytest.mark.parametrize(("libver", "userblock"), [("earliest", 0), ("v110", 512)])
+@pytest.mark.parametrize(("libver", "userblock"), [("earliest", 0), ("v110", 1 << 17)])
 def test_hdf5(libver, userblock):
     with h5py.File("m", "w", libver=(libver, "v110"), userblock_size=userblock) as file:
         for name in (order + code for order in "<>" for code in NUMPY_TYPES[:-1]):

@@ -1,12 +1,14 @@
 """HTTP servers on loopback, for the tests and the benchmark."""
 
 import contextlib
+import os
 import re
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from command import peer
@@ -44,6 +46,7 @@ class Exchange(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.close_connection = share < 1
+        share = 0 if self.command == "HEAD" else share
         start, sent = time.perf_counter(), body[: int(len(body) * share)]
         for at in range(0, len(sent), SLICE):
             piece = sent[at : at + SLICE]
@@ -52,20 +55,20 @@ class Exchange(BaseHTTPRequestHandler):
                 self.server.sent += len(piece)
             self.wfile.write(piece)
 
-    def serve(self, etag: str = '"1"', share: float = 1, most: int = 1 << 62) -> None:
+    def serve(self, etag: str = '"1"', share: float = 1, most: int = 1 << 62, **more: str) -> None:
         """Answers with the file, or with at most `most` bytes of the range that was asked for."""
         content = self.server.files.get(unquote(urlsplit(self.path).path))
         wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         if content is None:
             self.answer(404)
         elif not wanted:
-            self.answer(200, memoryview(content), {"ETag": etag}, share)
+            self.answer(200, memoryview(content), {"ETag": etag, **more}, share)
         elif (first := int(wanted[1])) >= len(content):
             self.answer(416, headers={"Content-Range": f"bytes */{len(content)}"})
         else:
             end = min(int(wanted[2]) + 1, first + most, len(content))
             headers = {"ETag": etag, "Content-Range": f"bytes {first}-{end - 1}/{len(content)}"}
-            self.answer(206, memoryview(content)[first:end], headers, share)
+            self.answer(206, memoryview(content)[first:end], headers | more, share)
 
     def hang_up(self) -> None:
         self.close_connection = True
@@ -132,3 +135,12 @@ def serving(tls: ssl.SSLContext | None = None) -> Iterator[Server]:
         finally:
             server.closing.set()
             server.shutdown()
+
+
+def isolate(monkeypatch: Any, home: object) -> None:
+    """Leaves a test no credential, proxy or setting of the user's, and an empty home."""
+    inherited = r"(AWS|HF|HUGGING|TRANSFORMERS|XDG|ZT_HTTP).*|.*_proxy"
+    for name in [name for name in os.environ if re.fullmatch(inherited, name, re.IGNORECASE)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("no_proxy", "*")

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "bridge/registry.hpp"
+#include "store/workspace.hpp"
 #include "support/workbench.hpp"
 #include "trust/faults.hpp"
 #include "zt/verify.hpp"
@@ -179,18 +180,66 @@ TEST_CASE("a set that was being edited in place is old or new after a kill and i
   CHECK(without_root > 0);
 }
 
+void make_older(const std::string& path, std::chrono::minutes age) {
+  std::filesystem::last_write_time(path, std::filesystem::file_time_type::clock::now() - age);
+}
+
 TEST_CASE("what a killed process left for another output goes once it is a week old") {
   const Workbench bench;
   for (const int days : {6, 8}) {
     const std::string folder = ".other.ztconvert-00000" + std::to_string(days);
     bench.write(folder + "/0", "left");
-    std::filesystem::last_write_time(
-        bench.path(folder),
-        std::filesystem::file_time_type::clock::now() - std::chrono::days(days));
+    make_older(bench.path(folder), std::chrono::days(days));
   }
   bench.save(model(1), "out.zt");
   CHECK(bench.entries() ==
         std::vector<std::string>{".other.ztconvert-000006", ".other.ztconvert-000006/0", "out.zt"});
+}
+
+TEST_CASE("on NFS, and without locks, a live workspace stays and a commit waits for another") {
+  for (const Mount kind : {Mount::Nfs, Mount::WithoutLocks}) {
+    const Mounted mounted(kind);
+    Workbench bench;
+    bench.save(model(1), "out/", {.format = "icechunk"});
+    {
+      const Workspace running(bench.path("out/"), "put", "out");
+      const auto lock = FolderLock::wait({}, bench.path("out/"), "out");
+      REQUIRE(lock != nullptr);
+      const auto waits = [&] { return bench.warnings.find("waiting") != std::string::npos; };
+      bench.context.cancelled = waits;
+      CHECK(refusal([&] { bench.save(model(3), "out/", {.format = "icechunk"}); }).kind() ==
+            ErrorKind::Cancelled);
+      CHECK(std::filesystem::exists(running.path()));
+    }
+    bench.context.cancelled = nullptr;
+    bench.save(model(3), "out/", {.format = "icechunk"});
+    CHECK(content_digest(bench.open("out/")) == content_digest(model(3)));
+    check_no_litter(bench);
+  }
+}
+
+TEST_CASE("without locks, what a killed process left goes by its age") {
+  const Mounted mounted(Mount::WithoutLocks);
+  const Workbench bench;
+  bench.write(".out.zt.ztconvert-000000/0", "left");
+  bench.write(".ztconvert-linked", "");
+  make_older(bench.path(".ztconvert-linked"), std::chrono::minutes(11));
+  bench.save(model(1), "out.zt");
+  CHECK(bench.read(".out.zt.ztconvert-000000/0") == "left");
+  make_older(bench.path(".out.zt.ztconvert-000000"), std::chrono::days(8));
+  bench.save(model(1), "out.zt");
+  CHECK(bench.entries() == std::vector<std::string>{"out.zt"});
+}
+
+TEST_CASE("a file system that cannot rename is refused before the work") {
+  const Mounted mounted(Mount::WithoutRename);
+  Workbench bench;
+  bool began = false;
+  bench.context.progress = [&](const Progress& progress) { began |= progress.task == "writing"; };
+  CHECK(refusal([&] { bench.save(model(1), "out.zt", {.max_shard_size = 70'000}); }).what() ==
+        mentions("s3://"));
+  CHECK_FALSE(began);
+  CHECK(bench.entries().empty());
 }
 
 TEST_CASE("short and interrupted reads and writes change nothing") {

@@ -1,5 +1,6 @@
 #include "trust/faults.hpp"
 
+#include <fcntl.h>
 #include <sys/types.h>
 
 #include <atomic>
@@ -15,6 +16,7 @@ std::atomic<std::int64_t> calls_left = never;
 std::atomic<bool> killing = false;
 std::atomic<bool> shortening = false;
 std::atomic<unsigned> transfers = 0;
+std::atomic<Mount> mount = Mount::Local;
 
 bool fails(int code = EIO) {
   if (calls_left-- != 0) {
@@ -25,6 +27,14 @@ bool fails(int code = EIO) {
   }
   errno = code;
   return true;
+}
+
+bool rename_fails() {
+  if (mount == Mount::WithoutRename) {
+    errno = ENOSYS;
+    return true;
+  }
+  return fails();
 }
 
 // Also cuts `count` down.
@@ -49,6 +59,9 @@ bool Fault::struck() { return calls_left < 0; }
 ShortTransfers::ShortTransfers() { shortening = true; }
 ShortTransfers::~ShortTransfers() { shortening = false; }
 
+Mounted::Mounted(Mount kind) { mount = kind; }
+Mounted::~Mounted() { mount = Mount::Local; }
+
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names
 extern "C" {
 
@@ -60,6 +73,16 @@ int __real_rename(const char*, const char*);
 int __real_renameat2(int, const char*, int, const char*, unsigned);
 int __real_linkat(int, const char*, int, const char*, int);
 
+int __real_flock(int, int);
+
+int __wrap_flock(int file, int operation) {
+  if (mount == Mount::WithoutLocks) {
+    errno = ENOLCK;
+    return -1;
+  }
+  const bool stays_here = mount == Mount::Nfs && (fcntl(file, F_GETFL) & O_ACCMODE) == O_RDONLY;
+  return stays_here ? 0 : __real_flock(file, operation);
+}
 ssize_t __wrap_pread(int file, void* out, size_t count, off_t offset) {
   return transfer_fails(count) ? -1 : __real_pread(file, out, count, offset);
 }
@@ -71,10 +94,10 @@ int __wrap_fallocate(int file, int mode, off_t offset, off_t length) {
   return fails(ENOSPC) ? -1 : __real_fallocate(file, mode, offset, length);
 }
 int __wrap_rename(const char* from, const char* to) {
-  return fails() ? -1 : __real_rename(from, to);
+  return rename_fails() ? -1 : __real_rename(from, to);
 }
 int __wrap_renameat2(int here, const char* from, int there, const char* to, unsigned flags) {
-  return fails() ? -1 : __real_renameat2(here, from, there, to, flags);
+  return rename_fails() ? -1 : __real_renameat2(here, from, there, to, flags);
 }
 int __wrap_linkat(int here, const char* from, int there, const char* to, int flags) {
   return fails() ? -1 : __real_linkat(here, from, there, to, flags);

@@ -27,4 +27,20 @@ class ShortTransfers {
   ShortTransfers& operator=(const ShortTransfers&) = delete;
 };
 
+enum class Mount : std::uint8_t {
+  Local,
+  Nfs,  // every lock is as if another machine took it: only that of a file open for writing counts
+  WithoutLocks,
+  WithoutRename
+};
+
+// While it lives, every file system behaves as such a mount.
+class Mounted {
+ public:
+  explicit Mounted(Mount kind);
+  ~Mounted();
+  Mounted(const Mounted&) = delete;
+  Mounted& operator=(const Mounted&) = delete;
+};
+
 }  // namespace zt::testing

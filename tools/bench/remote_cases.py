@@ -15,20 +15,22 @@ import web
 from harness import ROUNDS, Contender, Row, memory_row, race, ztconvert
 
 PEER = "`curl`, one stream"
+# What each connection sends at, the rounds, and the target. One throttled stream takes 21 s.
+RATES = {"100 MB/s a connection": (100e6, 1, 0.5), "unthrottled": (math.inf, min(ROUNDS, 3), 1.2)}
 
 
 def cases() -> Iterator[Row]:
     os.environ["no_proxy"] = "127.0.0.1"
     with web.serving() as server:
-        server.files["/m.gguf"] = models.get("real-q4_k_m.gguf").read_bytes()
+        server.files["/m.gguf"] = models.get("large.gguf").read_bytes()
         url = f"{server.url}/m.gguf"
         convert = ztconvert("--no-sync", url, "out.zt")
         download = ["curl", "--silent", "--fail", "-o", "out", url]
         contenders: dict[str, Contender] = {"ours": convert, "curl": download}
         server.delay = 0.05
-        for label, rate in (("100 MB/s a connection", 100e6), ("unthrottled", math.inf)):
+        for label, (rate, rounds, target) in RATES.items():
             server.rate = rate
-            times = race(contenders, min(ROUNDS, 3))
+            times = race(contenders, rounds)
             case = f"GGUF over HTTP → .zt, 50 ms a request, {label}"
-            yield Row(case, PEER, times["ours"], times["curl"], 1.5)
-        yield memory_row("GGUF over HTTP → .zt", convert)
+            yield Row(case, PEER, times["ours"], times["curl"], target)
+        yield memory_row("GGUF over HTTP → .zt", convert, 96)

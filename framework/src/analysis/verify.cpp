@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "origin/record.hpp"
 #include "profiles/rules.hpp"
+#include "store/read_ahead.hpp"
 #include "zt/blob_file.hpp"
 #include "zt/manifest_codec.hpp"
 #include "zt/shard_files.hpp"
@@ -144,6 +145,16 @@ void check_whole_shards(const Source& source, VerifyReport& report) {
   check_shard_digests(source.context(), known);
 }
 
+void check_stated_digests(const Catalog& catalog) {
+  auto files = map_to_vector(catalog.attachments, [](auto& each) { return each.location.store; });
+  files.insert(files.end(), catalog.files.begin(), catalog.files.end());
+  for (const auto& file : files) {
+    if (const auto* remote = dynamic_cast<const CachedStore*>(file.get())) {
+      remote->verify();
+    }
+  }
+}
+
 void require_digests(const TensorInfo& tensor) {
   require_readable(tensor);
   for (const PartInfo& part : tensor.parts) {
@@ -236,6 +247,9 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
     }
     if (options.deep && source.manifest() != nullptr) {
       check_whole_shards(source, report);
+    }
+    if (options.deep) {
+      check_stated_digests(source.catalog());
     }
     if (options.canonical) {
       require_canonical(source);

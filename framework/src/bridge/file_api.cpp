@@ -36,11 +36,15 @@ void open(const zt_folder* folder, zt_str name, zt_file** out) {
   *out = give_file(folder, open_in(folder, name));
 }
 
-void open_url(const zt_folder* folder, zt_str url, zt_file** out) {
+void open_url_with(const zt_folder* folder, zt_str url, zt_str access, zt_file** out) {
   if (!folder->open_url) {
     fail(ErrorKind::Unsupported, "the URL '{}' cannot be opened from here", view(url));
   }
-  *out = give_file(folder, folder->open_url(view(url)));
+  *out = give_file(folder, folder->open_url(view(url), view(access)));
+}
+
+void open_url(const zt_folder* folder, zt_str url, zt_file** out) {
+  open_url_with(folder, url, {}, out);
 }
 
 void info(const zt_file* file, zt_file_info* out) {
@@ -53,6 +57,7 @@ void info(const zt_file* file, zt_file_info* out) {
   result.path = str(file->store->path());
   result.url = str(file->identity->url);
   result.etag = str(file->identity->etag);
+  result.access = str(file->identity->access);
   result.modified = file->identity->modified;
   write_struct(out, result);
 }
@@ -140,19 +145,12 @@ void remove(const zt_folder* folder, zt_str name) {
 
 }  // namespace
 
-const zt_file_api file_api = {sizeof(zt_file_api),
-                              guarded<open>,
-                              guarded<open_url>,
-                              info,
-                              guarded<read>,
-                              prefetch,
-                              release_handle,
-                              guarded<list>,
-                              guarded<get>,
-                              guarded<put>,
-                              guarded<remove>,
-                              guarded<list_details>,
-                              nullptr,
-                              guarded<list_parent>};
+const zt_file_api file_api = {sizeof(zt_file_api),    guarded<open>,
+                              guarded<open_url>,      info,
+                              guarded<read>,          prefetch,
+                              release_handle,         guarded<list>,
+                              guarded<get>,           guarded<put>,
+                              guarded<remove>,        guarded<list_details>,
+                              guarded<open_url_with>, guarded<list_parent>};
 
 }  // namespace zt::bridge

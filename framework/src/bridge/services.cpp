@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "base/value_storage.hpp"
 #include "profiles/sizes.hpp"
+#include "store/url.hpp"
 
 namespace zt::bridge {
 namespace {
@@ -71,6 +72,10 @@ void tell(const zt_job* job, zt_str message) noexcept {
 
 void poll(const zt_job* job) { check_cancelled(job->context); }
 
+void check_url(const zt_job* job, zt_str url) {
+  require_allowed(job->context.allowed_urls, view(url));
+}
+
 void in_parallel(const zt_job* job, std::size_t count, zt_error* (*body)(void*, std::size_t),
                  void* self) {
   parallel_for(job->context, count, [&](std::size_t index) { check(body(self, index)); });
@@ -130,6 +135,6 @@ const zt_job_api job_api = {sizeof(zt_job_api),
                             describe_profile,
                             find_profile,
                             guarded<list_parts>,
-                            nullptr};
+                            guarded<check_url>};
 
 }  // namespace zt::bridge

@@ -14,7 +14,8 @@ struct zt_folder {
   const zt_job* job = nullptr;
   bool writable = false;
   // Opens a URL that the user allowed; empty where a checkpoint can name none.
-  std::function<std::shared_ptr<const zt::Store>(std::string_view)> open_url{};
+  std::function<std::shared_ptr<const zt::Store>(std::string_view url, std::string_view access)>
+      open_url{};
   std::function<std::shared_ptr<const zt::Folder>()> parent{};  // of an input's folder
   zt::InputFiles* inputs = nullptr;                             // gets each file that is opened
   std::function<void()> before_commit{};  // may refuse a put on the condition of a version

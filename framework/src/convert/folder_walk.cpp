@@ -115,10 +115,11 @@ class Walker {
         fs::status(input_.folder->path_of(entry.name), code).type() == fs::file_type::none &&
         code == std::errc::too_many_symbolic_link_levels;
     const bool special = error.kind() == ErrorKind::InvalidInput;
-    entry.remark = loops                                 ? "a loop of links"
-                   : special                             ? "no regular file"
-                   : error.kind() == ErrorKind::NotFound ? "a link that leads nowhere"
-                                                         : error.cause();
+    entry.remark = loops     ? "a loop of links"
+                   : special ? "no regular file"
+                   : error.kind() == ErrorKind::NotFound && !real_root_.empty()
+                       ? "a link that leads nowhere"
+                       : error.cause();
     if ((loops || special || entry.name.ends_with('/')) && !is_models(entry.role)) {
       entry.role = ZT_ROLE_UNRELATED;
     }

@@ -1,6 +1,7 @@
 #include "convert/input.hpp"
 
 #include "base/fail.hpp"
+#include "base/value_storage.hpp"
 #include "store/local.hpp"
 #include "store/remote.hpp"
 #include "store/url.hpp"
@@ -51,13 +52,19 @@ std::shared_ptr<const Store> open_unless_folder(const ResolvedPath& place) {
   }
 }
 
+std::optional<std::string> pin(const Context& context, std::string_view path,
+                               const Options& store_options) {
+  const ResolvedPath place = resolve_path(context, path, store_options);
+  return place.folder->pin(place.name);
+}
+
 Input locate(const Context& context, std::string_view path, const Options& store_options) {
   ResolvedPath place = resolve_path(context, path, store_options);
   auto file = open_unless_folder(place);
   if (!file && !place.name.empty()) {
     place = resolve_path(context, as_folder(path), store_options);
   }
-  return {without_secrets(path), place.folder, place.name, std::move(file), store_options};
+  return {{}, place.folder, place.name, std::move(file), store_options};
 }
 
 }  // namespace
@@ -75,7 +82,7 @@ Options take_store_options(const Context& context, Options& options) {
 }
 
 ResolvedPath resolve_path(const Context& context, std::string_view path, Options store_options,
-                          bool sync) {
+                          bool sync, std::string_view access) {
   if (path.empty() || path.find('\0') != std::string_view::npos) {
     fail(ErrorKind::InvalidInput, "a path is empty or has a NUL in it");
   }
@@ -88,35 +95,41 @@ ResolvedPath resolve_path(const Context& context, std::string_view path, Options
     const Value options =
         resolve_options(store->options, take_options(store_options, *scheme + "."),
                         fmt::format("the {} store", *scheme));
-    return open_remote(context, store->load<zt_store>(), options, path);
+    return open_remote(
+        context, store->load<zt_store>(),
+        access.empty() ? options : with_entry(options, "access", std::string(access)), path);
   }
   auto [folder, name] = split_path(scheme ? file_url_path(path) : std::string(path));
   return {local_folder(folder, context, sync), std::move(name)};
 }
 
-Input find_input(const Context& context, std::string_view path, Options& options) {
+Input find_input(const Context& context, std::string_view named, Options& options) {
   const Options store_options = take_store_options(context, options);
-  try {
-    return locate(context, path, store_options);
-  } catch (const Error& error) {
+  const std::string path = pin(context, named, store_options).value_or(std::string(named));
+  Input input;
+  const auto is_missing = [&](const std::string& candidate) {
+    return catch_error(ErrorKind::NotFound,
+                       [&] { input = locate(context, candidate, store_options); });
+  };
+  if (const std::optional<Error> error = is_missing(path)) {
     const std::string_view searched = scheme_of(path) ? split_url(path).path : path;
-    // A folder's name may hold an '@', and so may a ref. The longest folder that exists wins.
-    for (std::size_t at = searched.size();
-         error.kind() == ErrorKind::NotFound && (at = searched.rfind('@', at - 1)) + 1 > 1;) {
+    // A folder's name may hold an '@', and so may a ref. The longest folder that exists wins. An
+    // '@' that pins the URL is the store's own.
+    for (std::size_t at = searched.size(); !input.folder || input.file;) {
+      if ((at = searched.rfind('@', at - 1)) + 1 <= 1) {
+        throw Error(*error);
+      }
       const std::string_view ref = searched.substr(at + 1);
       const std::string rest =
           std::string(path).erase(ref.data() - path.data() - 1, ref.size() + 1);
-      Input input;
-      if (!catch_error(ErrorKind::NotFound,
-                       [&] { input = locate(context, rest, store_options); }) &&
+      if (or_nothing([&] { return !pin(context, rest, store_options); }) && !is_missing(rest) &&
           !input.file) {
         options.emplace_back("ref", ref.substr(0, ref.find_last_not_of('/') + 1));
-        input.path = without_secrets(path);
-        return input;
       }
     }
-    throw;
   }
+  input.path = without_secrets(named);
+  return input;
 }
 
 Input member_input(const Context& context, const Input& outer, std::string_view name) {
@@ -134,20 +147,16 @@ Input lone_input(std::shared_ptr<const Store> file) {
       path, std::make_shared<NoFolder>(), name.empty() ? "(memory)" : name, std::move(file), {}};
 }
 
-std::shared_ptr<const Store> ProviderCall::open_url(std::string_view url) {
+std::shared_ptr<const Store> ProviderCall::open_url(std::string_view url, std::string_view access) {
   constexpr std::size_t most_kept = 4096;
-  const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
-  if (!scheme_of(url) || std::ranges::none_of(job.context.allowed_urls, allows)) {
-    fail({"allow_url", split_path(without_secrets(url)).folder}, ErrorKind::Unsupported,
-         "it refers to '{}', a place that you must first say you trust", without_secrets(url));
-  }
+  require_allowed(job.context.allowed_urls, url);
   const std::scoped_lock lock(mutex_);
   if (opened_.size() >= most_kept) {
     opened_.clear();
   }
-  auto& store = opened_[std::string(url)];
+  auto& store = opened_[fmt::format("{} {}", access, url)];
   if (!store) {
-    const ResolvedPath place = resolve_path(job.context, url, source.store_options);
+    const ResolvedPath place = resolve_path(job.context, url, source.store_options, true, access);
     store = place.folder->open(place.name);
     inputs->add(*store);
   }

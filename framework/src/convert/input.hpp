@@ -13,9 +13,9 @@ namespace zt {
 // Removes every store's options, SCHEME.NAME, and gives them.
 Options take_store_options(const Context& context, Options& options);
 
-// A path or a URL. `sync` is for a local folder's put().
+// A path or a URL. `sync` is for a local folder's put(), and `access` as in open_url_with.
 ResolvedPath resolve_path(const Context& context, std::string_view path, Options store_options,
-                          bool sync = true);
+                          bool sync = true, std::string_view access = {});
 
 struct Input {
   std::string path{};  // as the user gave it
@@ -48,7 +48,7 @@ struct ProviderCall {
 
  private:
   // For the URLs that a checkpoint names. Many chunks lie in few files, so each is opened once.
-  std::shared_ptr<const Store> open_url(std::string_view url);
+  std::shared_ptr<const Store> open_url(std::string_view url, std::string_view access);
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Store>> opened_;

@@ -25,6 +25,9 @@ class StagedOutput {
     // With an encoding, the planned size is only a bound.
     pending_[file] =
         staged_.emplace_back(&staging_->create(name, plan_.options.encode.name.empty() ? size : 0));
+    // A sink that streams its one file has planned only the start.
+    pending_[file]->set_upper_bound(
+        std::max(size, plan_.files.size() == 1 ? plan_.report.tensor_bytes : 0));
   }
 
   void adopt(std::size_t file, const Value& receipt) {
@@ -123,7 +126,7 @@ StagedOutput stage(Plan::Impl& plan, const NewFolder* fresh, std::span<const Val
   }
   const auto folder = fresh != nullptr ? fresh->folder() : plan.place.folder;
   StagedOutput output(plan, folder->stage({plan.options.force || plan.options.in_place,
-                                           plan.options.sync, plan.name}));
+                                           plan.options.sync, plan.name, plan.files.size()}));
   for (std::size_t file = 0; file < plan.files.size(); ++file) {
     by_file.contains(file) ? output.adopt(file, by_file[file]) : output.create(file);
   }

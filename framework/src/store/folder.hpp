@@ -72,6 +72,8 @@ class Folder {
   virtual std::vector<std::string> list(std::string_view name) const = 0;
   virtual Value list_details(std::string_view /*name*/) const { return {}; }
   virtual bool is_folder(std::string_view name) const = 0;
+  // As zt_store.pin. Nothing if the name's URL stays as it is.
+  virtual std::optional<std::string> pin(std::string_view /*name*/) const { return {}; }
   virtual FileStatus status(std::string_view name) const;
   // The version, for put(), of a file that open() gave and that held `content`.
   virtual std::string version_of(const Store& file, ByteSpan content) const = 0;

@@ -153,7 +153,7 @@ class LocalFolder final : public Folder {
       sync_placed();
       FileDescriptor::open(temporary, O_RDONLY, path_of(name)).sync(path_of(name));
     }
-    const FileDescriptor lock = lock_folder(context_, path_, path_of(""));
+    const auto lock = FolderLock::wait(context_, path_, path_of(""));
     if (!lock) {
       fail_system(errno, "lock it", path_of(""));
     }

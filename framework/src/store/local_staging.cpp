@@ -240,7 +240,7 @@ class LocalStaging final : public Staging {
       file.seal();
     }
     // Where no folder can be locked, a lone writer must still be served.
-    const FileDescriptor lock = lock_folder(context_, folder_, shown_.empty() ? "." : shown_);
+    const auto lock = FolderLock::wait(context_, folder_, shown_.empty() ? "." : shown_);
     Workspace::sweep(folder_, options_.name);
     const std::vector<std::string> old = check ? check() : std::vector<std::string>();
     for (const StagedFile& file : files_) {

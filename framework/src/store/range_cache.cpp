@@ -6,25 +6,48 @@
 #include <cstring>
 #include <system_error>
 
+#include "base/fail.hpp"
+#include "store/read_ahead.hpp"
+
 namespace zt {
 namespace {
 
-// A block that is still unread after this many other bytes were read was a wrong guess.
-constexpr std::uint64_t longest_unread = 4 * BlockCache::prefetched_budget;
-
-// For buffers of many sizes that pass between many threads, of which malloc would keep several
-// times what is in use.
-std::shared_ptr<std::byte[]> allocate_pages(std::size_t length) {
-  void* const pages = mmap(nullptr, length, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (pages == MAP_FAILED) {
-    throw std::bad_alloc();
-  }
-  return {static_cast<std::byte*>(pages), [length](std::byte* bytes) { munmap(bytes, length); }};
+// Long blocks all take the same memory, so that one can have that of the last.
+std::uint64_t capacity_for(std::uint64_t length) {
+  return length > CacheBlock::longest / 4 * 3 ? CacheBlock::longest : length;
 }
 
 // With the rest of its last page, so that tiny blocks are bounded too.
-std::uint64_t weight_of(const CacheBlock& block) { return block.range.length() + 4096; }
+std::uint64_t weight_of(const CacheBlock& block) {
+  return capacity_for(block.range.length()) + 4096;
+}
+
+// Fresh pages cost as much as filling them.
+std::atomic<std::byte*> spare_buffer = nullptr;
+
+void replace_spare_buffer(std::byte* bytes) {
+  if (std::byte* const old = spare_buffer.exchange(bytes)) {
+    munmap(old, CacheBlock::longest);
+  }
+}
+
+// For buffers of many sizes that pass between many threads, of which malloc would keep several
+// times what is in use.
+std::shared_ptr<std::byte[]> allocate_pages(std::size_t wanted) {
+  const std::size_t length = capacity_for(wanted);
+  void* pages = length == CacheBlock::longest ? spare_buffer.exchange(nullptr) : nullptr;
+  if (pages == nullptr) {
+    pages = mmap(nullptr, length, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  }
+  if (pages == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  return {static_cast<std::byte*>(pages), [length](std::byte* bytes) {
+            length == CacheBlock::longest ? replace_spare_buffer(bytes)
+                                          : static_cast<void>(munmap(bytes, length));
+          }};
+}
 
 constexpr std::size_t most_requests = 64;
 // Fewer bytes than this take no less time.
@@ -37,6 +60,9 @@ constexpr std::uint64_t growth = 7;
 constexpr std::uint64_t long_run = 8U << 20;
 // How far a reader can overtake its plan and still be recognized, in ranges.
 constexpr std::size_t longest_skip = 64;
+// Readers are woken in steps of this many bytes.
+constexpr std::uint64_t wake_step = 512U << 10;
+constexpr std::uint64_t cautious_bytes = 1U << 30;
 
 }  // namespace
 
@@ -44,7 +70,7 @@ BlockCache::Key BlockCache::key_of(const StoreRange& range) {
   return {reinterpret_cast<std::uintptr_t>(range.store), range.begin, range.end};
 }
 
-BlockCache::Block BlockCache::find(const Store& store, std::uint64_t offset) const {
+BlockCache::Block BlockCache::find(const CachedStore& store, std::uint64_t offset) const {
   const auto first =
       index_.lower_bound(key_of({&store, offset - std::min(offset, CacheBlock::longest), 0}));
   for (auto at = index_.upper_bound(key_of({&store, offset, UINT64_MAX})); at != first;) {
@@ -57,11 +83,30 @@ BlockCache::Block BlockCache::find(const Store& store, std::uint64_t offset) con
 
 void BlockCache::move_to(const Block& block, LruList& lru) {
   drop(*block);
-  index_[key_of(block->range)] = {&lru, lru.blocks.insert(lru.blocks.end(), block), clock_};
+  block->dropped = false;
+  block->has_room = &lru != &waiting_;
+  const std::uint64_t due = clock_ + (block->has_room ? 0 : lru.bytes) + (4 * prefetched_budget);
+  index_[key_of(block->range)] = {&lru, lru.blocks.insert(lru.blocks.end(), block), due};
   lru.bytes += weight_of(*block);
 }
 
-void BlockCache::insert_prefetched(const Block& block) { move_to(block, prefetched_); }
+void BlockCache::admit_waiting() {
+  while (!waiting_.blocks.empty() &&
+         prefetched_.bytes + weight_of(*waiting_.blocks.front()) <= prefetched_budget) {
+    give_room(Block(waiting_.blocks.front()));
+  }
+}
+
+void BlockCache::insert_unread(const Block& block) {
+  move_to(block, block->has_room ? prefetched_ : waiting_);
+  admit_waiting();
+}
+
+void BlockCache::give_room(const Block& block) {
+  if (!block->has_room) {
+    move_to(block, prefetched_);
+  }
+}
 
 void BlockCache::use(const Block& block, std::uint64_t count) {
   clock_ += count;
@@ -69,32 +114,35 @@ void BlockCache::use(const Block& block, std::uint64_t count) {
   while (used_.bytes > used_budget) {
     drop(*used_.blocks.front());
   }
-  while (!prefetched_.blocks.empty() &&
-         clock_ - index_.at(key_of(prefetched_.blocks.front()->range)).since > longest_unread) {
-    drop(*prefetched_.blocks.front());
+  for (const LruList* unread : {&prefetched_, &waiting_}) {
+    while (!unread->blocks.empty() &&
+           index_.at(key_of(unread->blocks.front()->range)).due < clock_) {
+      drop(*unread->blocks.front());
+    }
   }
+  admit_waiting();
 }
 
 void BlockCache::drop(const CacheBlock& block) {
   if (const auto node = index_.extract(key_of(block.range))) {
-    node.mapped().lru->bytes -= weight_of(block);
-    node.mapped().lru->blocks.erase(node.mapped().place);
+    const auto& [lru, place, due] = node.mapped();
+    (*place)->dropped = true;
+    (*place)->changed.notify_all();
+    lru->bytes -= weight_of(block);
+    lru->blocks.erase(place);
   }
 }
 
-void BlockCache::drop_all(const Store& store) {
-  const auto last = index_.upper_bound(key_of({&store, UINT64_MAX, UINT64_MAX}));
-  for (auto at = index_.lower_bound(key_of({&store, 0, 0})); at != last;) {
-    drop(**(at++)->second.place);
-  }
-}
-
-void BlockCache::drop_planned() {
-  for (auto at = prefetched_.blocks.begin(); at != prefetched_.blocks.end();) {
-    if (const CacheBlock& block = **at++; block.planned) {
-      drop(block);
+void BlockCache::drop_all(const CachedStore* store) {
+  const auto last =
+      store != nullptr ? index_.upper_bound(key_of({store, UINT64_MAX, UINT64_MAX})) : index_.end();
+  for (auto at = index_.lower_bound(key_of({store, 0, 0})); at != last;) {
+    const Entry& entry = (at++)->second;
+    if (store != nullptr || ((*entry.place)->planned && entry.lru != &used_)) {
+      drop(**entry.place);
     }
   }
+  admit_waiting();
 }
 
 std::shared_ptr<RangeCache> RangeCache::shared() {
@@ -117,9 +165,10 @@ RangeCache::~RangeCache() {
   for (std::thread& thread : threads_) {
     thread.join();
   }
+  replace_spare_buffer(nullptr);
 }
 
-void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan out) {
+void RangeCache::read(const CachedStore& store, std::uint64_t offset, MutableByteSpan out) {
   const std::uint64_t end = offset + out.size();
   for (std::uint64_t at = offset; at < end;) {
     Lock lock(mutex_);
@@ -130,8 +179,8 @@ void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan 
     if (!block->planned) {
       read_on(*block, end);
     }
-    complete(lock, *block);
     const std::uint64_t count = std::min(end, block->range.end) - at;
+    await_bytes(lock, block, at + count - block->range.begin);
     blocks_.use(block, count);
     advance_plans();
     lock.unlock();
@@ -140,7 +189,7 @@ void RangeCache::read(const Store& store, std::uint64_t offset, MutableByteSpan 
   }
 }
 
-void RangeCache::keep_head(const Store& store, ByteSpan head) {
+void RangeCache::keep_head(const CachedStore& store, ByteSpan head) {
   const std::scoped_lock lock(mutex_);
   const Block block = add({&store, 0, head.size()}, 0);
   block->bytes = allocate_pages(head.size());
@@ -154,9 +203,9 @@ void RangeCache::prefetch(const StoreRange& range) {
   guess(range, 0);
 }
 
-void RangeCache::forget(const Store& store) {
+void RangeCache::forget(const CachedStore& store) {
   Lock lock(mutex_);
-  blocks_.drop_all(store);
+  blocks_.drop_all(&store);
   fetched_.wait(lock, [&] { return !busy_.contains(&store); });
 }
 
@@ -170,7 +219,7 @@ void RangeCache::leave(const Plan& plan) {
   const std::scoped_lock lock(mutex_);
   std::erase(plans_, &plan);
   if (plans_.empty()) {
-    blocks_.drop_planned();
+    blocks_.drop_all(nullptr);
   }
 }
 
@@ -178,7 +227,7 @@ RangeCache::Block RangeCache::add(const StoreRange& range, std::uint64_t run) {
   auto block = std::make_shared<CacheBlock>();
   block->range = range;
   block->run = run;
-  blocks_.insert_prefetched(block);
+  blocks_.insert_unread(block);
   return block;
 }
 
@@ -222,15 +271,12 @@ void RangeCache::read_on(const CacheBlock& block, std::uint64_t wanted_end) {
 }
 
 void RangeCache::guess(const StoreRange& range, std::uint64_t run) {
-  const std::uint64_t end = std::min(range.end, range.begin + BlockCache::prefetched_budget);
-  for (std::uint64_t at = range.begin; at < end;) {
+  const std::uint64_t end = std::min(range.end, range.begin + BlockCache::waiting_budget);
+  for (std::uint64_t at = range.begin; at < end && blocks_.takes_more();) {
     Block block = blocks_.find(*range.store, at);
     if (!block) {
-      const std::uint64_t length = std::min(range.end - at, CacheBlock::longest);
-      if (!blocks_.has_room(length)) {
-        return;
-      }
-      block = add({range.store, at, at + length}, run + at - range.begin);
+      block = add({range.store, at, std::min(range.end, at + CacheBlock::longest)},
+                  run + at - range.begin);
       enqueue(block);
     }
     at = block->range.end;
@@ -239,12 +285,11 @@ void RangeCache::guess(const StoreRange& range, std::uint64_t run) {
 
 void RangeCache::advance_plans() {
   for (Plan* plan : plans_) {
-    while (plan->next < plan->ranges.size() &&
-           blocks_.has_room(plan->ranges[plan->next].length())) {
+    while (plan->next < plan->ranges.size() && blocks_.takes_more()) {
       const StoreRange& range = plan->ranges[plan->next++];
       Block block = blocks_.find(*range.store, range.begin);
       if (block && block->range.end >= range.end) {
-        blocks_.insert_prefetched(block);
+        blocks_.insert_unread(block);
       } else {
         block = add(range, 0);
         enqueue(block);
@@ -265,31 +310,85 @@ void RangeCache::enqueue(const Block& block) {
   }
 }
 
+// Throws Cancelled if the block is not wanted, or not over this connection. A server that serves
+// few connections at once may let the block that a reader needs wait for those that wait here.
+void RangeCache::await_room(CacheBlock& block, bool holds_connection) {
+  Lock lock(mutex_);
+  const auto is_decided = [&] { return block.has_room || block.dropped; };
+  for (std::uint64_t before = received_;
+       !block.changed.wait_for(lock, std::chrono::seconds(1), is_decided); before = received_) {
+    if (holds_connection && waiting_readers_ > 0 && received_ == before) {
+      cautious_until_ = received_ + cautious_bytes;
+      break;
+    }
+  }
+  if (!block.has_room) {
+    fail(ErrorKind::Cancelled, "the bytes are no longer wanted");
+  }
+  lock.unlock();
+  block.bytes = block.bytes ? block.bytes : allocate_pages(block.range.length());
+}
+
+// With `early`, it is requested before it has room.
+void RangeCache::receive(CacheBlock& block, bool early) {
+  const std::uint64_t length = block.range.length();
+  std::uint64_t count = 0;
+  const auto take = [&](ByteSpan bytes) {
+    require_of_plugin(bytes.size() <= length - count, "the store's plugin sent too many bytes");
+    if (!block.bytes) {
+      await_room(block, true);
+    }
+    std::memcpy(block.bytes.get() + count, bytes.data(), bytes.size());
+    count += bytes.size();
+    received_ += bytes.size();
+    if (count < length && count / wake_step != block.filled / wake_step) {
+      const std::scoped_lock lock(mutex_);
+      block.filled = count;
+      block.changed.notify_all();
+    }
+  };
+  if (early) {
+    catch_error(ErrorKind::Cancelled,
+                [&] { block.range.store->stream(block.range.begin, length, take); });
+  }
+  if (count < length) {
+    await_room(block, false);
+    block.range.store->fetch(block.range.begin + count,
+                             {block.bytes.get() + count, length - count});
+    received_ += length - count;
+  }
+}
+
 void RangeCache::fetch(Lock& lock, CacheBlock& block) {
   block.state = CacheBlock::State::Fetching;
   const auto mark = busy_.insert(block.range.store);
+  const bool early = block.has_room || received_ >= cautious_until_;
   lock.unlock();
   try {
-    block.bytes = allocate_pages(block.range.length());
-    block.range.store->read(block.range.begin, {block.bytes.get(), block.range.length()});
+    receive(block, early);
   } catch (...) {
     block.error = std::current_exception();
   }
   lock.lock();
   block.state = CacheBlock::State::Done;
+  block.changed.notify_all();
   busy_.erase(mark);
   fetched_.notify_all();
 }
 
 // A reader does not wait in the queue. A failure is not kept, so a later read tries again.
-void RangeCache::complete(Lock& lock, CacheBlock& block) {
-  if (block.state == CacheBlock::State::Queued) {
-    fetch(lock, block);
+void RangeCache::await_bytes(Lock& lock, const Block& block, std::uint64_t count) {
+  blocks_.give_room(block);
+  ++waiting_readers_;
+  if (block->state == CacheBlock::State::Queued) {
+    fetch(lock, *block);
   }
-  fetched_.wait(lock, [&] { return block.state == CacheBlock::State::Done; });
-  if (block.error) {
-    blocks_.drop(block);
-    std::rethrow_exception(block.error);
+  block->changed.wait(
+      lock, [&] { return block->filled >= count || block->state == CacheBlock::State::Done; });
+  --waiting_readers_;
+  if (block->filled < count && block->error) {
+    blocks_.drop(*block);
+    std::rethrow_exception(block->error);
   }
 }
 

@@ -15,50 +15,57 @@
 
 namespace zt {
 
+class CachedStore;
+
 struct StoreRange {
-  const Store* store = nullptr;
+  const CachedStore* store = nullptr;
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
 
   std::uint64_t length() const { return end - begin; }
 };
 
-// The bytes of one request.
+// The bytes of one request. Its first ones can be read while the rest arrive.
 struct CacheBlock {
   enum class State : std::uint8_t { Queued, Fetching, Done };
-  static constexpr std::uint64_t longest = 2U << 20;
+  static constexpr std::uint64_t longest = 4U << 20;
 
   StoreRange range;
-  std::shared_ptr<std::byte[]> bytes;  // null while it is queued
+  std::shared_ptr<std::byte[]> bytes;  // null until the first arrive
+  std::uint64_t filled = 0;            // while it is being fetched
   State state = State::Queued;
   std::exception_ptr error;
   std::uint64_t run = 0;  // bytes that were read in a row just before it
   bool planned = false;
+  bool has_room = false;  // it may take memory
+  bool dropped = false;
+  std::condition_variable changed;
 };
 
-// A block counts as prefetched until it is first read, and then is kept a little longer for its
-// neighbours' sake. Each kind has a budget of its own, so neither crowds the other out. Not
-// thread-safe.
+// A block is requested long before there is room for it: until then it is waiting, and TCP holds
+// the sender back. It then counts as prefetched until it is first read, and is kept a little longer
+// for its neighbours' sake. Each kind has a budget of its own. Not thread-safe.
 class BlockCache {
  public:
   using Block = std::shared_ptr<CacheBlock>;
-  static constexpr std::uint64_t prefetched_budget = 20U << 20;
-  static constexpr std::uint64_t used_budget = 6U << 20;
+  static constexpr std::uint64_t waiting_budget = 104U << 20;
+  static constexpr std::uint64_t prefetched_budget = 25U << 20;
+  static constexpr std::uint64_t used_budget = 13U << 20;
 
   // One that holds the byte at `offset`, or null. Blocks may overlap.
-  Block find(const Store& store, std::uint64_t offset) const;
-  bool has_room(std::uint64_t length) const {
-    return prefetched_.bytes + length <= prefetched_budget;
-  }
+  Block find(const CachedStore& store, std::uint64_t offset) const;
+  bool takes_more() const { return waiting_.bytes < waiting_budget; }
 
-  // Inserts a block that was prefetched and is not yet read, whether it is new or not.
-  void insert_prefetched(const Block& block);
+  // Inserts a block that is not yet read, whether it is new or not.
+  void insert_unread(const Block& block);
+  // For a block that a reader needs now, whatever the budget.
+  void give_room(const Block& block);
   // Notes that `count` of its bytes were read, and drops what is then over budget or overdue.
   void use(const Block& block, std::uint64_t count);
 
   void drop(const CacheBlock& block);
-  void drop_all(const Store& store);
-  void drop_planned();
+  // All blocks of a store, or with null all that plans asked for.
+  void drop_all(const CachedStore* store);
 
  private:
   using Key = std::tuple<std::uintptr_t, std::uint64_t, std::uint64_t>;
@@ -69,13 +76,15 @@ class BlockCache {
   struct Entry {
     LruList* lru = nullptr;
     std::list<Block>::iterator place;
-    std::uint64_t since = 0;  // by clock_
+    std::uint64_t due = 0;  // by clock_; if it is unread then, it was a wrong guess
   };
 
   static Key key_of(const StoreRange& range);
   void move_to(const Block& block, LruList& lru);
+  void admit_waiting();
 
   std::map<Key, Entry> index_;
+  LruList waiting_;
   LruList prefetched_;
   LruList used_;
   std::uint64_t clock_ = 0;  // bytes read
@@ -94,11 +103,11 @@ class RangeCache {
   static std::shared_ptr<RangeCache> shared();
   ~RangeCache();
 
-  void read(const Store& store, std::uint64_t offset, MutableByteSpan out);
-  void keep_head(const Store& store, ByteSpan head);
+  void read(const CachedStore& store, std::uint64_t offset, MutableByteSpan out);
+  void keep_head(const CachedStore& store, ByteSpan head);
   void prefetch(const StoreRange& range);
   // Returns once no thread reads from the store.
-  void forget(const Store& store);
+  void forget(const CachedStore& store);
 
   // The plan and its stores must live until leave().
   void follow(Plan& plan);
@@ -115,19 +124,25 @@ class RangeCache {
   void advance_plans();
 
   void enqueue(const Block& block);
+  void await_room(CacheBlock& block, bool holds_connection);
+  void receive(CacheBlock& block, bool early);
   void fetch(Lock& lock, CacheBlock& block);
-  void complete(Lock& lock, CacheBlock& block);
+  void await_bytes(Lock& lock, const Block& block, std::uint64_t count);
   void work();
 
   std::mutex mutex_;
   BlockCache blocks_;
   std::vector<Plan*> plans_;
   std::deque<std::weak_ptr<CacheBlock>> queue_;
-  std::multiset<const Store*> busy_;  // one entry for each request on its way
+  std::multiset<const CachedStore*> busy_;  // one entry for each request on its way
   std::condition_variable queued_;
   std::condition_variable fetched_;
   std::vector<std::thread> threads_;
   std::size_t idle_ = 0;
+  std::size_t waiting_readers_ = 0;
+  std::atomic<std::uint64_t> received_ = 0;  // bytes
+  std::uint64_t cautious_until_ =
+      0;  // by received_; until then a block is requested only with room
   bool closing_ = false;
 };
 

@@ -3,14 +3,44 @@
 
 #include <functional>
 
+#include "base/digest.hpp"
 #include "store/range_cache.hpp"
 
 namespace zt {
 
-// Puts a cache before `remote`, whose first bytes are `head`. `interrupt` makes the reads that are
-// still on their way fail soon; it is called when the result is destroyed.
-std::shared_ptr<const Store> cache_store(std::unique_ptr<const Store> remote, ByteSpan head,
-                                         std::function<void()> interrupt);
+// Reads through the cache. If its server states a digest, that is checked whenever the file is read
+// whole and about in its order.
+class CachedStore : public Store {
+ public:
+  using Take = std::function<void(ByteSpan)>;
+
+  // What the cache calls. A store that cannot stream does nothing then.
+  virtual void fetch(std::uint64_t offset, MutableByteSpan out) const = 0;
+  virtual void stream(std::uint64_t offset, std::uint64_t length, Take take) const = 0;
+
+  void prefetch(std::uint64_t offset, std::uint64_t length) const override {
+    cache_->prefetch(clip(offset, length));
+  }
+  // Reads what the check of the digest still lacks.
+  void verify() const { check_digest(size(), {}, true); }
+
+ protected:
+  std::shared_ptr<RangeCache> cache_ = RangeCache::shared();
+  std::string digest_;  // "sha256:HEX", or empty
+
+ private:
+  friend class ReadAhead;
+
+  StoreRange clip(std::uint64_t offset, std::uint64_t length) const;
+  void read_range(std::uint64_t offset, MutableByteSpan out) const override;
+  void check_digest(std::uint64_t offset, ByteSpan bytes, bool fills_gaps) const;
+
+  mutable std::mutex hashing_;
+  mutable std::unique_ptr<Hasher> hasher_;
+  mutable std::string found_digest_;
+  mutable std::atomic<std::uint64_t> hashed_ = 0;   // bytes from the start
+  mutable std::atomic<std::uint64_t> planned_ = 0;  // how far plans will read it in its order
+};
 
 // While it lives, cached stores fetch its ranges ahead of their readers. Other stores are left
 // alone.
@@ -26,12 +56,14 @@ class ReadAhead {
 
  private:
   void end_batch();
+  std::uint64_t longest_request() const;
 
   std::shared_ptr<RangeCache> cache_;  // null until a cached store is added
   std::set<std::shared_ptr<const Store>> stores_;
   RangeCache::Plan plan_;
   std::vector<StoreRange> batch_;
   std::uint64_t batched_ = 0;  // bytes
+  std::uint64_t added_ = 0;    // in earlier batches
 };
 
 }  // namespace zt

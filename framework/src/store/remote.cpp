@@ -25,15 +25,16 @@ std::string make_legal(std::string_view text) {
 }
 
 using bridge::str;
+using bridge::view;
 
 // Enough to tell any format, and all of most small files.
 constexpr std::size_t head_length = 64U << 10;
 
-// Every read is a call of the plugin.
-class RemoteObject final : public Store {
+class RemoteObject final : public CachedStore {
  public:
-  RemoteObject(const RemoteRoot& root, std::string_view name, MutableByteSpan head)
+  RemoteObject(const RemoteRoot& root, std::string_view name)
       : path_(root.path_of(name)), url_(root.public_url_of(name)), job_(root.job()) {
+    std::vector<std::byte> head(head_length);
     const zt_store& store = root.slots();
     const zt_object* object = nullptr;
     bridge::check(
@@ -42,21 +43,42 @@ class RemoteObject final : public Store {
     object_ = bridge::own(object);
     require_of_plugin(object_->read != nullptr,
                       "the store's plugin gave an object that cannot be read");
+    digest_ = view(object_->digest).starts_with("sha256:") ? view(object_->digest) : "";
+    if (!object_->skipped_head && size() > 0) {
+      cache_->keep_head(*this, ByteSpan(head).first(std::min<std::uint64_t>(head.size(), size())));
+    }
+  }
+  ~RemoteObject() override {
+    job_.interrupted = true;
+    cache_->forget(*this);
   }
 
   const std::string& path() const override { return path_; }
   std::uint64_t size() const override { return object_->length; }
   Identity identity() const override {
-    return {url_, std::string(bridge::view(object_->etag)), object_->modified};
+    return {.url = url_,
+            .etag = std::string(view(object_->etag)),
+            .modified = object_->modified,
+            .access = std::string(view(object_->access))};
   }
-  void interrupt() { job_.interrupted = true; }
 
- private:
-  void read_range(std::uint64_t offset, MutableByteSpan out) const override {
+  void fetch(std::uint64_t offset, MutableByteSpan out) const override {
     in_file(path_,
             [&] { bridge::check(object_->read(object_->self, offset, out.data(), out.size())); });
   }
 
+  void stream(std::uint64_t offset, std::uint64_t length, Take take) const override {
+    const auto pass_on = [](void* taker, zt_str bytes) {
+      return bridge::guard([&] { (*static_cast<Take*>(taker))(as_bytes(view(bytes))); });
+    };
+    if (object_->stream != nullptr) {
+      in_file(path_, [&] {
+        bridge::check(object_->stream(object_->self, offset, length, pass_on, &take));
+      });
+    }
+  }
+
+ private:
   std::string path_;
   std::string url_;
   InterruptibleJob job_;
@@ -78,12 +100,16 @@ class RemoteFolder final : public Folder {
   std::string path_of(std::string_view name) const override { return root_->path_of(name); }
 
   std::shared_ptr<const Store> open(std::string_view name) const override {
-    std::vector<std::byte> head(head_length);
-    auto object =
-        in_file(path_of(name), [&] { return std::make_unique<RemoteObject>(*root_, name, head); });
-    head.resize(std::min<std::uint64_t>(head.size(), object->size()));
-    const auto interrupt = [&target = *object] { target.interrupt(); };
-    return cache_store(std::move(object), head, interrupt);
+    return in_file(path_of(name), [&] { return std::make_shared<RemoteObject>(*root_, name); });
+  }
+
+  std::optional<std::string> pin(std::string_view name) const override {
+    const std::string url = root_->url_of(name);
+    zt_value* out = nullptr;
+    bridge::check(store_.pin != nullptr ? store_.pin(store_.self, &root_->job(), str(url), &out)
+                                        : nullptr);
+    std::string pinned = text_of(bridge::take(out));
+    return pinned.empty() || pinned == url ? std::nullopt : std::optional(std::move(pinned));
   }
 
   std::vector<std::string> list(std::string_view name) const override {
@@ -115,7 +141,9 @@ class RemoteFolder final : public Folder {
 
   // Object stores have no folders, only names that others start with.
   bool is_folder(std::string_view name) const override {
-    return name.empty() || (store_.list != nullptr && !list(name).empty());
+    bool found = name.empty();
+    catch_error(ErrorKind::Unsupported, [&] { found = found || !list(name).empty(); });
+    return found;
   }
 
   std::string version_of(const Store& file, ByteSpan /*content*/) const override {
@@ -138,7 +166,7 @@ class RemoteFolder final : public Folder {
 
   std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
     root_->require(store_.create != nullptr, read_only);
-    return stage_uploads(root_, options.replace);
+    return stage_uploads(root_, options);
   }
 
  private:

@@ -51,6 +51,7 @@ struct InterruptibleJob : zt_job {
   std::atomic<bool> interrupted = false;
 };
 
-std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root, bool replace);
+std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root,
+                                       const StagingOptions& options);
 
 }  // namespace zt

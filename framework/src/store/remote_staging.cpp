@@ -86,6 +86,12 @@ class UploadedFile final : public OutputFile {
   bool in_order() const override { return true; }
   std::uint64_t length() const override { return std::max(least_, written_); }
 
+  void set_upper_bound(std::uint64_t length) override {
+    if (upload_->set_upper_bound != nullptr) {
+      upload_->set_upper_bound(upload_->self, length);
+    }
+  }
+
   void write(std::uint64_t offset, ByteSpan bytes) override {
     gap_ = written_ == 0 && !bytes.empty() ? offset : gap_;
     resume();
@@ -101,13 +107,13 @@ class UploadedFile final : public OutputFile {
     append(bytes.size(), as_text(bytes).data());
   }
 
-  // Sends all that can be sent without showing the file.
-  void close() {
-    if (written_ < least_ || parts_ > 0) {
+  // Without `all`, a file that is shorter than a part is left for publish().
+  void close(bool all) {
+    if (all || written_ < least_ || parts_ > 0) {
       write(length(), {});
     }
     send_head();
-    if (parts_ > 0 && !tail_.empty()) {
+    if ((all || parts_ > 0) && !tail_.empty()) {
       send_tail();
     }
   }
@@ -213,8 +219,8 @@ class UploadedFile final : public OutputFile {
 
 class UploadStaging final : public Staging {
  public:
-  UploadStaging(std::shared_ptr<const RemoteRoot> root, bool replace)
-      : root_(std::move(root)), replace_(replace), job_(root_->job()) {}
+  UploadStaging(std::shared_ptr<const RemoteRoot> root, StagingOptions options)
+      : root_(std::move(root)), options_(std::move(options)), job_(root_->job()) {}
   ~UploadStaging() override { job_.interrupted = true; }
 
   OutputFile& create(std::string_view name, std::uint64_t length) override {
@@ -224,46 +230,47 @@ class UploadStaging final : public Staging {
       bridge::check(
           store.create(store.self, &job_, bridge::str(root_->url_of(name)), length, &upload));
       require_of_plugin(upload != nullptr, "the store's plugin gave no upload");
-      urls_.push_back(root_->url_of(name));
+      names_.emplace_back(name);
       return files_.emplace_back(root_->path_of(name), upload, length, queue_, current_);
     });
   }
 
+  // There is no rename. So that no name ever opens a mixture, a set's bytes are all sent, then the
+  // old weights go, the root first, and then the new files appear, the root last.
   void publish(const Check& check) override {
+    const bool replaces_set = options_.replace && files_.size() > 1;
     for (UploadedFile& file : files_) {
-      file.close();
+      file.close(replaces_set);
     }
     queue_.finish_all();
     const std::vector<std::string> old = check ? check() : std::vector<std::string>();
+    const auto remove = [&](const std::string& name) { root_->remove(name); };
+    if (replaces_set) {
+      std::ranges::for_each(std::span(names_).first(options_.weight_files), remove);
+      std::ranges::for_each(old, remove);
+    }
     for (std::size_t left = files_.size(); left > 0; --left) {
       try {
-        files_[left - 1].publish(replace_);
+        files_[left - 1].publish(options_.replace);
       } catch (...) {
-        withdraw(std::span(urls_).subspan(left));
+        // What replaced an older file stays, since that one cannot be brought back.
+        for (const std::string& name :
+             std::span(names_).subspan(options_.replace ? names_.size() : left)) {
+          bridge::error_api.release(bridge::guard([&] { remove(name); }));
+        }
         throw;
       }
     }
-    for (const std::string& name : old) {
-      root_->remove(name);
+    if (!replaces_set) {
+      std::ranges::for_each(old, remove);
     }
   }
 
  private:
-  // What replaced an older file stays, since that one cannot be brought back.
-  void withdraw(std::span<const std::string> published) const {
-    const zt_store& store = root_->slots();
-    if (replace_ || store.remove == nullptr) {
-      return;
-    }
-    for (const std::string& url : published) {
-      bridge::error_api.release(store.remove(store.self, &root_->job(), bridge::str(url)));
-    }
-  }
-
   std::shared_ptr<const RemoteRoot> root_;
-  bool replace_;
+  StagingOptions options_;
   InterruptibleJob job_;
-  std::vector<std::string> urls_;
+  std::vector<std::string> names_;
   std::deque<UploadedFile> files_;
   UploadedFile* current_ = nullptr;
   UploadQueue queue_;  // last, so that its calls end before their uploads are released
@@ -271,8 +278,9 @@ class UploadStaging final : public Staging {
 
 }  // namespace
 
-std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root, bool replace) {
-  return std::make_unique<UploadStaging>(std::move(root), replace);
+std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root,
+                                       const StagingOptions& options) {
+  return std::make_unique<UploadStaging>(std::move(root), options);
 }
 
 }  // namespace zt

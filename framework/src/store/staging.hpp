@@ -20,6 +20,9 @@ class OutputFile {
   // The end of the furthest write, or the length that the file was created with if that is more.
   virtual std::uint64_t length() const = 0;
 
+  // Before any write: it will have hardly more than this many bytes.
+  virtual void set_upper_bound(std::uint64_t /*length*/) {}
+
   // For a writer that looks back. Unsupported but on a local disk.
   virtual void read(std::uint64_t offset, MutableByteSpan out) const;
   virtual void truncate(std::uint64_t length);
@@ -28,7 +31,8 @@ class OutputFile {
 struct StagingOptions {
   bool replace = false;  // else an existing file is a Conflict
   bool sync = true;
-  std::string name{};  // of the output, however it is cut; empty: the root's
+  std::string name{};            // of the output, however it is cut; empty: the root's
+  std::size_t weight_files = 1;  // they come first, and attachments after them
 };
 
 // Destroying it before publish() leaves nothing behind.

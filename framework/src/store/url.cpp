@@ -87,4 +87,13 @@ bool is_under(std::string_view url, std::string_view prefix) {
          (prefix.ends_with('/') || rest.empty() || rest.starts_with('/'));
 }
 
+void require_allowed(std::span<const std::string> prefixes, std::string_view url) {
+  const auto allows = [&](const std::string& prefix) { return is_under(url, prefix); };
+  if (!scheme_of(url) || std::ranges::none_of(prefixes, allows)) {
+    const std::string shown = without_secrets(url);
+    fail({"allow_url", shown.substr(0, shown.rfind('/') + 1)}, ErrorKind::Unsupported,
+         "it refers to '{}', a place that you must first say you trust", shown);
+  }
+}
+
 }  // namespace zt

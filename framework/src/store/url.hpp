@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -35,5 +36,7 @@ std::string file_url_path(std::string_view url);
 // Whether `url` is `prefix` or lies under it. A prefix ends at a segment's edge, so that
 // "s3://data" does not cover "s3://database", and nothing with a ".." segment is under anything.
 bool is_under(std::string_view url, std::string_view prefix);
+// For a URL that a checkpoint names: refuses it unless it is under one of `prefixes`.
+void require_allowed(std::span<const std::string> prefixes, std::string_view url);
 
 }  // namespace zt

@@ -1,7 +1,6 @@
 #include "store/workspace.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,9 +8,7 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
-#include <thread>
 
-#include "base/context.hpp"
 #include "base/fail.hpp"
 
 namespace zt {
@@ -26,7 +23,7 @@ constexpr std::string_view old_root = "old-root";
 constexpr std::string_view old_files = "old";
 constexpr std::string_view new_root = "new-root";  // holds an empty file of that root's name
 
-// A lock on a folder may not reach other machines, so another output's is left for this long.
+// Another output's workspace is left for this long, and so is any where there are no locks.
 constexpr std::chrono::hours abandoned_after{7 * 24};
 
 std::string prefix_for(std::string_view name) {
@@ -34,11 +31,6 @@ std::string prefix_for(std::string_view name) {
 }
 
 std::string or_here(const std::string& path) { return path.empty() ? "." : path; }
-
-bool is_linked(const FileDescriptor& folder) {
-  struct stat status{};
-  return fstat(folder.get(), &status) == 0 && status.st_nlink > 0;
-}
 
 // Relative to `folder`. None if that is missing, or a link.
 std::vector<fs::path> files_under(const fs::path& folder, std::error_code& error) {
@@ -84,13 +76,24 @@ bool put_back(const fs::path& workspace, const fs::path& parent) {
          move(old_root, roots[0]);
 }
 
-void clear(const fs::path& workspace, const std::string& parent) {
+void clear(const fs::path& workspace, const std::string& parent, std::optional<FolderLock>& lock) {
   if (put_back(workspace, or_here(parent))) {
     // First, so that a kill in the middle leaves no root that lacks some of its files.
     std::error_code ignored;
     fs::remove_all(workspace / old_root, ignored);
     fs::remove_all(workspace, ignored);
+    lock.reset();  // on NFS its file stays until it is closed
+    fs::remove_all(workspace, ignored);
   }
+}
+
+// Gives an errno, or 0. Some mounts of object stores cannot rename.
+int try_renaming(const std::string& folder) {
+  const std::string from = folder + "probe";
+  const bool made = static_cast<bool>(FileDescriptor::try_open(from, O_WRONLY | O_CREAT));
+  const int code = made && std::rename(from.c_str(), (from + "d").c_str()) == 0 ? 0 : errno;
+  unlink((code == 0 ? from + "d" : from).c_str());
+  return code;
 }
 
 bool is_abandoned(const fs::directory_entry& entry) {
@@ -110,15 +113,20 @@ Workspace::Workspace(const std::string& parent, std::string_view name, std::stri
       fail_system(errno, "create it", shown);
     }
     path_ += '/';
-    lock_ = FileDescriptor::try_open(path_, O_RDONLY | O_DIRECTORY);
-    if (!lock_ && errno != ENOENT) {
-      const int code = errno;
-      rmdir(path_.c_str());
-      fail_system(code, "create it", shown);
-    }
-    if (lock_ && (flock(lock_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
-        is_linked(lock_)) {
+    const bool taken = lock_.emplace(path_, true).state() == FolderLock::State::Busy;
+    const int code = taken ? ENOENT : try_renaming(path_);
+    if (code == 0) {
       return;
+    }
+    if (code != ENOENT) {
+      clear(path_, parent_, lock_);
+      if (code == ENOSYS || code == EOPNOTSUPP || code == EPERM) {
+        throw Error(ErrorKind::Io,
+                    "its file system cannot rename, so no output can appear there whole; if that "
+                    "is a mounted bucket, name the output by its URL, such as s3://BUCKET/KEY")
+            .in_file(shown);
+      }
+      fail_system(code, "create it", shown);
     }
   }
   fail_system(EBUSY, "create it", shown);
@@ -127,7 +135,7 @@ Workspace::Workspace(const std::string& parent, std::string_view name, std::stri
 Workspace::~Workspace() {
   try {
     if (!path_.empty()) {
-      clear(path_, parent_);
+      clear(path_, parent_, lock_);
     }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next sweep finishes it
   }
@@ -160,36 +168,20 @@ void Workspace::sweep(const std::string& parent, std::string_view name) {
     const std::string found = entry->path().filename();
     const bool same_output =
         found.starts_with(prefix) && found.size() == prefix.size() + random_suffix.size();
+    const bool abandoned = is_workspace(found) && is_abandoned(*entry);
     std::error_code unknown;
-    const bool interrupted = name.empty() && fs::exists(entry->path() / old_root, unknown);
-    if (!same_output && !(is_workspace(found) && (interrupted || is_abandoned(*entry)))) {
+    const bool interrupted =
+        name.empty() && is_workspace(found) && fs::exists(entry->path() / old_root, unknown);
+    if (!(same_output || abandoned || interrupted) ||
+        !fs::is_directory(entry->symlink_status(unknown))) {
       continue;
     }
-    const auto folder =
-        FileDescriptor::try_open(entry->path(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    if (folder && flock(folder.get(), LOCK_EX | LOCK_NB) == 0) {
-      clear(entry->path(), parent);
+    std::optional<FolderLock> lock(std::in_place, entry->path() / "", false);
+    if (lock->state() == FolderLock::State::Held ||
+        (lock->state() == FolderLock::State::Unsupported && abandoned)) {
+      clear(entry->path(), parent, lock);
     }
   }
-}
-
-// It polls, since a signal that asks to stop may go to another thread.
-FileDescriptor lock_folder(const Context& context, const std::string& path,
-                           std::string_view shown) {
-  constexpr std::chrono::milliseconds pause{5};
-  constexpr std::uint64_t pauses_before_warning = 600;
-  FileDescriptor folder = FileDescriptor::try_open(or_here(path), O_RDONLY | O_DIRECTORY);
-  for (std::uint64_t pauses = 0; folder && flock(folder.get(), LOCK_EX | LOCK_NB) != 0; ++pauses) {
-    if (errno != EWOULDBLOCK && errno != EINTR) {
-      return {};
-    }
-    if (pauses == pauses_before_warning) {
-      warn(context, fmt::format("{}: waiting for another process to unlock this folder", shown));
-    }
-    std::this_thread::sleep_for(pause);
-    check_cancelled(context);
-  }
-  return folder;
 }
 
 std::vector<std::string> list_folder(const std::string& path, std::string_view shown) {

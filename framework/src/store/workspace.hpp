@@ -1,8 +1,7 @@
 // The hidden folder in which an output is put together, and the folder operations around it.
 #pragma once
 
-#include "store/descriptor.hpp"
-#include "zt/context.hpp"
+#include "store/folder_lock.hpp"
 
 namespace zt {
 
@@ -32,12 +31,8 @@ class Workspace {
  private:
   std::string parent_;
   std::string path_;
-  FileDescriptor lock_;
+  std::optional<FolderLock> lock_;
 };
-
-// Waits for the folder's lock, which is held until the result is closed or the process dies.
-// Invalid, with errno set, where the folder cannot be locked.
-FileDescriptor lock_folder(const Context& context, const std::string& path, std::string_view shown);
 
 // Sorted, with '/' after a folder's name. A folder that does not exist is empty.
 std::vector<std::string> list_folder(const std::string& path, std::string_view shown);

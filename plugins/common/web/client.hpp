@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 
+#include "common/web/environment.hpp"
 #include "common/web/exchange.hpp"
 #include "zt/sdk/option.hpp"
 
@@ -12,15 +13,13 @@ namespace zt::web {
 // The options that Client reads.
 std::vector<sdk::Option> client_options();
 
-// The first of these environment variables that is set and not empty, or else nothing.
-std::string from_environment(std::initializer_list<const char*> names);
-
 class Client {
  public:
   explicit Client(const sdk::Job& job, std::string ca_bundle = {});
 
   const sdk::Job& job() const { return job_; }
-  Response send(const Request& request) const { return exchange(job_, transport_, request); }
+  // First waits, if the host has told any request of this process to.
+  Response send(const Request& request) const;
 
   // Calls `attempt` until its answer is not a passing fault or the retries are spent, with growing
   // pauses. Gives the last answer. Work that is not `cancellable` outlasts a cancellation by a few
@@ -28,13 +27,17 @@ class Client {
   Response persist(const std::function<Response()>& attempt, bool cancellable = true) const;
 
  private:
-  void pause(const Response& failed, std::int64_t failures) const;
+  struct Counts {
+    std::atomic<std::uint64_t> answers = 0;
+    std::atomic<std::uint64_t> successes = 0;
+  };
+
+  bool may_retry(const common::Backoff& backoff, const Response& response) const;
 
   sdk::Job job_;
   Transport transport_;
-  std::int64_t retries_;
-  std::unique_ptr<std::atomic<std::uint64_t>> successes_ =
-      std::make_unique<std::atomic<std::uint64_t>>(0);
+  std::optional<std::int64_t> retries_;
+  std::unique_ptr<Counts> counts_ = std::make_unique<Counts>();
 };
 
 // Throws the error for an answer that is no success. `advice` ends the message.

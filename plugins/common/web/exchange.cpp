@@ -6,14 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <mutex>
 #include <thread>
 
 namespace zt::web {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Handle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
@@ -124,7 +122,9 @@ class Transfer {
       // libcurl's fuller message can quote the URL.
       response_.fault =
           code == CURLE_ABORTED_BY_CALLBACK ? "it stalled and timed out" : curl_easy_strerror(code);
-      response_.passing = std::ranges::count(passing_codes, code) > 0;
+      response_.status = 0;
+      response_.passing = std::ranges::count(passing_codes, code) > 0 &&
+                          !(request_.resumes && response_.received > 0);
       response_.sent = info(CURLINFO_REQUEST_SIZE) > 0;
     }
     return std::move(response_);
@@ -145,7 +145,7 @@ class Transfer {
   // length.
   bool is_cut_short() const {
     const ContentRange range = response_.content_range();
-    return !has_headers_ || (info(CURLINFO_RESPONSE_CODE) == 206 && !request_.into.empty() &&
+    return !has_headers_ || (info(CURLINFO_RESPONSE_CODE) == 206 && request_.take &&
                              response_.received < range.end - range.begin);
   }
 
@@ -221,13 +221,13 @@ class Transfer {
   }
 
   bool take_body(std::string_view bytes) {
-    const bool success = info(CURLINFO_RESPONSE_CODE) / 100 == 2;
-    if (success && !request_.into.empty()) {
-      const sdk::MutableBytes room = request_.into.subspan(response_.received);
-      const std::size_t count = std::min(bytes.size(), room.size());
-      std::memcpy(room.data(), bytes.data(), count);
-      response_.received += count;
-      response_.overflowed = count < bytes.size();
+    response_.status = info(CURLINFO_RESPONSE_CODE);
+    const bool success = response_.status / 100 == 2;
+    if (success && request_.take) {
+      const Clock::time_point start = Clock::now();
+      response_.overflowed = !request_.take(response_, sdk::as_bytes(bytes));
+      response_.received += response_.overflowed ? 0 : bytes.size();
+      moved_at_ += Clock::now() - start;
     } else {
       response_.body += bytes;
       response_.overflowed =

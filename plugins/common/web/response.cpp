@@ -1,9 +1,12 @@
 #include "common/web/response.hpp"
 
+#include <absl/strings/str_split.h>
+
 #include <curl/curl.h>
 
 #include <algorithm>
 #include <charconv>
+#include <ctime>
 
 namespace zt::web {
 
@@ -24,13 +27,36 @@ ContentRange Response::content_range() const {
   };
   const std::uint64_t length = between(slash, text.size()).value_or(0);
   if (dash < slash) {
-    const std::uint64_t first = between(text.find(' '), dash).value_or(length);
-    const std::uint64_t last = between(dash, slash).value_or(length);
-    if (first <= last && last < length) {
+    const std::uint64_t limit = text.ends_with("/*") ? UINT64_MAX : length;
+    const std::uint64_t first = between(text.find(' '), dash).value_or(limit);
+    const std::uint64_t last = between(dash, slash).value_or(limit);
+    if (first <= last && last < limit) {
       return {first, last + 1, length};
     }
   }
   return {.length = length};
+}
+
+// RateLimit: "NAME";r=REQUESTS_LEFT;t=SECONDS, perhaps for several limits.
+std::optional<std::uint64_t> Response::rate_limit_reset() const {
+  std::optional<std::uint64_t> longest;
+  const std::vector<std::string> limits = absl::StrSplit(header("ratelimit"), ',');
+  for (const std::string& limit : limits) {
+    std::map<std::string, std::optional<std::uint64_t>> fields;
+    for (const auto field : absl::StrSplit(limit, absl::ByAnyChar("; "))) {
+      const std::pair<std::string, std::string> parts = absl::StrSplit(field, '=');
+      fields[parts.first] = parse_number(parts.second);
+    }
+    longest = fields["r"] == 0U ? std::max(longest, fields["t"]) : longest;
+  }
+  return longest;
+}
+
+// It is a count of seconds or a date.
+std::uint64_t Response::retry_after() const {
+  const std::string text = header("retry-after");
+  return parse_number(text).value_or(
+      std::max<std::int64_t>(0, parse_date(text) - std::time(nullptr)));
 }
 
 std::optional<std::uint64_t> parse_number(std::string_view text) {

@@ -11,7 +11,8 @@ namespace zt::web {
 
 using Headers = std::map<std::string, std::string, std::less<>>;  // names are in lower case
 
-// "Content-Range: bytes FIRST-LAST/LENGTH". What is absent or makes no sense is 0.
+// "Content-Range: bytes FIRST-LAST/LENGTH". What is absent or makes no sense is 0, and so is a
+// LENGTH of "*".
 struct ContentRange {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
@@ -22,17 +23,22 @@ struct Response {
   long status = 0;  // 0 if no whole answer came
   Headers headers{};
   std::string body{};
-  std::size_t received = 0;  // bytes in Request::into
-  bool overflowed = false;   // the body was longer than its room, and was cut
-  std::string fault{};       // what went wrong, where the status does not say it
-  bool passing = false;      // another try may fare better
-  bool sent = true;          // false if the server cannot have seen the request
+  std::size_t received = 0;    // bytes that Request::take got
+  bool overflowed = false;     // the body was longer than wanted, and was cut
+  std::string fault{};         // what went wrong, where the status does not say it
+  bool passing = false;        // another try may fare better
+  bool sent = true;            // false if the server cannot have seen the request
+  bool server_exists = false;  // it has answered before
   int attempts = 1;
 
   bool ok() const { return status >= 200 && status < 300 && fault.empty(); }
   // Empty if there is none.
   std::string header(std::string_view name) const;
   ContentRange content_range() const;
+  // The seconds until a spent RateLimit is renewed. Nothing while requests are left.
+  std::optional<std::uint64_t> rate_limit_reset() const;
+  // In seconds; 0 without the header.
+  std::uint64_t retry_after() const;
 };
 
 // All of `text` as a decimal number.

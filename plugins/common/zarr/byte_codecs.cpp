@@ -154,13 +154,15 @@ constexpr auto crc_tables = [] {
   return tables;
 }();
 
+template <bool AtStart>
 std::size_t crc32c_decode(Bytes stored, MutableBytes out) {
   std::uint32_t recorded = 0;
   if (stored.size() < sizeof recorded || stored.size() - sizeof recorded > out.size()) {
     damaged("crc32c", "it has the wrong length");
   }
-  const Bytes content = stored.first(stored.size() - sizeof recorded);
-  std::memcpy(&recorded, stored.data() + content.size(), sizeof recorded);
+  const Bytes content =
+      stored.subspan(AtStart ? sizeof recorded : 0, stored.size() - sizeof recorded);
+  std::memcpy(&recorded, stored.data() + (AtStart ? 0 : content.size()), sizeof recorded);
   if (crc32c(content) != recorded) {
     damaged("crc32c", "the checksum does not match");
   }
@@ -172,7 +174,9 @@ constexpr auto byte_codecs = std::to_array<ByteCodec>({
     {"zstd", zstd_decode, {}, zstd_encode, zstd_configuration, -100, 22},
     {"gzip", gzip_decode, {}, gzip_encode, gzip_configuration, 0, 9},
     {"blosc", blosc_decode, {}, blosc_encode, blosc_configuration, 0, 9},
-    {"crc32c", crc32c_decode, 4},
+    {"crc32c", crc32c_decode<false>, 4},
+    {"numcodecs.crc32c", crc32c_decode<false>, 4},
+    {"numcodecs.crc32c at the start", crc32c_decode<true>, 4},
     {"numcodecs.zstd", zstd_decode},
     {"numcodecs.gzip", gzip_decode},
     {"numcodecs.zlib", gzip_decode},

@@ -104,12 +104,13 @@ Codecs parse_codecs(const Value& json, ExtentsView shape, const DataType& type) 
   for (std::size_t i = 0; i < json.size(); ++i) {
     const std::string name = name_of(json.item(i), "the name of a codec");
     const Value configuration = json.item(i)["configuration"];
-    const ByteCodec* filter = find_byte_codec(name);
+    const bool at_start = configuration["location"] == Value::text("start");
+    const ByteCodec* filter = find_byte_codec(at_start ? name + " at the start" : name);
     if (filter != nullptr) {
       codecs.filters.push_back(filter);
     } else if (name == "transpose") {
       transpose(codecs, configuration);
-    } else if (name == "bytes") {
+    } else if (name == "bytes" || name == "endian") {
       const bool is_little = choose(configuration["endian"], "endian", "little", "big");
       codecs.swap_width = is_little ? 1 : type.word_width();
     } else if (name == "sharding_indexed") {

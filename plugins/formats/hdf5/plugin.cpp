@@ -1,5 +1,5 @@
-// An HDF5 file's datasets, named by their paths. It has no probe, so that only a file with its
-// magic or extension starts the helper.
+// An HDF5 file's datasets, named by their paths. Only a file with its signature or
+// extension starts the helper.
 #include "zt/sdk/plugin.hpp"
 
 #include <unordered_set>
@@ -7,6 +7,7 @@
 #include "common/single_file.hpp"
 #include "hdf5/attributes.hpp"
 #include "hdf5/dataset.hpp"
+#include "zt/sdk/checked.hpp"
 #include "zt/sdk/host.hpp"
 
 namespace zt::hdf5 {
@@ -103,12 +104,24 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   GroupWalker(job, common::file_of(input), catalog).run();
 }
 
+// The signature may follow a user block, whose length is 512 times a power of two.
+bool probe(const sdk::Job& /*job*/, const sdk::Input& input) {
+  const std::uint64_t length = input.file ? input.file.length() : 0;
+  std::string found(signature.size(), '\0');
+  for (std::uint64_t offset = 0; found != signature && sdk::within(offset, found.size(), length);
+       offset = offset == 0 ? 512 : sdk::checked_mul(offset, 2).value_or(length)) {
+    input.file.read(offset, std::as_writable_bytes(std::span(found)));
+  }
+  return found == signature;
+}
+
 void describe(sdk::Plugin& plugin) {
-  // The signature may follow a user block, whose length is a power of two.
+  // A magic further on would cost every remote file a request.
   plugin.add(
       sdk::Provider{.name = "hdf5",
                     .extensions = {".h5", ".hdf5", ".hdf"},
                     .magics = {{signature}, {signature, 512}, {signature, 1024}, {signature, 2048}},
+                    .probe = probe,
                     .open = open});
 }
 

@@ -3,6 +3,7 @@ if(NOT TARGET zt_common_zarr)
 endif()
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 find_program(ZT_FLATC flatc REQUIRED)
 find_path(ZT_FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 
@@ -21,7 +22,8 @@ foreach(name common repo_info snapshot manifest transaction_log)
   list(APPEND headers ${generated}/${name}_generated.h)
 endforeach()
 
-zt_bundled_plugin(icechunk zt_common_zarr PkgConfig::zstd PkgConfig::utf8proc absl::strings)
+zt_bundled_plugin(icechunk zt_common_zarr PkgConfig::zstd PkgConfig::utf8proc PkgConfig::yaml
+  absl::strings)
 target_sources(zt_icechunk_objects PRIVATE ${headers})
 target_include_directories(zt_icechunk_objects SYSTEM PUBLIC
   ${generated} ${ZT_FLATBUFFERS_INCLUDE_DIR})

@@ -125,7 +125,7 @@ void write(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outp
   Draft draft = draft_of(transaction.parent(), std::move(tree.nodes));
   draft.model_nodes = nodes_of_model(draft.snapshot.nodes, tree.arrays);
   transaction.expect_allowed(draft.log);
-  const std::set<std::string> urls =
+  const VirtualFiles urls =
       fill_arrays(job, model, output, options, tree.arrays, transaction, draft);
   transaction.commit(std::move(draft), urls);
 }

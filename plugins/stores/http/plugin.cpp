@@ -1,26 +1,16 @@
 // http:// and https://, for reading.
 #include "zt/sdk/plugin.hpp"
 
-#include <algorithm>
-#include <array>
-#include <mutex>
-#include <utility>
-
-#include "common/web/client.hpp"
-#include "common/web/ranged_object.hpp"
-#include "common/web/url.hpp"
+#include "common/web/hub.hpp"
 
 namespace zt::http {
 namespace {
 
-using web::Request;
 using web::Response;
+using web::Site;
 using web::Url;
 
-constexpr int most_redirects = 10;
-constexpr std::array redirect_statuses = {301L, 302L, 303L, 307L, 308L};
-constexpr std::array<std::string_view, 5> compressions = {"gzip", "x-gzip", "deflate", "br",
-                                                          "zstd"};
+constexpr std::string_view resolve_route = "/resolve/";
 
 Url parse_url(std::string_view text) {
   if (auto url = Url::parse(std::string(text))) {
@@ -29,126 +19,70 @@ Url parse_url(std::string_view text) {
   sdk::fail(ZT_ERROR_INVALID_INPUT, "it is no valid URL");
 }
 
-bool is_hub(const Url& url) { return url.scheme == "https" && url.authority == "huggingface.co"; }
-
-bool is_denial(const Response& response) {
-  return response.status == 401 || response.status == 403;
+// For the Hub, ZT_HTTP_TOKEN comes after its own variables and before its file.
+Site site_of(const sdk::Job& job, const Url& url) {
+  const std::optional<Url> endpoint = web::hub_endpoint();
+  const bool is_hub = web::is_public_hub(url) || (endpoint && url.same_origin(*endpoint));
+  const web::Token general{web::from_environment({"ZT_HTTP_TOKEN"}), "ZT_HTTP_TOKEN"};
+  const bool has_own = !web::from_environment({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}).empty();
+  return {job, url, is_hub,
+          is_hub && (has_own || general.value.empty()) ? web::hub_token() : general};
 }
 
-Url redirect_target(const Url& from, const Response& response) {
-  // Servers send spaces and accents unescaped.
-  const std::string location = web::escape(response.header("location"), "!#$%&'()*+,/:;=?@[]");
-  auto target = location.empty() ? std::nullopt : Url::parse(location, from.whole);
-  if (!target) {
-    sdk::fail(ZT_ERROR_IO, "the server redirects to something that is no http or https URL");
-  }
-  if (from.scheme == "https" && target->scheme != "https") {
-    sdk::fail(ZT_ERROR_IO, "the server redirects from https to plain http, which is not followed");
-  }
-  return std::move(*target);
-}
-
-// It was asked not to. Ranges would then count in the compressed bytes.
-void expect_uncompressed(const Response& response) {
-  const std::string coding = response.header("content-encoding");
-  if (std::ranges::count(compressions, coding) > 0) {
-    sdk::fail(ZT_ERROR_UNSUPPORTED, "the server sends it compressed with ", coding,
-              "; download the file and convert the copy");
-  }
-}
-
-// Follows redirects itself, to decide who sees the token and to remember where they led.
-class HttpRoute final : public web::Route {
- public:
-  HttpRoute(const sdk::Job& job, std::string_view url)
-      : client_(job),
-        named_(parse_url(url)),
-        variable_(is_hub(named_) && !web::from_environment({"HF_TOKEN"}).empty() ? "HF_TOKEN"
-                                                                                 : "ZT_HTTP_TOKEN"),
-        token_(web::from_environment({variable_})),
-        resolved_(named_) {}
-
-  Response send(const Request& request) const override {
-    bool repeated = false;
-    return client_.persist([&] {
-      // After a fault the named address may know of a better mirror.
-      const Url start = std::exchange(repeated, true) ? named_ : resolved();
-      Response response = follow(start, request);
-      // A signed address expires, and the named one then gives another.
-      const bool refused = response.status / 100 == 4 && !response.passing;
-      return refused && start.whole != named_.whole ? follow(named_, request) : response;
-    });
-  }
-
-  [[noreturn]] void fail(const Response& response) const override {
-    if (!is_denial(response) || !response.fault.empty()) {
-      web::fail_with(response);
-    }
-    web::fail_with(response, token_.empty()
-                                 ? sdk::concat("if it needs a token, set ",
-                                               is_hub(named_) ? "HF_TOKEN" : "ZT_HTTP_TOKEN")
-                                 : "check that the token gives access to it");
-  }
-
- private:
-  Url resolved() const {
-    const std::scoped_lock lock(mutex_);
-    return resolved_;
-  }
-
-  // Why the token must not go there, or nothing.
-  std::string_view reason_to_withhold(const Url& url) const {
-    if (!url.same_origin(named_)) {
-      return "it does not follow a redirect to another scheme, host or port";
-    }
-    return url.scheme == "https" || url.is_loopback()
-               ? ""
-               : "plain http would show it to the network, so use an https URL";
-  }
-
-  Response follow(Url url, const Request& request) const {
-    for (int redirects = 0; redirects <= most_redirects; ++redirects) {
-      Request addressed = request;
-      addressed.url = url.whole;
-      const std::string_view withheld = reason_to_withhold(url);
-      if (!token_.empty() && withheld.empty()) {
-        addressed.headers["authorization"] = "Bearer " + token_;
-        addressed.direct = url.scheme != "https";  // a proxy would see it
-      }
-      Response response = client_.send(addressed);
-      if (std::ranges::count(redirect_statuses, response.status) > 0) {
-        url = redirect_target(url, response);
-        continue;
-      }
-      if (is_denial(response) && !token_.empty() && !withheld.empty()) {
-        response.fault = sdk::concat("the token in ", variable_, " was not sent: ", withheld);
-      }
-      if (response.ok()) {
-        expect_uncompressed(response);
-        const std::scoped_lock lock(mutex_);
-        resolved_ = std::move(url);
-      }
-      return response;
-    }
-    sdk::fail(ZT_ERROR_IO, "the server redirects more than ", most_redirects, " times");
-  }
-
-  web::Client client_;
-  Url named_;
-  const char* variable_;  // that has the token
-  std::string token_;
-  mutable std::mutex mutex_;
-  mutable Url resolved_;
-};
-
-std::unique_ptr<sdk::Object> open(const sdk::Job& job, std::string_view url,
+std::unique_ptr<sdk::Object> open(const sdk::Job& job, std::string_view text,
                                   sdk::MutableBytes head) {
-  return web::open_ranged(std::make_unique<HttpRoute>(job, url), head);
+  const Url url = parse_url(text);
+  Site site = site_of(job, url);
+  const bool signs = site.is_hub() && url.path.find(resolve_route) != std::string::npos;
+  return web::open_ranged(std::make_unique<web::RedirectedRoute>(std::move(site), url, signs),
+                          head);
+}
+
+// Of a URL such as https://HOST/OWNER/NAME/resolve/REVISION/PATH; empty for any other.
+std::string_view revision_in(std::string_view url) {
+  url = url.substr(0, url.find_first_of("?#"));
+  const std::size_t path = std::min(url.find('/', url.find("://") + 3), url.size());
+  const std::size_t route = url.find(resolve_route, path + 1);
+  if (route == std::string_view::npos) {
+    return {};
+  }
+  std::string_view rest = url.substr(route + resolve_route.size());
+  if (rest.starts_with(resolve_route.substr(1))) {  // the first was the model's name
+    rest.remove_prefix(resolve_route.size() - 1);
+  }
+  return rest.substr(0, web::revision_length(rest));
+}
+
+// The Hub and its mirrors name the commit, even for a file that it lacks.
+std::string pin(const sdk::Job& job, std::string_view text) {
+  std::string pinned(text);
+  const std::string_view revision = revision_in(text);
+  if (revision.empty() || web::is_commit(revision)) {
+    return pinned;
+  }
+  const std::size_t end = std::min(text.find_first_of("?#"), text.size());
+  const Url file =
+      parse_url(std::string(text).insert(end, text[end - 1] == '/' ? "config.json" : ""));
+  const Site site = site_of(job, file);
+  const Response response = site.client().persist([&] {
+    Url url = file;
+    return site.follow(url, {.method = "HEAD"}, Site::Reach::ThisSite);
+  });
+  const std::string commit = response.header(web::commit_header);
+  if (web::is_commit(commit)) {
+    return pinned.replace(revision.data() - text.data(), revision.size(), commit);
+  }
+  const std::string code = response.header("x-error-code");
+  if (response.passing || (!code.empty() && code != "EntryNotFound")) {
+    site.fail(response);
+  }
+  return pinned;
 }
 
 void describe(sdk::Plugin& plugin) {
   for (const char* scheme : {"http", "https"}) {
-    plugin.add(sdk::Store{.scheme = scheme, .options = web::client_options(), .open = open});
+    plugin.add(
+        sdk::Store{.scheme = scheme, .options = web::client_options(), .open = open, .pin = pin});
   }
 }
 

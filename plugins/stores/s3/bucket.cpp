@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <mutex>
+#include <random>
 #include "common/web/url.hpp"
 #include "s3/document.hpp"
 #include "zt/sdk/host.hpp"
@@ -10,13 +12,25 @@
 namespace zt::s3 {
 namespace {
 
-using web::from_environment;
 using web::Response;
 
 // Passing faults after which the request has had no effect.
-constexpr std::array<std::string_view, 5> rejections = {
-    "SlowDown", "SlowDownWrite", "RequestTimeout", "ConditionalRequestConflict",
-    "OperationAborted"};
+constexpr std::array<std::string_view, 7> rejections = {
+    "SlowDown",         "SlowDownWrite", "RequestTimeout",           "ConditionalRequestConflict",
+    "OperationAborted", "BadDigest",     "XAmzContentSHA256Mismatch"};
+// Directory buckets refuse Content-MD5.
+constexpr std::string_view directory_bucket_suffix = "--x-s3";
+
+// Where buckets turned out to be, so that only the process's first request goes astray.
+struct FoundRegions {
+  static FoundRegions& shared() {
+    static FoundRegions regions;
+    return regions;
+  }
+
+  std::mutex mutex;
+  std::map<std::string, std::string> by_bucket;
+};
 
 bool was_rejected(const Response& response) {
   return response.status == 429 || std::ranges::any_of(rejections, [&](std::string_view code) {
@@ -24,35 +38,40 @@ bool was_rejected(const Response& response) {
          });
 }
 
-std::string setting(const sdk::Job& job, std::string_view option,
-                    std::initializer_list<const char*> variables) {
-  const sdk::Value value = job.option(option);
-  if (value.is_null()) {
-    return from_environment(variables);
+std::string_view bucket_name(std::string_view url) {
+  url.remove_prefix(url.find("://") + 3);
+  const std::string_view name = url.substr(0, url.find('/'));
+  if (name.empty() || name.starts_with('.') || web::escape(name) != name ||
+      url.find_first_of("?#") != std::string_view::npos) {
+    sdk::fail(ZT_ERROR_INVALID_INPUT,
+              "an S3 URL is s3://BUCKET/KEY, with no user, port or query; in a key, write '?' as "
+              "%3F and '#' as %23");
   }
-  // A script's unset variable must not send the model to another server.
-  if (value.as_text().empty()) {
-    sdk::misuse("the option s3.", option, " is empty; give it a value or leave it out");
-  }
-  return std::string(value.as_text());
+  return name;
 }
 
-// Whether it can be one label of a host's name.
-bool is_label(std::string_view text) {
-  return !text.empty() &&
-         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
+// Empty unless the answer sends the request there.
+std::string region_named_by(const Response& response) {
+  if (response.status != 301 && response.status != 307 && response.status != 400) {
+    return {};
+  }
+  std::string region = response.header("x-amz-bucket-region");
+  if (region.empty() && has_code(response, "AuthorizationHeaderMalformed")) {
+    region = Document(response.body).first("Error/Region");
+  }
+  return is_label(region) ? region : "";
 }
 
-Credentials find_credentials() {
-  Credentials found{from_environment({"AWS_ACCESS_KEY_ID"}),
-                    from_environment({"AWS_SECRET_ACCESS_KEY"}),
-                    from_environment({"AWS_SESSION_TOKEN"})};
-  if (found.key_id.empty() != found.secret.empty()) {
-    sdk::fail(
-        ZT_ERROR_INVALID_INPUT,
-        "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither for a public bucket");
-  }
-  return found;
+// The answer to HEAD has no body to say so.
+bool has_expired(const Response& response, const Call& call) {
+  return has_code(response, "ExpiredToken") || has_code(response, "TokenRefreshRequired") ||
+         (response.status == 400 && call.request.method == "HEAD");
+}
+
+std::string_view advice_on_keys(const KeySource& keys) {
+  return keys.is_anonymous() ? "nothing was signed, so set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
+                               "AWS_SECRET_ACCESS_KEY"
+                             : "check the AWS credentials and what they allow";
 }
 
 std::string canonical_query(const std::map<std::string, std::string>& query) {
@@ -87,62 +106,61 @@ bool has_code(const Response& response, std::string_view code) {
   return response.fault.starts_with(sdk::concat(code, ":"));
 }
 
+bool is_denied(const Response& response) {
+  return response.status == 403 && (response.fault.empty() || has_code(response, "AccessDenied"));
+}
+
+std::string random_mark() {
+  std::random_device entropy;
+  return sdk::concat(entropy(), "-", entropy(), "-", entropy());
+}
+
 Bucket::Bucket(const sdk::Job& job, std::string_view url)
-    : client_(job, from_environment({"AWS_CA_BUNDLE"})),
-      credentials_(find_credentials()),
-      region_(setting(job, "region", {"AWS_REGION", "AWS_DEFAULT_REGION"})) {
+    : settings_(job, bucket_name(url)), client_(job, settings_.ca_bundle) {
   url.remove_prefix(url.find("://") + 3);
-  const std::string_view name = url.substr(0, url.find('/'));
-  if (name.empty() || web::escape(name) != name ||
-      url.find_first_of("?#") != std::string_view::npos) {
-    sdk::fail(ZT_ERROR_INVALID_INPUT,
-              "an S3 URL is s3://BUCKET/KEY, with no user, port or query; in a key, write '?' as "
-              "%3F and '#' as %23");
-  }
-  key_ = web::unescape(url.substr(std::min(name.size() + 1, url.size())));
-  if (region_.empty()) {
-    region_ = "us-east-1";
-  }
-  address(name);
+  key_ = web::unescape(url.substr(std::min(settings_.bucket.size() + 1, url.size())));
 }
 
-void Bucket::address(std::string_view name) {
-  const std::string endpoint =
-      setting(job(), "endpoint", {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
-  if (!endpoint.empty()) {
-    const auto url = web::Url::parse(endpoint);
-    if (!url) {
-      sdk::misuse("the S3 endpoint must be an http or https URL, such as http://localhost:9000");
-    }
-    scheme_ = url->scheme;
-    authority_ = url->authority;
-    root_ = sdk::concat(url->path, url->path.ends_with('/') ? "" : "/", name);
-    return;
+std::string Bucket::region() const {
+  FoundRegions& found = FoundRegions::shared();
+  const std::scoped_lock lock(found.mutex);
+  const auto known = found.by_bucket.find(id());
+  return known != found.by_bucket.end() ? known->second : settings_.region;
+}
+
+// TLS ends at a proxy or gateway, so only a checksum protects a body all the way.
+Bucket::Prepared Bucket::prepare(Call call) const {
+  web::Request& request = call.request;
+  const bool is_put = request.method == "PUT";
+  const std::string md5 = is_put && !settings_.bucket.ends_with(directory_bucket_suffix)
+                              ? md5_base64(request.body)
+                              : "";
+  if (settings_.requester_pays) {
+    request.headers["x-amz-request-payer"] = "requester";
   }
-  if (!is_label(region_)) {
-    sdk::misuse("'", region_, "' is no AWS region, such as eu-west-1");
-  }
-  scheme_ = "https";
-  authority_ =
-      sdk::concat("s3.", region_, ".amazonaws.com", region_.starts_with("cn-") ? ".cn" : "");
-  // The certificate covers one label, so a name with dots goes in the path.
-  if (is_label(name)) {
-    authority_ = sdk::concat(name, ".", authority_);
+  std::string hash = "UNSIGNED-PAYLOAD";
+  if (md5.empty()) {
+    hash = sha256_hex(request.body);
   } else {
-    root_ = sdk::concat("/", name);
+    request.headers["content-md5"] = md5;
   }
+  if (is_put && md5.empty()) {
+    request.headers["x-amz-content-sha256"] = hash;
+  }
+  return {std::move(call), hash};
 }
 
-Response Bucket::send_once(const Call& call) const {
-  const std::string path = root_ + "/" + web::escape(call.key, "/");
+Response Bucket::send_signed(const Prepared& prepared, const Credentials& credentials,
+                             const std::string& region) const {
+  const Call& call = prepared.call;
+  const auto [scheme, authority, root] = settings_.address_in(region);
+  const std::string path = root + "/" + web::escape(call.key, "/");
   const std::string query = canonical_query(call.query);
   web::Request request = call.request;
-  request.url = sdk::concat(scheme_, "://", authority_, path, query.empty() ? "" : "?", query);
-  request.headers["host"] = authority_;
-  if (!credentials_.key_id.empty()) {
-    // TLS protects the body already.
-    const std::string hash = scheme_ == "https" ? "UNSIGNED-PAYLOAD" : sha256_hex(request.body);
-    sign(request.headers, {request.method, path, query, hash}, credentials_, region_,
+  request.url = sdk::concat(scheme, "://", authority, path, query.empty() ? "" : "?", query);
+  request.headers["host"] = authority;
+  if (!credentials.key_id.empty()) {
+    sign(request.headers, {request.method, path, query, prepared.payload_hash}, credentials, region,
          std::time(nullptr));
   }
   Response response = client_.send(request);
@@ -150,8 +168,35 @@ Response Bucket::send_once(const Call& call) const {
   return response;
 }
 
+// A wrong region and expired keys are each mended once. Such a request has had no effect.
+Response Bucket::send_once(const Prepared& prepared) const {
+  std::string signed_for = region();
+  for (bool moved = false, renewed = false;;) {
+    const Credentials credentials =
+        settings_.keys.current(job(), prepared.call.request.cancellable);
+    Response response = send_signed(prepared, credentials, signed_for);
+    if (const std::string named = region_named_by(response);
+        !named.empty() && named != signed_for && !std::exchange(moved, true)) {
+      const std::scoped_lock lock(FoundRegions::shared().mutex);
+      FoundRegions::shared().by_bucket[id()] = signed_for = named;
+    } else if (!has_expired(response, prepared.call) || std::exchange(renewed, true) ||
+               !settings_.keys.discard(credentials)) {
+      return response;
+    }
+  }
+}
+
 Response Bucket::send(const Call& call) const {
-  return client_.persist([&] { return send_once(call); }, call.request.cancellable);
+  const Prepared prepared = prepare(call);
+  const auto attempt = [&] {
+    Response response = send_once(prepared);
+    // A multipart upload that met another write cannot be completed again.
+    const bool is_spent =
+        call.request.method == "POST" && has_code(response, "ConditionalRequestConflict");
+    response.passing = response.passing && !is_spent;
+    return response;
+  };
+  return client_.persist(attempt, call.request.cancellable);
 }
 
 Response Bucket::require(const Call& call) const {
@@ -165,9 +210,10 @@ Response Bucket::require(const Call& call) const {
 std::optional<Response> Bucket::send_at_most_once(Call call) const {
   call.request.at_most_once = true;
   call.request.cancellable = false;  // the caller must learn what became of it
+  const Prepared prepared = prepare(std::move(call));
   bool unknown = false;
   Response last = client_.persist([&] {
-    Response response = send_once(call);
+    Response response = send_once(prepared);
     const bool unclear = response.passing || response.status == 0 || response.status >= 500;
     unknown = unclear && response.sent && !was_rejected(response) && response.status != 501;
     response.passing = response.passing && !unknown;
@@ -176,24 +222,29 @@ std::optional<Response> Bucket::send_at_most_once(Call call) const {
   return unknown ? std::nullopt : std::optional(std::move(last));
 }
 
+std::string Bucket::describe_denial() const {
+  return sdk::concat("the server answered HTTP 403 (AccessDenied); ",
+                     advice_on_keys(settings_.keys));
+}
+
 void Bucket::fail(const Response& response) const {
-  const std::string region = response.header("x-amz-bucket-region");
-  if (!region.empty() && region != region_) {
-    web::fail_with(response,
-                   sdk::concat("the bucket is in ", region, ", so set AWS_REGION to that"));
+  if (const std::string named = region_named_by(response); !named.empty() && named != region()) {
+    web::fail_with(response, sdk::concat("the server now says that the bucket is in ", named));
+  }
+  if (has_code(response, "ExpiredToken")) {
+    web::fail_with(response, "renew the AWS keys, or let a profile's credential_process do it");
   }
   if (has_code(response, "NoSuchBucket")) {
     sdk::fail(ZT_ERROR_IO, "there is no such bucket; check its name and the endpoint");
   }
   if (response.status == 501) {
-    web::fail_with(response,
-                   "the server may lack conditional writes, which a repository needs, and a file "
-                   "unless the option force is set");
+    web::fail_with(
+        response,
+        "the server may lack conditional writes (If-Match, If-None-Match); if nobody else "
+        "writes there, set the option s3.conditional-writes=false");
   }
   if (response.status == 403) {
-    web::fail_with(response, credentials_.key_id.empty()
-                                 ? "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-                                 : "check the AWS credentials and what they allow");
+    web::fail_with(response, advice_on_keys(settings_.keys));
   }
   web::fail_with(response);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/web/client.hpp"
-#include "s3/signature.hpp"
+#include "s3/settings.hpp"
 
 namespace zt::s3 {
 
@@ -15,12 +15,15 @@ struct Call {
 
 class Bucket {
  public:
-  // Takes its settings from the job's options and from the environment, and from nowhere else.
   Bucket(const sdk::Job& job, std::string_view url);
 
   const sdk::Job& job() const { return client_.job(); }
   // The URL's key, decoded.
   const std::string& key() const { return key_; }
+  std::string id() const { return settings_.bucket_id(); }
+  std::string access() const { return settings_.access(region()); }
+  // False if the user has waived them.
+  bool has_conditions() const { return job().option("conditional-writes").as_bool(); }
 
   // Repeats a call that does no harm if it arrives twice. An S3 error, even one inside a 200, is in
   // the answer's `fault` as "Code: message".
@@ -31,20 +34,31 @@ class Bucket {
   std::optional<web::Response> send_at_most_once(Call call) const;
 
   [[noreturn]] void fail(const web::Response& response) const;
+  // Ends a message about an answer that is_denied().
+  std::string describe_denial() const;
 
  private:
-  void address(std::string_view name);
-  web::Response send_once(const Call& call) const;
+  // The call with its checksums, which are computed once for all attempts.
+  struct Prepared {
+    Call call;
+    std::string payload_hash;
+  };
 
+  std::string region() const;
+  Prepared prepare(Call call) const;
+  web::Response send_signed(const Prepared& prepared, const Credentials& credentials,
+                            const std::string& region) const;
+  web::Response send_once(const Prepared& prepared) const;
+
+  Settings settings_;
   web::Client client_;
-  Credentials credentials_;
-  std::string region_;
-  std::string scheme_;
-  std::string authority_;
-  std::string root_;  // the escaped path before "/KEY"
   std::string key_;
 };
 
 bool has_code(const web::Response& response, std::string_view code);
+// The keys are valid, and do not allow the request.
+bool is_denied(const web::Response& response);
+// Unique enough to tell this writer's work from another's.
+std::string random_mark();
 
 }  // namespace zt::s3

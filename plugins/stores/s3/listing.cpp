@@ -22,7 +22,17 @@ void for_each_page(const Bucket& bucket, zt_limit limit, const Take& take) {
             .result = "ListBucketResult"};
   std::set<std::string> tokens;
   while (true) {
-    const Document page(bucket.require(call).body);
+    const web::Response response = bucket.send(call);
+    if (is_denied(response)) {
+      sdk::fail(
+          ZT_ERROR_UNSUPPORTED,
+          "cannot list a folder without ListBucket, so name a file in it, such as the index: ",
+          bucket.describe_denial());
+    }
+    if (!response.ok()) {
+      bucket.fail(response);
+    }
+    const Document page(response.body);
     bucket.job().check_limit(limit, std::max(take(page), tokens.size()),
                              "the count of files in the folder");
     if (page.first("ListBucketResult/IsTruncated") != "true") {

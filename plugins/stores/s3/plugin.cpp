@@ -3,6 +3,7 @@
 
 #include "common/web/ranged_object.hpp"
 #include "s3/listing.hpp"
+#include "s3/put.hpp"
 #include "s3/upload.hpp"
 
 namespace zt::s3 {
@@ -16,7 +17,16 @@ class KeyRoute final : public web::Route {
   Response send(const web::Request& request) const override {
     return bucket_.send({bucket_.key(), {}, request});
   }
-  [[noreturn]] void fail(const Response& response) const override { bucket_.fail(response); }
+  std::string access() const override { return bucket_.access(); }
+
+  // To keys that may not list, a missing object is denied too. A write's condition then decides.
+  [[noreturn]] void fail(const Response& response) const override {
+    if (is_denied(response)) {
+      sdk::fail(ZT_ERROR_NOT_FOUND,
+                "it is missing or may not be read: ", bucket_.describe_denial());
+    }
+    bucket_.fail(response);
+  }
 
  private:
   Bucket bucket_;
@@ -29,38 +39,18 @@ std::unique_ptr<sdk::Object> open(const sdk::Job& job, std::string_view url,
 
 zt_put_result put(const sdk::Job& job, std::string_view url, sdk::Bytes bytes,
                   zt_put_condition condition, std::string_view version) {
-  const Bucket bucket(job, url);
-  Call call{bucket.key(), {}, {.method = "PUT", .body = bytes}};
-  if (condition == ZT_PUT_ALWAYS) {
-    bucket.require(call);
-    return ZT_PUT_DONE;
-  }
-  if (condition == ZT_PUT_IF_ABSENT) {
-    call.request.headers["if-none-match"] = "*";
-  } else if (version.empty()) {
-    sdk::fail(ZT_ERROR_UNSUPPORTED,
-              "the server gave no ETag for it, so it cannot be replaced safely");
-  } else {
-    call.request.headers["if-match"] = version;
-  }
-  const auto response = bucket.send_at_most_once(call);
-  if (!response) {
-    return ZT_PUT_UNKNOWN;
-  }
-  if (response->status == 412 || has_code(*response, "NoSuchKey")) {
-    return ZT_PUT_CONFLICT;
-  }
-  if (!response->ok()) {
-    bucket.fail(*response);
-  }
-  return ZT_PUT_DONE;
+  return put_object(Bucket(job, url), bytes, condition, version);
 }
 
 void remove(const sdk::Job& job, std::string_view url) {
   const Bucket bucket(job, url);
   const Response response =
       bucket.send({bucket.key(), {}, {.method = "DELETE", .cancellable = false}});
-  if (!response.ok() && response.status != 404) {
+  // Keys that may not delete are enough where there is nothing to delete.
+  const auto is_absent = [&] {
+    return bucket.send({bucket.key(), {}, {.method = "HEAD", .cancellable = false}}).status == 404;
+  };
+  if (!response.ok() && response.status != 404 && !(is_denied(response) && is_absent())) {
     bucket.fail(response);
   }
 }
@@ -71,12 +61,7 @@ std::unique_ptr<sdk::Upload> create(const sdk::Job& job, std::string_view url,
 }
 
 void describe(sdk::Plugin& plugin) {
-  std::vector<sdk::Option> options = web::client_options();
-  options.push_back(
-      {.name = "endpoint",
-       .help = "the URL of a server other than AWS; else AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL"});
-  options.push_back({.name = "region", .help = "else AWS_REGION, AWS_DEFAULT_REGION or us-east-1"});
-  plugin.add(sdk::Store{"s3", options, open, list, put, remove, create, list_details});
+  plugin.add(sdk::Store{"s3", store_options(), open, list, put, remove, create, list_details});
 }
 
 }  // namespace

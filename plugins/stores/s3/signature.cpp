@@ -47,6 +47,15 @@ std::string sha256_hex(sdk::Bytes bytes) {
   return hex(digest);
 }
 
+std::string md5_base64(sdk::Bytes bytes) {
+  Digest digest{};
+  unsigned length = 0;
+  if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), &length, EVP_md5(), nullptr) != 1) {
+    return {};
+  }
+  return absl::Base64Escape({reinterpret_cast<const char*>(digest.data()), length});
+}
+
 void sign(web::Headers& headers, const Canonical& request, const Credentials& credentials,
           std::string_view region, std::time_t now) {
   const std::string time = timestamp(now);

@@ -11,6 +11,8 @@ struct Credentials {
   std::string key_id;  // empty for anonymous access
   std::string secret;
   std::string session_token;
+
+  bool operator==(const Credentials&) const = default;
 };
 
 // A request in the form that is signed.
@@ -22,6 +24,8 @@ struct Canonical {
 };
 
 std::string sha256_hex(sdk::Bytes bytes);
+// For Content-MD5. Empty where OpenSSL is configured without MD5.
+std::string md5_base64(sdk::Bytes bytes);
 
 // Signs all of `headers`, which must have "host", and adds those that carry the signature.
 void sign(web::Headers& headers, const Canonical& request, const Credentials& credentials,

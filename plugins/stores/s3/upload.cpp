@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <random>
 
 #include "s3/document.hpp"
 
@@ -12,16 +11,11 @@ namespace {
 using web::Response;
 
 constexpr std::uint64_t most_planned_parts = 9'000;
-constexpr std::uint64_t doublings = 10;  // from the shortest part to the longest
+constexpr std::uint64_t part_of_unknown_file = 32U << 20;
 // Joining the parts can take S3 minutes.
 constexpr double patience_to_complete = 15;
 // Tells our object from another writer's when the answer to publishing it was lost.
 constexpr const char* mark_header = "x-amz-meta-zt-upload";
-
-std::string random_mark() {
-  std::random_device entropy;
-  return sdk::concat(entropy(), "-", entropy(), "-", entropy());
-}
 
 std::string xml_escape(std::string_view text) {
   std::string escaped;
@@ -34,7 +28,7 @@ std::string xml_escape(std::string_view text) {
 class ObjectUpload final : public sdk::Upload {
  public:
   ObjectUpload(Bucket bucket, std::uint64_t least_length)
-      : bucket_(std::move(bucket)), least_length_(least_length) {}
+      : bucket_(std::move(bucket)), part_length_(s3::part_length(least_length)) {}
 
   ~ObjectUpload() override {
     try {
@@ -43,8 +37,11 @@ class ObjectUpload final : public sdk::Upload {
     }
   }
 
-  std::uint64_t part_length(std::uint64_t index) const noexcept override {
-    return s3::part_length(least_length_, index);
+  void set_upper_bound(std::uint64_t length) noexcept override {
+    part_length_ = s3::part_length(length);
+  }
+  std::uint64_t part_length(std::uint64_t /*index*/) const noexcept override {
+    return part_length_;
   }
 
   void send(std::uint64_t index, sdk::Bytes bytes) override {
@@ -64,7 +61,7 @@ class ObjectUpload final : public sdk::Upload {
     const std::string parts = list_parts();
     Call call = id_.empty() ? put_call(whole) : complete_call(parts);
     call.request.cancellable = false;
-    if (!replace) {
+    if (!replace && bucket_.has_conditions()) {
       call.request.headers["if-none-match"] = "*";
     }
     // A repeat fails if the first try arrived after all, so a failure is looked into.
@@ -73,7 +70,11 @@ class ObjectUpload final : public sdk::Upload {
       id_.clear();
     } else if (response.status == 412 || has_code(response, "PreconditionFailed")) {
       sdk::fail(sdk::Remedy{"force"}, ZT_ERROR_CONFLICT,
-                "another writer made it meanwhile, so it would have to be replaced");
+                "it exists already, or another writer made it meanwhile");
+    } else if (response.status == 409 && !id_.empty()) {
+      sdk::fail(ZT_ERROR_CONFLICT,
+                "another writer changed it while it was being uploaded, a conflict after which S3 "
+                "takes only a new upload; run the command again");
     } else {
       bucket_.fail(response);
     }
@@ -140,7 +141,7 @@ class ObjectUpload final : public sdk::Upload {
   }
 
   Bucket bucket_;
-  std::uint64_t least_length_;
+  std::uint64_t part_length_;
   std::string mark_ = random_mark();
   std::mutex mutex_;
   std::string id_;  // while a multipart upload is open
@@ -149,13 +150,10 @@ class ObjectUpload final : public sdk::Upload {
 
 }  // namespace
 
-std::uint64_t part_length(std::uint64_t least_length, std::uint64_t index) {
-  const std::uint64_t usual =
-      std::clamp(least_length / most_planned_parts + 1, shortest_part, longest_part);
-  const std::uint64_t planned = std::min(least_length / usual, most_planned_parts);
-  const std::uint64_t step = (most_parts - planned) / doublings;
-  const std::uint64_t growth = (index - std::min(index, planned)) / step;
-  return std::min(usual << std::min(growth, doublings), longest_part);
+std::uint64_t part_length(std::uint64_t upper_bound) {
+  return upper_bound == 0
+             ? part_of_unknown_file
+             : std::clamp(upper_bound / most_planned_parts + 1, shortest_part, longest_part);
 }
 
 std::unique_ptr<sdk::Upload> begin_upload(Bucket bucket, std::uint64_t least_length) {

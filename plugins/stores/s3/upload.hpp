@@ -11,9 +11,9 @@ constexpr std::uint64_t shortest_part = 5U << 20;
 constexpr std::uint64_t longest_part = std::uint64_t{5} << 30;
 constexpr std::uint64_t most_parts = 10'000;
 
-// Parts are equal as far as the file is known to go, and grow after that, so that a file of unknown
-// length fits too.
-std::uint64_t part_length(std::uint64_t least_length, std::uint64_t index);
+// Of every part but the last, since some servers take only equal ones. The file may pass its bound
+// by a tenth. A bound of 0 is unknown.
+std::uint64_t part_length(std::uint64_t upper_bound);
 
 std::unique_ptr<sdk::Upload> begin_upload(Bucket bucket, std::uint64_t least_length);
 

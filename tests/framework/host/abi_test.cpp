@@ -41,12 +41,12 @@ STRUCT(zt_value_api, 96, AT(size, 0), AT(make, 8), AT(make_array, 16), AT(make_m
        AT(copy, 80), AT(release, 88))
 STRUCT(zt_job_api, 80, AT(size, 0), AT(options, 8), AT(limit, 16), AT(check_limit, 24),
        AT(warn, 32), AT(check_cancelled, 40), AT(parallel_for, 48), AT(parse_json, 56),
-       AT(describe_profile, 64), AT(find_profile, 72), AT(describe_parts, 80))
+       AT(describe_profile, 64), AT(find_profile, 72), AT(describe_parts, 80), AT(check_url, 88))
 STRUCT(zt_file_info, 72, AT(size, 0), AT(length, 8), AT(path, 16), AT(url, 32), AT(etag, 48),
-       AT(modified, 64))
+       AT(modified, 64), AT(access, 72))
 STRUCT(zt_file_api, 96, AT(size, 0), AT(open, 8), AT(open_url, 16), AT(info, 24), AT(read, 32),
        AT(prefetch, 40), AT(release, 48), AT(list, 56), AT(get, 64), AT(put, 72), AT(remove, 80),
-       AT(list_details, 88))
+       AT(list_details, 88), AT(open_url_with, 96))
 STRUCT(zt_reader, 48, AT(size, 0), AT(self, 8), AT(read, 16), AT(release, 24), AT(granule, 32),
        AT(sequential, 40))
 STRUCT(zt_part, 120, AT(size, 0), AT(name, 8), AT(dtype, 24), AT(type, 32), AT(length, 48),
@@ -91,11 +91,12 @@ STRUCT(zt_encoder, 56, AT(size, 0), AT(self, 8), AT(frame_length, 16), AT(max_en
 STRUCT(zt_encoding, 56, AT(size, 0), AT(self, 8), AT(id, 16), AT(descriptor, 24), AT(options, 32),
        AT(begin, 40), AT(open, 48))
 STRUCT(zt_object, 64, AT(size, 0), AT(self, 8), AT(length, 16), AT(etag, 24), AT(modified, 40),
-       AT(read, 48), AT(release, 56))
+       AT(read, 48), AT(release, 56), AT(stream, 64), AT(skipped_head, 72), AT(digest, 80),
+       AT(access, 96))
 STRUCT(zt_upload, 56, AT(size, 0), AT(self, 8), AT(part_length, 16), AT(send, 24), AT(publish, 32),
-       AT(release, 40))
+       AT(release, 40), AT(set_upper_bound, 48))
 STRUCT(zt_store, 88, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
-       AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64), AT(list_details, 72))
+       AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64), AT(list_details, 72), AT(pin, 80))
 STRUCT(zt_source_info, 64, AT(size, 0), AT(path, 8), AT(format, 24), AT(tensor_count, 40),
        AT(attributes, 48), AT(attachments, 56), AT(runtime, 64))
 STRUCT(zt_part_source, 32, AT(size, 0), AT(tensor, 8), AT(part, 16))

@@ -8,6 +8,7 @@
 #include "convert/input.hpp"
 #include "store/read_ahead.hpp"
 #include "support/testing.hpp"
+#include "zt/convert.hpp"
 #include "zt/sdk/plugin.hpp"
 
 namespace zt::testing {
@@ -19,6 +20,7 @@ constexpr std::uint64_t part_bytes = 10'000;
 struct Cloud {
   std::map<std::string, std::string, std::less<>> objects;
   std::vector<std::string> published;
+  std::uint64_t upper_bound = 0;
   std::string refused;  // a URL that cannot be published
   bool down = false;
   std::uint64_t reads = 0;
@@ -54,6 +56,7 @@ class MemoryUpload final : public sdk::Upload {
   explicit MemoryUpload(std::string_view url) : url_(url) { ++cloud.open_uploads; }
   ~MemoryUpload() override { --cloud.open_uploads; }
   std::uint64_t part_length(std::uint64_t /*index*/) const noexcept override { return part_bytes; }
+  void set_upper_bound(std::uint64_t length) noexcept override { cloud.upper_bound = length; }
   void send(std::uint64_t index, sdk::Bytes bytes) override {
     const std::scoped_lock lock(cloud_mutex);
     bytes_.resize(std::max(bytes_.size(), index * part_bytes + bytes.size()), '?');
@@ -196,8 +199,8 @@ TEST_CASE("planned reads are joined in whatever order they come, within the cach
     most_ahead = std::max(most_ahead, cloud.bytes_read + end - piece - large().size());
   }
   CHECK(right);
-  CHECK(most_ahead <= 26 * mib);
-  CHECK(cloud.reads == 24);
+  CHECK(most_ahead <= 30 * mib);
+  CHECK(cloud.reads == 8 + 8);  // of 2 MiB, and then of 4
 }
 
 TEST_CASE("a failed read names the file, and is not remembered") {
@@ -244,6 +247,15 @@ TEST_CASE("a header may come after the bytes that follow it") {
       CHECK((cloud.objects["mem://b/f"] == bytes));
     }
   }
+}
+
+TEST_CASE("a store learns a bound on the length of a file that is encoded on its way") {
+  fresh_path();
+  const Context context{.plugins = Plugins({.linked = {cloud_entry}})};
+  const Catalog model{.tensors = {dense("w", {100'000}, DType::U8, std::string(100'000, 'w'))}};
+  convert(Source(model, context), "mem://b/m.zt", {.encode = {"zstd"}});
+  CHECK(cloud.objects["mem://b/m.zt"].size() < 20'000);
+  CHECK((cloud.upper_bound >= 100'000 && cloud.upper_bound < 120'000));
 }
 
 TEST_CASE("a set whose root cannot be published leaves nothing") {

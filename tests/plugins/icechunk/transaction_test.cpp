@@ -187,7 +187,9 @@ TEST_CASE("a commit lands once, whatever the store answers") {
 TEST_CASE("a commit that may yet land keeps its files") {
   const Writers writers;
   writers.commit(start);
-  writers.folder->on_update = [](const auto&) { return PutResult::Unknown; };
+  writers.folder->on_update = [tries = 0](const auto&) mutable {
+    return ++tries < 3 ? PutResult::Unknown : throw Error(ErrorKind::Io, "the store is gone");
+  };
   CHECK(refusal([&] { writers.commit(start); }).kind == ZT_ERROR_IO);
   CHECK(writers.files("chunks") == 2);
   CHECK(writers.files("snapshots") == 3);

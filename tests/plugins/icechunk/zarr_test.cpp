@@ -1,5 +1,5 @@
-#include "fixture.hpp"
 #include "common/zarr/array_reader.hpp"
+#include "fixture.hpp"
 
 namespace zt::icechunk::test {
 namespace {
@@ -89,6 +89,11 @@ TEST_CASE("a chunk of the wrong length, or a damaged one, is refused") {
         mentions("5 bytes"));
   CHECK(refusal([&] { read_array(host, array_text(R"("bytes","crc32c")"), "abcdefgh"); }).what() ==
         mentions("checksum"));
+}
+
+TEST_CASE("the codec bytes is also read under its first name") {
+  const Host host;
+  CHECK(read_array(host, array_text(R"("endian")"), "abcd") == "abcd");
 }
 
 TEST_CASE("a chunk that is too large to decode is refused before it is allocated") {

@@ -1,6 +1,7 @@
 // What a server on loopback cannot show: AWS's own example, and files too large to upload.
 #include <doctest/doctest.h>
 
+#include "common/web/hub.hpp"
 #include "s3/document.hpp"
 #include "s3/upload.hpp"
 
@@ -24,19 +25,32 @@ TEST_CASE("a session token is sent and signed") {
   CHECK(headers["authorization"].find(";x-amz-security-token,") != std::string::npos);
 }
 
-TEST_CASE("parts keep to S3's limits, and hold a file of any length") {
+TEST_CASE("equal parts keep to S3's limits, and hold a file that passes its bound by a tenth") {
   constexpr std::uint64_t gib = 1U << 30;
-  for (const std::uint64_t least : {0 * gib, gib, 44 * gib, 700 * gib, 5000 * gib}) {
-    std::uint64_t total = 0;
-    bool within_limits = true;
-    for (std::uint64_t index = 0; index < most_parts; ++index) {
-      const std::uint64_t length = part_length(least, index);
-      within_limits = within_limits && length >= shortest_part && length <= longest_part;
-      total += length;
-    }
-    CHECK(within_limits);
-    CHECK(total >= (least == 0 ? 4000 * gib : least + least / 10));
+  for (const std::uint64_t bound : {0 * gib, gib, 44 * gib, 700 * gib, 5000 * gib}) {
+    const std::uint64_t length = part_length(bound);
+    CHECK((length >= shortest_part && length <= longest_part));
+    CHECK(length * most_parts >= (bound == 0 ? 300 * gib : bound + bound / 10));
   }
+}
+
+TEST_CASE("Content-MD5 is that of RFC 1321's example, in base64") {
+  CHECK(md5_base64(sdk::as_bytes("abc")) == "kAFQmDzST7DWlj99KOF/cg==");
+}
+
+TEST_CASE("a command is split as a shell splits it") {
+  using Words = std::vector<std::string>;
+  CHECK(split_words(R"( a\ b 'c\ "'d "" "e\"\\\f" )") == Words{"a b", R"(c\ "d)", "", R"(e"\\f)"});
+  CHECK(split_words("a 'b").empty());
+}
+
+TEST_CASE("the public Hub has two names, and only over https") {
+  const auto is_hub = [](const char* url) {
+    return web::is_public_hub(web::Url::parse(url).value_or(web::Url()));
+  };
+  CHECK((is_hub("https://hf.co/a") && is_hub("https://HuggingFace.co:443/a")));
+  CHECK_FALSE((is_hub("http://hf.co/a") || is_hub("https://cdn.hf.co/a") ||
+               is_hub("https://hf.co@example.invalid/")));
 }
 
 TEST_CASE("a document gives texts by path, and nothing if it is cut short") {

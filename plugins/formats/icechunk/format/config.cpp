@@ -9,6 +9,7 @@ using sdk::Value;
 
 constexpr std::string_view containers_key = "virtual_chunk_containers";
 constexpr std::string_view relative_scheme = "vcc://";
+constexpr std::string_view tigris_endpoint = "https://t3.storage.dev";
 
 Value with_entry(const Value& map, std::string_view key, const Value& item) {
   Value::Entries entries = {{std::string(key), item}};
@@ -20,8 +21,12 @@ Value with_entry(const Value& map, std::string_view key, const Value& item) {
   return Value::map(entries);
 }
 
+std::string_view without_final_slash(std::string_view url) {
+  return url.substr(0, url.find_last_not_of('/') + 1);
+}
+
 // How the library is to reach `prefix`, or null for a scheme that it does not know.
-Value store_for(std::string_view prefix) {
+Value store_for(std::string_view prefix, const Value& access) {
   constexpr std::string_view local = "file://";
   if (prefix.starts_with(local)) {
     return Value::map({{"local_file_system", Value::text(prefix.substr(local.size()))}});
@@ -31,7 +36,9 @@ Value store_for(std::string_view prefix) {
   }
   if (prefix.starts_with("s3://")) {
     const Value no = Value::boolean(false);
-    return Value::map({{"s3", Value::map({{"anonymous", no}, {"allow_http", no}})}});
+    return Value::map(
+        {{access["endpoint_url"].is_null() ? "s3" : "s3_compatible",
+          access.is_map() ? access : Value::map({{"anonymous", no}, {"allow_http", no}})}});
   }
   return {};
 }
@@ -71,15 +78,46 @@ std::string Config::absolute_url(std::string_view relative) const {
             " names a container that the repository does not declare");
 }
 
-bool Config::declare_container(std::string_view url) {
+Value Config::container_of(std::string_view url) const {
   const Value containers = settings_[containers_key];
+  Value found;
+  std::size_t longest = 0;
   for (std::size_t i = 0; i < containers.size(); ++i) {
-    if (url.starts_with(containers.item(i)["url_prefix"].as_text("url_prefix"))) {
-      return false;
+    const Value container = containers.item(i);
+    std::string prefix(container["url_prefix"].as_text("url_prefix"));
+    prefix += prefix.ends_with('/') ? "" : "/";
+    if (url.starts_with(prefix) && prefix.size() > longest) {
+      found = container;
+      longest = prefix.size();
     }
   }
+  return found;
+}
+
+Value Config::access_to(std::string_view url) const {
+  const Value store = container_of(url)["store"];
+  if (const Value tigris = store["tigris"]; tigris.is_map()) {
+    return tigris["endpoint_url"].is_null()
+               ? with_entry(tigris, "endpoint_url", Value::text(tigris_endpoint))
+               : tigris;
+  }
+  return store["s3"].is_map() ? store["s3"] : store["s3_compatible"];
+}
+
+bool Config::declare_container(std::string_view url, const Value& access) {
+  if (const Value covering = container_of(url); !covering.is_null()) {
+    const Value declared = access_to(url)["endpoint_url"];
+    if (declared.is_text() && access.is_map() &&
+        access["endpoint_url"] != Value::text(without_final_slash(declared.as_text()))) {
+      sdk::fail(ZT_ERROR_INVALID_INPUT, "the repository reads ", covering["url_prefix"].as_text(),
+                " from ", declared.as_text(), ", and ", url,
+                " is on another server; write it without virtual=true, or to a new repository");
+    }
+    return false;
+  }
+  const Value containers = settings_[containers_key];
   const std::string_view prefix = url.substr(0, url.rfind('/') + 1);
-  const Value store = store_for(prefix);
+  const Value store = store_for(prefix, access);
   if (store.is_null()) {
     return false;
   }

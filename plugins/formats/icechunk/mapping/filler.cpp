@@ -160,10 +160,9 @@ void link_changed_arrays(std::span<const PartArray> arrays, std::span<const Arra
 
 }  // namespace
 
-std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
-                                  const sdk::Output& output, const TreeOptions& options,
-                                  std::span<const PartArray> arrays, Transaction& transaction,
-                                  Draft& draft) {
+VirtualFiles fill_arrays(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output,
+                         const TreeOptions& options, std::span<const PartArray> arrays,
+                         Transaction& transaction, Draft& draft) {
   const Repository* repository = transaction.repository();
   const auto store =
       repository != nullptr ? std::make_shared<ChunkStore>(*repository, true) : nullptr;
@@ -171,7 +170,7 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
   std::vector<ArrayFiller> fillers;
   fillers.reserve(arrays.size());
   std::vector<sdk::StreamItem> items;
-  std::set<std::string> urls;
+  VirtualFiles urls;
   for (const PartArray& array : arrays) {
     const sdk::Part& part = model.tensors[array.tensor].parts[array.part];
     fillers.emplace_back(array, part, store).compare_with(source, store);
@@ -182,7 +181,9 @@ std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
     items.push_back(
         {array.tensor, array.part, array.is_virtual ? 0 : array.chunking.chunk_length()});
     if (array.is_virtual && part.length != 0) {
-      urls.insert(container_url(part.file));
+      const std::string_view access = part.file.access();
+      urls.emplace(container_url(part.file),
+                   access.empty() ? sdk::Value() : job.parse_json(access));
     }
   }
   const Config config = repository != nullptr ? repository->config() : Config(job, {});

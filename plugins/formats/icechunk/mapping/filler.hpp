@@ -9,9 +9,8 @@ namespace zt::icechunk {
 // Writes each array's chunks, manifests and digest, and logs the chunks that differ from the
 // parent's. A chunk that the parent has at the same place is not written again, nor one that
 // the transaction's source has. Gives the URLs that were referred to.
-std::set<std::string> fill_arrays(const sdk::Job& job, const sdk::Model& model,
-                                  const sdk::Output& output, const TreeOptions& options,
-                                  std::span<const PartArray> arrays, Transaction& transaction,
-                                  Draft& draft);
+VirtualFiles fill_arrays(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output,
+                         const TreeOptions& options, std::span<const PartArray> arrays,
+                         Transaction& transaction, Draft& draft);
 
 }  // namespace zt::icechunk

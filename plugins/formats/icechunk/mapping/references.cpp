@@ -34,8 +34,8 @@ void expect_referable(const sdk::Model& model) {
 VirtualChunk refer_to(const sdk::Part& part, ByteRange range) {
   VirtualChunk chunk{std::string(part.file.url()), {part.offset + range.offset, range.length}};
   // The library fails every etag of a local file, and compares the time with one that has a
-  // fraction of a second.
-  if (!is_local(chunk.url) && !part.file.etag().empty()) {
+  // fraction of a second. It sends an etag as If-Match, where a weak one never matches.
+  if (!is_local(chunk.url) && !part.file.etag().empty() && !part.file.etag().starts_with("W/")) {
     chunk.etag = part.file.etag();
   } else if (const std::int64_t modified = part.file.info().modified; modified > 0) {
     chunk.modified = static_cast<std::uint32_t>(modified + 1);

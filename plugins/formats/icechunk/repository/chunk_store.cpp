@@ -1,7 +1,11 @@
 #include "icechunk/repository/chunk_store.hpp"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 #include <limits>
+
+#include "icechunk/mapping/names.hpp"
 
 namespace zt::icechunk {
 namespace {
@@ -98,20 +102,30 @@ sdk::File ChunkStore::open_file(const std::string& name, bool is_url) {
     return *kept;
   }
   const sdk::Folder& folder = repository_.objects().folder();
-  sdk::File file = is_url ? folder.open_url(name) : folder.open(name);
+  sdk::File file = is_url ? folder.open_url(name, access_to(name)) : folder.open(name);
   files_.keep(key, file, name.size());
   return file;
 }
 
-zarr::Blob ChunkStore::open_virtual(const VirtualChunk& chunk) {
-  std::string url = chunk.url;
-  if (Config::is_relative(url)) {
-    const std::scoped_lock lock(loading_);
-    if (!config_) {
-      config_ = repository_.config();
-    }
-    url = config_->absolute_url(url);
+const Config& ChunkStore::config() {
+  const std::scoped_lock lock(loading_);
+  return config_ ? *config_ : config_.emplace(repository_.config());
+}
+
+// The library matches a container's prefix with the URL less its escapes.
+std::string ChunkStore::access_to(const std::string& url) {
+  if (!absl::StartsWithIgnoreCase(url, "s3://")) {
+    return {};
   }
+  const std::string lowered = "s3" + url.substr(2);
+  sdk::Value access = config().access_to(unescape(lowered));
+  access = access.is_map() ? access : config().access_to(lowered);
+  return access.is_map() ? access.to_json() : "";
+}
+
+zarr::Blob ChunkStore::open_virtual(const VirtualChunk& chunk) {
+  const std::string url =
+      Config::is_relative(chunk.url) ? config().absolute_url(chunk.url) : chunk.url;
   const sdk::File file = open_file(url, true);
   if (checks_sources_) {
     expect_unchanged(file, chunk);

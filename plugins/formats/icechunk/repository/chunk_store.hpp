@@ -3,9 +3,9 @@
 #pragma once
 
 #include "common/strided.hpp"
-#include "icechunk/repository/repository.hpp"
 #include "common/zarr/blob.hpp"
 #include "common/zarr/cache.hpp"
+#include "icechunk/repository/repository.hpp"
 
 namespace zt::icechunk {
 
@@ -21,6 +21,8 @@ class ChunkStore {
   zarr::Blob open(const ChunkRef& ref);
 
  private:
+  const Config& config();
+  std::string access_to(const std::string& url);
   sdk::File open_file(const std::string& name, bool is_url);
   zarr::Blob open_virtual(const VirtualChunk& chunk);
 

@@ -1,5 +1,7 @@
 #include "icechunk/repository/repository.hpp"
 
+#include "icechunk/format/yaml.hpp"
+
 namespace zt::icechunk {
 namespace {
 
@@ -75,7 +77,15 @@ Repository Repository::open(const Objects& objects) {
   return std::move(*repository);
 }
 
-Config Repository::config() const { return info_ ? info_->config() : Config(objects_.job(), {}); }
+Config Repository::config() const {
+  if (info_) {
+    return info_->config();
+  }
+  constexpr std::string_view name = "config.yaml";
+  const auto file = objects_.folder().get(name);
+  return with_file_context(
+      name, [&] { return Config(decode_yaml(objects_.job(), file ? file->bytes.as_text() : "")); });
+}
 
 Refs Repository::refs(RefKind kind) const {
   if (info_) {

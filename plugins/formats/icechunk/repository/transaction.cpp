@@ -120,7 +120,7 @@ void Transaction::create_repository() {
   Snapshot first;
   first.commit = {.id = first_snapshot, .time = now(), .message = "Repository initialized"};
   const auto put = [&](std::string_view name, const std::string& file) {
-    put_with_retries(objects_.folder(), name, sdk::as_bytes(file), ZT_PUT_IF_ABSENT);
+    put_if_absent(objects_.job(), objects_.folder(), name, sdk::as_bytes(file));
   };
   put(file_of(first_snapshot), encode(first));
   put(log_file_of(first_snapshot), encode(first_snapshot, TransactionLog()));
@@ -140,14 +140,15 @@ SnapshotId Transaction::tip() const {
   return parent_.commit.id;
 }
 
-std::string Transaction::changed_info(const CommitInfo& commit,
-                                      const std::set<std::string>& virtual_urls,
+std::string Transaction::changed_info(const CommitInfo& commit, const VirtualFiles& virtual_urls,
                                       Uploads& attempt) const {
   const std::string_view before = repository_->info_file().bytes.as_text();
   RepoInfo info(objects_.job(), before);
   attempt.put(info.begin_change(now()), sdk::as_bytes(before));
   Config config = info.config();
-  const auto declares = [&](const std::string& url) { return config.declare_container(url); };
+  const auto declares = [&](const auto& file) {
+    return config.declare_container(file.first, file.second);
+  };
   if (std::ranges::count_if(virtual_urls, declares) != 0) {
     info.set_config(config);
   }
@@ -158,7 +159,7 @@ std::string Transaction::changed_info(const CommitInfo& commit,
   return info.encode();
 }
 
-SnapshotId Transaction::commit(Draft draft, const std::set<std::string>& virtual_urls) {
+SnapshotId Transaction::commit(Draft draft, const VirtualFiles& virtual_urls) {
   if (repository_) {
     repository_ = Repository::open(objects_);
   } else {

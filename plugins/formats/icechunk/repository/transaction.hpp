@@ -31,14 +31,14 @@ class Transaction {
   // Refuses changes that the repository's feature flags forbid. commit() does so too.
   void expect_allowed(const TransactionLog& log) const;
   // Tries until the draft lands or conflicts. `virtual_urls` are the files that it refers to.
-  SnapshotId commit(Draft draft, const std::set<std::string>& virtual_urls);
+  SnapshotId commit(Draft draft, const VirtualFiles& virtual_urls);
 
  private:
   void create_repository();
   void expect_allowed() const;
   void expect_uploads_kept();
   SnapshotId tip() const;
-  std::string changed_info(const CommitInfo& commit, const std::set<std::string>& virtual_urls,
+  std::string changed_info(const CommitInfo& commit, const VirtualFiles& virtual_urls,
                            Uploads& attempt) const;
 
   Objects objects_;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "common/backoff.hpp"
 #include "icechunk/repository/uploads.hpp"
 
 namespace zt::icechunk {
@@ -25,10 +26,10 @@ const RepoInfo& writable_info(const Repository& repository) {
 // too.
 bool try_update(Repository& repository, const std::string& info,
                 const std::function<bool(const RepoInfo&)>& has_landed) {
-  constexpr int attempts = 5;
+  common::Backoff backoff;
   const Objects objects = repository.objects();
   const std::string version = repository.info_file().version;
-  for (int attempt = 0; attempt < attempts; ++attempt) {
+  do {
     if (objects.folder().put(repo_info_file, sdk::as_bytes(info), ZT_PUT_IF_VERSION, version) ==
         ZT_PUT_DONE) {
       return true;
@@ -37,7 +38,7 @@ bool try_update(Repository& repository, const std::string& info,
     if (repository.info() == nullptr || repository.info_file().version != version) {
       return repository.info() != nullptr && has_landed(*repository.info());
     }
-  }
+  } while (backoff.pause_for_retry(objects.job()));
   sdk::fail(ZT_ERROR_IO,
             "the store did not confirm the change; `ztconvert log` shows whether it landed");
 }

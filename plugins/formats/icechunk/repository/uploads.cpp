@@ -1,5 +1,7 @@
 #include "icechunk/repository/uploads.hpp"
 
+#include "common/backoff.hpp"
+
 namespace zt::icechunk {
 namespace {
 
@@ -8,15 +10,15 @@ constexpr std::size_t full_pack = 1U << 20;
 
 }  // namespace
 
-void put_with_retries(const sdk::Folder& folder, std::string_view name, sdk::Bytes bytes,
-                      zt_put_condition condition) {
-  constexpr int attempts = 5;
-  for (int attempt = 0; attempt < attempts; ++attempt) {
-    if (folder.put(name, bytes, condition) != ZT_PUT_UNKNOWN) {
-      return;
+void put_if_absent(const sdk::Job& job, const sdk::Folder& folder, std::string_view name,
+                   sdk::Bytes bytes) {
+  common::Backoff backoff;
+  while (folder.put(name, bytes, ZT_PUT_IF_ABSENT) == ZT_PUT_UNKNOWN && !folder.find(name)) {
+    if (!backoff.pause_for_retry(job)) {
+      sdk::fail(ZT_ERROR_IO, "the store did not confirm ", name, " in ", backoff.failures(),
+                " attempts");
     }
   }
-  sdk::fail(ZT_ERROR_IO, "the store did not confirm ", name, " in ", attempts, " attempts");
 }
 
 Uploads::~Uploads() {
@@ -36,7 +38,10 @@ void Uploads::put(const std::string& name, sdk::Bytes bytes) {
     const std::scoped_lock lock(mutex_);
     names_.push_back(name);
   }
-  put_with_retries(folder_, name, bytes, ZT_PUT_ALWAYS);
+  // A store repeats by itself a put that has no condition.
+  if (folder_.put(name, bytes) != ZT_PUT_DONE) {
+    sdk::fail(ZT_ERROR_IO, "the store did not confirm ", name);
+  }
 }
 
 ChunkRef ChunkWriter::write(sdk::Bytes chunk) {

@@ -5,12 +5,13 @@
 
 #include "icechunk/format/manifest.hpp"
 #include "zt/sdk/file.hpp"
+#include "zt/sdk/job.hpp"
 
 namespace zt::icechunk {
 
-// For a file that nobody else writes, or writes with the same meaning.
-void put_with_retries(const sdk::Folder& folder, std::string_view name, sdk::Bytes bytes,
-                      zt_put_condition condition);
+// For a file that any other writer writes with the same meaning.
+void put_if_absent(const sdk::Job& job, const sdk::Folder& folder, std::string_view name,
+                   sdk::Bytes bytes);
 
 // Removes what it has put when it is destroyed, unless a commit may refer to it.
 class Uploads {
