@@ -3,6 +3,7 @@ project(ztconvert VERSION 1.0.0 LANGUAGES C CXX
   DESCRIPTION "Converts model checkpoints between formats without losing a bit")
 
 option(ZT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ZT_BUILD_PYTHON "Build the Python package's module, as pyproject.toml does" OFF)
 option(ZT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -45,6 +46,9 @@ endif()
 add_subdirectory(framework)
 add_subdirectory(plugins)
 add_subdirectory(tools)
+if(ZT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(ZT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,172 @@
+#include "reading.hpp"
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+
+#include "private_mapping.hpp"
+#include "values.hpp"
+#include "zt/analysis.hpp"
+#include "zt/stream.hpp"
+
+namespace zt::python {
+namespace {
+
+template <class Item>
+using Buffer = nb::ndarray<Item, nb::c_contig, nb::device::cpu>;
+
+// Less than this is read before further threads would have started.
+constexpr std::size_t least_streamed_bytes = 4U << 20;
+
+OpenSource open_source(const nb::list& words, const nb::list& plugin_folders) {
+  const auto call = std::make_shared<Call>(words, plugin_folders, nb::none());
+  std::optional<Source> source;
+  call->run([&] { source = call->request().open(call->request().operands[0]); });
+  return {call, *source};
+}
+
+// Calls `stream` with a function that appends to `out`; or else `read`, if there is little to do.
+template <class Item, class Stream, class Read>
+void fill(Call& call, std::span<Item> out, bool whole, const Stream& stream, const Read& read) {
+  std::atomic<bool> stop = false;
+  const auto append = [&](std::span<const Item> piece) {
+    if (stop) {
+      throw Error(ErrorKind::Cancelled, "interrupted");
+    }
+    std::ranges::copy(piece, out.begin());
+    out = out.subspan(piece.size());
+  };
+  if (whole && out.size_bytes() >= least_streamed_bytes) {
+    run_interruptibly(stop, [&] { stream(append); });
+  } else {
+    const nb::gil_scoped_release released;
+    whole ? stream(append) : read(out);
+  }
+  call.issue_warnings();
+}
+
+void read_bytes(const OpenTensor& self, std::size_t index, std::uint64_t offset,
+                const Buffer<std::uint8_t>& out) {
+  const Part part = self.tensor.parts().at(index);
+  fill(
+      *self.of.call, std::as_writable_bytes(std::span(out.data(), out.size())),
+      offset == 0 && out.size() == part.info().length,
+      [&](const auto& append) {
+        stream_bytes(self.of.source, self.tensor.name(), part.info().name, append);
+      },
+      [&](MutableByteSpan bytes) { part.read(offset, bytes); });
+}
+
+void read_values(const OpenTensor& self, std::uint64_t first_row, const Buffer<float>& out) {
+  std::uint64_t elements = 1;
+  for (const std::uint64_t extent : self.tensor.shape()) {
+    elements *= extent;
+  }
+  fill(
+      *self.of.call, std::span(out.data(), out.size()), first_row == 0 && out.size() == elements,
+      [&](const auto& append) { stream_values(self.of.source, self.tensor.name(), append); },
+      [&](std::span<float> values) { self.tensor.read_rows(first_row, values); });
+}
+
+// None if the part does not lie in a local file, on a multiple of its storage type's width.
+nb::object map_part(const OpenTensor& self, std::size_t index) {
+  const Part part = self.tensor.parts().at(index);
+  const Caps caps = part.caps();
+  if (!caps.map || caps.alignment < width(part.info().dtype)) {
+    return nb::none();
+  }
+  auto mapping = PrivateMapping::make(part.locate());
+  if (!mapping) {
+    return nb::none();
+  }
+  std::byte* const data = mapping->data();
+  const nb::capsule owner(mapping.release(),
+                          [](void* held) noexcept { delete static_cast<PrivateMapping*>(held); });
+  return nb::ndarray<nb::numpy, std::uint8_t>(data, {part.info().length}, owner).cast();
+}
+
+nb::tuple describe(const OpenTensor& self) {
+  const TensorInfo& info = self.tensor.info();
+  nb::list shape;
+  for (const std::uint64_t extent : info.shape) {
+    shape.append(extent);
+  }
+  nb::list parts;
+  for (const PartInfo& part : info.parts) {
+    parts.append(nb::make_tuple(to_str(part.name), to_str(to_string(part.dtype)), to_str(part.type),
+                                part.length, to_str(part.digest)));
+  }
+  return nb::make_tuple(to_str(info.name), nb::tuple(shape), to_str(info.layout),
+                        to_python(info.attributes), parts);
+}
+
+nb::list names(const OpenSource& self) {
+  nb::list list;
+  for (const TensorInfo& tensor : self.source.catalog().tensors) {
+    list.append(to_str(tensor.name));
+  }
+  return list;
+}
+
+nb::list attachment_names(const OpenSource& self) {
+  nb::list list;
+  for (const Attachment& attachment : self.source.catalog().attachments) {
+    list.append(to_str(attachment.name));
+  }
+  return list;
+}
+
+nb::bytes read_attachment(const OpenSource& self, std::size_t index) {
+  const Location& location = self.source.catalog().attachments.at(index).location;
+  nb::bytes bytes(nullptr, location.length);
+  {
+    const MutableByteSpan out(static_cast<std::byte*>(const_cast<void*>(bytes.data())),
+                              location.length);
+    const nb::gil_scoped_release released;
+    location.store->read(location.offset, out);
+  }
+  return bytes;
+}
+
+// An object with __dlpack__, of the same bytes under another type and shape.
+nb::object as_dlpack(const Buffer<std::uint8_t>& bytes, const nb::tuple& shape, std::uint8_t code,
+                     std::uint8_t bits, std::uint16_t lanes) {
+  std::vector<std::size_t> extents;
+  for (const nb::handle extent : shape) {
+    extents.push_back(nb::cast<std::size_t>(extent));
+  }
+  const nb::capsule owner(new Buffer<std::uint8_t>(bytes), [](void* held) noexcept {
+    delete static_cast<Buffer<std::uint8_t>*>(held);
+  });
+  return nb::ndarray<nb::array_api>(bytes.data(), extents.size(), extents.data(), owner, nullptr,
+                                    {code, bits, lanes}, nb::device::cpu::value)
+      .cast();
+}
+
+}  // namespace
+
+void bind_reading(nb::module_& module) {
+  nb::class_<OpenTensor>(module, "Tensor")
+      .def("describe", describe)
+      .def("map", map_part)
+      .def("read_bytes", read_bytes)
+      .def("read_values", read_values);
+  nb::class_<OpenSource>(module, "Source")
+      .def("format", [](const OpenSource& self) { return to_str(self.source.catalog().format); })
+      .def("path", [](const OpenSource& self) { return to_str(self.source.catalog().path); })
+      .def("attributes",
+           [](const OpenSource& self) { return to_python(self.source.catalog().attributes); })
+      .def("hyperparameters",
+           [](const OpenSource& self) { return to_python(hyperparameters(self.source)); })
+      .def("names", names)
+      .def("tensor",
+           [](const OpenSource& self, const nb::str& name) {
+             return OpenTensor{self, self.source.tensor(to_text(name))};
+           })
+      .def("attachment_names", attachment_names)
+      .def("read_attachment", read_attachment);
+  module.def("open", open_source);
+  module.def("as_dlpack", as_dlpack);
+}
+
+}  // namespace zt::python

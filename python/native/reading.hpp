@@ -1,0 +1,20 @@
+// Open sources and their tensors.
+#pragma once
+
+#include "call.hpp"
+
+namespace zt::python {
+
+struct OpenSource {
+  std::shared_ptr<Call> call;
+  Source source;
+};
+
+struct OpenTensor {
+  OpenSource of;
+  Tensor tensor;
+};
+
+void bind_reading(nb::module_& module);
+
+}  // namespace zt::python

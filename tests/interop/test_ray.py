@@ -1,0 +1,89 @@
+"""ztconvert.ray on a cluster of two nodes on loopback, against a local run."""
+
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import wheel_package
+from command import digests, ok
+from safetensors.numpy import save_file
+
+SHARDED = {"max_shard_size": "300K", "quantize": "q8_0"}
+FLAGS = ["--max-shard-size", "300K", "--quantize", "q8_0"]
+
+
+@pytest.fixture(scope="module")
+def zt():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", f"{wheel_package.site()}:{Path(__file__).parent}")
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        # Ray then stays on loopback, and looks for no address and no cloud's accelerators.
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        import ray
+        from ray.cluster_utils import Cluster
+
+        cluster = Cluster()
+        node = {"num_cpus": 1, "num_gpus": 0, "object_store_memory": 80 << 20}
+        node |= {"resources": {"TPU": 0}, "node_ip_address": "127.0.0.1"}
+        cluster.add_node(**node, include_dashboard=False)
+        cluster.add_node(**node)
+        ray.init(cluster.address, _node_ip_address="127.0.0.1")
+        yield wheel_package.package()
+        ray.shutdown()
+        cluster.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def model(scratch):
+    random = np.random.default_rng(0)
+    state = {f"t{i}": random.standard_normal((256, 512), np.float32) for i in range(8)}
+    save_file(state, "m.safetensors")
+    return state
+
+
+@pytest.mark.parametrize("name", ["m.gguf", "m.zt"])
+def test_the_files_equal_a_local_runs(zt, name):
+    os.mkdir("ours")
+    os.mkdir("local")
+    seen = []
+    result = zt.ray.convert(
+        "m.safetensors", f"ours/{name}", **SHARDED, progress=lambda *at: seen.append(at)
+    )
+    ok(*FLAGS, "m.safetensors", f"local/{name}")
+    assert digests("ours") == digests("local")
+    assert len(result.files) == len(seen) >= 4 and seen[-1][0] == seen[-1][1]
+
+
+def die_once():
+    """In a worker: the first to write a file is killed before it can report that."""
+    import ztconvert._native as native
+
+    class Plan(native.Plan):
+        def write(self, file):
+            receipt = super().write(file)
+            try:
+                os.mkdir("killed")
+            except FileExistsError:
+                return receipt
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    native.Plan = Plan
+
+
+def test_a_killed_workers_task_is_repeated(zt):
+    os.mkdir("local")
+    hook = {"env_vars": {"__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR": "test_ray.die_once"}}
+    zt.ray.convert("m.safetensors", "ours/", to="gguf", task_options={"runtime_env": hook}, **SHARDED)
+    ok(*FLAGS, "--to", "gguf", "m.safetensors", "local/")
+    assert digests("ours") == digests("local")
+    assert sorted(os.listdir()) == ["killed", "local", "m.safetensors", "ours"]
+
+
+def test_a_failed_run_publishes_nothing(zt, model):
+    model["t5"][3, 3] = np.nan
+    save_file(model, "m.safetensors")
+    with pytest.raises(zt.Error, match="t5") as caught:
+        zt.ray.convert("m.safetensors", "m.gguf", **SHARDED)
+    assert caught.value.tensor == "t5" and os.listdir() == ["m.safetensors"]
