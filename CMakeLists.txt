@@ -4,6 +4,7 @@ project(ztconvert VERSION 1.0.0 LANGUAGES C CXX
 
 option(ZT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ZT_BUILD_PYTHON "Build the Python package's module, as pyproject.toml does" OFF)
+option(ZT_PRECOMPILE_STD "Precompile the standard library's headers; for clang only" OFF)
 option(ZT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -26,6 +27,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 # A newer clang finds deprecated calls inside libstdc++ 12's stable_sort.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
+
+if(ZT_PRECOMPILE_STD)
+  include(cmake/PrecompiledHeader.cmake)
+endif()
 
 find_package(PkgConfig REQUIRED)
 include(GNUInstallDirs)

@@ -89,11 +89,19 @@ class Conversion {
  public:
   Conversion(const nb::list& words, const nb::list& plugin_folders)
       : call_(words, plugin_folders, nb::none()) {
-    call_.run([&] { plan_ = cli::plan_conversion(call_.request()); });
+    const cli::Request& request = call_.request();
+    const std::string& target = request.operands.back();
+    call_.run([&] {
+      plan_.emplace(
+          transform_for(cli::open_inputs(request), request.transforms, target, request.writing),
+          target, request.writing);
+    });
   }
 
   nb::str fingerprint() const { return to_str(plan_->fingerprint()); }
-  nb::object report() const { return to_python(cli::describe(plan_->report(), call_.request())); }
+  nb::object report() const {
+    return to_python(cli::describe_report(plan_->report(), call_.request()));
+  }
 
   nb::object write(std::size_t file) {
     Value receipt;
@@ -105,10 +113,9 @@ class Conversion {
     const std::vector<Value> values = to_values(receipts);
     ConvertReport report;
     call_.run([&] { report = plan_->publish(values); });
-    return to_python(cli::describe(report, call_.request()));
+    return to_python(cli::describe_report(report, call_.request()));
   }
 
- 
   void discard(const nb::list& receipts) {
     const std::vector<Value> values = to_values(receipts);
     const nb::gil_scoped_release released;
@@ -137,7 +144,8 @@ void bind_writing(nb::module_& module) {
       .def("fingerprint", &Conversion::fingerprint)
       .def("report", &Conversion::report)
       .def("write", &Conversion::write)
-      .def("publish", &Conversion::publish).def("discard", &Conversion::discard);
+      .def("publish", &Conversion::publish)
+      .def("discard", &Conversion::discard);
 }
 
 }  // namespace zt::python

@@ -68,14 +68,16 @@ def convert(
     result = _run(command_line("convert", operands, options, ConvertOptions, each=each), progress)
     if each is None:
         return ConvertReport.of(result)
-    return [ConvertReport.of(report) for report in result["outputs"]]
+    return [ConvertReport.of(result | report) for report in result["outputs"]]
 
 
 def verify(
     path: Path, *, progress: Progress | None = None, **options: Unpack[VerifyOptions]
 ) -> VerifyReport:
     """Reads all of it, and raises Error at the first wrong digest or broken rule."""
-    return record(VerifyReport, _run(command_line("verify", [path], options, VerifyOptions), progress))
+    return record(
+        VerifyReport, _run(command_line("verify", [path], options, VerifyOptions), progress)
+    )
 
 
 @overload

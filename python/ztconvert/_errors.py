@@ -49,7 +49,7 @@ def _spell_remedy(option: str, value: str) -> str:
     keyword = keyword_of("--" + option)
     key, equals, item = value.partition("=")
     if equals and keyword in ("input_options", "output_options", "limit"):
-        return f"{keyword}={({key: item})!r}"
+        return f"{keyword}={ ({key: item})!r}"
     return f"{keyword}={value or True!r}"
 
 
@@ -72,7 +72,12 @@ def make_error(
     else:
         error = MissingFileError(message)
         error.errno, error.filename = errno.ENOENT, path
-    error.kind, error.rule, error.path, error.tensor = kind, rule or None, path or None, tensor or None
+    error.kind, error.rule, error.path, error.tensor = (
+        kind,
+        rule or None,
+        path or None,
+        tensor or None,
+    )
     return error
 
 

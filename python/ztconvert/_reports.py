@@ -4,14 +4,16 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 Progress: TypeAlias = Callable[[int, int], object]
-"""Gets the bytes done and the total, from any thread. If it raises, the work ends with no output."""
+"""Gets the bytes done and the total, from any thread. If it raises, there is no output."""
 
 _Record = TypeVar("_Record")
 
 
 def record(kind: type[_Record], fields: Mapping[str, Any], **items: type) -> _Record:
     """`items` gives the types of the items of those fields that list records."""
-    lists = {name: [record(item, each) for each in fields[name]] for name, item in items.items()}
+    lists: dict[str, list[object]] = {
+        name: [record(item, each) for each in fields[name]] for name, item in items.items()
+    }
     return kind(**{name: lists.get(name, fields[name]) for name in kind.__annotations__})
 
 

@@ -28,7 +28,9 @@ class Slice:
         if self._device is None:
             return tensor[key]
         array = tensor._index_elements(key, type.carrier) if type else tensor[key]
-        return to_torch(np.require(array, None, "C"), type or BY_NAME["f32"], array.shape).to(self._device)
+        return to_torch(np.require(array, None, "C"), type or BY_NAME["f32"], array.shape).to(
+            self._device
+        )
 
 
 class safe_open:

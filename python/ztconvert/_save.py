@@ -47,7 +47,9 @@ def _packed(array: Any) -> NDArray[np.uint8]:
 
 def _is_packed(array: Any) -> bool:
     if is_torch(array):
-        return bool(array.is_cpu and array.is_contiguous() and not (array.is_conj() or array.is_neg()))
+        return bool(
+            array.is_cpu and array.is_contiguous() and not (array.is_conj() or array.is_neg())
+        )
     return bool(array.flags.c_contiguous and array.dtype.byteorder != ">")
 
 

@@ -66,7 +66,7 @@ class Tensor:
         self.attributes = attributes or {}
         self.parts = {fields[0]: Part(native, index, fields) for index, fields in enumerate(parts)}
         data = self.parts.get("data") if self.layout == "dense" else None
-        self.dtype = data and (data.type or data.dtype)
+        self.dtype = (data.type or data.dtype) if data else None
         self._type = BY_NAME.get(self.dtype or "")
 
     def numpy(self) -> NDArray[Any]:
@@ -113,7 +113,9 @@ class Tensor:
         return _DLPACK_CPU, 0
 
     def __repr__(self) -> str:
-        return f"<ztconvert.Tensor {self.name!r}: {list(self.shape)} of {self.dtype or self.layout}>"
+        return (
+            f"<ztconvert.Tensor {self.name!r}: {list(self.shape)} of {self.dtype or self.layout}>"
+        )
 
     def _array_type(self) -> Type:
         if self._type is None:
@@ -151,7 +153,10 @@ class Tensor:
 
 
 def _index(
-    shape: tuple[int, ...], key: Any, dtype: np.dtype[Any], read: Callable[[int, NDArray[Any]], None]
+    shape: tuple[int, ...],
+    key: Any,
+    dtype: np.dtype[Any],
+    read: Callable[[int, NDArray[Any]], None],
 ) -> NDArray[Any]:
     """`read` fills an array from a position along the first dimension."""
     head, *rest = (key or (...,)) if isinstance(key, tuple) else (key,)
@@ -160,6 +165,7 @@ def _index(
         read(0, whole)
         return np.asarray(whole[key])
 
+    within: Any
     if isinstance(head, slice):
         wanted = np.arange(*head.indices(shape[0]))
         rows, within = np.sort(wanted), slice(None, None, -1 if (head.step or 1) < 0 else 1)

@@ -51,7 +51,8 @@ def numpy_type(type: Type) -> np.dtype[Any] | None:
         import ml_dtypes
     except ImportError:
         return None
-    return np.dtype(getattr(ml_dtypes, type.array))
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, type.array))
+    return dtype
 
 
 def is_torch(value: object) -> bool:

@@ -26,7 +26,7 @@ import torch
 import wheel_package
 from command import ROOT, ok, peer, report, sha256
 
-FORMATS = ["zt", "safetensors", "gguf", "icechunk", "pytorch"]
+pytestmark = pytest.mark.filterwarnings("ignore:llama.cpp will not run")
 GRID = np.arange(4 * 6 * 5, dtype=np.float32).reshape(4, 6, 5)
 
 
@@ -283,7 +283,6 @@ def test_a_source_serves_threads_and_forked_workers(zt, name):
     state = {f"t{i}": np.full((300, 300), i, np.float32) for i in range(24)}
     with h5py.File("m.h5", "w") as file:
         for key, values in state.items():
-            file.create_dataset(key, data=values, compression="lzf" if key == "" else None)
             file.create_dataset("f" + key, data=values, fletcher32=True)
     ok("--encode", "zstd-seekable", "m.h5", "m.zt")
     ok("--to", "icechunk", "m.h5", "repo")
@@ -333,7 +332,9 @@ def test_the_wheel_alone_does_the_job_and_finds_a_vendors_plugin():
 
     listed = json.loads(peer("fresh/bin/ztconvert", "plugins", "--json"))
     names = {Path(plugin["path"]).name for plugin in listed["plugins"]}
-    assert names == {Path(p["path"]).name for p in report("plugins")["plugins"]} | {"pairs.textproto"}
+    assert names == {Path(p["path"]).name for p in report("plugins")["plugins"]} | {
+        "pairs.textproto"
+    }
     peer("fresh/bin/ztconvert", models.hub_folder(), "a.gguf")
     ok(models.hub_folder(), "b.gguf")
     assert sha256("a.gguf") == sha256("b.gguf")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,21 @@ import wheel_package
 from command import digests, ok
 from safetensors.numpy import save_file
 
-SHARDED = {"max_shard_size": "300K", "quantize": "q8_0"}
-FLAGS = ["--max-shard-size", "300K", "--quantize", "q8_0"]
+pytestmark = pytest.mark.filterwarnings("ignore:llama.cpp will not run")
+SHARDED = {"max_shard_size": "300K", "quantize": "*=q8_0"}
+FLAGS = ["--max-shard-size", "300K", "--quantize", "*=q8_0"]
 
 
 @pytest.fixture(scope="module")
-def zt():
+def zt(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", f"{wheel_package.site()}:{Path(__file__).parent}")
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        # Ray then stays on loopback, and looks for no address and no cloud's accelerators.
+        # Without this file, Ray asks the clouds' metadata addresses where it runs.
+        home = tmp_path_factory.mktemp("home")
+        (home / "ray_bootstrap_config.yaml").write_text("max_workers: 1\n")
+        patch.setenv("HOME", str(home))
+        # It then takes the loopback address, and seeks no other.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         import ray
         from ray.cluster_utils import Cluster
@@ -63,11 +69,10 @@ def die_once():
     class Plan(native.Plan):
         def write(self, file):
             receipt = super().write(file)
-            try:
+            with suppress(FileExistsError):
                 os.mkdir("killed")
-            except FileExistsError:
-                return receipt
-            os.kill(os.getpid(), signal.SIGKILL)
+                os.kill(os.getpid(), signal.SIGKILL)
+            return receipt
 
     native.Plan = Plan
 
@@ -75,7 +80,9 @@ def die_once():
 def test_a_killed_workers_task_is_repeated(zt):
     os.mkdir("local")
     hook = {"env_vars": {"__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR": "test_ray.die_once"}}
-    zt.ray.convert("m.safetensors", "ours/", to="gguf", task_options={"runtime_env": hook}, **SHARDED)
+    zt.ray.convert(
+        "m.safetensors", "ours/", to="gguf", task_options={"runtime_env": hook}, **SHARDED
+    )
     ok(*FLAGS, "--to", "gguf", "m.safetensors", "local/")
     assert digests("ours") == digests("local")
     assert sorted(os.listdir()) == ["killed", "local", "m.safetensors", "ours"]

@@ -133,6 +133,18 @@ StagedOutput stage(Plan::Impl& plan, const NewFolder* fresh, std::span<const Val
   return output;
 }
 
+// For one file alone. A folder that is still to be made must appear whole, so its files wait beside
+// it.
+std::unique_ptr<Staging> stage_apart(const Plan::Impl& plan, std::size_t file) {
+  const std::string output = plan.place.folder->path_of("");
+  const PathParts beside = split_path(output.substr(0, output.size() - 1));
+  const bool exists =
+      scheme_of(output) || !plan.place.name.empty() || plan.place.folder->is_folder("");
+  const auto folder = exists ? plan.place.folder : local_folder(beside.folder, plan.context);
+  const std::string key = fmt::format("{}.{}.{}", file, exists ? "" : beside.name, plan.name);
+  return folder->stage({.sync = plan.options.sync, .name = key});
+}
+
 ConvertReport final_report(const Plan::Impl& plan) {
   ConvertReport report = plan.report;
   std::ranges::move(range_losses(plan.context, plan.catalog, false),
@@ -190,13 +202,7 @@ Value Plan::write(std::size_t file) {
     return {};
   }
   return in_file(without_secrets(plan.path), [&] {
-    // A folder that is still to be made must appear whole, so its files wait beside it.
-    const std::string output = plan.place.folder->path_of("");
-    const PathParts beside = split_path(output.substr(0, output.size() - 1));
-    const bool exists = plan.place.folder->is_folder("") || !plan.place.name.empty();
-    const auto folder = exists ? plan.place.folder : local_folder(beside.folder, plan.context);
-    const std::string key = fmt::format("{}.{}.{}", file, exists ? "" : beside.name, plan.name);
-    StagedOutput staged(plan, folder->stage({.sync = plan.options.sync, .name = key}));
+    StagedOutput staged(plan, stage_apart(plan, file));
     staged.create(file);
     StagedOutput::write({&staged, 1});
     plan.check_overwrite();
@@ -207,6 +213,20 @@ Value Plan::write(std::size_t file) {
                        {"sink", plan.sink->receipt(file)},
                        {"range", map_to_array(losses, &Loss::what)}});
   });
+}
+
+void Plan::discard(std::span<const Value> receipts) {
+  for (const Value& receipt : receipts) {
+    if (const std::size_t file = receipt["file"].as_unsigned().value_or(SIZE_MAX);
+        file < impl_->files.size()) {
+      // It goes with the staging. A failed publish() may have removed it already.
+      or_nothing([&] {
+        return stage_apart(*impl_, file)
+            ->adopt(impl_->files[file].path, text_of(receipt["path"]))
+            .length();
+      });
+    }
+  }
 }
 
 ConvertReport Plan::publish(std::span<const Value> receipts) {

@@ -22,6 +22,10 @@ Status run_tag(const Request& request);
 Status run_prune(const Request& request);
 Status run_plugins(const Request& request);
 
+// All operands but the last, as one source.
+Source open_inputs(const Request& request);
+// What `convert --json` prints.
+Value describe_report(const ConvertReport& report, const Request& request);
 // Writes `source` to the last operand, and says what was written.
 Status write_output(const Request& request, const Source& source);
 

@@ -149,10 +149,7 @@ Status write_output(const Request& request, const Source& source) {
 
 // Any file of a set opens all of it, so the others need not be opened again. A .zt root is the
 // exception: one of its files may be a model of its own.
-Status run_convert(const Request& request) {
-  if (request.writing.in_place) {
-    return print_report(request, edit_in_place(request));
-  }
+Source open_inputs(const Request& request) {
   std::vector<Source> inputs;
   std::set<std::string, std::less<>> covered;
 
@@ -167,12 +164,22 @@ Status run_convert(const Request& request) {
       }
     }
   }
-  if (!request.recipes.empty()) {
-    return write_each(request, Source::merge(inputs));
+  return Source::merge(inputs);
+}
+
+Value describe_report(const ConvertReport& report, const Request& request) {
+  return describe(report, request);
+}
+
+Status run_convert(const Request& request) {
+  if (request.writing.in_place) {
+    return print_report(request, edit_in_place(request));
   }
-  const Source source = transform_for(Source::merge(inputs), request.transforms,
+  if (!request.recipes.empty()) {
+    return write_each(request, open_inputs(request));
+  }
+  const Source source = transform_for(open_inputs(request), request.transforms,
                                       request.operands.back(), request.writing);
-  inputs.clear();
   return write_output(request, source);
 }
 
