@@ -16,8 +16,8 @@ struct ConvertOptions {
   std::uint64_t max_shard_size = 0;  // 0: one file, or a folder's own cuts
   ProfileChoice encode{};
   std::vector<std::string> other_inputs{};  // local files that the caller read for this conversion
-  // The output takes the place of the source's own files, in their format and with their names and
-  // cuts. The target is the path that the source was opened by.
+  // The output replaces the source's own files, and no others. The target is its root, or that
+  // file's folder to keep the cuts of a set. Side files that are unchanged are not written again.
   bool in_place = false;
 };
 
