@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ztconvert VERSION 1.0.0 LANGUAGES C CXX
+project(ztconvert VERSION 2.0.0 LANGUAGES C CXX
   DESCRIPTION "Converts model checkpoints between formats without losing a bit")
 
 option(ZT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

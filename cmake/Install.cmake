@@ -18,7 +18,8 @@ install(TARGETS zt zt_sdk EXPORT ztTargets)
 install(TARGETS zt_plugin_tool EXPORT ztTargets DESTINATION ${CMAKE_INSTALL_LIBDIR}/ztconvert)
 install(DIRECTORY framework/include/zt TYPE INCLUDE)
 install(EXPORT ztTargets NAMESPACE zt:: DESTINATION ${package_dir})
-write_basic_package_version_file(ztConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+# A plugin that asks for an older release builds with this one too.
+write_basic_package_version_file(ztConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/ztConfig.cmake cmake/ZtAddPlugin.cmake cmake/plugin.map
   ${PROJECT_BINARY_DIR}/ztConfigVersion.cmake DESTINATION ${package_dir})
 
