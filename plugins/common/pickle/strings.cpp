@@ -1,5 +1,6 @@
 #include "common/pickle/strings.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 namespace zt::pickle {
