@@ -42,9 +42,10 @@ std::vector<Destination> destinations() {
   return all;
 }
 
-Source model(std::uint64_t seed) {
+Source model(std::uint64_t seed, const Context& context = {}) {
   return Source({.tensors = {dense("a", {15'000}, DType::F32, noise(60'000, seed)),
-                             dense("b", {15'000}, DType::F32, noise(60'000, seed + 1))}});
+                             dense("b", {15'000}, DType::F32, noise(60'000, seed + 1))}},
+                context);
 }
 
 // The content digest of the output, whose every byte must be there; empty if there is no output.
@@ -207,8 +208,9 @@ TEST_CASE("on NFS, and without locks, a live workspace stays and a commit waits 
       REQUIRE(lock != nullptr);
       const auto waits = [&] { return bench.warnings.find("waiting") != std::string::npos; };
       bench.context.cancelled = waits;
-      CHECK(refusal([&] { bench.save(model(3), "out/", {.format = "icechunk"}); }).kind() ==
-            ErrorKind::Cancelled);
+      CHECK(refusal([&] {
+              bench.save(model(3, bench.context), "out/", {.format = "icechunk"});
+            }).kind() == ErrorKind::Cancelled);
       CHECK(std::filesystem::exists(running.path()));
     }
     bench.context.cancelled = nullptr;
@@ -236,8 +238,9 @@ TEST_CASE("a file system that cannot rename is refused before the work") {
   Workbench bench;
   bool began = false;
   bench.context.progress = [&](const Progress& progress) { began |= progress.task == "writing"; };
-  CHECK(refusal([&] { bench.save(model(1), "out.zt", {.max_shard_size = 70'000}); }).what() ==
-        mentions("s3://"));
+  CHECK(refusal([&] {
+          bench.save(model(1, bench.context), "out.zt", {.max_shard_size = 70'000});
+        }).what() == mentions("s3://"));
   CHECK_FALSE(began);
   CHECK(bench.entries().empty());
 }
