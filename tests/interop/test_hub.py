@@ -122,6 +122,20 @@ def test_a_revision_picks_its_commit(hub, revision):
     copies(f"{MODEL}@{revision.format(commit=commit)}/q4/m.gguf")
 
 
+def test_a_lone_weight_file_gets_the_config_of_its_own_commit(hub):
+    def push_after_each_answer(x):
+        hub.answer(x)
+        hub.push(files | {"config.json": b"{}"})
+
+    craft.safetensors("a/model.safetensors", [craft.vector("w")])
+    Path("a/config.json").write_text('{"model_type": "unheard_of"}')
+    hub.push(files := {path.name: path.read_bytes() for path in Path("a").iterdir()})
+    hub.server.handler = push_after_each_answer
+    for path in ("a", MODEL):
+        assert "unheard_of" in refused(f"{path}/model.safetensors", "m.gguf")["message"]
+    assert hub.asked("/main") == 1
+
+
 def test_listing_asks_for_little_and_for_no_other_file(hub):
     hub.push({"m.gguf": gguf(), "README.md": b"x", "tokenizer.model": b"y"})
     assert len(tensors(MODEL)) == 3

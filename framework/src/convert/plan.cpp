@@ -82,7 +82,15 @@ std::string runtime_for(const Source& source, const Entry& format, bool is_folde
 std::optional<Source> with_side_files(const Source& source) {
   Catalog catalog = source.catalog();
   Options none;
-  const Input input = find_input(source.context(), catalog.path, none);
+  // A URL is not opened again: its store's options and the commit that it was pinned to would be
+  // lost.
+  const auto remote = catalog.files.empty() ? nullptr : RemoteFolder::of(*catalog.files[0]);
+  if (!remote && scheme_of(catalog.path).value_or("file") != "file") {
+    return std::nullopt;
+  }
+  const auto file = remote && catalog.kind <= SourceKind::Sharded ? catalog.files[0] : nullptr;
+  const Input input = remote ? Input{catalog.path, remote, split_path(catalog.root).name, file}
+                             : find_input(source.context(), catalog.path, none);
   const auto left = map_to_vector(catalog.other_files, &OtherFile::name);
   const auto names = input.file && left.empty() ? input.folder->list("") : left;
   const auto roles = file_roles(source.context(), input.folder, "", names);
@@ -111,8 +119,7 @@ Source choose_runtime(const Source& source, std::string& name, std::string_view 
   if (options.in_place && is_named) {
     fail(ErrorKind::InvalidInput, "an edit in place converts no model for {}", name);
   }
-  const bool may_look =
-      !options.in_place && (is_named || !usual(false).empty()) && !scheme_of(source.catalog().path);
+  const bool may_look = !options.in_place && (is_named || !usual(false).empty());
   const auto whole = may_look ? or_nothing([&] { return with_side_files(source); }) : std::nullopt;
   const bool left_config = whole && !source.catalog().other_files.empty();
   name = is_named || left_config || (whole && is_claimed(*whole)) ? name : "";
@@ -264,6 +271,9 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
   check_options(traits, options);
   check_readable(catalog);
   const bool add_slash = traits.repository && !path.empty() && !path.ends_with('/');
+  if (options.in_place && scheme_of(path).value_or("file") != "file") {
+    misuse("only a local disk can replace a model in place, whole or not at all");
+  }
   place = resolve_path(context, add_slash ? path + "/" : path, store_options, options.sync);
   const std::vector<Attachment> embedded = in_file(catalog.path, [&] {
     std::ranges::for_each(catalog.losses, std::bind_front(lose, std::ref(*this)));
