@@ -9,7 +9,9 @@ import re
 import shutil
 import signal
 import sys
+import threading
 import tracemalloc
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,6 +25,7 @@ import safetensors
 import safetensors.numpy
 import safetensors.torch
 import torch
+import web
 import wheel_package
 from command import ROOT, ok, peer, report, sha256
 
@@ -302,6 +305,40 @@ def test_a_source_serves_threads_and_forked_workers(zt, name):
         worker.join(60)
         worker.kill()
     assert [worker.exitcode for worker in workers] == [0, 0]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_remote_source_serves_a_fork_over_connections_of_its_own(zt, monkeypatch):
+    def handler(x):
+        ports[x.client_address[1]].add(forked.is_set())
+        if x.headers["Range"].startswith(f"bytes={held}-") and not forked.is_set():
+            stalled.set()
+            done.wait(60)
+        x.serve()
+
+    def check():
+        assert all(np.array_equal(source[key].numpy(), state[key]) for key in state)
+
+    web.isolate(monkeypatch, Path.cwd())
+    state = {f"t{i}": np.full(1 << 18, i, np.float32) for i in range(4)}
+    zt.save(state, "m.safetensors")
+    ports, held = defaultdict(set), os.path.getsize("m.safetensors") - (1 << 20)
+    stalled, forked, done = threading.Event(), threading.Event(), threading.Event()
+    with web.serving() as server, ThreadPoolExecutor(1) as pool:
+        server.files["/m.safetensors"], server.handler = Path("m.safetensors").read_bytes(), handler
+        source = zt.open(f"{server.url}/m.safetensors")
+        waiting = pool.submit(source["t3"].numpy)
+        assert stalled.wait(60)
+        source["t0"].numpy()  # leaves an idle connection
+        forked.set()
+        worker = multiprocessing.get_context("fork").Process(target=check)
+        worker.start()
+        worker.join(30)
+        worker.kill()
+        done.set()
+        assert worker.exitcode == 0 and np.array_equal(waiting.result(), state["t3"])
+        assert {True} in ports.values() and {False, True} not in ports.values()
+        check()
 
 
 @pytest.mark.parametrize("first", [True, False], ids=["before", "after"])

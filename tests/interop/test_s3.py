@@ -27,6 +27,7 @@ import pytest
 import repos
 import samples
 import web
+import wheel_package
 import zarr
 from command import BINARY, digests, execute, ok, refused, report, sha256, tensors
 
@@ -189,6 +190,34 @@ def test_shards_arrive_as_they_would_on_a_disk(bucket, options):
     }
     ok(bucket.url("set"), "back.gguf")
     assert sha256("back.gguf") == sha256("m.gguf")
+
+
+def test_files_that_separate_plans_upload_are_published_by_one_or_aborted(bucket):
+    def plan(*more):
+        words = ["convert", "--max-shard-size", "9M", "m.gguf", bucket.url("m.gguf"), *more]
+        return package._native.Plan(words, [])
+
+    def write_apart():
+        return [json.loads(json.dumps(plan("--force").write(file))) for file in (0, 1)]
+
+    def contents():
+        return {key: bucket.get(key) for key in bucket.listing()}
+
+    package = wheel_package.package()
+    Path("set").mkdir()
+    ok("--max-shard-size", "9M", large(), "set/m.gguf")
+    wanted = {path.name: path.read_bytes() for path in Path("set").iterdir()}
+    receipts = write_apart()
+    assert not bucket.listing() and all(map(bucket.uploads, wanted))
+    plan().publish(receipts)
+    assert contents() == wanted
+
+    receipts = write_apart()
+    plan("--force").discard(receipts)
+    assert not any(map(bucket.uploads, wanted))
+    with pytest.raises(package.Error, match="was aborted"):
+        plan("--force").publish(receipts)
+    assert contents() == wanted
 
 
 def test_odd_keys_are_signed_and_listed_rightly(bucket):
@@ -697,12 +726,16 @@ def test_keys_and_settings_are_taken_in_the_order_that_boto3_takes_them(bucket, 
     assert set(Path("runs").read_text().split()) == {"$HOME;*"}
 
 
-def test_a_profile_gives_the_endpoint_and_its_services_come_first(bucket, proxy, files, monkeypatch):
+def test_a_profile_gives_the_endpoint_and_its_services_come_first(
+    bucket, proxy, files, monkeypatch
+):
     for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
         monkeypatch.delenv(name)
     # Without an endpoint this region is refused, so no request can be meant for AWS.
     start = f"[default]\n{KEYS}region = _\nendpoint_url = {proxy.url}\n"
-    files(f"{start}services = ours\n[services ours]\ns3 =\n  endpoint_url = http://{bucket.address}")
+    files(
+        f"{start}services = ours\n[services ours]\ns3 =\n  endpoint_url = http://{bucket.address}"
+    )
     ok("ls", bucket.url("m.gguf"))
     assert not proxy.log
     files(start)
@@ -776,7 +809,9 @@ def test_the_region_that_the_server_names_is_followed_once(bucket, proxy, status
 
 
 @pytest.mark.parametrize("spec_version", [1, 2])
-def test_a_virtual_chunk_comes_from_the_server_that_its_container_names(bucket, proxy, spec_version):
+def test_a_virtual_chunk_comes_from_the_server_that_its_container_names(
+    bucket, proxy, spec_version
+):
     def container(prefix, url, **more):
         store = icechunk.s3_store(endpoint_url=url, allow_http=True, force_path_style=True, **more)
         return icechunk.VirtualChunkContainer(bucket.url(prefix), store)

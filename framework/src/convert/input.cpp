@@ -95,9 +95,10 @@ ResolvedPath resolve_path(const Context& context, std::string_view path, Options
     const Value options =
         resolve_options(store->options, take_options(store_options, *scheme + "."),
                         fmt::format("the {} store", *scheme));
-    return open_remote(
+    const auto folder = std::make_shared<RemoteFolder>(
         context, store->load<zt_store>(),
         access.empty() ? options : with_entry(options, "access", std::string(access)), path);
+    return {folder, folder->named()};
   }
   auto [folder, name] = split_path(scheme ? file_url_path(path) : std::string(path));
   return {local_folder(folder, context, sync), std::move(name)};

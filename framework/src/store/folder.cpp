@@ -100,8 +100,7 @@ void OutputFile::truncate(std::uint64_t /*length*/) {
 }
 
 std::string Staging::set_aside() {
-  throw Error(ErrorKind::Unsupported,
-              "only a local or shared disk takes files from several processes");
+  throw Error(ErrorKind::Unsupported, "its store takes no files from several processes");
 }
 
 OutputFile& Staging::adopt(std::string_view /*name*/, const std::string& path) {

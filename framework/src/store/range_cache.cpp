@@ -1,5 +1,6 @@
 #include "store/range_cache.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -22,20 +23,12 @@ std::uint64_t weight_of(const CacheBlock& block) {
   return capacity_for(block.range.length()) + 4096;
 }
 
-// Fresh pages cost as much as filling them.
-std::atomic<std::byte*> spare_buffer = nullptr;
-
-void replace_spare_buffer(std::byte* bytes) {
-  if (std::byte* const old = spare_buffer.exchange(bytes)) {
-    munmap(old, CacheBlock::longest);
-  }
-}
-
 // For buffers of many sizes that pass between many threads, of which malloc would keep several
-// times what is in use.
+// times what is in use. One is kept for the next, since fresh pages cost as much as filling them.
 std::shared_ptr<std::byte[]> allocate_pages(std::size_t wanted) {
+  static std::atomic<void*> spare = nullptr;
   const std::size_t length = capacity_for(wanted);
-  void* pages = length == CacheBlock::longest ? spare_buffer.exchange(nullptr) : nullptr;
+  void* pages = length == CacheBlock::longest ? spare.exchange(nullptr) : nullptr;
   if (pages == nullptr) {
     pages = mmap(nullptr, length, PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
@@ -43,9 +36,10 @@ std::shared_ptr<std::byte[]> allocate_pages(std::size_t wanted) {
   if (pages == MAP_FAILED) {
     throw std::bad_alloc();
   }
-  return {static_cast<std::byte*>(pages), [length](std::byte* bytes) {
-            length == CacheBlock::longest ? replace_spare_buffer(bytes)
-                                          : static_cast<void>(munmap(bytes, length));
+  return {static_cast<std::byte*>(pages), [length](void* bytes) {
+            if (void* unused = length == CacheBlock::longest ? spare.exchange(bytes) : bytes) {
+              munmap(unused, length);
+            }
           }};
 }
 
@@ -66,16 +60,11 @@ constexpr std::uint64_t cautious_bytes = 1U << 30;
 
 }  // namespace
 
-BlockCache::Key BlockCache::key_of(const StoreRange& range) {
-  return {reinterpret_cast<std::uintptr_t>(range.store), range.begin, range.end};
-}
-
 BlockCache::Block BlockCache::find(const CachedStore& store, std::uint64_t offset) const {
-  const auto first =
-      index_.lower_bound(key_of({&store, offset - std::min(offset, CacheBlock::longest), 0}));
-  for (auto at = index_.upper_bound(key_of({&store, offset, UINT64_MAX})); at != first;) {
-    if (const Block& block = *(--at)->second.place; offset < block->range.end) {
-      return block;
+  const auto first = index_.lower_bound({&store, offset - std::min(offset, CacheBlock::longest)});
+  for (auto at = index_.upper_bound({&store, offset, UINT64_MAX}); at != first;) {
+    if (offset < (--at)->first.end) {
+      return *at->second.second;
     }
   }
   return nullptr;
@@ -85,8 +74,8 @@ void BlockCache::move_to(const Block& block, LruList& lru) {
   drop(*block);
   block->dropped = false;
   block->has_room = &lru != &waiting_;
-  const std::uint64_t due = clock_ + (block->has_room ? 0 : lru.bytes) + (4 * prefetched_budget);
-  index_[key_of(block->range)] = {&lru, lru.blocks.insert(lru.blocks.end(), block), due};
+  block->due = clock_ + (block->has_room ? 0 : lru.bytes) + (4 * prefetched_budget);
+  index_[block->range] = {&lru, lru.blocks.insert(lru.blocks.end(), block)};
   lru.bytes += weight_of(*block);
 }
 
@@ -115,8 +104,7 @@ void BlockCache::use(const Block& block, std::uint64_t count) {
     drop(*used_.blocks.front());
   }
   for (const LruList* unread : {&prefetched_, &waiting_}) {
-    while (!unread->blocks.empty() &&
-           index_.at(key_of(unread->blocks.front()->range)).due < clock_) {
+    while (!unread->blocks.empty() && unread->blocks.front()->due < clock_) {
       drop(*unread->blocks.front());
     }
   }
@@ -124,8 +112,8 @@ void BlockCache::use(const Block& block, std::uint64_t count) {
 }
 
 void BlockCache::drop(const CacheBlock& block) {
-  if (const auto node = index_.extract(key_of(block.range))) {
-    const auto& [lru, place, due] = node.mapped();
+  if (const auto node = index_.extract(block.range)) {
+    const auto& [lru, place] = node.mapped();
     (*place)->dropped = true;
     (*place)->changed.notify_all();
     lru->bytes -= weight_of(block);
@@ -134,12 +122,11 @@ void BlockCache::drop(const CacheBlock& block) {
 }
 
 void BlockCache::drop_all(const CachedStore* store) {
-  const auto last =
-      store != nullptr ? index_.upper_bound(key_of({store, UINT64_MAX, UINT64_MAX})) : index_.end();
-  for (auto at = index_.lower_bound(key_of({store, 0, 0})); at != last;) {
-    const Entry& entry = (at++)->second;
-    if (store != nullptr || ((*entry.place)->planned && entry.lru != &used_)) {
-      drop(**entry.place);
+  const auto last = store != nullptr ? index_.upper_bound({store, UINT64_MAX}) : index_.end();
+  for (auto at = index_.lower_bound({store}); at != last;) {
+    const auto [lru, place] = (at++)->second;
+    if (store != nullptr || ((*place)->planned && lru != &used_)) {
+      drop(**place);
     }
   }
   admit_waiting();
@@ -148,6 +135,15 @@ void BlockCache::drop_all(const CachedStore* store) {
 std::shared_ptr<RangeCache> RangeCache::shared() {
   static std::mutex mutex;
   static std::weak_ptr<RangeCache> current;
+  // The parent's state is not destroyed, since its threads and their locks are not in the child.
+  const auto in_child = [] {
+    if (const auto cache = current.lock()) {
+      std::construct_at(cache.get());
+    }
+    mutex.unlock();
+  };
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, in_child);
   const std::scoped_lock lock(mutex);
   auto cache = current.lock();
   if (!cache) {
@@ -156,26 +152,12 @@ std::shared_ptr<RangeCache> RangeCache::shared() {
   return cache;
 }
 
-RangeCache::~RangeCache() {
-  {
-    const std::scoped_lock lock(mutex_);
-    closing_ = true;
-  }
-  queued_.notify_all();
-  for (std::thread& thread : threads_) {
-    thread.join();
-  }
-  replace_spare_buffer(nullptr);
-}
-
 void RangeCache::read(const CachedStore& store, std::uint64_t offset, MutableByteSpan out) {
   const std::uint64_t end = offset + out.size();
   for (std::uint64_t at = offset; at < end;) {
     Lock lock(mutex_);
-    Block block = blocks_.find(store, at);
-    if (!block) {
-      block = add_missing({&store, at, end});
-    }
+    const Block found = blocks_.find(store, at);
+    const Block block = found ? found : add_missing({&store, at, end});
     if (!block->planned) {
       read_on(*block, end);
     }
@@ -203,8 +185,14 @@ void RangeCache::prefetch(const StoreRange& range) {
   guess(range, 0);
 }
 
+DigestCheck& RangeCache::digest_check(const CachedStore& store) {
+  const std::scoped_lock lock(mutex_);
+  return digest_checks_[&store];
+}
+
 void RangeCache::forget(const CachedStore& store) {
   Lock lock(mutex_);
+  digest_checks_.erase(&store);
   blocks_.drop_all(&store);
   fetched_.wait(lock, [&] { return !busy_.contains(&store); });
 }
@@ -302,9 +290,9 @@ void RangeCache::advance_plans() {
 void RangeCache::enqueue(const Block& block) {
   queue_.push_back(block);
   queued_.notify_one();
-  if (queue_.size() > idle_ && threads_.size() < most_requests) {
+  if (threads_.size() < std::min(queue_.size() + busy_.size(), most_requests)) {
     try {
-      threads_.emplace_back([this] { work(); });
+      threads_.emplace_back(std::bind_front(&RangeCache::work, this));
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): its reader fetches it
     }
   }
@@ -326,7 +314,9 @@ void RangeCache::await_room(CacheBlock& block, bool holds_connection) {
     fail(ErrorKind::Cancelled, "the bytes are no longer wanted");
   }
   lock.unlock();
-  block.bytes = block.bytes ? block.bytes : allocate_pages(block.range.length());
+  if (!block.bytes) {
+    block.bytes = allocate_pages(block.range.length());
+  }
 }
 
 // With `early`, it is requested before it has room.
@@ -392,15 +382,9 @@ void RangeCache::await_bytes(Lock& lock, const Block& block, std::uint64_t count
   }
 }
 
-void RangeCache::work() {
+void RangeCache::work(const std::stop_token& stop) {
   Lock lock(mutex_);
-  while (true) {
-    ++idle_;
-    queued_.wait(lock, [&] { return closing_ || !queue_.empty(); });
-    --idle_;
-    if (closing_) {
-      return;
-    }
+  while (queued_.wait(lock, stop, [&] { return !queue_.empty(); })) {
     const Block block = queue_.front().lock();
     queue_.pop_front();
     if (block && block->state == CacheBlock::State::Queued) {

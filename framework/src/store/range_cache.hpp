@@ -9,8 +9,8 @@
 #include <mutex>
 #include <set>
 #include <thread>
-#include <tuple>
 
+#include "base/digest.hpp"
 #include "zt/store.hpp"
 
 namespace zt {
@@ -23,6 +23,7 @@ struct StoreRange {
   std::uint64_t end = 0;
 
   std::uint64_t length() const { return end - begin; }
+  auto operator<=>(const StoreRange&) const = default;
 };
 
 // The bytes of one request. Its first ones can be read while the rest arrive.
@@ -39,7 +40,17 @@ struct CacheBlock {
   bool planned = false;
   bool has_room = false;  // it may take memory
   bool dropped = false;
+  std::uint64_t due = 0;  // by the count of bytes read; if it is unread then, it was a wrong guess
   std::condition_variable changed;
+};
+
+// How far a file's SHA-256 has come.
+struct DigestCheck {
+  std::mutex mutex;  // for the two below
+  std::unique_ptr<Hasher> hasher = Hasher::make(DigestAlgorithm::Sha256);
+  std::string found;
+  std::atomic<std::uint64_t> hashed = 0;   // bytes from the start
+  std::atomic<std::uint64_t> planned = 0;  // how far plans will read it in its order
 };
 
 // A block is requested long before there is room for it: until then it is waiting, and TCP holds
@@ -68,22 +79,15 @@ class BlockCache {
   void drop_all(const CachedStore* store);
 
  private:
-  using Key = std::tuple<std::uintptr_t, std::uint64_t, std::uint64_t>;
   struct LruList {
     std::list<Block> blocks;  // the oldest first
     std::uint64_t bytes = 0;
   };
-  struct Entry {
-    LruList* lru = nullptr;
-    std::list<Block>::iterator place;
-    std::uint64_t due = 0;  // by clock_; if it is unread then, it was a wrong guess
-  };
 
-  static Key key_of(const StoreRange& range);
   void move_to(const Block& block, LruList& lru);
   void admit_waiting();
 
-  std::map<Key, Entry> index_;
+  std::map<StoreRange, std::pair<LruList*, std::list<Block>::iterator>> index_;
   LruList waiting_;
   LruList prefetched_;
   LruList used_;
@@ -100,12 +104,13 @@ class RangeCache {
   };
 
   // The one that all open stores share, so that its bound on memory holds however many they are.
+  // In the child of a fork() it is empty, and has no thread.
   static std::shared_ptr<RangeCache> shared();
-  ~RangeCache();
 
   void read(const CachedStore& store, std::uint64_t offset, MutableByteSpan out);
   void keep_head(const CachedStore& store, ByteSpan head);
   void prefetch(const StoreRange& range);
+  DigestCheck& digest_check(const CachedStore& store);
   // Returns once no thread reads from the store.
   void forget(const CachedStore& store);
 
@@ -128,22 +133,20 @@ class RangeCache {
   void receive(CacheBlock& block, bool early);
   void fetch(Lock& lock, CacheBlock& block);
   void await_bytes(Lock& lock, const Block& block, std::uint64_t count);
-  void work();
+  void work(const std::stop_token& stop);
 
   std::mutex mutex_;
   BlockCache blocks_;
   std::vector<Plan*> plans_;
   std::deque<std::weak_ptr<CacheBlock>> queue_;
   std::multiset<const CachedStore*> busy_;  // one entry for each request on its way
-  std::condition_variable queued_;
+  std::map<const CachedStore*, DigestCheck> digest_checks_;
+  std::condition_variable_any queued_;
   std::condition_variable fetched_;
-  std::vector<std::thread> threads_;
-  std::size_t idle_ = 0;
   std::size_t waiting_readers_ = 0;
   std::atomic<std::uint64_t> received_ = 0;  // bytes
-  std::uint64_t cautious_until_ =
-      0;  // by received_; until then a block is requested only with room
-  bool closing_ = false;
+  std::uint64_t cautious_until_ = 0;         // until that many, only blocks with room are requested
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace zt

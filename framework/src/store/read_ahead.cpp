@@ -1,6 +1,7 @@
 #include "store/read_ahead.hpp"
 
 #include <algorithm>
+
 #include "base/fail.hpp"
 
 namespace zt {
@@ -12,9 +13,6 @@ constexpr std::uint64_t batch_length = 4U << 20;
 constexpr std::uint64_t longest_gap = 64U << 10;
 constexpr std::uint64_t most_waste = 1U << 20;  // in one batch
 
-// Up to here requests are shorter, so that a small file takes several connections too.
-constexpr std::uint64_t ramp_length = 16U << 20;
-
 }  // namespace
 
 StoreRange CachedStore::clip(std::uint64_t offset, std::uint64_t length) const {
@@ -24,35 +22,41 @@ StoreRange CachedStore::clip(std::uint64_t offset, std::uint64_t length) const {
 
 void CachedStore::read_range(std::uint64_t offset, MutableByteSpan out) const {
   cache_->read(*this, offset, out);
-  check_digest(offset, out, planned_ > 0 && size() - planned_ <= longest_gap);
+  check_digest(offset, out);
 }
 
-// The gaps are padding, and pieces that other threads are about to read.
-void CachedStore::check_digest(std::uint64_t offset, ByteSpan bytes, bool fills_gaps) const {
-  if (digest_.empty() || (offset > hashed_ && !fills_gaps)) {
+// If all of the file will be read, it reads the gaps itself: padding, and pieces that other threads
+// are about to read.
+void CachedStore::check_digest(std::uint64_t offset, ByteSpan bytes) const {
+  if (digest_.empty()) {
     return;
   }
-  const std::scoped_lock lock(hashing_);
-  hasher_ = hasher_ ? std::move(hasher_) : Hasher::make(DigestAlgorithm::Sha256);
+  DigestCheck& check = cache_->digest_check(*this);
+  const bool fills_gaps =
+      offset == size() || (check.planned > 0 && size() - check.planned <= longest_gap);
+  if (offset > check.hashed && !fills_gaps) {
+    return;
+  }
+  const std::scoped_lock lock(check.mutex);
   const auto hash_until = [&](std::uint64_t end) {
-    for (std::vector<std::byte> gap; hashed_ < end; hashed_ += gap.size()) {
-      gap.resize(std::min(end - hashed_, 4 * longest_gap));
-      cache_->read(*this, hashed_, gap);
-      hasher_->update(gap);
+    for (std::vector<std::byte> gap; check.hashed < end; check.hashed += gap.size()) {
+      gap.resize(std::min(end - check.hashed, 4 * longest_gap));
+      cache_->read(*this, check.hashed, gap);
+      check.hasher->update(gap);
     }
   };
   hash_until(offset);
-  if (hashed_ < offset + bytes.size()) {
-    hasher_->update(bytes.subspan(hashed_ - offset));
-    hashed_ = offset + bytes.size();
+  if (check.hashed < offset + bytes.size()) {
+    check.hasher->update(bytes.subspan(check.hashed - offset));
+    check.hashed = offset + bytes.size();
   }
-  hash_until(fills_gaps && size() - hashed_ <= longest_gap ? size() : 0);
-  if (hashed_ == size() && found_digest_.empty()) {
-    found_digest_ = hasher_->finish();
+  hash_until(fills_gaps && size() - check.hashed <= longest_gap ? size() : 0);
+  if (check.hashed == size() && check.found.empty()) {
+    check.found = check.hasher->finish();
   }
-  if (hashed_ == size() && found_digest_ != digest_) {
+  if (check.hashed == size() && check.found != digest_) {
     in_file(path(), [&] {
-      reject("Digest", "it is corrupt: its SHA-256 is {}, but its store states {}", found_digest_,
+      reject("Digest", "it is corrupt: its SHA-256 is {}, but its store states {}", check.found,
              digest_);
     });
   }
@@ -69,14 +73,15 @@ void ReadAhead::add(const Location& location, std::uint64_t most) {
   if (store == nullptr) {
     return;
   }
-  if (!cache_) {
-    cache_ = RangeCache::shared();
-  }
+  cache_ = store->cache_;
   stores_.insert(location.store);
   StoreRange rest = store->clip(location.offset, std::min(most, location.length));
-  if (const std::uint64_t reach = std::max<std::uint64_t>(store->planned_, store->hashed_);
-      rest.length() > 0 && rest.begin <= reach + longest_gap) {
-    store->planned_ = std::max(reach, rest.end);
+  if (!store->digest_.empty() && rest.length() > 0) {
+    DigestCheck& check = cache_->digest_check(*store);
+    const std::uint64_t reach = std::max<std::uint64_t>(check.planned, check.hashed);
+    if (rest.begin <= reach + longest_gap) {
+      check.planned = std::max(reach, rest.end);
+    }
   }
   while (rest.length() > 0) {
     const std::uint64_t length = std::min(rest.length(), longest_request());
@@ -91,9 +96,7 @@ void ReadAhead::add(const Location& location, std::uint64_t most) {
 
 // Joins the ranges of the batch that lie close together.
 void ReadAhead::end_batch() {
-  std::ranges::sort(batch_, [](const StoreRange& a, const StoreRange& b) {
-    return a.store != b.store ? std::less<>()(a.store, b.store) : a.begin < b.begin;
-  });
+  std::ranges::sort(batch_);
   std::uint64_t spare = most_waste;
   StoreRange* last = nullptr;
   for (const StoreRange& range : std::exchange(batch_, {})) {
@@ -107,10 +110,6 @@ void ReadAhead::end_batch() {
     }
   }
   added_ += std::exchange(batched_, 0);
-}
-
-std::uint64_t ReadAhead::longest_request() const {
-  return added_ < ramp_length ? CacheBlock::longest / 2 : CacheBlock::longest;
 }
 
 void ReadAhead::start() {

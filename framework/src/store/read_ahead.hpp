@@ -22,7 +22,7 @@ class CachedStore : public Store {
     cache_->prefetch(clip(offset, length));
   }
   // Reads what the check of the digest still lacks.
-  void verify() const { check_digest(size(), {}, true); }
+  void verify() const { check_digest(size(), {}); }
 
  protected:
   std::shared_ptr<RangeCache> cache_ = RangeCache::shared();
@@ -33,13 +33,7 @@ class CachedStore : public Store {
 
   StoreRange clip(std::uint64_t offset, std::uint64_t length) const;
   void read_range(std::uint64_t offset, MutableByteSpan out) const override;
-  void check_digest(std::uint64_t offset, ByteSpan bytes, bool fills_gaps) const;
-
-  mutable std::mutex hashing_;
-  mutable std::unique_ptr<Hasher> hasher_;
-  mutable std::string found_digest_;
-  mutable std::atomic<std::uint64_t> hashed_ = 0;   // bytes from the start
-  mutable std::atomic<std::uint64_t> planned_ = 0;  // how far plans will read it in its order
+  void check_digest(std::uint64_t offset, ByteSpan bytes) const;
 };
 
 // While it lives, cached stores fetch its ranges ahead of their readers. Other stores are left
@@ -56,8 +50,12 @@ class ReadAhead {
 
  private:
   void end_batch();
-  std::uint64_t longest_request() const;
+  // At first they are shorter, so that a small file takes several connections too.
+  std::uint64_t longest_request() const {
+    return CacheBlock::longest / (added_ < ramp_length ? 2 : 1);
+  }
 
+  static constexpr std::uint64_t ramp_length = 16U << 20;
   std::shared_ptr<RangeCache> cache_;  // null until a cached store is added
   std::set<std::shared_ptr<const Store>> stores_;
   RangeCache::Plan plan_;

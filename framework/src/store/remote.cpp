@@ -32,13 +32,16 @@ constexpr std::size_t head_length = 64U << 10;
 
 class RemoteObject final : public CachedStore {
  public:
-  RemoteObject(const RemoteRoot& root, std::string_view name)
-      : path_(root.path_of(name)), url_(root.public_url_of(name)), job_(root.job()) {
+  RemoteObject(std::shared_ptr<const RemoteFolder> folder, std::string_view name, std::string url)
+      : folder_(std::move(folder)),
+        path_(folder_->path_of(name)),
+        url_(std::move(url)),
+        job_(folder_->job()) {
     std::vector<std::byte> head(head_length);
-    const zt_store& store = root.slots();
+    const zt_store& store = folder_->slots();
     const zt_object* object = nullptr;
-    bridge::check(
-        store.open(store.self, &job_, str(root.url_of(name)), head.data(), head.size(), &object));
+    bridge::check(store.open(store.self, &job_, str(folder_->url_of(name)), head.data(),
+                             head.size(), &object));
     require_of_plugin(object != nullptr, "the store's plugin gave no object");
     object_ = bridge::own(object);
     require_of_plugin(object_->read != nullptr,
@@ -53,6 +56,7 @@ class RemoteObject final : public CachedStore {
     cache_->forget(*this);
   }
 
+  const std::shared_ptr<const RemoteFolder>& folder() const { return folder_; }
   const std::string& path() const override { return path_; }
   std::uint64_t size() const override { return object_->length; }
   Identity identity() const override {
@@ -79,8 +83,9 @@ class RemoteObject final : public CachedStore {
   }
 
  private:
+  std::shared_ptr<const RemoteFolder> folder_;
   std::string path_;
-  std::string url_;
+  std::string url_;  // without a user or a query, and so fit to be recorded
   InterruptibleJob job_;
   std::shared_ptr<const zt_object> object_;
 };
@@ -92,92 +97,14 @@ bool is_entry(std::string_view name) {
          name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
 }
 
-class RemoteFolder final : public Folder {
- public:
-  explicit RemoteFolder(std::shared_ptr<const RemoteRoot> root)
-      : root_(std::move(root)), store_(root_->slots()) {}
-
-  std::string path_of(std::string_view name) const override { return root_->path_of(name); }
-
-  std::shared_ptr<const Store> open(std::string_view name) const override {
-    return in_file(path_of(name), [&] { return std::make_shared<RemoteObject>(*root_, name); });
-  }
-
-  std::optional<std::string> pin(std::string_view name) const override {
-    const std::string url = root_->url_of(name);
-    zt_value* out = nullptr;
-    bridge::check(store_.pin != nullptr ? store_.pin(store_.self, &root_->job(), str(url), &out)
-                                        : nullptr);
-    std::string pinned = text_of(bridge::take(out));
-    return pinned.empty() || pinned == url ? std::nullopt : std::optional(std::move(pinned));
-  }
-
-  std::vector<std::string> list(std::string_view name) const override {
-    const std::string folder =
-        fmt::format("{}{}", name, name.empty() || name.ends_with('/') ? "" : "/");
-    zt_value* out = nullptr;
-    in_file(path_of(folder), [&] {
-      root_->require(store_.list != nullptr,
-                     "cannot list a folder; name a file in it, such as the index or the first "
-                     "shard");
-      bridge::check(store_.list(store_.self, &root_->job(), str(root_->url_of(folder)), &out));
-    });
-    std::vector<std::string> names = filtered(texts_of(bridge::take(out)), is_entry);
-    std::ranges::sort(names);
-    names.erase(std::ranges::unique(names).begin(), names.end());
-    return names;
-  }
-
-  Value list_details(std::string_view name) const override {
-    const std::string folder = fmt::format("{}{}", name, name.ends_with('/') ? "" : "/");
-    zt_value* out = nullptr;
-    if (const auto slot = store_.list_details) {
-      const std::string url = root_->url_of(name.empty() ? "" : folder);
-      in_file(path_of(name),
-              [&] { bridge::check(slot(store_.self, &root_->job(), str(url), &out)); });
-    }
-    return bridge::take(out);
-  }
-
-  // Object stores have no folders, only names that others start with.
-  bool is_folder(std::string_view name) const override {
-    bool found = name.empty();
-    catch_error(ErrorKind::Unsupported, [&] { found = found || !list(name).empty(); });
-    return found;
-  }
-
-  std::string version_of(const Store& file, ByteSpan /*content*/) const override {
-    return file.identity().etag;
-  }
-
-  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
-                std::string_view version) const override {
-    return in_file(path_of(name), [&] {
-      root_->require(store_.put != nullptr, read_only);
-      zt_put_result result = ZT_PUT_UNKNOWN;
-      bridge::check(store_.put(store_.self, &root_->job(), str(root_->url_of(name)),
-                               str(as_text(bytes)), static_cast<zt_put_condition>(condition),
-                               str(version), &result));
-      return static_cast<PutResult>(std::min<zt_put_result>(result, ZT_PUT_UNKNOWN));
-    });
-  }
-
-  void remove(std::string_view name) const override { root_->remove(name); }
-
-  std::unique_ptr<Staging> stage(const StagingOptions& options) const override {
-    root_->require(store_.create != nullptr, read_only);
-    return stage_uploads(root_, options);
-  }
-
- private:
-  std::shared_ptr<const RemoteRoot> root_;
-  const zt_store& store_;
-};
+std::string as_folder(std::string_view name) {
+  return fmt::format("{}{}", name, name.empty() || name.ends_with('/') ? "" : "/");
+}
 
 }  // namespace
 
-RemoteRoot::RemoteRoot(const Context& context, const zt_store& slots, Value options,
-                       std::string_view url)
+RemoteFolder::RemoteFolder(const Context& context, const zt_store& slots, Value options,
+                           std::string_view url)
     : slots_(slots), job_{context, {std::move(options)}} {
   const UrlParts parts = split_url(url);
   const std::string scheme = to_lower(parts.scheme);
@@ -190,28 +117,78 @@ RemoteRoot::RemoteRoot(const Context& context, const zt_store& slots, Value opti
   query_ = make_legal(parts.query);
 }
 
-std::string RemoteRoot::url_of(std::string_view name) const {
+std::string RemoteFolder::url_of(std::string_view name) const {
   return folder_ + (name == named_ ? named_segment_ : percent_encode(name)) + query_;
 }
 
-std::string RemoteRoot::public_url_of(std::string_view name) const {
-  return without_secrets(folder_) + percent_encode(name);
+std::shared_ptr<const Folder> RemoteFolder::of(const Store& file) {
+  const auto* object = dynamic_cast<const RemoteObject*>(&file);
+  return object != nullptr ? object->folder() : nullptr;
 }
 
-std::string RemoteRoot::path_of(std::string_view name) const {
+std::string RemoteFolder::path_of(std::string_view name) const {
   return shown_ + escape_if(name, [](char c) { return c == '%' || c == '?' || c == '#'; });
 }
 
-void RemoteRoot::require(bool has_slot, std::string_view refusal) const {
+void RemoteFolder::require(bool has_slot, std::string_view refusal) const {
   if (!has_slot) {
     fail(ErrorKind::Unsupported, "{}:// {}", slots_.scheme, refusal);
   }
 }
 
-void RemoteRoot::remove(std::string_view name) const {
+Value RemoteFolder::ask(decltype(zt_store::list) slot, std::string_view name) const {
+  zt_value* out = nullptr;
+  bridge::check(slot != nullptr ? slot(slots_.self, &job_, str(url_of(name)), &out) : nullptr);
+  return bridge::take(out);
+}
+
+std::shared_ptr<const Store> RemoteFolder::open(std::string_view name) const {
+  const std::string url = without_secrets(folder_) + percent_encode(name);
+  return in_file(path_of(name),
+                 [&] { return std::make_shared<RemoteObject>(shared_from_this(), name, url); });
+}
+
+std::optional<std::string> RemoteFolder::pin(std::string_view name) const {
+  const std::string pinned = text_of(ask(slots_.pin, name));
+  return pinned.empty() || pinned == url_of(name) ? std::nullopt : std::optional(pinned);
+}
+
+std::vector<std::string> RemoteFolder::list(std::string_view name) const {
+  return in_file(path_of(as_folder(name)), [&] {
+    require(slots_.list != nullptr,
+            "cannot list a folder; name a file in it, such as the index or the first shard");
+    const auto names = filtered(texts_of(ask(slots_.list, as_folder(name))), is_entry);
+    const std::set sorted(names.begin(), names.end());
+    return std::vector(sorted.begin(), sorted.end());
+  });
+}
+
+Value RemoteFolder::list_details(std::string_view name) const {
+  return in_file(path_of(name), [&] { return ask(slots_.list_details, as_folder(name)); });
+}
+
+// Object stores have no folders, only names that others start with.
+bool RemoteFolder::is_folder(std::string_view name) const {
+  bool found = name.empty();
+  catch_error(ErrorKind::Unsupported, [&] { found = found || !list(name).empty(); });
+  return found;
+}
+
+PutResult RemoteFolder::put(std::string_view name, ByteSpan bytes, PutCondition condition,
+                            std::string_view version) const {
+  return in_file(path_of(name), [&] {
+    require(slots_.put != nullptr);
+    zt_put_result result = ZT_PUT_UNKNOWN;
+    bridge::check(slots_.put(slots_.self, &job_, str(url_of(name)), str(as_text(bytes)),
+                             static_cast<zt_put_condition>(condition), str(version), &result));
+    return static_cast<PutResult>(std::min<zt_put_result>(result, ZT_PUT_UNKNOWN));
+  });
+}
+
+void RemoteFolder::remove(std::string_view name) const {
   in_file(path_of(name), [&] {
-    require(slots_.remove != nullptr, read_only);
-    bridge::check(slots_.remove(slots_.self, &job_, bridge::str(url_of(name))));
+    require(slots_.remove != nullptr);
+    bridge::check(slots_.remove(slots_.self, &job_, str(url_of(name))));
   });
 }
 
@@ -219,12 +196,6 @@ InterruptibleJob::InterruptibleJob(const zt_job& model) : zt_job(model) {
   context.cancelled = [this, by_user = model.context.cancelled] {
     return interrupted || (by_user && by_user());
   };
-}
-
-ResolvedPath open_remote(const Context& context, const zt_store& store, Value options,
-                         std::string_view url) {
-  const auto root = std::make_shared<RemoteRoot>(context, store, std::move(options), url);
-  return {std::make_shared<RemoteFolder>(root), root->named()};
 }
 
 Context with_threads_for(std::string_view path, Context context) {

@@ -5,36 +5,44 @@
 
 namespace zt {
 
-// `url` has the scheme of `store`.
-ResolvedPath open_remote(const Context& context, const zt_store& store, Value options,
-                         std::string_view url);
-
 // For work on `path` that the host cannot do ahead of its threads. If that is a URL they mostly
 // wait, so there are more of them, unless the user chose a number.
 Context with_threads_for(std::string_view path, Context context);
 
-inline constexpr std::string_view read_only = "is for reading only";
-
-class RemoteRoot {
+// What comes before the last segment of a URL.
+class RemoteFolder final : public Folder, public std::enable_shared_from_this<RemoteFolder> {
  public:
-  RemoteRoot(const Context& context, const zt_store& slots, Value options, std::string_view url);
+  // `url` has the scheme of the store.
+  RemoteFolder(const Context& context, const zt_store& slots, Value options, std::string_view url);
+  // The one that opened `file`, or null.
+  static std::shared_ptr<const Folder> of(const Store& file);
 
   const zt_store& slots() const { return slots_; }
   const zt_job& job() const { return job_; }
-  // The last segment of the URL, decoded. The folder is what comes before it.
+  // The last segment, decoded.
   const std::string& named() const { return named_; }
-
   // For the store, with the user and the query.
   std::string url_of(std::string_view name) const;
-  // The same without them, and so fit to be recorded.
-  std::string public_url_of(std::string_view name) const;
-  std::string path_of(std::string_view name) const;
 
-  // Unsupported unless the store has the slot.
-  void require(bool has_slot, std::string_view refusal) const;
-  void remove(std::string_view name) const;
+  std::string path_of(std::string_view name) const override;
+  std::shared_ptr<const Store> open(std::string_view name) const override;
+  std::optional<std::string> pin(std::string_view name) const override;
+  std::vector<std::string> list(std::string_view name) const override;
+  Value list_details(std::string_view name) const override;
+  bool is_folder(std::string_view name) const override;
+  std::string version_of(const Store& file, ByteSpan /*content*/) const override {
+    return file.identity().etag;
+  }
+  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
+                std::string_view version) const override;
+  void remove(std::string_view name) const override;
+  std::unique_ptr<Staging> stage(const StagingOptions& options) const override;
 
  private:
+  // Null if the store lacks the slot.
+  Value ask(decltype(zt_store::list) slot, std::string_view name) const;
+  void require(bool has_slot, std::string_view refusal = "is for reading only") const;
+
   zt_store slots_;
   zt_job job_;
   std::string folder_;  // encoded, with its user
@@ -50,8 +58,5 @@ struct InterruptibleJob : zt_job {
 
   std::atomic<bool> interrupted = false;
 };
-
-std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root,
-                                       const StagingOptions& options);
 
 }  // namespace zt

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "base/value_storage.hpp"
 #include "store/descriptor.hpp"
 #include "store/remote.hpp"
 
@@ -14,7 +15,6 @@ namespace {
 constexpr std::uint64_t parts_budget = 16U << 20;
 constexpr std::uint64_t longest_idle_tail = 4096;
 
-// What the files of one staging share.
 class UploadQueue {
  public:
   // Gives back a buffer that is no longer needed, or an empty one, once memory allows another part.
@@ -39,19 +39,6 @@ class UploadQueue {
     }
   }
 
-  // Only a file's last part may be short, and any file may still grow. So the tails of those that
-  // are not being written wait on disk. Gives the offset for fetch().
-  std::uint64_t spill(std::string_view tail) {
-    if (!scratch_) {
-      scratch_ = FileDescriptor::scratch();
-    }
-    scratch_.write(spilled_, as_bytes(tail), scratch_folder());
-    return std::exchange(spilled_, spilled_ + tail.size());
-  }
-  void fetch(std::uint64_t offset, std::string& tail) const {
-    scratch_.read_back(offset, std::as_writable_bytes(std::span(tail)), scratch_folder());
-  }
-
  private:
   static constexpr std::size_t most_at_once = 8;
 
@@ -63,20 +50,27 @@ class UploadQueue {
 
   std::deque<std::future<std::string>> sending_;
   std::uint64_t longest_ = 1;
-  FileDescriptor scratch_;
-  std::uint64_t spilled_ = 0;
+};
+
+class UploadedFile;
+
+// Only a file's last part may be short, and any file may still grow. So the tails of those that are
+// not being written wait on disk.
+struct Tails {
+  UploadedFile* in_memory = nullptr;
+  FileDescriptor scratch;
+  std::uint64_t end = 0;
 };
 
 class UploadedFile final : public OutputFile {
  public:
-  // `current` is the one file of the staging whose tail is in memory.
   UploadedFile(std::string path, const zt_upload* upload, std::uint64_t length, UploadQueue& queue,
-               UploadedFile*& current)
+               Tails& tails)
       : path_(std::move(path)),
         upload_(bridge::own(upload)),
         least_(length),
         queue_(queue),
-        current_(current) {
+        tails_(tails) {
     require_of_plugin(
         upload_->part_length != nullptr && upload_->send != nullptr && upload_->publish != nullptr,
         "the store's plugin gave an upload that lacks a slot");
@@ -94,7 +88,7 @@ class UploadedFile final : public OutputFile {
 
   void write(std::uint64_t offset, ByteSpan bytes) override {
     gap_ = written_ == 0 && !bytes.empty() ? offset : gap_;
-    resume();
+    load_tail();
     if (written_ > 0 && within(offset, bytes.size(), gap_)) {
       fill_gap(offset, as_text(bytes));
       return;
@@ -107,7 +101,7 @@ class UploadedFile final : public OutputFile {
     append(bytes.size(), as_text(bytes).data());
   }
 
-  // Without `all`, a file that is shorter than a part is left for publish().
+  // Without `all`, a file that is shorter than a part is left for publish() or suspend().
   void close(bool all) {
     if (all || written_ < least_ || parts_ > 0) {
       write(length(), {});
@@ -119,11 +113,20 @@ class UploadedFile final : public OutputFile {
   }
 
   void publish(bool replace) {
-    resume();
+    load_tail();
     in_file(path_,
             [&] { bridge::check(upload_->publish(upload_->self, bridge::str(tail_), replace)); });
     std::string().swap(tail_);
   }
+
+  std::string suspend() {
+    require_of_plugin(upload_->suspend != nullptr, "the store's plugin cannot suspend an upload");
+    zt_value* token = nullptr;
+    bridge::check(upload_->suspend(upload_->self, bridge::str(tail_), &token));
+    return text_of(bridge::take(token));
+  }
+  // Another process has sent all its bytes.
+  void mark_sent() { written_ = least_; }
 
  private:
   // Zeros if `bytes` is null.
@@ -179,38 +182,40 @@ class UploadedFile final : public OutputFile {
     });
   }
 
-  void resume() {
-    if (UploadedFile* last = std::exchange(current_, this); last != nullptr && last != this) {
-      last->suspend();
+  void load_tail() {
+    if (UploadedFile* last = std::exchange(tails_.in_memory, this);
+        last != nullptr && last != this) {
+      last->spill_tail();
     }
-    if (const auto place = std::exchange(spilled_, std::nullopt)) {
-      tail_.resize(place->length);
-      queue_.fetch(place->offset, tail_);
+    if (spilled_ > 0) {
+      tail_.resize(std::exchange(spilled_, 0));
+      tails_.scratch.read_back(spilled_at_, std::as_writable_bytes(std::span(tail_)),
+                               scratch_folder());
     }
   }
 
-  void suspend() {
+  void spill_tail() {
     if (tail_.size() > longest_idle_tail) {
-      spilled_ = {queue_.spill(tail_), tail_.size()};
-      tail_.clear();
+      if (!tails_.scratch) {
+        tails_.scratch = FileDescriptor::scratch();
+      }
+      tails_.scratch.write(tails_.end, as_bytes(tail_), scratch_folder());
+      spilled_ = std::exchange(tail_, {}).size();
+      spilled_at_ = std::exchange(tails_.end, tails_.end + spilled_);
     }
     tail_.shrink_to_fit();
   }
-
-  struct Spilled {
-    std::uint64_t offset;
-    std::uint64_t length;
-  };
 
   std::string path_;
   std::shared_ptr<const zt_upload> upload_;
   std::uint64_t least_;
   UploadQueue& queue_;
-  UploadedFile*& current_;
+  Tails& tails_;
   std::uint64_t written_ = 0;
-  std::uint64_t parts_ = 0;  // that were sent
-  std::string tail_;         // what came after those
-  std::optional<Spilled> spilled_;
+  std::uint64_t parts_ = 0;    // that were sent
+  std::string tail_;           // what came after those
+  std::uint64_t spilled_ = 0;  // its length while it is on disk
+  std::uint64_t spilled_at_ = 0;
   // The bytes before the first write may come later, so the parts that have them wait in `head_`.
   std::uint64_t gap_ = 0;
   std::uint64_t filled_ = 0;
@@ -219,20 +224,32 @@ class UploadedFile final : public OutputFile {
 
 class UploadStaging final : public Staging {
  public:
-  UploadStaging(std::shared_ptr<const RemoteRoot> root, StagingOptions options)
-      : root_(std::move(root)), options_(std::move(options)), job_(root_->job()) {}
+  UploadStaging(std::shared_ptr<const RemoteFolder> folder, StagingOptions options)
+      : folder_(std::move(folder)), options_(std::move(options)), job_(folder_->job()) {}
   ~UploadStaging() override { job_.interrupted = true; }
 
   OutputFile& create(std::string_view name, std::uint64_t length) override {
-    const zt_store& store = root_->slots();
-    return in_file(root_->path_of(name), [&]() -> OutputFile& {
-      const zt_upload* upload = nullptr;
-      bridge::check(
-          store.create(store.self, &job_, bridge::str(root_->url_of(name)), length, &upload));
-      require_of_plugin(upload != nullptr, "the store's plugin gave no upload");
-      names_.emplace_back(name);
-      return files_.emplace_back(root_->path_of(name), upload, length, queue_, current_);
-    });
+    return add(name, length, folder_->slots().create, length);
+  }
+
+  // The file stays an unfinished upload. Its length and the store's token stand for it.
+  std::string set_aside() override {
+    if (folder_->slots().resume == nullptr) {
+      return Staging::set_aside();
+    }
+    files_.front().close(false);
+    queue_.finish_all();
+    return fmt::format("{} {}", files_.front().length(), files_.front().suspend());
+  }
+
+  OutputFile& adopt(std::string_view name, const std::string& path) override {
+    const auto length = parse_number<std::uint64_t>(path.substr(0, path.find(' ')));
+    if (!length || folder_->slots().resume == nullptr) {
+      return Staging::adopt(name, folder_->path_of(name));
+    }
+    const std::string token = path.substr(path.find(' ') + 1);
+    add(name, *length, folder_->slots().resume, bridge::str(token)).mark_sent();
+    return files_.back();
   }
 
   // There is no rename. So that no name ever opens a mixture, a set's bytes are all sent, then the
@@ -244,7 +261,7 @@ class UploadStaging final : public Staging {
     }
     queue_.finish_all();
     const std::vector<std::string> old = check ? check() : std::vector<std::string>();
-    const auto remove = [&](const std::string& name) { root_->remove(name); };
+    const auto remove = [&](const std::string& name) { folder_->remove(name); };
     if (replaces_set) {
       std::ranges::for_each(std::span(names_).first(options_.weight_files), remove);
       std::ranges::for_each(old, remove);
@@ -267,20 +284,32 @@ class UploadStaging final : public Staging {
   }
 
  private:
-  std::shared_ptr<const RemoteRoot> root_;
+  template <class Slot, class Argument>
+  UploadedFile& add(std::string_view name, std::uint64_t length, Slot begin, Argument argument) {
+    return in_file(folder_->path_of(name), [&]() -> UploadedFile& {
+      const zt_upload* upload = nullptr;
+      bridge::check(begin(folder_->slots().self, &job_, bridge::str(folder_->url_of(name)),
+                          argument, &upload));
+      require_of_plugin(upload != nullptr, "the store's plugin gave no upload");
+      names_.emplace_back(name);
+      return files_.emplace_back(folder_->path_of(name), upload, length, queue_, tails_);
+    });
+  }
+
+  std::shared_ptr<const RemoteFolder> folder_;
   StagingOptions options_;
   InterruptibleJob job_;
   std::vector<std::string> names_;
   std::deque<UploadedFile> files_;
-  UploadedFile* current_ = nullptr;
+  Tails tails_;
   UploadQueue queue_;  // last, so that its calls end before their uploads are released
 };
 
 }  // namespace
 
-std::unique_ptr<Staging> stage_uploads(std::shared_ptr<const RemoteRoot> root,
-                                       const StagingOptions& options) {
-  return std::make_unique<UploadStaging>(std::move(root), options);
+std::unique_ptr<Staging> RemoteFolder::stage(const StagingOptions& options) const {
+  require(slots_.create != nullptr);
+  return std::make_unique<UploadStaging>(shared_from_this(), options);
 }
 
 }  // namespace zt

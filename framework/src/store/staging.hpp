@@ -43,8 +43,8 @@ class Staging {
   // The first file is the root. `length` is the least that it will have, and is reserved at once.
   // The result lives as long as the staging.
   virtual OutputFile& create(std::string_view name, std::uint64_t length) = 0;
-  // In place of publish(), for a staging of one file: leaves it in a hidden folder that outlasts
-  // the process, and gives its path. The next staging of this name removes it.
+  // In place of publish(), for a staging of one file: leaves it hidden, to outlast the process,
+  // and gives its path or token. On a disk, the next staging of this name removes it.
   virtual std::string set_aside();
   // In place of create(), for such a file.
   virtual OutputFile& adopt(std::string_view name, const std::string& path);

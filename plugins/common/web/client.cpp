@@ -1,9 +1,9 @@
 #include "common/web/client.hpp"
 
 #include <map>
-#include <mutex>
 #include <utility>
 
+#include "common/web/fork.hpp"
 #include "common/web/url.hpp"
 #include "zt/sdk/host.hpp"
 
@@ -26,13 +26,13 @@ class Hosts {
 
   // Nothing if it has never answered.
   std::optional<Clock::time_point> closed_until(const std::string& host) {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(state_mutex());
     const auto found = closed_until_.find(host);
     return found != closed_until_.end() ? std::optional(found->second) : std::nullopt;
   }
   // True if that begins a wait.
   bool note_answer(const std::string& host, std::uint64_t seconds_closed) {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(state_mutex());
     Clock::time_point& end = closed_until_[host];
     const bool was_open = end <= Clock::now();
     end = std::max(end, common::after(Seconds(seconds_closed)));
@@ -40,7 +40,6 @@ class Hosts {
   }
 
  private:
-  std::mutex mutex_;
   std::map<std::string, Clock::time_point> closed_until_;
 };
 

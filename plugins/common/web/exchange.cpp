@@ -8,6 +8,9 @@
 #include <array>
 #include <mutex>
 #include <thread>
+#include <tuple>
+
+#include "common/web/fork.hpp"
 
 namespace zt::web {
 namespace {
@@ -40,7 +43,7 @@ class HandlePool {
   }
 
   Handle take() {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(state_mutex());
     while (idle_.empty() && Clock::now() < next_fresh_) {
       lock.unlock();
       std::this_thread::sleep_for(connection_gap);
@@ -56,15 +59,24 @@ class HandlePool {
     return handle;
   }
   void give_back(Handle handle) {
-    curl_easy_reset(handle.get());
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(state_mutex());
     idle_.push_back(std::move(handle));
   }
 
  private:
-  HandlePool() { curl_global_init(CURL_GLOBAL_DEFAULT); }
+  HandlePool() {
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    pthread_atfork(nullptr, nullptr, [] { shared().disown(); });
+  }
 
-  std::mutex mutex_;
+  // In the child of a fork, even closing a connection would write to the parent's.
+  void disown() {
+    for (Handle& handle : idle_) {
+      std::ignore = handle.release();
+    }
+    idle_.clear();
+  }
+
   std::vector<Handle> idle_;
   Clock::time_point next_fresh_;
 };
@@ -187,15 +199,18 @@ class Transfer {
     set(CURLOPT_NOPROGRESS, 0L);
   }
 
-  // No exception may pass through libcurl.
+  // No exception may pass through libcurl. It holds no lock during a callback, so a fork may come.
   template <class Step>
   bool attempt(const Step& step) noexcept {
+    bool goes_on = false;
+    ForkDelay::shared().unlock();
     try {
-      return step();
+      goes_on = step();
     } catch (...) {
       thrown_ = std::current_exception();
-      return false;
     }
+    ForkDelay::shared().lock();
+    return goes_on;
   }
   template <bool (Transfer::*Take)(std::string_view)>
   static std::size_t on_bytes(char* data, std::size_t /*one*/, std::size_t count, void* self) {
@@ -262,8 +277,12 @@ class Transfer {
 }  // namespace
 
 Response exchange(const sdk::Job& job, const Transport& transport, const Request& request) {
+  std::unique_lock delay(ForkDelay::shared(), std::defer_lock);
   Handle handle = HandlePool::shared().take();
+  delay.lock();
   Response response = Transfer(job, transport, request, handle.get()).run();
+  curl_easy_reset(handle.get());
+  delay.unlock();
   HandlePool::shared().give_back(std::move(handle));
   return response;
 }

@@ -163,6 +163,7 @@ Response RedirectedRoute::send_to(const Address& address, const Request& request
   Response response = site_.follow(url, request);
   const std::scoped_lock lock(mutex_);
   if (response.ok() && address_.generation == 0) {
+    const std::scoped_lock changing(state_mutex());
     address_ = {std::move(url), 1};
   }
   return response;
@@ -183,6 +184,7 @@ RedirectedRoute::Address RedirectedRoute::renew(const Address& stale) const {
                           .take = [](const Response&, sdk::Bytes) { return false; }};
     Response response = site_.follow(url, request, Site::Reach::ThisSite);
     const std::uint64_t generation = stale.generation + 1;
+    const std::scoped_lock changing(state_mutex());
     address_ = response.ok() || is_redirect(response)
                    ? Address{std::move(url), generation}
                    : Address{stale.url, generation, std::move(response)};

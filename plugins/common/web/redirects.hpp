@@ -1,9 +1,8 @@
 // Requests that carry a bearer token and follow redirects.
 #pragma once
 
-#include <mutex>
-
 #include "common/web/client.hpp"
+#include "common/web/fork.hpp"
 #include "common/web/ranged_object.hpp"
 #include "common/web/url.hpp"
 
@@ -67,8 +66,8 @@ class RedirectedRoute final : public Route {
 
   Site site_;
   Url named_;
-  mutable std::mutex mutex_;
-  mutable Address address_;
+  mutable RequestMutex mutex_;
+  mutable Address address_;  // changed under state_mutex() too
   mutable std::atomic<bool> resolves_each_range_ = false;
 };
 

@@ -1,8 +1,6 @@
 // hf://, for reading from the Hugging Face Hub or from its local cache.
 #include "zt/sdk/plugin.hpp"
 
-#include <mutex>
-
 #include "hf/hub_api.hpp"
 #include "hf/local_cache.hpp"
 
@@ -32,18 +30,18 @@ Address pinned_address(const sdk::Job& job, std::string_view url) {
   return address;
 }
 
-// A commit never changes, so the Hub is asked for each of its folders once.
+// A commit never changes, so the Hub is asked for each of its folders once. Another token may see
+// more of it, such as the hashes of a gated model.
 std::shared_ptr<const Listing> listing_of(const sdk::Job& job, const Address& address,
                                           const std::string& folder) {
   if (is_offline()) {
     return std::make_shared<const Listing>(LocalCache(address).listing(job, folder));
   }
   constexpr std::size_t most_kept = 256;
-  static std::mutex mutex;
   static std::map<std::string, std::shared_ptr<const Listing>> kept;
-  const std::string key =
-      sdk::concat(address.spelled_repository, "@", address.revision, "/", folder);
-  std::unique_lock lock(mutex);
+  const std::string key = sdk::concat(web::hub_token().value, " ", address.spelled_repository, "@",
+                                      address.revision, "/", folder);
+  std::unique_lock lock(web::state_mutex());
   if (const auto found = kept.find(key); found != kept.end()) {
     return found->second;
   }

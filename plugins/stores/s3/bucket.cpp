@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-
-#include <mutex>
 #include <random>
+
+#include "common/web/fork.hpp"
 #include "common/web/url.hpp"
 #include "s3/document.hpp"
 #include "zt/sdk/host.hpp"
@@ -22,15 +22,10 @@ constexpr std::array<std::string_view, 7> rejections = {
 constexpr std::string_view directory_bucket_suffix = "--x-s3";
 
 // Where buckets turned out to be, so that only the process's first request goes astray.
-struct FoundRegions {
-  static FoundRegions& shared() {
-    static FoundRegions regions;
-    return regions;
-  }
-
-  std::mutex mutex;
-  std::map<std::string, std::string> by_bucket;
-};
+std::map<std::string, std::string>& found_regions() {
+  static std::map<std::string, std::string> by_bucket;
+  return by_bucket;
+}
 
 bool was_rejected(const Response& response) {
   return response.status == 429 || std::ranges::any_of(rejections, [&](std::string_view code) {
@@ -122,14 +117,14 @@ Bucket::Bucket(const sdk::Job& job, std::string_view url)
 }
 
 std::string Bucket::region() const {
-  FoundRegions& found = FoundRegions::shared();
-  const std::scoped_lock lock(found.mutex);
-  const auto known = found.by_bucket.find(id());
-  return known != found.by_bucket.end() ? known->second : settings_.region;
+  const std::scoped_lock lock(web::state_mutex());
+  const auto known = found_regions().find(id());
+  return known != found_regions().end() ? known->second : settings_.region;
 }
 
 // TLS ends at a proxy or gateway, so only a checksum protects a body all the way.
 Bucket::Prepared Bucket::prepare(Call call) const {
+  const std::scoped_lock delay(web::ForkDelay::shared());
   web::Request& request = call.request;
   const bool is_put = request.method == "PUT";
   const std::string md5 = is_put && !settings_.bucket.ends_with(directory_bucket_suffix)
@@ -160,6 +155,7 @@ Response Bucket::send_signed(const Prepared& prepared, const Credentials& creden
   request.url = sdk::concat(scheme, "://", authority, path, query.empty() ? "" : "?", query);
   request.headers["host"] = authority;
   if (!credentials.key_id.empty()) {
+    const std::scoped_lock delay(web::ForkDelay::shared());
     sign(request.headers, {request.method, path, query, prepared.payload_hash}, credentials, region,
          std::time(nullptr));
   }
@@ -177,8 +173,8 @@ Response Bucket::send_once(const Prepared& prepared) const {
     Response response = send_signed(prepared, credentials, signed_for);
     if (const std::string named = region_named_by(response);
         !named.empty() && named != signed_for && !std::exchange(moved, true)) {
-      const std::scoped_lock lock(FoundRegions::shared().mutex);
-      FoundRegions::shared().by_bucket[id()] = signed_for = named;
+      const std::scoped_lock lock(web::state_mutex());
+      found_regions()[id()] = signed_for = named;
     } else if (!has_expired(response, prepared.call) || std::exchange(renewed, true) ||
                !settings_.keys.discard(credentials)) {
       return response;

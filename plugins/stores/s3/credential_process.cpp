@@ -8,10 +8,10 @@
 
 #include <array>
 #include <csignal>
-#include <mutex>
+#include <cstring>
 #include <system_error>
 
-#include <cstring>
+#include "common/web/fork.hpp"
 #include "s3/profile.hpp"
 
 namespace zt::s3 {
@@ -19,8 +19,8 @@ namespace {
 
 constexpr std::size_t longest_output = 1U << 20;
 constexpr int poll_milliseconds = 20;
-constexpr std::time_t longest_margin =
-    300;  // seconds before their expiry at which keys are renewed
+// Keys are renewed at most this many seconds before they expire.
+constexpr std::time_t longest_margin = 300;
 constexpr std::time_t never = std::numeric_limits<std::time_t>::max();
 
 // Neither the command's arguments nor its output are shown, since they may hold secrets.
@@ -143,23 +143,21 @@ Lease parse_output(const sdk::Job& job, const std::string& output) {
   return {keys, expiry.empty() ? never : time_to_renew(parse_time(expiry))};
 }
 
-struct Leases {
-  static Leases& shared() {
-    static Leases leases;
-    return leases;
-  }
-
-  std::mutex mutex;  // held while a command runs
-  std::map<std::string, Lease> by_command;
-};
+// Only under web::state_mutex().
+Lease& lease_for(const std::string& command) {
+  static std::map<std::string, Lease> by_command;
+  return by_command[command];
+}
 
 }  // namespace
 
 Credentials keys_from_process(const sdk::Job& job, const std::string& command, bool cancellable) {
-  Leases& leases = Leases::shared();
-  const std::scoped_lock lock(leases.mutex);
-  Lease& lease = leases.by_command[command];
+  static web::RequestMutex running;
+  const std::scoped_lock one_at_a_time(running);
+  std::unique_lock lock(web::state_mutex());
+  Lease& lease = lease_for(command);
   if (std::time(nullptr) >= lease.renew_at) {
+    lock.unlock();
     const std::vector<std::string> words = split_words(command);
     if (words.empty()) {
       fail("has a quote that is not closed");
@@ -172,15 +170,16 @@ Credentials keys_from_process(const sdk::Job& job, const std::string& command, b
       }
     };
     check_cancelled();
-    lease = parse_output(job, Child(words).finish(check_cancelled));
+    Lease fresh = parse_output(job, Child(words).finish(check_cancelled));
+    lock.lock();
+    lease = std::move(fresh);
   }
   return lease.keys;
 }
 
 void discard_process_keys(const std::string& command, const Credentials& expired) {
-  Leases& leases = Leases::shared();
-  const std::scoped_lock lock(leases.mutex);
-  if (Lease& lease = leases.by_command[command]; lease.keys == expired) {
+  const std::scoped_lock lock(web::state_mutex());
+  if (Lease& lease = lease_for(command); lease.keys == expired) {
     lease.renew_at = 0;
   }
 }

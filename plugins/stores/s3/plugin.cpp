@@ -60,8 +60,14 @@ std::unique_ptr<sdk::Upload> create(const sdk::Job& job, std::string_view url,
   return begin_upload(Bucket(job, url), least_length);
 }
 
+std::unique_ptr<sdk::Upload> resume(const sdk::Job& job, std::string_view url,
+                                    std::string_view token) {
+  return resume_upload(Bucket(job, url), token);
+}
+
 void describe(sdk::Plugin& plugin) {
-  plugin.add(sdk::Store{"s3", store_options(), open, list, put, remove, create, list_details});
+  plugin.add(sdk::Store{"s3", store_options(), open, list, put, remove, create, list_details,
+                        nullptr, resume});
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "s3/put.hpp"
 
-#include <mutex>
 #include <set>
+
+#include "common/web/fork.hpp"
 
 namespace zt::s3 {
 namespace {
@@ -58,7 +59,7 @@ void expect_refusal(const Bucket& bucket, const Call& call, std::string_view hea
 }
 
 void prove_conditions(const Bucket& bucket) {
-  static std::mutex mutex;
+  static web::RequestMutex mutex;
   static std::set<std::string> proven;
   const std::scoped_lock lock(mutex);
   if (proven.contains(bucket.id())) {
@@ -111,7 +112,9 @@ zt_put_result put_object(const Bucket& bucket, sdk::Bytes bytes, zt_put_conditio
   if (!response) {
     return ZT_PUT_UNKNOWN;
   }
-  if (response->status == precondition_failed || has_code(*response, "NoSuchKey")) {
+  const bool is_gone = condition == ZT_PUT_IF_VERSION && response->status == 404 &&
+                       !has_code(*response, "NoSuchBucket");
+  if (response->status == precondition_failed || is_gone) {
     return ZT_PUT_CONFLICT;
   }
   if (!response->ok()) {

@@ -8,6 +8,7 @@
 namespace zt::s3 {
 namespace {
 
+using sdk::Value;
 using web::Response;
 
 constexpr std::uint64_t most_planned_parts = 9'000;
@@ -78,6 +79,44 @@ class ObjectUpload final : public sdk::Upload {
     } else {
       bucket_.fail(response);
     }
+  }
+
+  // Even a small file becomes a multipart upload, since only that is invisible.
+  std::string suspend(sdk::Bytes whole) override {
+    if (etags_.empty()) {
+      send(0, whole);
+    }
+    std::vector<Value> etags;
+    for (const auto& [index, etag] : etags_) {
+      etags.push_back(Value::text(etag));
+    }
+    std::string token = Value::map({{"key", Value::text(web::escape(bucket_.key()))},
+                                    {"id", Value::text(id_)},
+                                    {"mark", Value::text(mark_)},
+                                    {"etags", Value::array(etags)}})
+                            .to_json();
+    id_.clear();
+    return token;
+  }
+
+  // One that is gone must be found out now, before an old model is deleted to make way for it. Keys
+  // need not be allowed to ask.
+  void resume(const Value& token) {
+    std::string id(token["id"].as_text("an upload's id"));
+    if (id.empty() || token["key"] != Value::text(web::escape(bucket_.key()))) {
+      sdk::fail(ZT_ERROR_INVALID_INPUT, "it was not written for this output");
+    }
+    mark_ = token["mark"].as_text("an upload's mark");
+    const Value etags = token["etags"];
+    for (std::size_t index = 0; index < etags.size(); ++index) {
+      etags_[index] = etags.item(index).as_text("a part's ETag");
+    }
+    const auto parts =
+        bucket_.send_at_most_once({bucket_.key(), {{"max-parts", "1"}, {"uploadId", id}}});
+    if (parts && has_code(*parts, "NoSuchUpload")) {
+      sdk::fail(ZT_ERROR_NOT_FOUND, "its upload was aborted or has expired; write the file again");
+    }
+    id_ = std::move(id);
   }
 
  private:
@@ -158,6 +197,13 @@ std::uint64_t part_length(std::uint64_t upper_bound) {
 
 std::unique_ptr<sdk::Upload> begin_upload(Bucket bucket, std::uint64_t least_length) {
   return std::make_unique<ObjectUpload>(std::move(bucket), least_length);
+}
+
+std::unique_ptr<sdk::Upload> resume_upload(Bucket bucket, std::string_view token) {
+  const Value fields = bucket.job().parse_json(token);
+  auto upload = std::make_unique<ObjectUpload>(std::move(bucket), 0);
+  upload->resume(fields);
+  return upload;
 }
 
 }  // namespace zt::s3

@@ -16,5 +16,7 @@ constexpr std::uint64_t most_parts = 10'000;
 std::uint64_t part_length(std::uint64_t upper_bound);
 
 std::unique_ptr<sdk::Upload> begin_upload(Bucket bucket, std::uint64_t least_length);
+// `token` is what suspending it gave.
+std::unique_ptr<sdk::Upload> resume_upload(Bucket bucket, std::string_view token);
 
 }  // namespace zt::s3

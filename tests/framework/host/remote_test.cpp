@@ -1,9 +1,14 @@
 // The host's side of a store, over one that keeps its objects in memory.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <mutex>
 
+#include "base/containers.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "convert/input.hpp"
 #include "store/read_ahead.hpp"
@@ -19,6 +24,8 @@ constexpr std::uint64_t part_bytes = 10'000;
 
 struct Cloud {
   std::map<std::string, std::string, std::less<>> objects;
+  std::map<std::string, std::string> unfinished;  // by the token of a suspended upload
+  std::string digest;                             // that is stated for every object
   std::vector<std::string> published;
   std::uint64_t upper_bound = 0;
   std::string refused;  // a URL that cannot be published
@@ -31,12 +38,15 @@ struct Cloud {
 // A store's slots are plain functions.
 Cloud cloud;
 std::mutex cloud_mutex;
+std::atomic<int> reads_begun = 0;
 
 class MemoryObject final : public sdk::Object {
  public:
-  explicit MemoryObject(std::string_view bytes) : bytes_(bytes), info_{bytes.size()} {}
+  explicit MemoryObject(std::string_view bytes)
+      : bytes_(bytes), info_{.length = bytes.size(), .digest = cloud.digest} {}
   const Info& info() const override { return info_; }
   void read(std::uint64_t offset, sdk::MutableBytes out) const override {
+    ++reads_begun;
     const std::scoped_lock lock(cloud_mutex);
     if (cloud.down) {
       sdk::fail(ZT_ERROR_IO, "the cloud is down");
@@ -54,6 +64,13 @@ class MemoryObject final : public sdk::Object {
 class MemoryUpload final : public sdk::Upload {
  public:
   explicit MemoryUpload(std::string_view url) : url_(url) { ++cloud.open_uploads; }
+  MemoryUpload(std::string_view url, std::string_view token) : MemoryUpload(url) {
+    const auto node = cloud.unfinished.extract(std::string(token));
+    if (!node) {
+      sdk::fail(ZT_ERROR_NOT_FOUND, "no such upload");
+    }
+    bytes_ = node.mapped();
+  }
   ~MemoryUpload() override { --cloud.open_uploads; }
   std::uint64_t part_length(std::uint64_t /*index*/) const noexcept override { return part_bytes; }
   void set_upper_bound(std::uint64_t length) noexcept override { cloud.upper_bound = length; }
@@ -68,6 +85,11 @@ class MemoryUpload final : public sdk::Upload {
     }
     cloud.objects[url_] = bytes_ + std::string(sdk::as_text(whole));
     cloud.published.push_back(url_);
+  }
+  std::string suspend(sdk::Bytes whole) override {
+    const std::string token = "of " + url_;
+    cloud.unfinished[token] = bytes_ + std::string(sdk::as_text(whole));
+    return token;
   }
 
  private:
@@ -96,7 +118,9 @@ void describe_cloud(sdk::Plugin& plugin) {
       .remove = [](const sdk::Job&,
                    std::string_view url) { cloud.objects.erase(std::string(url)); },
       .create = [](const sdk::Job&, std::string_view url, std::uint64_t)
-          -> std::unique_ptr<sdk::Upload> { return std::make_unique<MemoryUpload>(url); }});
+          -> std::unique_ptr<sdk::Upload> { return std::make_unique<MemoryUpload>(url); },
+      .resume = [](const sdk::Job&, std::string_view url, std::string_view token)
+          -> std::unique_ptr<sdk::Upload> { return std::make_unique<MemoryUpload>(url, token); }});
 }
 
 const zt_plugin* cloud_entry(const zt_host* host) {
@@ -152,7 +176,7 @@ TEST_CASE("small reads in a row become few requests, and a header causes no read
     right = right && reads_rightly({store, at, 32U << 10});
     if (at == 3 * mib) {
       CHECK(cloud.bytes_read <= 5 * mib);
-      CHECK(cloud.reads == 3);
+      CHECK(cloud.reads == 2);
     }
   }
   store.reset();
@@ -211,6 +235,33 @@ TEST_CASE("a failed read names the file, and is not remembered") {
   CHECK(reads_rightly({store, mib, 10}));
 }
 
+TEST_CASE("a fork reads a file for which its parent's threads are waiting") {
+  const auto folder = fresh_path().folder;
+  const std::string& bytes = cloud.objects["mem://b/f"] = large().substr(0, mib);
+  cloud.digest = digest_of(DigestAlgorithm::Sha256, as_bytes(bytes));
+  auto store = std::dynamic_pointer_cast<const CachedStore>(folder->open("f"));
+  std::unique_lock stall(cloud_mutex);
+  reads_begun = 0;
+  store->prefetch(mib / 2, mib / 2);
+  const std::jthread checker([&] { store->verify(); });
+  while (reads_begun < 2) {
+    std::this_thread::yield();
+  }
+  const pid_t child = fork();
+  stall.unlock();
+  if (child == 0) {
+    alarm(60);
+    const bool right = reads_rightly({store, mib - 9, 9});
+    store->verify();
+    store.reset();
+    _exit(right ? 0 : 1);
+  }
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child);
+  CHECK(status == 0);
+  CHECK(reads_rightly({store, 0, mib}));
+}
+
 TEST_CASE("files are written in turns, gaps are zeros, and the root is published last") {
   const auto staging = fresh_path().folder->stage({});
   const std::string bytes = noise(25'000);
@@ -267,6 +318,60 @@ TEST_CASE("a set whose root cannot be published leaves nothing") {
   staging.reset();
   CHECK(cloud.objects.empty());
   CHECK(cloud.open_uploads == 0);
+}
+
+// As each process makes it. One shard is shorter than a part.
+Plan plan_of_shards(const ConvertOptions& options = {.max_shard_size = 30'000}) {
+  const Catalog model{.tensors = {dense("a", {25'000}, DType::U8, noise(25'000)),
+                                  dense("b", {29'000}, DType::U8, noise(29'000)),
+                                  dense("c", {2000}, DType::U8, noise(2000))}};
+  return {Source(model, {.plugins = Plugins({.linked = {cloud_entry}})}), "mem://b/m.zt", options};
+}
+
+std::vector<Value> write_apart(const Plan& plan) {
+  std::vector<Value> receipts(plan.report().files.size());
+  for (std::size_t file = 0; file < receipts.size(); ++file) {
+    receipts[file] = parse_json(to_json(plan_of_shards().write(file)), {});
+  }
+  return receipts;
+}
+
+TEST_CASE("files that separate plans upload are hidden until one publishes them, the root last") {
+  fresh_path();
+  const ConvertReport plain = plan_of_shards().publish();
+  const auto wanted = std::exchange(cloud, {}).objects;
+
+  Plan plan = plan_of_shards();
+  const std::vector<Value> receipts = write_apart(plan);
+  CHECK(cloud.objects.empty());
+  CHECK(cloud.unfinished.size() == 3);
+  const ConvertReport report = plan.publish(receipts);
+  CHECK((cloud.objects == wanted));
+  CHECK(cloud.published.back() == "mem://b/m.zt");
+  CHECK(cloud.unfinished.empty());
+  CHECK(map_to_vector(report.files, &WrittenFile::size) ==
+        map_to_vector(plain.files, &WrittenFile::size));
+}
+
+TEST_CASE("discarded uploads are abandoned, and their receipts then replace nothing") {
+  fresh_path();
+  Plan plan = plan_of_shards();
+  const std::vector<Value> receipts = write_apart(plan);
+  plan.discard(receipts);
+  CHECK(cloud.unfinished.empty());
+  CHECK(cloud.open_uploads == 0);
+  plan.discard(receipts);
+
+  plan_of_shards().publish();
+  const auto old = cloud.objects;
+  Plan forced = plan_of_shards({.force = true, .max_shard_size = 30'000});
+  CHECK(refusal([&] { forced.publish(receipts); }).kind() == ErrorKind::NotFound);
+  CHECK((cloud.objects == old));
+}
+
+TEST_CASE("a model is not edited in place in a store, where a failure could lose it") {
+  fresh_path();
+  CHECK(refusal([] { plan_of_shards({.in_place = true}); }).rule() == "Usage");
 }
 
 }  // namespace
