@@ -9,7 +9,7 @@ target_link_libraries(zt_self_test PRIVATE zt_registry zt_objects PUBLIC absl::s
 file(GLOB sources CONFIGURE_DEPENDS tool/*.cpp)
 add_executable(zt_plugin_tool ${sources})
 add_executable(zt::plugin_tool ALIAS zt_plugin_tool)
-target_link_libraries(zt_plugin_tool PRIVATE zt_self_test zt_objects)
+target_link_libraries(zt_plugin_tool PRIVATE zt_self_test zt_registry zt_objects)
 set_target_properties(zt_plugin_tool PROPERTIES
   OUTPUT_NAME plugin-tool RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ztconvert)
 

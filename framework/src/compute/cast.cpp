@@ -7,7 +7,9 @@
 #include "compute/computation.hpp"
 #include "compute/derived.hpp"
 #include "compute/float_kernels.hpp"
+#include "profile.pb.h"
 #include "profiles/rules.hpp"
+#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -136,9 +138,9 @@ const PartSpec* value_spec(const Vocabulary& vocabulary, const TensorInfo& tenso
   if (layout == nullptr) {
     return nullptr;
   }
-  const auto& parts = layout->layout().parts;
+  const auto& parts = layout->layout().parts();
   const auto found = std::ranges::find_if(parts, [&](const PartSpec& part) {
-    return tensor.layout == "dense" || (!part.counted_by.empty() && part.dtypes.empty());
+    return tensor.layout == "dense" || (!counted_by(part).empty() && part.dtype().empty());
   });
   return found != parts.end() ? &*found : nullptr;
 }
@@ -187,7 +189,7 @@ bool is_quantized(const Vocabulary& vocabulary, const TensorInfo& tensor) {
 
 const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tensor) {
   const PartSpec* spec = value_spec(vocabulary, tensor);
-  const PartInfo* part = spec != nullptr ? find_part(tensor, spec->name) : nullptr;
+  const PartInfo* part = spec != nullptr ? find_part(tensor, spec->name()) : nullptr;
   const bool floats = part != nullptr && interprets(vocabulary, tensor) &&
                       element_type(vocabulary, part->dtype, part->type).floating;
   return floats ? part : nullptr;
@@ -213,8 +215,11 @@ TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>&
   if (spec == nullptr) {
     return round(elements_of(*source), open_values(context, *source));
   }
-  const PartInfo& part = *find_part(*source, spec->name);
-  const std::uint64_t count = value_count(*source, *spec).value_or(0);
+  const PartInfo& part = *find_part(*source, spec->name());
+  const std::uint64_t count =
+      value_count(require_profile(vocabulary, ProfileKind::Layout, source->layout).layout(),
+                  *source, part)
+          .value_or(0);
   ElementType type = element_type(vocabulary, part.dtype, part.type);
   const bool doubles = is_plain(type, DType::F64);
   type.to_f32 = doubles ? f64_to_f32_odd : type.to_f32;

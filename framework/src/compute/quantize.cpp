@@ -3,21 +3,17 @@
 
 #include "base/limits.hpp"
 #include "base/part.hpp"
+#include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "bridge/marshal.hpp"
 #include "compute/computation.hpp"
 #include "compute/float_kernels.hpp"
+#include "profile.pb.h"
 #include "profiles/rules.hpp"
 #include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
-
-// Whether the descriptor says all that there is to say about the parts.
-bool is_only_blocks(const LayoutSpec& layout) {
-  return std::ranges::all_of(
-      layout.parts, [](const PartSpec& part) { return part.length == PartSpec::Length::Block; });
-}
 
 void quantize_rows(const zt_layout& code, std::span<const float> values, std::size_t row,
                    std::span<const std::uint64_t> row_bytes, std::vector<void*> parts) {
@@ -126,8 +122,8 @@ class Quantization final : public Computation {
       const std::span<const float> some = values.floats().subspan(at, size);
       const Magnitudes found = require_finite(first + at, some);
       const bool ordinary =
-          found.largest == 0 ||
-          (found.largest >= layout_.layout().least_magnitude && found.largest <= largest_ordinary);
+          found.largest == 0 || (found.largest >= layout_.layout().least_magnitude() &&
+                                 found.largest <= largest_ordinary);
       return ordinary || !decodes_excerpts()
                  ? RangeCounts{found.nonzero}
                  : count_range_loss(some, round_trip(first + at, some).floats());
@@ -210,7 +206,8 @@ ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
       profile_(choose_profile(vocabulary_of(context), ProfileKind::Layout, choice.name)),
       fixed_attributes_(fixed_attributes(vocabulary_of(context), id())) {
   const zt_layout* code = profile_.with(&ProfileCode::layout, &zt_layout::plan);
-  if (code == nullptr && is_only_blocks(profile_.layout())) {
+  if (code == nullptr &&
+      std::ranges::all_of(profile_.layout().parts(), &PartSpec::has_block_bytes)) {
     code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_blocks,
                          &zt_layout::quantize_blocks_weighted, &zt_layout::quantize_rows_weighted);
   }
@@ -227,8 +224,9 @@ ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
 
 QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {
   const LayoutSpec& layout = profile_.layout();
-  if (tensor.shape.size() < layout.min_rank || tensor.shape.size() > layout.max_rank) {
-    fail(ErrorKind::Unsupported, "the layout does not take the rank {}", tensor.shape.size());
+  const std::size_t rank = tensor.shape.size();
+  if (rank < layout.min_rank() || (layout.has_max_rank() && rank > layout.max_rank())) {
+    fail(ErrorKind::Unsupported, "the layout does not take the rank {}", rank);
   }
   QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor) : plan_units(tensor);
   for (const auto& [key, value] : fixed_attributes_.entries()) {
@@ -239,7 +237,7 @@ QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {
 
 QuantizePlan ChosenLayout::plan_units(const TensorInfo& tensor) const {
   const LayoutSpec& layout = profile_.layout();
-  const std::uint64_t block = std::max<std::uint64_t>(layout.block_elements, 1);
+  const std::uint64_t block = std::max<std::uint64_t>(layout.block_elements(), 1);
   const std::uint64_t row = row_length(tensor);
   if (row % block != 0) {
     fail(ErrorKind::Unsupported, "its rows of {} elements are no whole number of blocks of {}", row,
@@ -250,10 +248,10 @@ QuantizePlan ChosenLayout::plan_units(const TensorInfo& tensor) const {
                     .needs_importance = !by_rows && code_.quantize_blocks == nullptr,
                     .weighs_rows = code_.quantize_rows_weighted != nullptr && row != 0};
   const TensorInfo unit{.shape = {plan.slab}};
-  for (const PartSpec& spec : layout.parts) {
+  for (const PartSpec& spec : layout.parts()) {
     PartInfo& part = plan.parts.emplace_back(usual_part(spec));
-    if (spec.by_row.exact &&
-        row % std::max<std::uint64_t>(spec.by_row.columns.number.value_or(1), 1) != 0) {
+    const std::uint64_t group = parse_number<std::uint64_t>(spec.by_row().columns()).value_or(0);
+    if (spec.by_row().exact() && group != 0 && row % group != 0) {
       fail(ErrorKind::Unsupported, "its rows of {} elements are no whole number of groups", row);
     }
     plan.slab_bytes.push_back(described_length(vocabulary_, layout, unit, part).value_or(0));

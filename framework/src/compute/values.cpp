@@ -10,6 +10,7 @@
 #include "bridge/marshal.hpp"
 #include "compute/float_kernels.hpp"
 #include "compute/scratch.hpp"
+#include "profile.pb.h"
 #include "profiles/rules.hpp"
 #include "profiles/sizes.hpp"
 
@@ -128,11 +129,10 @@ class Dequantized final : public ValueReader {
     const std::size_t units = out.size() / unit_;
     std::vector<Scratch> buffers;
     std::vector<const void*> parts;
-    for (const PartSpec& spec : layout_.parts) {
-      const PartInfo& part = *find_part(tensor(), spec.name);
-      const std::uint64_t each = spec.length == PartSpec::Length::Tensor
-                                     ? 0
-                                     : part.length / (elements_of(tensor()) / unit_);
+    for (const PartSpec& spec : layout_.parts()) {
+      const PartInfo& part = *find_part(tensor(), spec.name());
+      const std::uint64_t each =
+          spec.has_tensor_bytes() ? 0 : part.length / (elements_of(tensor()) / unit_);
       const MutableByteSpan bytes =
           buffers.emplace_back(each == 0 ? part.length : units * each).bytes();
       read_part(tensor(), part, first * each, bytes);
@@ -159,9 +159,9 @@ class Dequantized final : public ValueReader {
 
 // Whether the descriptor says where each block's bytes are.
 bool locates_blocks(const LayoutSpec& layout) {
-  return layout.block_elements != 0 && std::ranges::all_of(layout.parts, [](const PartSpec& part) {
-           return !part.may_be_absent && (part.length == PartSpec::Length::Block ||
-                                          part.length == PartSpec::Length::Tensor);
+  return layout.block_elements() != 0 &&
+         std::ranges::all_of(layout.parts(), [](const PartSpec& part) {
+           return !part.may_be_absent() && (part.has_block_bytes() || part.has_tensor_bytes());
          });
 }
 
@@ -185,7 +185,7 @@ std::unique_ptr<ValueReader> open_dequantized(const Context& context, const Tens
   };
   std::uint64_t unit = 1;
   if (take(locates_blocks(layout), &zt_layout::dequantize_blocks)) {
-    unit = layout.block_elements;
+    unit = layout.block_elements();
   } else if (take(locates_rows(layout), &zt_layout::dequantize_row)) {
     unit = std::max(row_length(tensor), unit);
     check_limit(context.limits, Limit::DecodedBytes,
@@ -278,7 +278,7 @@ std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorI
     fail(ErrorKind::Unsupported, "the type {} has no conversion to real numbers", type.name());
   }
   const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
-  const Checked count = value_count(tensor, *find_named(layout.layout().parts, part.name));
+  const Checked count = value_count(layout.layout(), tensor, part);
   return std::make_unique<Elements>(vocabulary, tensor, part, std::move(type), count.value_or(0));
 }
 

@@ -4,6 +4,7 @@
 #include "base/part.hpp"
 #include "base/value_storage.hpp"
 #include "compute/derived.hpp"
+#include "profile.pb.h"
 #include "profiles/sizes.hpp"
 
 namespace zt {
@@ -43,25 +44,23 @@ class RunReader final : public Reader {
   std::vector<Run> runs_;
 };
 
-using Length = PartSpec::Length;
-
 // Nothing if it is not known where the part divides.
 std::optional<Bands> bands_in(const Vocabulary& vocabulary, const LayoutSpec& layout,
                               const TensorInfo& tensor, const PartInfo& part) {
-  const PartSpec& spec = *find_named(layout.parts, part.name);
+  const PartSpec& spec = *find_named(layout.parts(), part.name);
   const std::uint64_t elements = elements_of(tensor);
-  if (spec.length == Length::Row) {
+  if (spec.has_by_row()) {
     return bands_of(vocabulary, layout, tensor, part);
   }
-  if (spec.length == Length::Tensor) {
+  if (spec.has_tensor_bytes()) {
     return Bands{.matrix = elements, .band = elements, .bytes = part.length, .shared_by = 1};
   }
-  const bool in_rows = spec.length == Length::Equal ||
-                       (spec.length == Length::Element &&
-                        std::ranges::count(layout.parts, Length::Row, &PartSpec::length) != 0);
+  const bool in_rows =
+      spec.equal_rows() ||
+      (spec.per_element() && std::ranges::any_of(layout.parts(), &PartSpec::has_by_row));
   const std::uint64_t unit = tensor.layout == "dense" ? 1
                              : in_rows                ? row_length(tensor)
-                                                      : layout.block_elements;
+                                                      : layout.block_elements();
   // The part has a whole number of items for each `step` elements.
   const std::uint64_t step = elements / std::gcd(elements, part.length / width(part.dtype));
   const std::uint64_t band = std::lcm(unit, step);
@@ -122,25 +121,25 @@ bool add_runs(std::vector<Run>& runs, const TensorInput& span, const PartInfo& p
 // Rows keep their length and their axis, unless every part is indifferent to them.
 bool keeps_rows(const LayoutSpec& layout, const TensorInfo& source, const TensorInfo& view) {
   const auto follows_rows = [](const PartSpec& part) {
-    return part.length == Length::Equal || (part.length == Length::Row && !part.by_row.cross_rows);
+    return part.equal_rows() || (part.has_by_row() && !part.by_row().cross_rows());
   };
   return row_axis(layout, source) + 1 >= source.shape.size() &&
          (row_length(source) == row_length(view) ||
-          std::ranges::none_of(layout.parts, follows_rows));
+          std::ranges::none_of(layout.parts(), follows_rows));
 }
 
 PartInfo join_parts(const Vocabulary& vocabulary, const LayoutSpec& layout, const TensorInfo& view,
                     const PartInfo& model, std::span<const TensorInput> spans) {
-  const Length length = find_named(layout.parts, model.name)->length;
+  const PartSpec& spec = *find_named(layout.parts(), model.name);
   std::vector<Run> runs;
   std::uint64_t position = 0;
   for (const TensorInput& span : spans) {
     const PartInfo* part = find_part(*span.tensor, model.name);
-    const Value attributes = without_entry(span.tensor->attributes, layout.axis_attribute);
+    const Value attributes = without_entry(span.tensor->attributes, layout.axis_attribute());
     if (part == nullptr || part->dtype != model.dtype || part->type != model.type ||
         span.tensor->layout != view.layout || span.tensor->parts.size() != view.parts.size() ||
         (view.layout != "dense" &&
-         !attributes.equivalent(without_entry(view.attributes, layout.axis_attribute)))) {
+         !attributes.equivalent(without_entry(view.attributes, layout.axis_attribute())))) {
       fail(ErrorKind::InvalidInput, "'{}' and '{}' differ in layout or type", spans[0].tensor->name,
            span.tensor->name);
     }
@@ -148,7 +147,7 @@ PartInfo join_parts(const Vocabulary& vocabulary, const LayoutSpec& layout, cons
       continue;
     }
     const auto from = bands_in(vocabulary, layout, *span.tensor, *part);
-    const auto to = length == Length::Row || length == Length::Tensor
+    const auto to = spec.has_by_row() || spec.has_tensor_bytes()
                         ? bands_in(vocabulary, layout, view, *part)
                         : from;
     if (!from || !to || !to->misfit.empty() || !keeps_rows(layout, *span.tensor, view) ||
@@ -159,7 +158,7 @@ PartInfo join_parts(const Vocabulary& vocabulary, const LayoutSpec& layout, cons
     }
     position += span.count;
   }
-  if (runs.empty() && length == Length::Tensor) {
+  if (runs.empty() && spec.has_tensor_bytes()) {
     return model;
   }
   PartInfo joined = without_bytes(model);
@@ -205,7 +204,7 @@ TensorInfo make_view(const Vocabulary& vocabulary, std::string name,
   view.inputs = std::move(inputs);
   view.origin = {};
   const LayoutSpec& layout = require_profile(vocabulary, ProfileKind::Layout, view.layout).layout();
-  if (const std::string& axis = layout.axis_attribute;
+  if (const std::string& axis = layout.axis_attribute();
       !axis.empty() && view.attributes.find(axis) != nullptr) {
     view.attributes = with_entry(view.attributes, axis,
                                  Value::integer(std::max<std::size_t>(view.shape.size(), 1) - 1));

@@ -1,4 +1,3 @@
-// The only file of the library that sees Protobuf.
 #include "profiles/descriptor.hpp"
 
 #include <google/protobuf/io/tokenizer.h>
@@ -10,6 +9,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "profile.pb.h"
+#include "profiles/profile.hpp"
 
 namespace zt {
 namespace {
@@ -42,135 +42,79 @@ DType read_dtype(const std::string& name) {
   return *dtype;
 }
 
-Quantity read_quantity(const std::string& text) {
-  const auto number = parse_number<std::uint64_t>(text);
-  return {number, number || text == "all" ? "" : text};
-}
-
-ByRowSpec read_by_row(const registry::ByRow& rule) {
-  require_of_plugin(rule.bits() != "all" && rule.element_bits() != "all" &&
-                        !(rule.cross_rows() && rule.has_rows()),
-                    "in by_row, bits cannot be \"all\", and cross_rows takes no rows");
-  return {read_quantity(rule.rows()),
-          read_quantity(rule.columns()),
-          read_quantity(rule.bits()),
-          read_quantity(rule.element_bits()),
-          !rule.has_bits() && !rule.has_element_bits(),
-          rule.cross_rows(),
-          rule.exact()};
-}
-
-PartSpec read_part_spec(const registry::Part& part) {
-  using Message = registry::Part;
-  // In the order of PartSpec::Length.
-  constexpr std::array cases = {Message::LENGTH_NOT_SET, Message::kBlockBytes,
-                                Message::kTensorBytes,   Message::kPerElement,
-                                Message::kPerIndexIn,    Message::kPerCoordinateIn,
-                                Message::kByRow,         Message::kEqualRows};
-  const bool is_off = (part.has_per_element() || part.has_equal_rows()) && !part.per_element() &&
-                      !part.equal_rows();
-  const auto length = is_off ? 0 : std::ranges::find(cases, part.length_case()) - cases.begin();
-  return {.name = part.name(),
-          .dtypes = map_to_vector(part.dtype(), read_dtype),
-          .type = part.type(),
-          .may_be_absent = part.may_be_absent(),
-          .length = static_cast<PartSpec::Length>(length),
-          .bytes = part.block_bytes() + part.tensor_bytes(),
-          .counted_by = part.per_index_in() + part.per_coordinate_in(),
-          .by_row = read_by_row(part.by_row())};
-}
-
-AttributeSpec read_attribute(const registry::Attribute& attribute) {
-  static_assert(static_cast<int>(AttributeSpec::Kind::Map) == registry::Attribute::Kind_MAX);
-  AttributeSpec spec{
-      .name = attribute.name(),
-      .kind = static_cast<AttributeSpec::Kind>(attribute.kind()),
-      .may_be_absent = attribute.may_be_absent(),
-      .choices = map_to_vector(attribute.integer(), [](auto item) { return Value::integer(item); }),
-      .keys = map_to_vector(attribute.keys(), read_attribute)};
-  spec.choices.insert(spec.choices.end(), attribute.text().begin(), attribute.text().end());
-  if (attribute.has_minimum()) {
-    spec.minimum = attribute.minimum();
-  }
-  return spec;
-}
-
-LayoutSpec read_layout(const registry::Layout& layout) {
-  return {.parts = map_to_vector(layout.parts(), read_part_spec),
-          .attributes = map_to_vector(layout.attributes(), read_attribute),
-          .block_elements = layout.block_elements(),
-          .blocks_cross_rows = layout.blocks_cross_rows(),
-          .axis_attribute = layout.axis_attribute(),
-          .min_rank = layout.min_rank(),
-          .max_rank = layout.has_max_rank() ? layout.max_rank() : SIZE_MAX,
-          .least_magnitude = layout.least_magnitude()};
-}
-
 Alias read_alias(const registry::Alias& alias) { return {alias.format(), alias.name()}; }
-
-using Length = PartSpec::Length;
 
 // A block or an element is held in memory whole, on every thread.
 constexpr std::uint64_t largest_block = std::uint64_t{1} << 24;
 constexpr std::uint64_t widest_element = 1024;
 
 template <class Spec>
-void check_names(const std::vector<Spec>& specs, std::string_view what) {
+void check_names(const google::protobuf::RepeatedPtrField<Spec>& specs, std::string_view what) {
   for (const Spec& spec : specs) {
-    require_of_plugin(!spec.name.empty(), "every {} needs a name", what);
-    require_of_plugin(std::ranges::count(specs, spec.name, &Spec::name) == 1,
-                      "the {} '{}' is declared twice", what, spec.name);
+    require_of_plugin(!spec.name().empty(), "every {} needs a name", what);
+    require_of_plugin(find_named(specs, spec.name()) == &spec, "the {} '{}' is declared twice",
+                      what, spec.name());
   }
 }
 
-void check_attributes(const std::vector<AttributeSpec>& attributes) {
+void check_attributes(const google::protobuf::RepeatedPtrField<registry::Attribute>& attributes) {
   check_names(attributes, "attribute");
-  for (const AttributeSpec& attribute : attributes) {
-    require_of_plugin(attribute.keys.empty() || attribute.kind == AttributeSpec::Kind::Map,
-                      "the attribute '{}' has keys, so its kind must be MAP", attribute.name);
-    check_attributes(attribute.keys);
+  for (const registry::Attribute& attribute : attributes) {
+    require_of_plugin(attribute.keys().empty() || attribute.kind() == registry::Attribute::MAP,
+                      "the attribute '{}' has keys, so its kind must be MAP", attribute.name());
+    check_attributes(attribute.keys());
   }
 }
 
 void check_reference(const LayoutSpec& layout, const std::string& name) {
-  const AttributeSpec* found = find_named(layout.attributes, name);
+  const registry::Attribute* found = find_named(layout.attributes(), name);
   require_of_plugin(
-      name.empty() || (found != nullptr && found->kind == AttributeSpec::Kind::Unsigned),
+      name.empty() || (found != nullptr && found->kind() == registry::Attribute::UNSIGNED),
       "'{}' is no number, and no UNSIGNED attribute of the layout", name);
 }
 
+void check_by_row(const LayoutSpec& layout, const registry::ByRow& rule) {
+  require_of_plugin(rule.bits() != "all" && rule.element_bits() != "all" &&
+                        !(rule.cross_rows() && rule.has_rows()),
+                    "in by_row, bits cannot be \"all\", and cross_rows takes no rows");
+  for (const auto& quantity : {rule.rows(), rule.columns(), rule.bits(), rule.element_bits()}) {
+    if (names_attribute(quantity)) {
+      check_reference(layout, quantity);
+    }
+  }
+}
+
 void check_part(const LayoutSpec& layout, const PartSpec& part) {
-  const ByRowSpec& rule = part.by_row;
-  for (const Quantity& quantity : {rule.rows, rule.columns, rule.bits, rule.element_bits}) {
-    check_reference(layout, quantity.attribute);
+  std::ranges::for_each(part.dtype(), read_dtype);
+  check_by_row(layout, part.by_row());
+  require_of_plugin(part.type().empty() || !part.dtype().empty(),
+                    "the part '{}' has a type but no dtype", part.name());
+  if (part.has_block_bytes()) {
+    require_of_plugin(layout.block_elements() != 0,
+                      "the part '{}' has block_bytes, so set block_elements", part.name());
+    require_of_plugin(part.block_bytes() != 0 && part.block_bytes() <= largest_block,
+                      "the block_bytes of '{}' must be from 1 to {}", part.name(), largest_block);
   }
-  require_of_plugin(part.type.empty() || !part.dtypes.empty(),
-                    "the part '{}' has a type but no dtype", part.name);
-  if (part.length == Length::Block) {
-    require_of_plugin(layout.block_elements != 0,
-                      "the part '{}' has block_bytes, so set block_elements", part.name);
-    require_of_plugin(part.bytes != 0 && part.bytes <= largest_block,
-                      "the block_bytes of '{}' must be from 1 to {}", part.name, largest_block);
-  }
-  if (part.length == Length::Index || part.length == Length::Coordinate) {
-    const PartSpec* other = find_named(layout.parts, part.counted_by);
-    require_of_plugin(other != nullptr && !other->may_be_absent,
-                      "the part '{}' is counted by '{}', which must be a required part", part.name,
-                      part.counted_by);
+  if (part.has_per_index_in() || part.has_per_coordinate_in()) {
+    const PartSpec* other = find_named(layout.parts(), counted_by(part));
+    require_of_plugin(other != nullptr && !other->may_be_absent(),
+                      "the part '{}' is counted by '{}', which must be a required part",
+                      part.name(), counted_by(part));
   }
 }
 
 void check_layout(const LayoutSpec& layout) {
-  require_of_plugin(!layout.parts.empty(), "a layout needs at least one part");
-  require_of_plugin(layout.min_rank <= layout.max_rank, "min_rank is above max_rank");
-  require_of_plugin(layout.block_elements <= largest_block, "block_elements must be at most {}",
+  require_of_plugin(!layout.parts().empty(), "a layout needs at least one part");
+  require_of_plugin(!layout.has_max_rank() || layout.min_rank() <= layout.max_rank(),
+                    "min_rank is above max_rank");
+  require_of_plugin(layout.block_elements() <= largest_block, "block_elements must be at most {}",
                     largest_block);
-  check_names(layout.parts, "part");
-  check_reference(layout, layout.axis_attribute);
-  for (const PartSpec& part : layout.parts) {
+  check_names(layout.parts(), "part");
+  check_reference(layout, layout.axis_attribute());
+  for (const PartSpec& part : layout.parts()) {
     check_part(layout, part);
   }
-  check_attributes(layout.attributes);
+  check_attributes(layout.attributes());
 }
 
 void check_descriptor(const Descriptor& descriptor) {
@@ -180,7 +124,7 @@ void check_descriptor(const Descriptor& descriptor) {
       require_of_plugin(!format.empty() && !name.empty(), "an alias needs a format and a name");
     }
     if (descriptor.kind == ProfileKind::Layout) {
-      check_layout(descriptor.layout);
+      check_layout(descriptor.message->layout());
     } else if (descriptor.kind == ProfileKind::Type) {
       require_of_plugin(descriptor.type.bits != 0 && descriptor.type.bits <= widest_element,
                         "bits must be from 1 to {}", widest_element);
@@ -200,19 +144,16 @@ Descriptor read_profile(std::shared_ptr<const registry::Profile> message) {
     }
   }
   Descriptor descriptor{.id = profile.id(),
-                        .summary = profile.summary(),
                         .aliases = map_to_vector(profile.aliases(), read_alias),
                         .message = std::move(message)};
-  if (profile.has_layout()) {
-    descriptor.layout = read_layout(profile.layout());
-  } else if (profile.has_type()) {
+  if (profile.has_type()) {
     descriptor.kind = ProfileKind::Type;
     descriptor.type = {.dtype = read_dtype(profile.type().dtype()),
                        .bits = profile.type().bits(),
                        .integral = profile.type().integral()};
   } else if (profile.has_encoding()) {
     descriptor.kind = ProfileKind::Encoding;
-  } else {
+  } else if (!profile.has_layout()) {
     fail(ErrorKind::Plugin, "the descriptor of '{}' needs a layout, a type or an encoding",
          profile.id());
   }
@@ -221,6 +162,16 @@ Descriptor read_profile(std::shared_ptr<const registry::Profile> message) {
 }
 
 }  // namespace
+
+const LayoutSpec& Profile::layout() const { return descriptor->message->layout(); }
+
+const std::string& counted_by(const PartSpec& part) {
+  return part.has_per_index_in() ? part.per_index_in() : part.per_coordinate_in();
+}
+
+bool names_attribute(const std::string& quantity) {
+  return !quantity.empty() && quantity != "all" && !parse_number<std::uint64_t>(quantity);
+}
 
 Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
   require_of_plugin(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"),

@@ -4,11 +4,14 @@
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "bridge/marshal.hpp"
+#include "profile.pb.h"
 #include "profiles/rules.hpp"
 #include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
+
+using AttributeSpec = registry::Attribute;
 
 struct KindRule {
   std::string_view phrase;
@@ -16,7 +19,7 @@ struct KindRule {
 };
 
 // Indexed by AttributeSpec::Kind.
-constexpr std::array<KindRule, 8> kind_rules = {{
+constexpr std::array<KindRule, AttributeSpec::Kind_ARRAYSIZE> kind_rules = {{
     {"anything", [](const Value&) { return true; }},
     {"an unsigned integer", [](const Value& value) { return value.as_unsigned().has_value(); }},
     {"a 64-bit integer", [](const Value& value) { return value.as_signed().has_value(); }},
@@ -27,24 +30,29 @@ constexpr std::array<KindRule, 8> kind_rules = {{
     {"a map", [](const Value& value) { return value.is_map(); }},
 }};
 
+// The only values that it may have; none if any will do.
+std::vector<Value> choices_of(const AttributeSpec& spec) {
+  auto choices = map_to_vector(spec.integer(), [](auto item) { return Value::integer(item); });
+  choices.insert(choices.end(), spec.text().begin(), spec.text().end());
+  return choices;
+}
+
 // What the value should be and is not; empty if it is right.
 std::string unmet(const AttributeSpec& spec, const Value& value) {
-  const KindRule& kind = kind_rules.at(static_cast<std::size_t>(spec.kind));
+  const KindRule& kind = kind_rules.at(spec.kind());
   if (!kind.holds(value)) {
     return std::string(kind.phrase);
   }
+  const std::vector<Value> choices = choices_of(spec);
   const auto equals = [&](const Value& choice) { return choice.equivalent(value); };
-  if (!spec.choices.empty() && std::ranges::none_of(spec.choices, equals)) {
-    const std::vector<std::string> choices = map_to_vector(spec.choices, abridged_json);
-    return (choices.size() > 1 ? "one of " : "") + join(choices);
+  if (!choices.empty() && std::ranges::none_of(choices, equals)) {
+    return (choices.size() > 1 ? "one of " : "") + join(map_to_vector(choices, abridged_json));
   }
-  if (spec.minimum && !(value.as_double() >= static_cast<double>(*spec.minimum))) {
-    return fmt::format("at least {}", *spec.minimum);
+  if (spec.has_minimum() && !(value.as_double() >= static_cast<double>(spec.minimum()))) {
+    return fmt::format("at least {}", spec.minimum());
   }
   return {};
 }
-
-using Length = PartSpec::Length;
 
 void check_storage_type(const Vocabulary& vocabulary, const PartInfo& part) {
   const Profile* type = find_profile(vocabulary, ProfileKind::Type, part.type);
@@ -63,12 +71,12 @@ class LayoutCheck {
   void run() const {
     check_shape();
     check_part_names();
-    check_map(layout_.attributes, tensor_.attributes, {});
+    check_map(layout_.attributes(), tensor_.attributes, {});
     for (const PartInfo& part : tensor_.parts) {
-      check_types(*find_named(layout_.parts, part.name), part);
+      check_types(*find_named(layout_.parts(), part.name), part);
     }
     for (const PartInfo& part : tensor_.parts) {
-      check_length(*find_named(layout_.parts, part.name), part);
+      check_length(*find_named(layout_.parts(), part.name), part);
     }
     run_code();
   }
@@ -85,82 +93,81 @@ class LayoutCheck {
       reject("Shape", "the product of its shape does not fit in 64 bits");
     }
     const std::size_t rank = tensor_.shape.size();
-    if (rank < layout_.min_rank) {
-      refuse("its rank is {}, but must be at least {}", rank, layout_.min_rank);
+    if (rank < layout_.min_rank()) {
+      refuse("its rank is {}, but must be at least {}", rank, layout_.min_rank());
     }
-    if (rank > layout_.max_rank) {
-      refuse("its rank is {}, but must be at most {}", rank, layout_.max_rank);
+    if (layout_.has_max_rank() && rank > layout_.max_rank()) {
+      refuse("its rank is {}, but must be at most {}", rank, layout_.max_rank());
     }
     if (const std::uint64_t axis = row_axis(layout_, tensor_);
         axis >= std::max<std::size_t>(rank, 1)) {
-      refuse("the attribute '{}' is {}, but must be below the rank, {}", layout_.axis_attribute,
+      refuse("the attribute '{}' is {}, but must be below the rank, {}", layout_.axis_attribute(),
              axis, rank);
     }
-    const bool by_row = !layout_.blocks_cross_rows && rank != 0;
+    const bool by_row = !layout_.blocks_cross_rows() && rank != 0;
     const std::uint64_t run = by_row ? tensor_.shape.back() : *count;
-    if (layout_.block_elements != 0 && run % layout_.block_elements != 0) {
+    if (layout_.block_elements() != 0 && run % layout_.block_elements() != 0) {
       refuse("its {} is {}, but must be a multiple of the block's {} elements",
-             by_row ? "last dimension" : "element count", run, layout_.block_elements);
+             by_row ? "last dimension" : "element count", run, layout_.block_elements());
     }
   }
 
-  void check_map(const std::vector<AttributeSpec>& specs, const Value& map,
+  void check_map(const google::protobuf::RepeatedPtrField<AttributeSpec>& specs, const Value& map,
                  std::string_view prefix) const {
     for (const AttributeSpec& spec : specs) {
-      const Value* value = map.find(spec.name);
-      if (value == nullptr && spec.may_be_absent) {
+      const Value* value = map.find(spec.name());
+      if (value == nullptr && spec.may_be_absent()) {
         continue;
       }
       if (value == nullptr) {
-        refuse("the attribute '{}{}' is missing", prefix, spec.name);
+        refuse("the attribute '{}{}' is missing", prefix, spec.name());
       }
       if (const std::string wanted = unmet(spec, *value); !wanted.empty()) {
-        refuse("the attribute '{}{}' is {}, but must be {}", prefix, spec.name,
+        refuse("the attribute '{}{}' is {}, but must be {}", prefix, spec.name(),
                abridged_json(*value), wanted);
       }
-      if (!spec.keys.empty()) {
-        check_map(spec.keys, *value, fmt::format("{}{}.", prefix, spec.name));
+      if (!spec.keys().empty()) {
+        check_map(spec.keys(), *value, fmt::format("{}{}.", prefix, spec.name()));
       }
     }
   }
 
   void check_part_names() const {
-    for (const PartSpec& spec : layout_.parts) {
-      if (!spec.may_be_absent && find_part(tensor_, spec.name) == nullptr) {
-        refuse("the part '{}' is missing", spec.name);
+    for (const PartSpec& spec : layout_.parts()) {
+      if (!spec.may_be_absent() && find_part(tensor_, spec.name()) == nullptr) {
+        refuse("the part '{}' is missing", spec.name());
       }
     }
     for (const PartInfo& part : tensor_.parts) {
-      if (find_named(layout_.parts, part.name) == nullptr) {
+      if (find_named(layout_.parts(), part.name) == nullptr) {
         refuse("it has a part '{}', which the layout does not", part.name);
       }
     }
   }
 
   void check_types(const PartSpec& spec, const PartInfo& part) const {
-    if (spec.dtypes.empty()) {
+    const auto& dtypes = spec.dtype();
+    if (dtypes.empty()) {
       return;
     }
-    if (std::ranges::find(spec.dtypes, part.dtype) == spec.dtypes.end()) {
-      const auto names =
-          map_to_vector(spec.dtypes, [](DType dtype) { return std::string(to_string(dtype)); });
+    if (std::ranges::count(dtypes, to_string(part.dtype)) == 0) {
       refuse("the part '{}' has the dtype {}, but must have {}{}", part.name, to_string(part.dtype),
-             names.size() > 1 ? "one of " : "", join(names));
+             dtypes.size() > 1 ? "one of " : "", join(std::vector(dtypes.begin(), dtypes.end())));
     }
-    if (part.type != spec.type) {
+    if (part.type != spec.type()) {
       const auto show = [](const std::string& type) { return type.empty() ? "none" : type; };
       refuse("the part '{}' has the logical type {}, but must have {}", part.name, show(part.type),
-             show(spec.type));
+             show(spec.type()));
     }
   }
 
   void check_length(const PartSpec& spec, const PartInfo& part) const {
-    if (!spec.counted_by.empty() && !value_count(tensor_, spec)) {
-      refuse("the length of the part '{}' is no whole number of {}", spec.counted_by,
-             spec.length == Length::Index ? "indices" : "coordinates");
+    if (!counted_by(spec).empty() && !value_count(layout_, tensor_, part)) {
+      refuse("the length of the part '{}' is no whole number of {}", counted_by(spec),
+             spec.has_per_index_in() ? "indices" : "coordinates");
     }
     const auto bands =
-        spec.by_row.exact ? bands_of(vocabulary_, layout_, tensor_, part) : std::nullopt;
+        spec.by_row().exact() ? bands_of(vocabulary_, layout_, tensor_, part) : std::nullopt;
     if (bands && !bands->misfit.empty()) {
       refuse("the part '{}' has {}", part.name, bands->misfit);
     }
@@ -197,9 +204,9 @@ class LayoutCheck {
 Value fixed_attributes(const Vocabulary& vocabulary, std::string_view layout) {
   std::vector<Value::Entry> entries;
   if (const Profile* profile = find_profile(vocabulary, ProfileKind::Layout, layout)) {
-    for (const AttributeSpec& spec : profile->layout().attributes) {
-      if (spec.choices.size() == 1 && !spec.may_be_absent) {
-        entries.emplace_back(spec.name, spec.choices.front());
+    for (const AttributeSpec& spec : profile->layout().attributes()) {
+      if (const auto choices = choices_of(spec); choices.size() == 1 && !spec.may_be_absent()) {
+        entries.emplace_back(spec.name(), choices.front());
       }
     }
   }

@@ -27,7 +27,7 @@ class LazyCode {
 
 struct Profile {
   const std::string& id() const { return descriptor->id; }
-  const LayoutSpec& layout() const { return descriptor->layout; }
+  const LayoutSpec& layout() const;
   const TypeSpec& type() const { return descriptor->type; }
 
   // The struct with the first of `slots` that any code fills, or null.
@@ -44,7 +44,7 @@ struct Profile {
 
   std::shared_ptr<const Descriptor> descriptor{};
   Claim claim{};
-  // The library's own, if any, and then at most one plugin's. The rules of both apply.
+  // The library's own, for a type, and then at most one plugin's. The rules of both apply.
   std::vector<std::shared_ptr<const LazyCode>> code{};
 };
 

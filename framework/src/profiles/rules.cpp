@@ -4,6 +4,7 @@
 
 #include "base/part.hpp"
 #include "bridge/marshal.hpp"
+#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -69,19 +70,6 @@ void check_rule_result(std::string_view rule, const Profile& profile, zt_error* 
   }
 }
 
-Checked value_count(const TensorInfo& tensor, const PartSpec& spec) {
-  if (spec.length == PartSpec::Length::Element) {
-    return element_count(tensor.shape);
-  }
-  if (spec.counted_by.empty()) {
-    return std::nullopt;
-  }
-  const PartInfo& counter = *find_part(tensor, spec.counted_by);
-  const std::uint64_t each = spec.length == PartSpec::Length::Index ? 1 : tensor.shape.size();
-  const std::uint64_t bytes = each * width(counter.dtype);
-  return bytes != 0 && counter.length % bytes == 0 ? Checked(counter.length / bytes) : std::nullopt;
-}
-
 bool interprets(const Vocabulary& vocabulary, const TensorInfo& tensor) {
   return find_profile(vocabulary, ProfileKind::Layout, tensor.layout) != nullptr &&
          std::ranges::all_of(tensor.parts, [&](const PartInfo& part) {
@@ -115,9 +103,8 @@ ValueRule value_rule(const Vocabulary& vocabulary, const TensorInfo& tensor, con
   const std::uint64_t bits = type->type().bits;
   const std::uint64_t most = (part.length / bits * 8) + (part.length % bits * 8 / bits);
   const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
-  const PartSpec* spec =
-      layout != nullptr ? find_named(layout->layout().parts, part.name) : nullptr;
-  const Checked declared = spec != nullptr ? value_count(tensor, *spec) : std::nullopt;
+  const Checked declared =
+      layout != nullptr ? value_count(layout->layout(), tensor, part) : std::nullopt;
   ValueCheck check{.type = *type,
                    .tensor = tensor.name,
                    .path = part.location.store ? part.location.store->path() : "",

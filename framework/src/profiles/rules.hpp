@@ -36,7 +36,4 @@ template <class... Args>
 // Throws what a rule's callback returned: a refusal as above, and any other failure as it is.
 void check_rule_result(std::string_view rule, const Profile& profile, zt_error* error);
 
-// How many values a part holds, where its descriptor says. The tensor has the parts that it needs.
-Checked value_count(const TensorInfo& tensor, const PartSpec& spec);
-
 }  // namespace zt

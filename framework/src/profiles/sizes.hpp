@@ -30,9 +30,9 @@ std::uint64_t row_axis(const LayoutSpec& layout, const TensorInfo& tensor);
 std::optional<Bands> bands_of(const Vocabulary& vocabulary, const LayoutSpec& layout,
                               const TensorInfo& tensor, const PartInfo& part);
 // With its first dtype, and no length.
-inline PartInfo usual_part(const PartSpec& spec) {
-  return {spec.name, spec.dtypes.empty() ? DType::U8 : spec.dtypes[0], spec.type};
-}
+PartInfo usual_part(const PartSpec& spec);
+// How many values a part holds, where its descriptor says. The tensor has the parts that it needs.
+Checked value_count(const LayoutSpec& layout, const TensorInfo& tensor, const PartInfo& part);
 // Nothing if the descriptor leaves it open, and UINT64_MAX if it overflows.
 Checked described_length(const Vocabulary& vocabulary, const LayoutSpec& layout,
                          const TensorInfo& tensor, const PartInfo& part);

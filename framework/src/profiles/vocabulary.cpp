@@ -3,6 +3,7 @@
 
 #include "base/value_storage.hpp"
 #include "bridge/services.hpp"
+#include "profile.pb.h"
 #include "profiles/rules.hpp"
 
 namespace zt {
@@ -89,11 +90,10 @@ Value aliases_of(const Vocabulary::Impl& impl, const Descriptor& descriptor) {
 }
 
 Value describe_part(const PartSpec& part) {
-  return Value::map(
-      {{"name", part.name},
-       {"dtype", part.dtypes.empty() ? Value() : to_string(part.dtypes.front())},
-       {"type", part.type.empty() ? Value() : part.type},
-       {"block_bytes", Value::integer(part.length == PartSpec::Length::Block ? part.bytes : 0)}});
+  return Value::map({{"name", part.name()},
+                     {"dtype", part.dtype().empty() ? Value() : part.dtype(0)},
+                     {"type", part.type().empty() ? Value() : part.type()},
+                     {"block_bytes", Value::integer(part.block_bytes())}});
 }
 
 }  // namespace
@@ -163,14 +163,14 @@ Value Vocabulary::describe(std::string_view id) const {
   const Descriptor& descriptor = *found->second.descriptor;
   std::vector<Value::Entry> entries = {{"id", id},
                                        {"kind", to_string(descriptor.kind)},
-                                       {"summary", descriptor.summary},
+                                       {"summary", descriptor.message->summary()},
                                        {"aliases", aliases_of(*impl_, descriptor)}};
   if (descriptor.kind == ProfileKind::Type) {
     entries.emplace_back("dtype", to_string(descriptor.type.dtype));
     entries.emplace_back("bits", Value::integer(descriptor.type.bits));
-  } else if (descriptor.layout.block_elements != 0) {
-    entries.emplace_back("block_elements", Value::integer(descriptor.layout.block_elements));
-    entries.emplace_back("parts", map_to_array(descriptor.layout.parts, describe_part));
+  } else if (const LayoutSpec& layout = found->second.layout(); layout.block_elements() != 0) {
+    entries.emplace_back("block_elements", Value::integer(layout.block_elements()));
+    entries.emplace_back("parts", map_to_array(layout.parts(), describe_part));
   }
   if (descriptor.kind == ProfileKind::Layout) {
     entries.emplace_back("attributes", fixed_attributes(*this, id));

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "compute/derived.hpp"
+#include "profile.pb.h"
 #include "profiles/rules.hpp"
 #include "transform/model_job.hpp"
 #include "transform/steps.hpp"
@@ -141,8 +142,8 @@ void retype(const Context& context, TensorInfo& tensor, TensorInfo result) {
   Value merged = tensor.attributes;
   for (const std::string& id : {tensor.layout, result.layout}) {
     const Profile& layout = require_profile(vocabulary_of(context), ProfileKind::Layout, id);
-    for (const AttributeSpec& spec : layout.layout().attributes) {
-      merged = without_entry(merged, spec.name);
+    for (const registry::Attribute& spec : layout.layout().attributes()) {
+      merged = without_entry(merged, spec.name());
     }
   }
   for (const auto& [key, value] : result.attributes.entries()) {

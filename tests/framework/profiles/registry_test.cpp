@@ -39,7 +39,7 @@ TEST_CASE("every entry is embedded, is named for its id, and has a summary and a
     const Value described = vocabulary.describe(descriptor.id);
     CHECK(file.path().parent_path().filename().string() ==
           std::string(described["kind"].as_text().value_or("")) + "s");
-    CHECK(descriptor.summary != "");
+    CHECK(described["summary"] != Value(""));
     // A complex number has no real value to know.
     CHECK(known_answers(descriptor).empty() == descriptor.id.starts_with("complex"));
     ++entries;

@@ -4,6 +4,7 @@
 
 #include "base/part.hpp"
 #include "bridge/marshal.hpp"
+#include "profile.pb.h"
 #include "profiles/sizes.hpp"
 
 namespace zt::kit {
@@ -147,7 +148,7 @@ struct GuardedLayout {
 
   // Of each part, for one row of so many elements.
   Sizes sizes(std::size_t count) const {
-    return map_to_vector(layout.parts, [&](const PartSpec& spec) {
+    return map_to_vector(layout.parts(), [&](const PartSpec& spec) {
       return described_length(vocabulary, layout, {.shape = {count}}, usual_part(spec)).value_or(0);
     });
   }
@@ -157,7 +158,7 @@ struct GuardedLayout {
   static zt_error* quantize(void* self, const float* values, std::size_t count,
                             void* const* parts) {
     const GuardedLayout& guard = of(self);
-    const std::size_t elements = Blocks ? count * guard.layout.block_elements : count;
+    const std::size_t elements = Blocks ? count * guard.layout.block_elements() : count;
     Buffers buffers(guard.fence);
     return (guard.code.*Slot)(guard.code.self, buffers.floats(values, elements), count,
                               buffers.parts(parts, guard.sizes(elements)).data());
@@ -166,7 +167,7 @@ struct GuardedLayout {
   template <auto Slot, bool Blocks>
   static zt_error* decode(void* self, const void* const* parts, std::size_t count, float* values) {
     const GuardedLayout& guard = of(self);
-    const std::size_t elements = Blocks ? count * guard.layout.block_elements : count;
+    const std::size_t elements = Blocks ? count * guard.layout.block_elements() : count;
     Buffers buffers(guard.fence);
     return (guard.code.*Slot)(guard.code.self, buffers.parts(parts, guard.sizes(elements)).data(),
                               count, buffers.floats(values, elements));
@@ -175,7 +176,7 @@ struct GuardedLayout {
   static zt_error* weigh_blocks(void* self, const float* values, const float* importance,
                                 std::size_t blocks, void* const* parts) {
     const GuardedLayout& guard = of(self);
-    const std::size_t count = blocks * guard.layout.block_elements;
+    const std::size_t count = blocks * guard.layout.block_elements();
     Buffers buffers(guard.fence);
     return guard.code.quantize_blocks_weighted(guard.code.self, buffers.floats(values, count),
                                                buffers.floats(importance, count), blocks,
@@ -232,7 +233,7 @@ struct GuardedLayout {
   }
 
   Vocabulary vocabulary;
-  LayoutSpec layout;
+  const LayoutSpec& layout;
   zt_layout code;
   Fence fence;
 };

@@ -12,6 +12,7 @@
 #include "kit/tool/samples.hpp"
 #include "kit/tool/self_test/trial.hpp"
 #include "kit/tool/steps.hpp"
+#include "profile.pb.h"
 #include "profiles/sizes.hpp"
 #include "zt/convert.hpp"
 
@@ -129,7 +130,7 @@ class QuantizerTrials {
       contexts_.push_back(with_guarded_layout(context, id_, fence));
     }
     const Profile& profile = require_profile(vocabulary_of(context), ProfileKind::Layout, id_);
-    const std::uint64_t block = std::max<std::uint64_t>(profile.layout().block_elements, 1);
+    const std::uint64_t block = std::max<std::uint64_t>(profile.layout().block_elements(), 1);
     const std::uint64_t row = ceil_div(512, block) * block;
     shapes_ =
         code.plan != nullptr || code.quantize_row != nullptr ? free_shapes() : block_shapes(block);

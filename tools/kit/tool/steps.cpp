@@ -11,6 +11,7 @@
 #include "kit/tool/samples.hpp"
 #include "kit/tool/self_test.hpp"
 #include "kit/tool/self_test/trial.hpp"
+#include "profile.pb.h"
 #include "profiles/sizes.hpp"
 #include "zt/convert.hpp"
 
@@ -104,7 +105,7 @@ void require_callable(const LayoutSpec& layout, const zt_layout& code) {
         "`by_row` with one row in a band and no attribute; else use `plan` and `dequantize`");
   }
   if ((code.quantize_blocks != nullptr || code.dequantize_blocks != nullptr) &&
-      layout.block_elements == 0) {
+      layout.block_elements() == 0) {
     finding("callbacks for blocks need block_elements in the descriptor");
   }
 }

@@ -1,4 +1,3 @@
-// The only file of the kit that sees Protobuf.
 #include "kit/tool/self_test/known_answers.hpp"
 
 #include "profile.pb.h"

@@ -6,7 +6,9 @@
 #include "base/value_storage.hpp"
 #include "compute/quantize.hpp"
 #include "kit/tool/self_test/trial.hpp"
+#include "profile.pb.h"
 #include "profiles/rules.hpp"
+#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -38,15 +40,15 @@ TensorInfo tensor_of(const Trial& trial, const KnownAnswer& vector) {
     }
   }
   for (const KnownAnswer::Part& part : vector.parts) {
-    const PartSpec* spec = find_named(trial.profile.layout().parts, part.name);
-    const bool typed = spec != nullptr && !spec->dtypes.empty();
+    const PartSpec* spec = find_named(trial.profile.layout().parts(), part.name);
+    const PartInfo usual = spec != nullptr ? usual_part(*spec) : PartInfo();
     const std::optional<DType> dtype = parse_dtype(part.dtype);
     if (!dtype && !part.dtype.empty()) {
       fail(ErrorKind::Plugin, "the dtype '{}' is no storage type, such as u8 or f16", part.dtype);
     }
     tensor.parts.push_back(holding({.name = part.name,
-                                    .dtype = dtype.value_or(typed ? spec->dtypes[0] : DType::U8),
-                                    .type = part.type.empty() && typed ? spec->type : part.type},
+                                    .dtype = dtype.value_or(usual.dtype),
+                                    .type = part.type.empty() ? usual.type : part.type},
                                    from_hex(part.hex)));
   }
   return tensor;
@@ -87,7 +89,7 @@ void try_vector(const Trial& trial, const KnownAnswer& vector) {
 
 // Weights of the first shape that the layout takes, and their quantized form.
 std::pair<std::vector<float>, TensorInfo> quantize_sample(const Trial& trial) {
-  const std::uint64_t block = std::max<std::uint64_t>(trial.profile.layout().block_elements, 1);
+  const std::uint64_t block = std::max<std::uint64_t>(trial.profile.layout().block_elements(), 1);
   std::vector<std::vector<std::uint64_t>> shapes = {
       {block > 1 ? 16U : 64U, ceil_div(512, block) * block},
       {256, 256},
