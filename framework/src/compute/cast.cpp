@@ -9,7 +9,6 @@
 #include "compute/float_kernels.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
-#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -60,77 +59,43 @@ TypeRange range_of(const ElementType& type) {
 }
 
 // Casts by way of f32, which holds every narrower float exactly.
-class Cast final : public Computation {
- public:
-  // Eight elements fill whole bytes of any type.
-  Cast(const Context& context, const std::string& name, FloatSource values,
-       const ElementType& target)
-      : Computation(std::move(values.inputs), values.count, std::lcm(values.slab, 8),
-                    {std::lcm(values.slab, 8) / 8 * target.bits}),
-        read_(std::move(values.read)),
-        target_(target),
-        range_(range_of(target)) {
-    check_range(context, name, target.name());
+void round_floats(const decltype(FloatSource::read)& read, const ElementType& target,
+                  const TypeRange& range, const Batch& batch, void* const* parts) {
+  if (is_plain(target, DType::F32)) {
+    read(batch.first, {static_cast<float*>(parts[0]), batch.count});
+    return;
   }
-
- private:
-  void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
-    auto* out = static_cast<std::byte*>(parts[0]);
-    if (is_plain(target_, DType::F32)) {
-      read_(first, {static_cast<float*>(parts[0]), count});
-      return;
-    }
-    const Scratch scratch(count * sizeof(float));
-    read_(first, scratch.floats());
-    if (target_.bits % 8 != 0) {
-      std::fill_n(out, length_of(count, target_),
-                  std::byte{0});  // a vendor's code may leave spare bits alone
-    }
-    target_.from_f32(scratch.floats().data(), count, out);
-    count_losses(first, count, [&](std::size_t at, std::size_t size) -> RangeCounts {
-      const std::span<const float> numbers = scratch.floats().subspan(at, size);
-      const Magnitudes found = float_kernels().magnitudes(numbers.data(), size, range_.least);
-      if (found.largest <= range_.largest || !target_.to_f32) {
-        return {found.nonzero, found.tiny, 0};
-      }
-      const Scratch decoded(numbers.size_bytes());
-      target_.to_f32(out + (at * target_.bits / 8), size, decoded.floats().data());
-      return count_range_loss(numbers, decoded.floats());
-    });
+  const Scratch scratch(batch.count * sizeof(float));
+  read(batch.first, scratch.floats());
+  auto* out = static_cast<std::byte*>(parts[0]);
+  if (target.bits % 8 != 0) {  // a vendor's code may leave spare bits alone
+    std::fill_n(out, length_of(batch.count, target), std::byte{0});
   }
-
-  decltype(FloatSource::read) read_;
-  ElementType target_;
-  TypeRange range_;
-};
+  target.from_f32(scratch.floats().data(), batch.count, out);
+  batch.count_losses([&](std::size_t at, std::size_t size) -> RangeCounts {
+    const std::span<const float> numbers = scratch.floats().subspan(at, size);
+    const Magnitudes found = float_kernels().magnitudes(numbers.data(), size, range.least);
+    if (found.largest <= range.largest || !target.to_f32) {
+      return {found.nonzero, found.tiny, 0};
+    }
+    const Scratch decoded(numbers.size_bytes());
+    target.to_f32(out + (at * target.bits / 8), size, decoded.floats().data());
+    return count_range_loss(numbers, decoded.floats());
+  });
+}
 
 // From f64 to f32, where the loss comes before there is an f32 to look at.
-class DoubleCast final : public Computation {
- public:
-  DoubleCast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
-             const PartInfo& part)
-      : Computation({{source, 0, elements_of(*source)}}, part.length / sizeof(double), 1,
-                    {sizeof(float)}),
-        source_(*source),
-        part_(part) {
-    check_range(context, source->name, "f32");
-  }
-
- private:
-  void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
-    const Scratch stored(count * sizeof(double));
-    read_part(source_, part_, first * sizeof(double), stored.bytes());
-    const std::span doubles(reinterpret_cast<const double*>(stored.bytes().data()), count);
-    const std::span floats(static_cast<float*>(parts[0]), count);
-    std::ranges::transform(doubles, floats.begin(), [](double x) { return static_cast<float>(x); });
-    count_losses(first, count, [&](std::size_t at, std::size_t size) {
-      return count_range_loss(doubles.subspan(at, size), floats.subspan(at, size));
-    });
-  }
-
-  const TensorInfo& source_;
-  const PartInfo& part_;
-};
+void round_doubles(const TensorInfo* source, const PartInfo* part, const Batch& batch,
+                   void* const* parts) {
+  const Scratch stored(batch.count * sizeof(double));
+  read_part(*source, *part, batch.first * sizeof(double), stored.bytes());
+  const std::span doubles(reinterpret_cast<const double*>(stored.bytes().data()), batch.count);
+  const std::span floats(static_cast<float*>(parts[0]), batch.count);
+  std::ranges::transform(doubles, floats.begin(), [](double x) { return static_cast<float>(x); });
+  batch.count_losses([&](std::size_t at, std::size_t size) {
+    return count_range_loss(doubles.subspan(at, size), floats.subspan(at, size));
+  });
+}
 
 // The part that holds a tensor's values one by one: a dense or a sparse layout has one.
 const PartSpec* value_spec(const Vocabulary& vocabulary, const TensorInfo& tensor) {
@@ -145,14 +110,16 @@ const PartSpec* value_spec(const Vocabulary& vocabulary, const TensorInfo& tenso
   return found != parts.end() ? &*found : nullptr;
 }
 
-// A dense tensor of the source's shape, whose one part has `count` elements.
-TensorInfo served(const TensorInfo& source, std::uint64_t count, const ElementType& type,
-                  const std::shared_ptr<const Computation>& computation) {
-  TensorInfo result{
-      .name = source.name,
-      .shape = source.shape,
-      .parts = {{.dtype = type.dtype, .type = type.type, .length = length_of(count, type)}}};
-  Computation::serve(computation, result);
+// A dense tensor of the source's shape, whose one part has those values.
+TensorInfo served(const Context& context, const TensorInfo& source, const ElementType& type,
+                  Computation values) {
+  const PartInfo part{
+      .dtype = type.dtype, .type = type.type, .length = length_of(values.count, type)};
+  TensorInfo result{.name = source.name, .shape = source.shape, .parts = {part}};
+  values.slab = std::lcm(values.slab, 8);  // eight elements fill whole bytes of any type
+  values.slab_bytes = {values.slab / 8 * type.bits};
+  values.rounds_to = type.name();
+  serve(context, std::move(values), result);
   return result;
 }
 
@@ -197,36 +164,36 @@ const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tenso
 
 TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values,
                    const ElementType& target) {
-  const std::uint64_t count = values.count;
-  return served(like, count, target,
-                std::make_shared<Cast>(context, like.name, std::move(values), target));
+  return served(
+      context, like, target,
+      {.inputs = std::move(values.inputs),
+       .count = values.count,
+       .slab = values.slab,
+       .compute = std::bind_front(round_floats, std::move(values.read), target, range_of(target))});
 }
 
 TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
                 const ElementType& target) {
-  const Vocabulary& vocabulary = vocabulary_of(context);
-  const PartSpec* spec = value_spec(vocabulary, *source);
-  const auto round = [&](std::uint64_t count, const std::shared_ptr<const ValueReader>& reader) {
-    const auto read = [reader](std::uint64_t first, std::span<float> out) {
-      reader->read(first, out);
-    };
-    return rounded(context, *source, {{{source, 0, elements_of(*source)}}, count, 1, read}, target);
+  const std::vector<TensorInput> inputs = {{source, 0, elements_of(*source)}};
+  const auto round = [&](const std::shared_ptr<const ValueReader>& reader) {
+    const auto read = std::bind_front(&ValueReader::read, reader);
+    return rounded(context, *source, {inputs, reader->count(), 1, read}, target);
   };
+  const PartSpec* spec = value_spec(vocabulary_of(context), *source);
   if (spec == nullptr) {
-    return round(elements_of(*source), open_values(context, *source));
+    return round(open_values(context, *source));
   }
   const PartInfo& part = *find_part(*source, spec->name());
-  const std::uint64_t count =
-      value_count(require_profile(vocabulary, ProfileKind::Layout, source->layout).layout(),
-                  *source, part)
-          .value_or(0);
-  ElementType type = element_type(vocabulary, part.dtype, part.type);
+  ElementType type = element_type(vocabulary_of(context), part.dtype, part.type);
   const bool doubles = is_plain(type, DType::F64);
   type.to_f32 = doubles ? f64_to_f32_odd : type.to_f32;
   const TensorInfo values =
       doubles && is_plain(target, DType::F32)
-          ? served(*source, count, target, std::make_shared<DoubleCast>(context, source, part))
-          : round(count, open_elements(context, *source, part, type));
+          ? served(context, *source, target,
+                   {.inputs = inputs,
+                    .count = part.length / sizeof(double),
+                    .compute = std::bind_front(round_doubles, source.get(), &part)})
+          : round(open_elements(context, *source, part, type));
   TensorInfo result = *source;
   result.inputs = values.inputs;
   (result.parts[&part - source->parts.data()] = values.parts[0]).name = part.name;

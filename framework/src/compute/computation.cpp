@@ -1,9 +1,9 @@
 #include "compute/computation.hpp"
 
+#include <map>
 #include <ranges>
 
 #include "base/context.hpp"
-#include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 
@@ -15,20 +15,27 @@ constexpr std::uint64_t least_block = 4096;
 constexpr std::uint64_t waiting_budget = 24U << 20;
 std::atomic<std::uint64_t> waiting_bytes = 0;
 
+std::uint64_t block_length(const Computation& computation) {
+  return ceil_div(least_block, computation.slab) * computation.slab;
+}
+
 }  // namespace
 
 // Counts each block of one tensor once, however often and in whatever order it is read, from any
 // thread.
 class RangeCheck {
  public:
-  RangeCheck(Context context, std::string tensor, std::string type, std::uint64_t blocks)
+  RangeCheck(Context context, std::string tensor, const Computation& computation)
       : context_(std::move(context)),
         tensor_(std::move(tensor)),
-        type_(std::move(type)),
-        unseen_(blocks) {}
+        type_(computation.rounds_to),
+        block_(block_length(computation)),
+        unseen_(ceil_div(computation.count, block_)) {}
+
+  std::uint64_t block() const { return block_; }
 
   // Refuses a loss that is not allowed as soon as it is certain. Warns of one that is.
-  void count(std::uint64_t block, const RangeCounts& counts) {
+  void count(std::uint64_t block, const RangeCounts& counts, bool inspecting) {
     const std::scoped_lock lock(mutex_);
     const bool is_new = unseen_ != 0 && (block >= seen_.size() || !seen_[block]);
     if (is_new) {
@@ -42,19 +49,13 @@ class RangeCheck {
       }
     }
     const bool last = is_new && unseen_ == 0;
-    if (tolerating_ != 0 || (!last && is_allowed(context_, "range"))) {
+    if (inspecting || (!last && is_allowed(context_, "range"))) {
       return;
     }
     if (const std::optional<Loss> lost = loss()) {
       require_allowed(context_, *lost);
       warn(context_, "lost " + lost->what);
     }
-  }
-
-  // It does neither while the result is held.
-  std::shared_ptr<void> tolerate() {
-    ++tolerating_;
-    return {nullptr, [this](void*) { --tolerating_; }};
   }
 
   // Of the blocks so far.
@@ -78,34 +79,127 @@ class RangeCheck {
   Context context_;
   std::string tensor_;
   std::string type_;
+  std::uint64_t block_;
   std::recursive_mutex mutex_;
   std::vector<bool> seen_;  // grows with the blocks, and is freed after the last
   std::uint64_t unseen_;
   RangeCounts total_;
-  std::atomic<unsigned> tolerating_ = 0;
+};
+
+namespace {
+
+// What the parts of one tensor share.
+class ComputedTensor : public Computation {
+ public:
+  ComputedTensor(const Context& context, const std::string& name, Computation computation)
+      : Computation(std::move(computation)),
+        batch(ceil_div(batch_length, block_length(*this)) * block_length(*this)),
+        unit(slab_bytes.size() > 1 ? batch : block_length(*this)),
+        range_(rounds_to.empty() ? nullptr : std::make_unique<RangeCheck>(context, name, *this)),
+        waiting_(slab_bytes.size() > 1 ? std::clamp<std::uint64_t>(count / batch, 1, 61) : 0) {}
+  ~ComputedTensor() {
+    for (std::size_t part = 0; part < slab_bytes.size(); ++part) {
+      forget(part);
+    }
+  }
+
+  // At most one batch, from the start of a unit.
+  void read(std::size_t part, std::uint64_t first, MutableByteSpan out) const {
+    const std::size_t size = std::min(ceil_div(out.size(), slab_bytes[part]) * slab, count - first);
+    if (waiting_.empty()) {
+      void* const only = out.data();
+      compute({first, size, range_.get()}, &only);
+      return;
+    }
+    Waiting& waiting = waiting_[first / batch % waiting_.size()];
+    const std::scoped_lock lock(waiting.mutex);
+    if (const auto found = waiting.bytes.extract({part, first})) {
+      std::ranges::copy(as_bytes(found.mapped()).first(out.size()), out.begin());
+      waiting_bytes -= found.mapped().size();
+      return;
+    }
+    const auto others = compute_beside({first, size, range_.get()}, part, out.data());
+    for (std::size_t other = 0; other < others.size(); ++other) {
+      const ByteSpan bytes = others[other].bytes();
+      if (!bytes.empty() && waiting_bytes + bytes.size() <= waiting_budget &&
+          waiting.bytes.try_emplace({other, first}, as_text(bytes)).second) {
+        waiting_bytes += bytes.size();
+      }
+    }
+  }
+
+  void forget(std::size_t part) const {
+    for (Waiting& waiting : waiting_) {
+      const std::scoped_lock lock(waiting.mutex);
+      std::erase_if(waiting.bytes, [&](const auto& entry) {
+        waiting_bytes -= entry.first.first == part ? entry.second.size() : 0;
+        return entry.first.first == part;
+      });
+    }
+  }
+
+  std::optional<Loss> range_loss(const Context& context, bool inspect_all) const {
+    for (std::uint64_t first = 0; range_ && inspect_all && first < count; first += batch) {
+      check_cancelled(context);
+      const Batch some{first, std::min(batch, count - first), range_.get(), true};
+      if (inspect) {
+        inspect(some);
+      } else {
+        compute_beside(some, SIZE_MAX, nullptr);
+      }
+    }
+    return range_ ? range_->loss() : std::nullopt;
+  }
+
+  const std::uint64_t batch;  // a whole number of blocks
+  const std::uint64_t unit;   // the fewest elements that are computed at once
+
+ private:
+  // What was computed for one part's sake, until the other parts' readers come for it.
+  struct Waiting {
+    std::mutex mutex;
+    std::map<std::pair<std::size_t, std::uint64_t>, std::string> bytes;  // by part and element
+  };
+
+  // Computes into buffers of its own, but for `part`, which goes to `out`.
+  std::vector<Scratch> compute_beside(const Batch& some, std::size_t part, std::byte* out) const {
+    std::vector<Scratch> buffers;
+    std::vector<void*> parts;
+    for (const std::uint64_t bytes : slab_bytes) {
+      const MutableByteSpan own =
+          buffers.emplace_back(parts.size() == part ? 0 : ceil_div(some.count, slab) * bytes)
+              .bytes();
+      parts.push_back(parts.size() == part ? out : own.data());
+    }
+    compute(some, parts.data());
+    return buffers;
+  }
+
+  std::unique_ptr<RangeCheck> range_;
+  mutable std::vector<Waiting> waiting_;  // a batch has one of these; none for a tensor of one part
 };
 
 class ComputedPart final : public Reader {
  public:
-  ComputedPart(std::shared_ptr<const Computation> computation, std::size_t index,
+  ComputedPart(std::shared_ptr<const ComputedTensor> shared, std::size_t index,
                const PartInfo& part)
-      : shared_(std::move(computation)),
+      : shared_(std::move(shared)),
         index_(index),
         length_(part.length),
         width_(width(part.dtype)),
-        unit_(shared_->waiting_.empty() ? shared_->block_ : shared_->batch_),
-        unit_bytes_(unit_ / shared_->slab_ * shared_->slab_bytes_[index]) {}
+        unit_bytes_(shared_->unit / shared_->slab * shared_->slab_bytes[index]) {}
 
-  const Computation& computation() const { return *shared_; }
+  const ComputedTensor& tensor() const { return *shared_; }
 
   void read(std::uint64_t offset, MutableByteSpan out) const override {
-    const Grid grid{length_, unit_bytes_, shared_->batch_ / unit_ * unit_bytes_};
+    const Grid grid{length_, unit_bytes_, shared_->batch / shared_->unit * unit_bytes_};
     cut_into_blocks(grid, offset, out, [&](std::uint64_t at, MutableByteSpan bytes) {
+      const std::uint64_t first = at / unit_bytes_ * shared_->unit;
       if (reinterpret_cast<std::uintptr_t>(bytes.data()) % width_ == 0) {
-        shared_->read_batch(index_, at / unit_bytes_ * unit_, bytes);
+        shared_->read(index_, first, bytes);
       } else {
         const Scratch aligned(bytes.size());
-        shared_->read_batch(index_, at / unit_bytes_ * unit_, aligned.bytes());
+        shared_->read(index_, first, aligned.bytes());
         std::ranges::copy(aligned.bytes(), bytes.begin());
       }
     });
@@ -115,8 +209,8 @@ class ComputedPart final : public Reader {
   std::uint64_t granule() const override {
     constexpr std::uint64_t largest = 4U << 20;
     double share = 0;
-    if (!shared_->inputs_.empty()) {
-      for (const PartInfo& part : shared_->inputs_[0].tensor->parts) {
+    if (!shared_->inputs.empty()) {
+      for (const PartInfo& part : shared_->inputs[0].tensor->parts) {
         if (const auto length = static_cast<double>(part.length); length != 0) {
           share = std::max(share, static_cast<double>(granule_of(part)) / length);
         }
@@ -129,131 +223,54 @@ class ComputedPart final : public Reader {
 
   bool sequential() const override {
     return std::ranges::any_of(
-        shared_->inputs_, [](const TensorInput& input) { return reads_in_order(*input.tensor); });
+        shared_->inputs, [](const TensorInput& input) { return reads_in_order(*input.tensor); });
   }
 
   void finish() const override {
     shared_->forget(index_);
-    for (const TensorInput& input : shared_->inputs_) {
+    for (const TensorInput& input : shared_->inputs) {
       finish_reading(*input.tensor);
     }
   }
 
  private:
-  std::shared_ptr<const Computation> shared_;
+  std::shared_ptr<const ComputedTensor> shared_;
   std::size_t index_;
   std::uint64_t length_;
   std::size_t width_;
-  std::uint64_t unit_;  // the fewest elements that are computed at once
   std::uint64_t unit_bytes_;
 };
 
-Computation::Computation(std::vector<TensorInput> inputs, std::uint64_t count, std::uint64_t slab,
-                         std::vector<std::uint64_t> slab_bytes)
-    : inputs_(std::move(inputs)),
-      count_(count),
-      slab_(slab),
-      slab_bytes_(std::move(slab_bytes)),
-      block_(ceil_div(least_block, slab) * slab),
-      batch_(ceil_div(batch_length, block_) * block_),
-      waiting_(slab_bytes_.size() > 1 ? std::clamp<std::uint64_t>(count / batch_, 1, 61) : 0) {}
+}  // namespace
 
-Computation::~Computation() {
-  for (std::size_t part = 0; part < slab_bytes_.size(); ++part) {
-    forget(part);
-  }
-}
-
-void Computation::serve(const std::shared_ptr<const Computation>& computation, TensorInfo& tensor) {
-  tensor.inputs = computation->inputs_;
-  for (std::size_t i = 0; i < computation->slab_bytes_.size(); ++i) {
-    if (computation->slab_bytes_[i] != 0) {
-      tensor.parts[i].reader = std::make_shared<ComputedPart>(computation, i, tensor.parts[i]);
-    }
-  }
-}
-
-std::vector<Scratch> Computation::compute_beside(std::uint64_t first, std::size_t count,
-                                                 std::size_t part, std::byte* out) const {
-  std::vector<Scratch> buffers;
-  std::vector<void*> parts;
-  for (const std::uint64_t bytes : slab_bytes_) {
-    const MutableByteSpan own =
-        buffers.emplace_back(parts.size() == part ? 0 : ceil_div(count, slab_) * bytes).bytes();
-    parts.push_back(parts.size() == part ? out : own.data());
-  }
-  compute(first, count, parts.data());
-  return buffers;
-}
-
-void Computation::read_batch(std::size_t part, std::uint64_t first, MutableByteSpan out) const {
-  const std::size_t count =
-      std::min(ceil_div(out.size(), slab_bytes_[part]) * slab_, count_ - first);
-  if (waiting_.empty()) {
-    void* const only = out.data();
-    compute(first, count, &only);
-    return;
-  }
-  Waiting& waiting = waiting_[first / batch_ % waiting_.size()];
-  const std::scoped_lock lock(waiting.mutex);
-  if (const auto found = waiting.bytes.extract({part, first})) {
-    std::ranges::copy(as_bytes(found.mapped()).first(out.size()), out.begin());
-    waiting_bytes -= found.mapped().size();
-    return;
-  }
-  const std::vector<Scratch> others = compute_beside(first, count, part, out.data());
-  for (std::size_t other = 0; other < others.size(); ++other) {
-    const ByteSpan bytes = others[other].bytes();
-    if (!bytes.empty() && waiting_bytes + bytes.size() <= waiting_budget &&
-        waiting.bytes.try_emplace({other, first}, as_text(bytes)).second) {
-      waiting_bytes += bytes.size();
-    }
-  }
-}
-
-void Computation::forget(std::size_t part) const {
-  for (Waiting& waiting : waiting_) {
-    const std::scoped_lock lock(waiting.mutex);
-    std::erase_if(waiting.bytes, [&](const auto& entry) {
-      waiting_bytes -= entry.first.first == part ? entry.second.size() : 0;
-      return entry.first.first == part;
-    });
-  }
-}
-
-void Computation::check_range(const Context& context, std::string tensor, std::string type) {
-  range_ = std::make_unique<RangeCheck>(context, std::move(tensor), std::move(type),
-                                        ceil_div(count_, block_));
-}
-
-void Computation::count_losses(
-    std::uint64_t first, std::size_t count,
+void Batch::count_losses(
     const std::function<RangeCounts(std::size_t, std::size_t)>& count_block) const {
-  for (std::size_t at = 0; at < count; at += block_) {
-    range_->count((first + at) / block_, count_block(at, std::min(block_, count - at)));
+  const std::uint64_t block = range->block();
+  for (std::size_t at = 0; at < count; at += block) {
+    range->count((first + at) / block, count_block(at, std::min(block, count - at)), inspecting);
   }
 }
 
-std::optional<Loss> Computation::range_loss(const Context& context, bool inspect_all) const {
-  if (range_ && inspect_all) {
-    const auto tolerance = range_->tolerate();
-    for (std::uint64_t first = 0; first < count_; first += batch_) {
-      check_cancelled(context);
-      inspect(first, std::min(batch_, count_ - first));
+void serve(const Context& context, Computation computation, TensorInfo& tensor) {
+  const auto shared =
+      std::make_shared<ComputedTensor>(context, tensor.name, std::move(computation));
+  tensor.inputs = shared->inputs;
+  for (std::size_t i = 0; i < shared->slab_bytes.size(); ++i) {
+    if (shared->slab_bytes[i] != 0) {
+      tensor.parts[i].reader = std::make_shared<ComputedPart>(shared, i, tensor.parts[i]);
     }
   }
-  return range_ ? range_->loss() : std::nullopt;
 }
 
 std::vector<Loss> range_losses(const Context& context, const Catalog& catalog, bool inspect) {
   std::vector<std::vector<Loss>> found(catalog.tensors.size());
   const auto find = [&](std::size_t index) {
-    std::vector<const Computation*> steps;  // the earliest first
+    std::vector<const ComputedTensor*> steps;  // the earliest first
     for_each_part_read(
         catalog.tensors[index], [&](const TensorInfo& /*tensor*/, const PartInfo& part) {
           const auto* computed = dynamic_cast<const ComputedPart*>(part.reader.get());
-          if (computed != nullptr && std::ranges::count(steps, &computed->computation()) == 0) {
-            steps.insert(steps.begin(), &computed->computation());
+          if (computed != nullptr && std::ranges::count(steps, &computed->tensor()) == 0) {
+            steps.insert(steps.begin(), &computed->tensor());
           }
         });
     // A step that reads one whose loss is not allowed would be refused.

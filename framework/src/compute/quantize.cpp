@@ -66,19 +66,36 @@ void read_excerpt(std::uint64_t start, ByteSpan bytes, std::uint64_t offset, Mut
   }
 }
 
-class Quantization final : public Computation {
+class Quantization {
  public:
-  Quantization(const Context& context, const std::shared_ptr<const TensorInfo>& source,
-               TensorInfo result, QuantizePlan plan)
-      : Computation({{source, 0, elements_of(result)}}, elements_of(result), plan.slab,
-                    plan.slab_bytes),
-        context_(context),
-        values_(open_values(context, *source)),
+  Quantization(const Context& context, std::shared_ptr<const TensorInfo> source, TensorInfo result,
+               QuantizePlan plan)
+      : context_(context),
+        source_(std::move(source)),
+        values_(open_values(context, *source_)),
         weights_(plan.importance ? open_values(context, *plan.importance) : nullptr),
         result_(std::move(result)),
         layout_(require_profile(vocabulary_of(context), ProfileKind::Layout, result_.layout)),
-        plan_(std::move(plan)) {
-    check_range(context, result_.name, result_.layout);
+        plan_(std::move(plan)) {}
+
+  void compute(const Batch& batch, void* const* parts) const {
+    quantize(batch.first, read_and_count(batch).floats(), parts);
+  }
+
+  Scratch read_and_count(const Batch& batch) const {
+    Scratch values(batch.count * sizeof(float));
+    values_->read(batch.first, values.floats());
+    batch.count_losses([&](std::size_t at, std::size_t size) {
+      const std::span<const float> some = values.floats().subspan(at, size);
+      const Magnitudes found = require_finite(batch.first + at, some);
+      const bool ordinary =
+          found.largest == 0 || (found.largest >= layout_.layout().least_magnitude() &&
+                                 found.largest <= largest_ordinary);
+      return ordinary || !decodes_excerpts()
+                 ? RangeCounts{found.nonzero}
+                 : count_range_loss(some, round_trip(batch.first + at, some).floats());
+    });
+    return values;
   }
 
   // For a part that belongs to the whole tensor.
@@ -90,21 +107,14 @@ class Quantization final : public Computation {
   }
 
  private:
-  void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
-    quantize(first, read_and_count(first, count).floats(), parts);
-  }
-  void inspect(std::uint64_t first, std::size_t count) const override {
-    read_and_count(first, count);
-  }
-
   void quantize(std::uint64_t first, std::span<const float> values, void* const* parts) const {
     scan();
-    const std::uint64_t row = result_.shape.empty() ? 1 : result_.shape.back();
+    const std::uint64_t row = row_length(result_);
     const Scratch scratch(weights_ ? values.size_bytes() : 0);
     const std::span<float> importance = scratch.floats();
     for (std::size_t at = 0, run = 0; at < importance.size(); at += run) {
       const std::uint64_t column = (first + at) % row;
-      const std::uint64_t share = count() / (elements_of(weights_->tensor()) / row);
+      const std::uint64_t share = values_->count() / (weights_->count() / row);
       run = std::min(row - column, values.size() - at);
       if (at >= row && (first + at) % share >= row) {
         std::copy_n(&importance[at - row], run, &importance[at]);
@@ -113,22 +123,6 @@ class Quantization final : public Computation {
       }
     }
     plan_.quantize(first, values, weights_ ? importance.data() : nullptr, parts);
-  }
-
-  Scratch read_and_count(std::uint64_t first, std::size_t count) const {
-    Scratch values(count * sizeof(float));
-    values_->read(first, values.floats());
-    count_losses(first, count, [&](std::size_t at, std::size_t size) {
-      const std::span<const float> some = values.floats().subspan(at, size);
-      const Magnitudes found = require_finite(first + at, some);
-      const bool ordinary =
-          found.largest == 0 || (found.largest >= layout_.layout().least_magnitude() &&
-                                 found.largest <= largest_ordinary);
-      return ordinary || !decodes_excerpts()
-                 ? RangeCounts{found.nonzero}
-                 : count_range_loss(some, round_trip(first + at, some).floats());
-    });
-    return values;
   }
 
   // Data rules would read the whole tensor.
@@ -158,10 +152,11 @@ class Quantization final : public Computation {
 
   void scan() const {
     scanning_.run([this] {
+      const std::uint64_t count = values_->count();
       const std::uint64_t step = ceil_div(batch_length, plan_.slab) * plan_.slab;
-      for (std::uint64_t first = 0; plan_.code->scan != nullptr && first < count(); first += step) {
+      for (std::uint64_t first = 0; plan_.code->scan != nullptr && first < count; first += step) {
         check_cancelled(context_);
-        const Scratch values(std::min(step, count() - first) * sizeof(float));
+        const Scratch values(std::min(step, count - first) * sizeof(float));
         values_->read(first, values.floats());
         require_finite(first, values.floats());
         bridge::check(
@@ -183,6 +178,7 @@ class Quantization final : public Computation {
   }
 
   Context context_;
+  std::shared_ptr<const TensorInfo> source_;
   std::unique_ptr<ValueReader> values_;
   std::unique_ptr<ValueReader> weights_;
   TensorInfo result_;  // without its bytes
@@ -305,7 +301,7 @@ QuantizePlan ChosenLayout::ask_for_plan(const TensorInfo& tensor) const {
 
 TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorInfo>& source,
                      std::string_view layout, QuantizePlan plan) {
-  const std::uint64_t row = source->shape.empty() ? 1 : source->shape.back();
+  const std::uint64_t row = row_length(*source);
   const std::uint64_t weights = plan.importance ? elements_of(*plan.importance) : 0;
   if (plan.importance &&
       (row == 0 || weights == 0 || weights % row != 0 || elements_of(*source) % weights != 0)) {
@@ -327,7 +323,15 @@ TensorInfo quantized(const Context& context, const std::shared_ptr<const TensorI
                     .parts = plan.parts};
   vocabulary_of(context).check(result);
   const auto shared = std::make_shared<const Quantization>(context, source, result, plan);
-  Computation::serve(shared, result);
+  serve(context,
+        {.inputs = {{source, 0, elements_of(result)}},
+         .count = elements_of(result),
+         .slab = plan.slab,
+         .slab_bytes = plan.slab_bytes,
+         .compute = std::bind_front(&Quantization::compute, shared),
+         .inspect = std::bind_front(&Quantization::read_and_count, shared),
+         .rounds_to = result.layout},
+        result);
   if (plan.importance) {
     result.inputs.push_back({plan.importance, 0, weights});
   }

@@ -90,7 +90,7 @@ class Elements final : public ValueReader {
     const Scratch stored(ceil_div(out.size() * type_.bits, 8));
     read_part(tensor(), part_, offset, stored.bytes());
     if (rule_.check) {
-      rule_.check(offset, stored.bytes());
+      in_part(tensor(), part_, [&] { rule_.check(offset, stored.bytes()); });
     }
     type_.to_f32(stored.bytes().data(), out.size(), out.data());
   }

@@ -43,6 +43,7 @@ class ValueReader {
   // Any range of elements, in row-major order, from any thread, in bounded memory.
   void read(std::uint64_t first, std::span<float> out) const;
   const TensorInfo& tensor() const { return tensor_; }
+  std::uint64_t count() const { return count_; }
 
  private:
   // `first` starts a block, and `out` ends with one or with the tensor.

@@ -9,45 +9,29 @@
 namespace zt {
 namespace {
 
-// The value rules of one part. `type` shares its code, so this outlives the vocabulary.
-struct ValueCheck {
-  void operator()(std::uint64_t offset, ByteSpan bytes) const {
-    in_tensor(tensor, [&] {
-      in_file(path, [&] {
-        run_code(offset, bytes);
-        check_padding(offset, bytes);
-      });
-    });
-  }
+// 0 if the last byte is full.
+std::uint64_t last_byte_bits(const Profile& type, std::uint64_t count) {
+  return count % 8 * type.type().bits % 8;
+}
 
-  void run_code(std::uint64_t offset, ByteSpan bytes) const {
-    const std::uint64_t bits = type.type().bits;
-    const std::uint64_t first = std::min(count, offset * 8 / bits);
-    const std::uint64_t here = std::min(count - first, bytes.size() * 8 / bits);
-    for (const auto& code : type.code) {
-      if (here != 0 && code->entry().has_data_rules && code->get().type.check != nullptr) {
-        const zt_logical_type& slots = code->get().type;
-        check_rule_result(layout_data, type, slots.check(slots.self, bytes.data(), here));
-      }
+// For some bytes of a part that has `count` values in `length` bytes.
+void check_values(const Profile& type, std::uint64_t count, std::uint64_t length,
+                  std::uint64_t offset, ByteSpan bytes) {
+  const std::uint64_t bits = type.type().bits;
+  const std::uint64_t first = std::min(count, offset * 8 / bits);
+  const std::uint64_t here = std::min(count - first, bytes.size() * 8 / bits);
+  for (const auto& code : type.code) {
+    if (here != 0 && code->entry().has_data_rules && code->get().type.check != nullptr) {
+      const zt_logical_type& slots = code->get().type;
+      check_rule_result(layout_data, type, slots.check(slots.self, bytes.data(), here));
     }
   }
-
-  void check_padding(std::uint64_t offset, ByteSpan bytes) const {
-    if (last_byte_bits() != 0 && !bytes.empty() && offset + bytes.size() == length &&
-        (bytes.back() >> last_byte_bits()) != std::byte{0}) {
-      reject_under(layout_data, type, "the spare bits after the last element must be zero");
-    }
+  const std::uint64_t used = last_byte_bits(type, count);
+  if (used != 0 && !bytes.empty() && offset + bytes.size() == length &&
+      (bytes.back() >> used) != std::byte{0}) {
+    reject_under(layout_data, type, "the spare bits after the last element must be zero");
   }
-
-  // 0 if the last byte is full.
-  std::uint64_t last_byte_bits() const { return count % 8 * type.type().bits % 8; }
-
-  Profile type;
-  std::string tensor;
-  std::string path;
-  std::uint64_t length;
-  std::uint64_t count;
-};
+}
 
 bool has_data_rules(const Profile& profile) {
   return std::ranges::any_of(profile.code,
@@ -84,14 +68,11 @@ void check_layout_data(const Vocabulary& vocabulary, const TensorInfo& tensor) {
     return;
   }
   require_readable(tensor);
-  const bridge::ExportedTensor exported(tensor);
-  for (const auto& code : layout->code) {
-    if (code->entry().has_data_rules && code->get().layout.check_data != nullptr) {
-      const zt_layout& slots = code->get().layout;
-      in_part(tensor, tensor.parts.at(0), [&] {
-        check_rule_result(layout_data, *layout, slots.check_data(slots.self, exported.get()));
-      });
-    }
+  if (const zt_layout* code = layout->with(&ProfileCode::layout, &zt_layout::check_data)) {
+    const bridge::ExportedTensor exported(tensor);
+    in_part(tensor, tensor.parts.at(0), [&] {
+      check_rule_result(layout_data, *layout, code->check_data(code->self, exported.get()));
+    });
   }
 }
 
@@ -105,15 +86,13 @@ ValueRule value_rule(const Vocabulary& vocabulary, const TensorInfo& tensor, con
   const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
   const Checked declared =
       layout != nullptr ? value_count(layout->layout(), tensor, part) : std::nullopt;
-  ValueCheck check{.type = *type,
-                   .tensor = tensor.name,
-                   .path = part.location.store ? part.location.store->path() : "",
-                   .length = part.length,
-                   .count = declared.value_or(most)};
-  if (!has_data_rules(*type) && check.last_byte_bits() == 0) {
+  const std::uint64_t count = declared.value_or(most);
+  if (!has_data_rules(*type) && last_byte_bits(*type, count) == 0) {
     return {};
   }
-  return {.check = std::move(check), .unit = std::lcm(bits, std::uint64_t{8}) / 8};
+  // A copy of the profile shares its code, so the rule outlives the vocabulary.
+  return {.check = std::bind_front(check_values, *type, count, part.length),
+          .unit = std::lcm(bits, std::uint64_t{8}) / 8};
 }
 
 }  // namespace zt

@@ -12,23 +12,6 @@
 namespace zt::bridge {
 namespace {
 
-// All parts of a tensor, from one call of a plugin.
-class PluginComputation final : public Computation {
- public:
-  PluginComputation(std::shared_ptr<const zt_computation> code, std::vector<TensorInput> inputs,
-                    const TensorInfo& tensor)
-      : Computation(std::move(inputs), elements_of(tensor), code->slab,
-                    {code->slab_bytes, code->slab_bytes + tensor.parts.size()}),
-        code_(std::move(code)) {}
-
- private:
-  void compute(std::uint64_t first, std::size_t count, void* const* parts) const override {
-    check(code_->parts(code_->self, first, count, parts));
-  }
-
-  std::shared_ptr<const zt_computation> code_;
-};
-
 ModelJob& model_job(const zt_job* job) {
   require_of_plugin(job->on_models,
                     "only a transform, a recipe or a runtime may use zt_source_api");
@@ -89,7 +72,11 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
             "has slabs that do not fill a part");
     part = without_bytes(part);
   }
-  Computation::serve(std::make_shared<PluginComputation>(code, std::move(inputs), tensor), tensor);
+  const auto compute = [code](const Batch& batch, void* const* parts) {
+    check(code->parts(code->self, batch.first, batch.count, parts));
+  };
+  const std::vector slab_bytes(code->slab_bytes, code->slab_bytes + tensor.parts.size());
+  serve(context, {std::move(inputs), *count, code->slab, slab_bytes, compute}, tensor);
   return tensor;
 }
 
