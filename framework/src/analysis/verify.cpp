@@ -139,7 +139,7 @@ void check_whole_shards(const Source& source, VerifyReport& report) {
           "could not check shard '{}' whole: {}", shards[index].name,
           index >= files.size() ? "it was not opened" : "its digest algorithm is unknown"));
     } else {
-      known.push_back({&shards[index], files[index].get()});
+      known.push_back({shards[index], files[index]});
     }
   }
   check_shard_digests(source.context(), known);
@@ -170,7 +170,7 @@ void require_canonical(const Source& source) {
     fail(ErrorKind::InvalidInput, "only a .zt file can be in canonical form; convert it to one");
   }
   const std::vector<std::string> violations =
-      canonical_violations(*source.catalog().files.front(), source.manifest(), source.context());
+      canonical_violations(*source.catalog().files.front(), source.context());
   if (!violations.empty()) {
     reject("CanonicalForm", "it is not in canonical form: {}; convert it to .zt to make it so",
            join(violations, most_names_shown));

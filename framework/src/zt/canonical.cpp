@@ -85,25 +85,20 @@ void check_blobs(const Store& file, const Manifest& manifest, const Context& con
 
 }  // namespace
 
-std::vector<std::string> canonical_violations(const Store& file, const Manifest* manifest,
-                                              const Context& context) {
-  if (manifest == nullptr) {
+std::vector<std::string> canonical_violations(const Store& file, const Context& context) {
+  const std::optional<Manifest> manifest = read_manifest(file, context);
+  if (!manifest) {
     return {"rule 1: it is a data shard, which has no manifest"};
   }
   std::vector<std::string> violations;
   if (!manifest->shards.empty()) {
     violations.emplace_back("rule 6: it has a shard table");
   }
-  for (const std::string& name : names_not_nfc(*manifest)) {
+  for (const std::string& name : names_not_nfc(manifest->attributes, manifest->objects)) {
     violations.push_back(fmt::format("rule 5: the name '{}' is not in NFC", name));
   }
   in_file(file.path(), [&] { check_blobs(file, *manifest, context, violations); });
   return violations;
-}
-
-std::vector<std::string> canonical_violations(const Store& file, const Context& context) {
-  const std::optional<Manifest> manifest = read_manifest(file, context);
-  return canonical_violations(file, manifest ? &*manifest : nullptr, context);
 }
 
 }  // namespace zt

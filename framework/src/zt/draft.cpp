@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 
 #include "base/fail.hpp"
 #include "store/descriptor.hpp"
 #include "store/local.hpp"
+#include "zt/frame.hpp"
 
 namespace zt {
 namespace {
@@ -86,9 +88,25 @@ class Contents final : public Store {
   const OutputFile& file_;
 };
 
+// The coarsest power of two, up to the canonical one, on which all of a file's blobs start.
+std::uint64_t alignment_in_use(const Manifest& manifest, const Footer& footer) {
+  std::uint64_t offsets = canonical_alignment | footer.manifest_offset;
+  for (const ManifestObject& object : manifest.objects) {
+    for (const ManifestPart& part : object.parts) {
+      offsets |= part.shard.empty() ? part.offset : 0;
+    }
+  }
+  return std::uint64_t{1} << std::countr_zero(offsets);
+}
+
 }  // namespace
 
-Draft Draft::create(std::string_view path, const StagingOptions& options) {
+Draft::Draft(std::unique_ptr<Staging> staging, OutputFile& file, std::uint64_t alignment)
+    : staging_(std::move(staging)),
+      file_(file, alignment, file.length()),
+      contents_(std::make_shared<Contents>(file)) {}
+
+Draft Draft::create(std::string_view path, const StagingOptions& options, std::uint64_t alignment) {
   const PathParts parts = split_path(path);
   if (parts.name.empty()) {
     throw Error(ErrorKind::InvalidInput, "it is a folder; name the file to write").in_file(path);
@@ -97,30 +115,39 @@ Draft Draft::create(std::string_view path, const StagingOptions& options) {
   if (struct stat old{}; !options.replace && lstat(std::string(path).c_str(), &old) == 0) {
     throw Error(ErrorKind::Conflict, "it exists already").with_remedy("force").in_file(path);
   }
-  Draft draft{local_folder(parts.folder)->stage(options)};
-  draft.file = &draft.staging->create(parts.name, 0);
-  return draft;
+  std::unique_ptr<Staging> staging = local_folder(parts.folder)->stage(options);
+  OutputFile& file = staging->create(parts.name, 0);
+  return {std::move(staging), file, alignment};
 }
 
-Draft Draft::extend(std::string_view path, bool sync) {
+std::pair<Draft, Manifest> Draft::extend(const Context& context, std::string_view path, bool sync,
+                                         std::uint64_t alignment) {
   Store::open(path);  // refuses what is no regular file, without opening it
-  Draft draft{std::make_unique<ExtendedFile>(path, sync)};
-  draft.file = &draft.staging->create(path, 0);
-  return draft;
+  auto staging = std::make_unique<ExtendedFile>(path, sync);
+  OutputFile& file = *staging;
+  const Contents old(file);
+  std::optional<Manifest> manifest = read_manifest(old, context);
+  if (!manifest) {
+    throw Error(ErrorKind::InvalidInput, "it is a data shard, which has no manifest to add to")
+        .in_file(path);
+  }
+  alignment = alignment != 0 ? alignment : alignment_in_use(*manifest, read_footer(old));
+  Draft draft(std::move(staging), file, alignment);
+  for (const ManifestObject& object : manifest->objects) {
+    for (const ManifestPart& part : object.parts) {
+      if (part.shard.empty()) {
+        draft.remember(part);
+      }
+    }
+  }
+  return {std::move(draft), *std::move(manifest)};
 }
 
-std::shared_ptr<const Store> Draft::contents() const { return std::make_shared<Contents>(*file); }
-
-DraftBlobs::DraftBlobs(Draft draft, std::uint64_t alignment)
-    : draft_(std::move(draft)),
-      contents_(draft_.contents()),
-      file_(*draft_.file, alignment, contents_->size()) {}
-
-void DraftBlobs::remember(const ManifestPart& part) {
+void Draft::remember(const ManifestPart& part) {
   blobs_.emplace(Content(part.digest, part.length), Blob{part.offset, blobs_.size()});
 }
 
-void DraftBlobs::share_or_keep(ManifestPart& part, const Mark& mark) {
+void Draft::share_or_keep(ManifestPart& part, const Mark& mark) {
   const auto [first, last] = blobs_.equal_range({part.digest, part.length});
   const auto duplicate = std::find_if(first, last, [&](const auto& known) {
     return same_content({contents_, known.second.offset, part.length},
@@ -137,19 +164,19 @@ void DraftBlobs::share_or_keep(ManifestPart& part, const Mark& mark) {
   }
 }
 
-void DraftBlobs::rewind(const Mark& mark) {
+void Draft::rewind(const Mark& mark) {
   std::erase_if(blobs_, [&](const auto& known) { return known.second.number >= mark.blobs; });
   cut_at(mark.end);
 }
 
-void DraftBlobs::cut_at(std::uint64_t end) {
-  draft_.file->truncate(end);
+void Draft::cut_at(std::uint64_t end) {
+  file_.output().truncate(end);
   file_.move_to(end);
 }
 
-std::uint64_t DraftBlobs::commit(std::string_view manifest) {
+std::uint64_t Draft::commit(std::string_view manifest) {
   file_.finish(manifest);
-  draft_.staging->publish(nullptr);
+  staging_->publish(nullptr);
   return file_.end();
 }
 

@@ -1,41 +1,31 @@
-// The local file that a Writer works on, and its blobs.
+// The local file that a Writer works on.
 #pragma once
 
 #include "zt/blob_file.hpp"
 
 namespace zt {
 
-// The file of a Writer. Destroying it before its staging publishes leaves the path as it was.
-struct Draft {
-  static Draft create(std::string_view path, const StagingOptions& options);
-  // An existing file, locked against other drafts, that may only grow.
-  static Draft extend(std::string_view path, bool sync);
-
-  // What has been written, at any time. It must not outlive the staging.
-  std::shared_ptr<const Store> contents() const;
-
-  std::unique_ptr<Staging> staging;
-  OutputFile* file = nullptr;
-};
-
 // A Writer cannot know its duplicates in advance: it writes a blob, and takes it back if the file
-// has those bytes already.
-class DraftBlobs {
+// has those bytes already. Destroying a draft before commit() leaves the path as it was.
+class Draft {
  public:
   struct Mark {
     std::uint64_t end = 0;
     std::size_t blobs = 0;
   };
 
-  // Goes on at the end of the draft, or starts it if it is empty.
-  DraftBlobs(Draft draft, std::uint64_t alignment);
+  static Draft create(std::string_view path, const StagingOptions& options,
+                      std::uint64_t alignment);
+  // An existing file, locked against other drafts, that may only grow. Its blobs may be shared.
+  // With an alignment of 0 it keeps its own.
+  static std::pair<Draft, Manifest> extend(const Context& context, std::string_view path, bool sync,
+                                           std::uint64_t alignment);
 
   BlobFile& file() { return file_; }
+  // What has been written, at any time. It must not outlive the draft.
   const std::shared_ptr<const Store>& contents() const { return contents_; }
   Mark mark() const { return {file_.end(), blobs_.size()}; }
 
-  // Offers a blob of this file for sharing.
-  void remember(const ManifestPart& part);
   // `part` was the last to be written, from where the file ended at `mark`.
   void share_or_keep(ManifestPart& part, const Mark& mark);
   // Takes back all that was written since.
@@ -50,11 +40,13 @@ class DraftBlobs {
     std::size_t number = 0;  // in the order of writing
   };
 
+  Draft(std::unique_ptr<Staging> staging, OutputFile& file, std::uint64_t alignment);
+  void remember(const ManifestPart& part);
   void cut_at(std::uint64_t end);
 
-  Draft draft_;
-  std::shared_ptr<const Store> contents_;
+  std::unique_ptr<Staging> staging_;
   BlobFile file_;
+  std::shared_ptr<const Store> contents_;
   std::multimap<Content, Blob> blobs_;
 };
 

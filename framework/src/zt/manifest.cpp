@@ -33,15 +33,6 @@ std::string file_named(std::string_view shard) {
   return shard.empty() ? "the file" : fmt::format("shard '{}'", shard);
 }
 
-void check_shape(std::span<const std::uint64_t> shape) {
-  if (shape.size() > max_rank) {
-    reject("Shape", "it has more than the {} dimensions that .zt allows", max_rank);
-  }
-  if (!element_count(shape)) {
-    reject("Shape", "the product of its dimensions overflows 64 bits");
-  }
-}
-
 void check_blob(const ManifestPart& part, const Manifest& manifest, std::uint64_t data_end) {
   if (!is_blob_offset(part.offset)) {
     reject("BlobAlignment", "the offset of part '{}', {}, is not a positive multiple of {}",
@@ -83,10 +74,13 @@ TensorInfo locate(const ManifestObject& object, const Manifest& manifest,
     const std::string& shard = object.parts[index].shard;
     const std::size_t file =
         shard.empty() ? 0 : 1 + (manifest.find_shard(shard) - manifest.shards.data());
-    if (file < files.size()) {
-      tensor.parts[index].location.store = files[file];
-    } else {
+    PartInfo& part = tensor.parts[index];
+    if (file >= files.size()) {
       tensor.unreadable = fmt::format("it is in shard '{}', which was not opened", shard);
+    } else if (file == 0 || digest_algorithm(part.digest)) {
+      part.location.store = files[file];
+    } else {
+      part.location.store = ShardFile{manifest.shards[file - 1], files[file]}.handle();
     }
   }
   return tensor;
@@ -108,7 +102,7 @@ std::optional<Manifest> read_manifest(const Store& file, const Context& context)
     }
     Manifest manifest =
         parse_manifest(read_manifest_bytes(file, footer, context.limits), context.limits);
-    std::ranges::for_each(manifest.shards, validate_shard);
+
     for (const ManifestObject& object : manifest.objects) {
       validate_object(object, manifest, file.size() - footer_length, vocabulary_of(context));
     }
@@ -153,17 +147,10 @@ ManifestObject object_of(const TensorInfo& tensor) {
   return object;
 }
 
-void validate_shard(const Shard& shard) {
-  if (shard.size < least_file_size) {
-    reject("Schema", "shard '{}' is said to have {} bytes, and a .zt file has at least {}",
-           shard.name, shard.size, least_file_size);
-  }
-}
-
 void validate_object(const ManifestObject& object, const Manifest& manifest, std::uint64_t data_end,
                      const Vocabulary& vocabulary) {
   in_tensor(object.name, [&] {
-    check_shape(object.shape);
+    check_zt_shape(object.shape);
     for (const ManifestPart& part : object.parts) {
       check_blob(part, manifest, data_end);
     }
@@ -204,7 +191,7 @@ OpenedCatalog open_zt(const Context& context, const std::shared_ptr<const Store>
           options.resolver ? options.resolver
                            : neighbour_resolver(context, folder, name, manifest->shards);
       auto shards = in_file(file->path(), [&] { return open_shards(manifest->shards, resolver); });
-      keep_needed_shard_digests(*manifest, shards);
+
       catalog.files.insert(catalog.files.end(), shards.begin(), shards.end());
     }
   }

@@ -19,7 +19,6 @@ std::string encode_manifest(const Manifest& manifest);
 // The rules of shapes, blobs and layouts. Local blobs must end by `data_end`.
 void validate_object(const ManifestObject& object, const Manifest& manifest, std::uint64_t data_end,
                      const Vocabulary& vocabulary);
-void validate_shard(const Shard& shard);
 // Within each file, blobs are identical or disjoint.
 void check_blob_overlap(const Manifest& manifest, const Footer& footer);
 
@@ -34,10 +33,8 @@ void check_zt_name(std::string_view name, std::string_view what);
 void check_attribute_keys(const Value& attributes);
 void check_shard_name(std::string_view name);
 void check_digest_syntax(std::string_view digest);
-
-// As the public function, for a file whose manifest was read already. It is null for a data shard.
-std::vector<std::string> canonical_violations(const Store& file, const Manifest* manifest,
-                                              const Context& context);
+void check_shard(const Shard& shard);
+void check_zt_shape(std::span<const std::uint64_t> shape);
 
 // Unsupported, under the rule that a reader would apply, for names, shapes and values that no
 // manifest can hold. Blobs and layouts are not looked at.
@@ -45,9 +42,8 @@ void check_storable(const ManifestObject& object);
 void check_storable_attributes(const Value& file_attributes);
 
 // The names that keep a file from being canonical.
-std::vector<std::string> names_not_nfc(const ManifestObject& object);
-std::vector<std::string> keys_not_nfc(const Value& attributes);
-std::vector<std::string> names_not_nfc(const Manifest& manifest);
+std::vector<std::string> names_not_nfc(const Value& attributes,
+                                       std::span<const ManifestObject> objects);
 
 // The canonical alignment for 0. InvalidInput for one that no blob may have.
 std::uint64_t choose_alignment(std::uint64_t wanted);

@@ -20,18 +20,15 @@ class ManifestParser {
 
   Manifest manifest() {
     Manifest result;
-    bool has_objects = false;
-    fields("the manifest", [&](std::string_view key) {
+    fields("the manifest", {"objects"}, [&](std::string_view key) {
       if (key == "shards") {
         result.shards = table(key, Limit::Keys, &ManifestParser::shard);
       } else if (key == "objects") {
         result.objects = table(key, Limit::Tensors, &ManifestParser::object);
-        has_objects = true;
       } else if (key == "attributes") {
         result.attributes = attributes();
       }
     });
-    require(has_objects, "the manifest", "objects");
     return result;
   }
 
@@ -76,9 +73,12 @@ class ManifestParser {
   }
 
   // `field` consumes the value of each text key that it knows. The other keys are ignored.
+  // `required` is in the order of encoded keys, which the reader has checked.
   template <class Field>
-  void fields(std::string_view owner, const Field& field) {
+  void fields(std::string_view owner, std::initializer_list<std::string_view> required,
+              const Field& field) {
     expect(CborMajor::Map, owner, "a map");
+    const std::string_view* awaited = required.begin();
     for (std::uint64_t left = cbor_.head().argument; left > 0; --left) {
       std::string_view key;
       if (cbor_.next_major() == CborMajor::Text) {
@@ -86,12 +86,14 @@ class ManifestParser {
       } else {
         cbor_.skip();
       }
+      awaited += awaited != required.end() && *awaited == key ? 1 : 0;
       const std::size_t start = cbor_.position();
       field(key);
       if (cbor_.position() == start) {
         cbor_.skip();
       }
     }
+    require(awaited == required.end(), owner, awaited != required.end() ? *awaited : "");
   }
 
   // A map from names to entries, sorted bytewise.
@@ -112,17 +114,14 @@ class ManifestParser {
   Shard shard(std::string_view name) {
     check_shard_name(name);
     Shard result{.name = std::string(name)};
-    bool has_size = false;
-    fields("a shard", [&](std::string_view key) {
+    fields("a shard", {"size", "digest"}, [&](std::string_view key) {
       if (key == "size") {
         result.size = number("a shard's size");
-        has_size = true;
       } else if (key == "digest") {
         result.digest = digest();
       }
     });
-    require(has_size, "a shard", "size");
-    require(!result.digest.empty(), "a shard", "digest");
+    check_shard(result);
     return result;
   }
 
@@ -141,23 +140,20 @@ class ManifestParser {
 
   ManifestObject object(std::string_view name) {
     check_zt_name(name, "tensor name");
-    ManifestObject object{.name = std::string(name), .layout = {}};
-    bool has_shape = false;
+    ManifestObject object{.name = std::string(name)};
     in_tensor(name, [&] {
-      fields("an object", [&](std::string_view key) {
+      fields("the object", {"shape", "layout"}, [&](std::string_view key) {
         if (key == "parts") {
           object.parts = table(key, Limit::Keys, &ManifestParser::part);
         } else if (key == "shape") {
           object.shape = shape();
-          has_shape = true;
         } else if (key == "layout") {
           object.layout = id("a layout");
         } else if (key == "attributes") {
           object.attributes = attributes();
         }
       });
-      require(has_shape, "the object", "shape");
-      require(!object.layout.empty(), "the object", "layout");
+
       require(!object.parts.empty(), "the object", "parts");
     });
     return object;
@@ -183,18 +179,14 @@ class ManifestParser {
   ManifestPart part(std::string_view name) {
     check_zt_name(name, "part name");
     ManifestPart result{.name = std::string(name)};
-    bool has_blob = false;
-    bool has_dtype = false;
     bool has_decoded_length = false;
-    fields("a part", [&](std::string_view key) {
+    fields("a part", {"blob", "dtype"}, [&](std::string_view key) {
       if (key == "blob") {
         blob(result);
-        has_blob = true;
       } else if (key == "type") {
         result.type = id("a logical type");
       } else if (key == "dtype") {
         result.dtype = dtype();
-        has_dtype = true;
       } else if (key == "shard") {
         result.shard = text("a part's shard");
         check_shard_name(result.shard);
@@ -207,8 +199,6 @@ class ManifestParser {
         has_decoded_length = true;
       }
     });
-    require(has_blob, "a part", "blob");
-    require(has_dtype, "a part", "dtype");
     require(has_decoded_length || result.encoding.empty(), "an encoded part", "decoded_length");
     require(!has_decoded_length || !result.encoding.empty(), "a part with a decoded length",
             "encoding");

@@ -1,7 +1,6 @@
 #include "zt/shard_files.hpp"
 
 #include <map>
-#include <unordered_set>
 
 #include "base/context.hpp"
 #include "base/digest.hpp"
@@ -18,6 +17,19 @@ using StorePtr = std::shared_ptr<const Store>;
 using Claimed = std::set<std::pair<std::string, std::uint64_t>>;
 
 constexpr std::uint64_t hashed_at_once = 512U << 10;
+constexpr unsigned most_hashers = 32;  // each holds a buffer
+
+std::string file_digest(const Context& context, const Store& file, DigestAlgorithm algorithm) {
+  const std::unique_ptr<Hasher> hasher = Hasher::make(algorithm);
+  std::vector<std::byte> piece;
+  for (std::uint64_t done = 0; done < file.size(); done += piece.size()) {
+    check_cancelled(context);
+    piece.resize(std::min(hashed_at_once, file.size() - done));
+    file.read(done, piece);
+    hasher->update(piece);
+  }
+  return hasher->finish();
+}
 
 // The files of a folder by size and digest. It lists and hashes only when asked.
 class IdentityIndex {
@@ -86,47 +98,7 @@ void check_shard_file(const Shard& shard, const Store& file) {
   }
 }
 
-constexpr unsigned most_hashers = 32;  // each holds a buffer
-
-class ShardStore final : public Store {
- public:
-  ShardStore(StorePtr file, Shard shard) : file_(std::move(file)), shard_(std::move(shard)) {}
-
-  const Shard& shard() const { return shard_; }
-
-  const std::string& path() const override { return file_->path(); }
-  std::uint64_t size() const override { return file_->size(); }
-  std::shared_ptr<const std::byte> map() const override { return file_->map(); }
-  void prefetch(std::uint64_t offset, std::uint64_t length) const override {
-    file_->prefetch(offset, length);
-  }
-  void evict(std::uint64_t offset, std::uint64_t length) const override {
-    file_->evict(offset, length);
-  }
-  Identity identity() const override { return file_->identity(); }
-
- private:
-  void read_range(std::uint64_t offset, MutableByteSpan out) const override {
-    file_->read(offset, out);
-  }
-
-  StorePtr file_;
-  Shard shard_;
-};
-
 }  // namespace
-
-std::string file_digest(const Context& context, const Store& file, DigestAlgorithm algorithm) {
-  const std::unique_ptr<Hasher> hasher = Hasher::make(algorithm);
-  std::vector<std::byte> piece;
-  for (std::uint64_t done = 0; done < file.size(); done += piece.size()) {
-    check_cancelled(context);
-    piece.resize(std::min(hashed_at_once, file.size() - done));
-    file.read(done, piece);
-    hasher->update(piece);
-  }
-  return hasher->finish();
-}
 
 Shard identify_shard(std::string name, const Store& file, DigestAlgorithm algorithm) {
   in_file(file.path(), [&] { read_footer(file); });
@@ -214,7 +186,7 @@ void check_shard_digests(const Context& context, std::span<const ShardFile> shar
   Context few = context;
   few.threads = std::min(thread_count(context), most_hashers);
   parallel_for(few, shards.size(), [&](std::size_t index) {
-    const Shard& shard = *shards[index].shard;
+    const Shard& shard = shards[index].shard;
     const Store& file = *shards[index].file;
     const std::optional<DigestAlgorithm> algorithm = digest_algorithm(shard.digest);
     in_file(file.path(), [&] {
@@ -228,35 +200,20 @@ void check_shard_digests(const Context& context, std::span<const ShardFile> shar
   });
 }
 
-void keep_needed_shard_digests(const Manifest& manifest, std::span<StorePtr> shards) {
-  std::set<const Shard*> needed;
-  for (const ManifestObject& object : manifest.objects) {
-    for (const ManifestPart& part : object.parts) {
-      if (!part.shard.empty() && !digest_algorithm(part.digest)) {
-        needed.insert(manifest.find_shard(part.shard));
-      }
-    }
-  }
-  for (const Shard* shard : needed) {
-    StorePtr& file = shards[shard - manifest.shards.data()];
-    file = std::make_shared<ShardStore>(file, *shard);
-  }
-}
-
 void check_parts_without_digests(const Context& context, const Catalog& catalog) {
-  std::unordered_set<const Store*> seen;
+  std::set<std::pair<const Store*, std::string_view>> seen;
   std::vector<ShardFile> shards;
   std::vector<std::string> unchecked;
   const auto note = [&](const TensorInfo& tensor, const PartInfo& part) {
     if (digest_algorithm(part.digest)) {
       return;
     }
-    const auto* file = dynamic_cast<const ShardStore*>(part.location.store.get());
-    if (file != nullptr && digest_algorithm(file->shard().digest)) {
-      if (seen.insert(file).second) {
-        shards.push_back({&file->shard(), file});
+    const auto* found = std::get_deleter<ShardFile>(part.location.store);
+    if (found != nullptr && digest_algorithm(found->shard.digest)) {
+      if (seen.emplace(found->file.get(), found->shard.digest).second) {
+        shards.push_back(*found);
       }
-    } else if (file != nullptr || !part.digest.empty()) {
+    } else if (found != nullptr || !part.digest.empty()) {
       unchecked.push_back("'" + tensor.name + "'");
     }
   };

@@ -17,22 +17,20 @@ ShardResolver neighbour_resolver(const Context& context, const Folder& folder,
 std::vector<std::shared_ptr<const Store>> open_shards(std::span<const Shard> shards,
                                                       const ShardResolver& resolver);
 
-std::string file_digest(const Context& context, const Store& file, DigestAlgorithm algorithm);
-
 struct ShardFile {
-  const Shard* shard = nullptr;
-  const Store* file = nullptr;
+  // A handle to the file that carries the entry through any transform or merge, as its deleter.
+  std::shared_ptr<const Store> handle() const { return {file.get(), *this}; }
+  void operator()(const Store* /*handle*/) const {}
+
+  Shard shard{};
+  std::shared_ptr<const Store> file{};
 };
 
 // ShardIdentity unless each file has its shard's digest. An unknown algorithm passes.
 void check_shard_digests(const Context& context, std::span<const ShardFile> shards);
 
-// Makes each shard that has a part without a digest carry its entry through any transform or merge.
-void keep_needed_shard_digests(const Manifest& manifest,
-                               std::span<std::shared_ptr<const Store>> shards);
-
-// For a conversion: checks the shards that carry their entries, where it would read a part from
-// one that has no digest to check. It warns of digests that cannot be checked at all.
+// For a conversion: checks the shard of each part that it would read, if that has no digest but a
+// ShardFile's handle. It warns of digests that cannot be checked at all.
 void check_parts_without_digests(const Context& context, const Catalog& catalog);
 
 }  // namespace zt

@@ -134,7 +134,7 @@ class ZtSink final : public Sink {
 
  private:
   void warn_of_names(const Manifest& manifest) const {
-    if (const auto names = names_not_nfc(manifest); !names.empty()) {
+    if (const auto names = names_not_nfc(manifest.attributes, manifest.objects); !names.empty()) {
       warn(context_, fmt::format("the .zt file will be valid but not canonical, since names are "
                                  "kept that are not in Unicode NFC: {}",
                                  join(names, most_names_shown)));

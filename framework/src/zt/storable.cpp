@@ -56,16 +56,6 @@ void check_attributes(const Value& attributes, unsigned depth) {
   }
 }
 
-// Readers that multiply from the left refuse an overflow even when a later dimension is 0.
-void check_shape(std::span<const std::uint64_t> shape) {
-  if (shape.size() > max_rank) {
-    reject("Shape", "it has {} dimensions, and .zt allows {}", shape.size(), max_rank);
-  }
-  if (!element_count({shape.begin(), std::ranges::find(shape, 0U)})) {
-    reject("Shape", "the product of its dimensions overflows 64 bits");
-  }
-}
-
 void check_id(std::string_view id) {
   if (!is_utf8(id)) {
     reject("Schema", "the profile id '{}' is not UTF-8", printable(id));
@@ -73,7 +63,9 @@ void check_id(std::string_view id) {
 }
 
 void check_all_but_name(const ManifestObject& object) {
-  check_shape(object.shape);
+  check_zt_shape(object.shape);
+  // Readers that multiply from the left refuse an overflow even when a later dimension is 0.
+  check_zt_shape({object.shape.begin(), std::ranges::find(object.shape, 0U)});
   check_attributes(object.attributes, object_attribute_depth);
   if (object.layout.empty() || object.parts.empty()) {
     reject("Schema", "a .zt object needs a layout and a part");
@@ -87,12 +79,6 @@ void check_all_but_name(const ManifestObject& object) {
   const auto twice = std::ranges::adjacent_find(object.parts, {}, &ManifestPart::name);
   if (twice != object.parts.end()) {
     reject("CborDuplicateKey", "it has two parts named '{}'", twice->name);
-  }
-}
-
-void keep_if_not_nfc(std::vector<std::string>& names, std::string_view name) {
-  if (!is_nfc(name)) {
-    names.emplace_back(name);
   }
 }
 
@@ -137,6 +123,24 @@ void check_digest_syntax(std::string_view digest) {
   }
 }
 
+void check_shard(const Shard& shard) {
+  check_shard_name(shard.name);
+  check_digest_syntax(shard.digest);
+  if (shard.size < least_file_size) {
+    reject("Schema", "shard '{}' is said to have {} bytes, and a .zt file has at least {}",
+           shard.name, shard.size, least_file_size);
+  }
+}
+
+void check_zt_shape(std::span<const std::uint64_t> shape) {
+  if (shape.size() > max_rank) {
+    reject("Shape", "it has more than the {} dimensions that .zt allows", max_rank);
+  }
+  if (!element_count(shape)) {
+    reject("Shape", "the product of its dimensions overflows 64 bits");
+  }
+}
+
 void check_storable(const ManifestObject& object) {
   refuse_as_unsupported([&] { check_zt_name(object.name, "tensor name"); });
   in_tensor(object.name, [&] { refuse_as_unsupported([&] { check_all_but_name(object); }); });
@@ -146,27 +150,20 @@ void check_storable_attributes(const Value& file_attributes) {
   refuse_as_unsupported([&] { check_attributes(file_attributes, file_attribute_depth); });
 }
 
-std::vector<std::string> keys_not_nfc(const Value& attributes) {
+std::vector<std::string> names_not_nfc(const Value& attributes,
+                                       std::span<const ManifestObject> objects) {
   std::vector<std::string> names;
-  for (const auto& [key, item] : attributes.entries()) {
-    keep_if_not_nfc(names, *key.as_text());
-  }
-  return names;
-}
-
-std::vector<std::string> names_not_nfc(const ManifestObject& object) {
-  std::vector<std::string> names = keys_not_nfc(object.attributes);
-  keep_if_not_nfc(names, object.name);
-  for (const ManifestPart& part : object.parts) {
-    keep_if_not_nfc(names, part.name);
-  }
-  return names;
-}
-
-std::vector<std::string> names_not_nfc(const Manifest& manifest) {
-  std::vector<std::string> names = keys_not_nfc(manifest.attributes);
-  for (const ManifestObject& object : manifest.objects) {
-    std::ranges::move(names_not_nfc(object), std::back_inserter(names));
+  const auto look_at = [&](std::string_view name) {
+    if (!is_nfc(name)) {
+      names.emplace_back(name);
+    }
+  };
+  const auto key_of = [](const Value::Entry& entry) { return *entry.first.as_text(); };
+  std::ranges::for_each(attributes.entries(), look_at, key_of);
+  for (const ManifestObject& object : objects) {
+    std::ranges::for_each(object.attributes.entries(), look_at, key_of);
+    look_at(object.name);
+    std::ranges::for_each(object.parts, look_at, &ManifestPart::name);
   }
   return names;
 }
