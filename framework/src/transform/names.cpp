@@ -11,41 +11,23 @@
 namespace zt {
 namespace {
 
-// An ECMAScript replacement: `text`, and then a group of the match, if any.
-struct Segment {
-  std::string text;
-  std::optional<int> group{};
-};
-constexpr int before_match = -1;  // Boost's numbers for $` and $'
-constexpr int after_match = -2;
-
-// Boost's own formats would give a meaning to backslashes, and to more uses of '$'.
-std::vector<Segment> parse_replacement(const RenameRule& rule, std::size_t groups) {
-  const std::string& text = rule.replacement;
-  const auto is_digit = [&](std::size_t at) { return text[at] >= '0' && text[at] <= '9'; };
-  std::vector<Segment> segments(1);
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char next = text[at] == '$' ? text[at + 1] : '\0';
-    if (next == '&' || next == '`' || next == '\'') {
-      segments.back().group = next == '&' ? 0 : next == '`' ? before_match : after_match;
-    } else if (next != '\0' && is_digit(at + 1)) {
-      int group = next - '0';
-      if (std::cmp_greater(group, groups)) {
-        misuse("the regex '{}' has no group {} for '{}'", rule.pattern, next, text);
-      }
-      if (is_digit(at + 2) && std::cmp_less_equal((10 * group) + text[at + 2] - '0', groups)) {
-        group = (10 * group) + text[++at + 1] - '0';
-      }
-      segments.back().group = group;
-    } else {
-      segments.back().text += text[at];
-      at += next == '$' ? 1 : 0;
-      continue;
+// An ECMAScript replacement in Boost's format, which would give a meaning to backslashes and to
+// more uses of '$'. A second digit belongs to the number only if there is such a group.
+std::string format_of(const RenameRule& rule, std::size_t groups) {
+  const auto translate = [&](const boost::smatch& found) {
+    if (!found[1].matched) {
+      return found.length() == 1 ? "\\" + found.str() : found.str();
     }
-    segments.emplace_back();
-    ++at;
-  }
-  return segments;
+    if (std::stoul(found.str(1)) > groups) {
+      misuse("the regex '{}' has no group {} for '{}'", rule.pattern, found.str(1),
+             rule.replacement);
+    }
+    const std::string number = found.str(1) + found.str(2);
+    return std::stoul(number) <= groups ? "${" + number + "}"
+                                        : "${" + found.str(1) + "}" + found.str(2);
+  };
+  const boost::regex special(R"(\$([0-9])([0-9]?)|\$[$&`']|[$\\])");
+  return boost::regex_replace(rule.replacement, special, translate);
 }
 
 // Boost reads Perl's dialect, which lacks \uHHHH and makes anchors of \< \> \` and \'.
@@ -63,9 +45,7 @@ boost::regex compile(const RenameRule& rule) {
 class Renamer {
  public:
   explicit Renamer(const RenameRule& rule)
-      : rule_(rule),
-        regex_(compile(rule)),
-        segments_(parse_replacement(rule, regex_.mark_count())) {}
+      : rule_(rule), regex_(compile(rule)), format_(format_of(rule, regex_.mark_count())) {}
 
   const RenameRule& rule() const { return rule_; }
 
@@ -81,9 +61,7 @@ class Renamer {
           continue;
         }
         result.append(copied, (*match)[0].first);
-        for (const auto& [text, group] : segments_) {
-          result += text + (group ? (*match)[*group].str() : "");
-        }
+        match->format(std::back_inserter(result), format_);
         copied = (*match)[0].second;
       }
     } catch (const std::runtime_error&) {
@@ -99,7 +77,7 @@ class Renamer {
  private:
   const RenameRule& rule_;
   boost::regex regex_;
-  std::vector<Segment> segments_;
+  std::string format_;
 };
 
 void require_distinct(std::span<const TensorInfo> tensors, std::span<const std::string> names) {
