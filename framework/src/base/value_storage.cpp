@@ -248,6 +248,16 @@ Value with_entry(const Value& map, std::string_view key, Value item) {
   return Value::map(std::move(entries));
 }
 
+Value with_entries(const Value& map, const Value& more) {
+  auto entries = map_to_vector(map.entries(), [&](const Value::Entry& entry) {
+    const Value* newer = entry.first.is_text() ? more.find(*entry.first.as_text()) : nullptr;
+    return Value::Entry(entry.first, newer != nullptr ? *newer : entry.second);
+  });
+  const auto is_new = [&](const auto& entry) { return map.find(text_of(entry.first)) == nullptr; };
+  std::ranges::copy_if(more.entries(), std::back_inserter(entries), is_new);
+  return Value::map(std::move(entries));
+}
+
 Value without_entry(const Value& map, std::string_view key) {
   if (map.is_map() && map.find(key) == nullptr) {
     return map;

@@ -68,6 +68,7 @@ std::vector<std::string> texts_of(const Value& array);
 
 // Copies of a map, or of null as an empty one. A key that is there keeps its place.
 Value with_entry(const Value& map, std::string_view key, Value item);
+Value with_entries(const Value& map, const Value& more);
 Value without_entry(const Value& map, std::string_view key);
 
 }  // namespace zt

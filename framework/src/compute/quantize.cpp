@@ -225,9 +225,7 @@ QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {
     fail(ErrorKind::Unsupported, "the layout does not take the rank {}", rank);
   }
   QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor) : plan_units(tensor);
-  for (const auto& [key, value] : fixed_attributes_.entries()) {
-    plan.attributes = with_entry(plan.attributes, key.as_text().value_or(""), value);
-  }
+  plan.attributes = with_entries(plan.attributes, fixed_attributes_);
   return plan;
 }
 

@@ -112,17 +112,7 @@ void restore_tensors(const Context& context, const Value& record, Catalog& catal
       return with_form(tensor.attributes, record["tensor_forms"][tensor.name]);
     }
     // What the file itself says wins: its type may have been changed.
-    std::vector<Value::Entry> entries;
-    for (const auto& [key, value] : all.entries()) {
-      const Value* own = key.is_text() ? tensor.attributes.find(*key.as_text()) : nullptr;
-      entries.emplace_back(key, own != nullptr ? *own : value);
-    }
-    for (const auto& [key, value] : tensor.attributes.entries()) {
-      if (all.find(key.as_text().value_or("")) == nullptr) {
-        entries.emplace_back(key, value);
-      }
-    }
-    return Value::map(std::move(entries));
+    return with_entries(all, tensor.attributes);
   };
   for (TensorInfo& tensor : catalog.tensors) {
     tensor.attributes = attributes_of(tensor);

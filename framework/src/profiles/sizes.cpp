@@ -116,10 +116,7 @@ Checked described_length(const Vocabulary& vocabulary, const LayoutSpec& layout,
 std::vector<PartInfo> describe_parts(const Vocabulary& vocabulary, TensorInfo tensor) {
   const LayoutSpec& layout =
       require_profile(vocabulary, ProfileKind::Layout, tensor.layout).layout();
-  const Value fixed = fixed_attributes(vocabulary, tensor.layout);
-  for (const auto& [key, value] : fixed.entries()) {
-    tensor.attributes = with_entry(tensor.attributes, text_of(key), value);
-  }
+  tensor.attributes = with_entries(tensor.attributes, fixed_attributes(vocabulary, tensor.layout));
   tensor.parts.clear();
   const bool has_axis = row_axis(layout, tensor) < std::max<std::size_t>(tensor.shape.size(), 1);
   for (const PartSpec& spec : layout.parts()) {

@@ -146,9 +146,7 @@ void retype(const Context& context, TensorInfo& tensor, TensorInfo result) {
       merged = without_entry(merged, spec.name());
     }
   }
-  for (const auto& [key, value] : result.attributes.entries()) {
-    merged = with_entry(merged, text_of(key), value);
-  }
+  merged = with_entries(merged, result.attributes);
   result.attributes = merged.size() != 0 ? merged : Value();
   result.native_type.clear();
   result.native_reversed = tensor.native_reversed;
