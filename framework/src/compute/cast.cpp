@@ -4,7 +4,6 @@
 
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "compute/computation.hpp"
 #include "compute/derived.hpp"
 #include "compute/float_kernels.hpp"
 #include "profile.pb.h"
@@ -59,8 +58,8 @@ TypeRange range_of(const ElementType& type) {
 }
 
 // Casts by way of f32, which holds every narrower float exactly.
-void round_floats(const decltype(FloatSource::read)& read, const ElementType& target,
-                  const TypeRange& range, const Batch& batch, void* const* parts) {
+void round_floats(const ReadFloats& read, const ElementType& target, const TypeRange& range,
+                  const Batch& batch, void* const* parts) {
   if (is_plain(target, DType::F32)) {
     read(batch.first, {static_cast<float*>(parts[0]), batch.count});
     return;
@@ -162,14 +161,10 @@ const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tenso
   return floats ? part : nullptr;
 }
 
-TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values,
-                   const ElementType& target) {
-  return served(
-      context, like, target,
-      {.inputs = std::move(values.inputs),
-       .count = values.count,
-       .slab = values.slab,
-       .compute = std::bind_front(round_floats, std::move(values.read), target, range_of(target))});
+TensorInfo rounded(const Context& context, const TensorInfo& like, const ElementType& target,
+                   Computation values, ReadFloats read) {
+  values.compute = std::bind_front(round_floats, std::move(read), target, range_of(target));
+  return served(context, like, target, std::move(values));
 }
 
 TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>& source,
@@ -177,7 +172,7 @@ TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>&
   const std::vector<TensorInput> inputs = {{source, 0, elements_of(*source)}};
   const auto round = [&](const std::shared_ptr<const ValueReader>& reader) {
     const auto read = std::bind_front(&ValueReader::read, reader);
-    return rounded(context, *source, {inputs, reader->count(), 1, read}, target);
+    return rounded(context, *source, target, {inputs, reader->count()}, read);
   };
   const PartSpec* spec = value_spec(vocabulary_of(context), *source);
   if (spec == nullptr) {

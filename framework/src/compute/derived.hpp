@@ -1,7 +1,7 @@
 // Tensors that are made from others: by a change of type, or as views with no arithmetic.
 #pragma once
 
-#include "compute/values.hpp"
+#include "compute/computation.hpp"
 
 namespace zt {
 
@@ -17,17 +17,10 @@ bool is_quantized(const Vocabulary& vocabulary, const TensorInfo& tensor);
 // The part of a dense or sparse tensor that holds its values, if they are floats; else null.
 const PartInfo* float_part(const Vocabulary& vocabulary, const TensorInfo& tensor);
 
-// Numbers that are computed from other tensors, in whole slabs.
-struct FloatSource {
-  std::vector<TensorInput> inputs{};
-  std::uint64_t count = 0;
-  std::uint64_t slab = 1;
-  std::function<void(std::uint64_t first, std::span<float> out)> read{};
-};
-
-// A dense tensor of those numbers, with the name and shape of `like`, under the loss "range".
-TensorInfo rounded(const Context& context, const TensorInfo& like, FloatSource values,
-                   const ElementType& target);
+// A dense tensor with the name and shape of `like`, under the loss "range". `values` has only the
+// inputs, the count and the slab, and `read` gives the numbers in whole slabs.
+TensorInfo rounded(const Context& context, const TensorInfo& like, const ElementType& target,
+                   Computation values, ReadFloats read);
 
 // `source` with its float part in another type; or, if it is quantized, its values as a dense
 // tensor with no attributes. Nothing is read until the result is.

@@ -71,91 +71,47 @@ void bind_code(Function& function, const Profile& profile) {
   }
 }
 
-class Elements final : public ValueReader {
- public:
-  Elements(const Vocabulary& vocabulary, const TensorInfo& tensor, const PartInfo& part,
-           ElementType type, std::uint64_t count)
-      : ValueReader(tensor, std::lcm(type.bits, 8 * width(type.dtype)) / type.bits, count),
-        part_(part),
-        type_(std::move(type)),
-        rule_(value_rule(vocabulary, tensor, part)) {}
-
- private:
-  void decode(std::uint64_t first, std::span<float> out) const override {
-    const std::uint64_t offset = packed_length(first, type_.bits).value_or(0);
-    if (type_.dtype == DType::F32 && type_.type.empty()) {
-      read_part(tensor(), part_, offset, std::as_writable_bytes(out));
-      return;
-    }
-    const Scratch stored(ceil_div(out.size() * type_.bits, 8));
-    read_part(tensor(), part_, offset, stored.bytes());
-    if (rule_.check) {
-      in_part(tensor(), part_, [&] { rule_.check(offset, stored.bytes()); });
-    }
-    type_.to_f32(stored.bytes().data(), out.size(), out.data());
+void decode_elements(const TensorInfo* tensor, const PartInfo* part, const ElementType& type,
+                     const ValueRule& rule, std::uint64_t first, std::span<float> out) {
+  const std::uint64_t offset = packed_length(first, type.bits).value_or(0);
+  if (type.dtype == DType::F32 && type.type.empty()) {
+    read_part(*tensor, *part, offset, std::as_writable_bytes(out));
+    return;
   }
-
-  const PartInfo& part_;
-  ElementType type_;
-  ValueRule rule_;
-};
-
-// A layout's code may rely on its data rules, so they are applied before the first value is.
-class Dequantized final : public ValueReader {
- public:
-  // `code` has one slot that decodes. `unit` is the block or row that it takes, or 1.
-  Dequantized(const Vocabulary& vocabulary, const TensorInfo& tensor, const LayoutSpec& layout,
-              const zt_layout& code, std::uint64_t unit)
-      : ValueReader(tensor, unit, elements_of(tensor)),
-        vocabulary_(vocabulary),
-        layout_(layout),
-        code_(code),
-        unit_(unit) {}
-
- private:
-  void decode(std::uint64_t first, std::span<float> out) const override {
-    opening_.run([this] {
-      check_layout_data(vocabulary_, tensor());
-      exported_.emplace(tensor());
-    });
-    if (code_.dequantize == nullptr) {
-      decode_units(first / unit_, out);
-    } else {
-      bridge::check(code_.dequantize(code_.self, exported_->get(), first, out.size(), out.data()));
-    }
+  const Scratch stored(ceil_div(out.size() * type.bits, 8));
+  read_part(*tensor, *part, offset, stored.bytes());
+  if (rule.check) {
+    in_part(*tensor, *part, [&] { rule.check(offset, stored.bytes()); });
   }
+  type.to_f32(stored.bytes().data(), out.size(), out.data());
+}
 
-  void decode_units(std::uint64_t first, std::span<float> out) const {
-    const std::size_t units = out.size() / unit_;
-    std::vector<Scratch> buffers;
-    std::vector<const void*> parts;
-    for (const PartSpec& spec : layout_.parts()) {
-      const PartInfo& part = *find_part(tensor(), spec.name());
-      const std::uint64_t each =
-          spec.has_tensor_bytes() ? 0 : part.length / (elements_of(tensor()) / unit_);
-      const MutableByteSpan bytes =
-          buffers.emplace_back(each == 0 ? part.length : units * each).bytes();
-      read_part(tensor(), part, first * each, bytes);
-      parts.push_back(bytes.data());
-    }
-    if (code_.dequantize_blocks != nullptr) {
-      bridge::check(code_.dequantize_blocks(code_.self, parts.data(), units, out.data()));
-    }
-    for (std::size_t row = 0; code_.dequantize_blocks == nullptr && row < units; ++row) {
-      for (std::size_t i = 0; i < parts.size(); ++i) {
-        parts[i] = buffers[i].bytes().data() + (buffers[i].bytes().size() / units * row);
-      }
-      bridge::check(code_.dequantize_row(code_.self, parts.data(), unit_, &out[row * unit_]));
-    }
+// Decodes whole blocks, or else rows, of `unit` elements each.
+void decode_units(const zt_layout& code, const LayoutSpec& layout, const TensorInfo& tensor,
+                  std::uint64_t unit, std::uint64_t first, std::span<float> out) {
+  const std::size_t units = out.size() / unit;
+  std::vector<Scratch> buffers;
+  std::vector<const void*> parts;
+  for (const PartSpec& spec : layout.parts()) {
+    const PartInfo& part = *find_part(tensor, spec.name());
+    const std::uint64_t each =
+        spec.has_tensor_bytes() ? 0 : part.length / (elements_of(tensor) / unit);
+    const MutableByteSpan bytes =
+        buffers.emplace_back(each == 0 ? part.length : units * each).bytes();
+    read_part(tensor, part, first / unit * each, bytes);
+    parts.push_back(bytes.data());
   }
-
-  Vocabulary vocabulary_;  // keeps the layout and its code alive
-  const LayoutSpec& layout_;
-  zt_layout code_;
-  std::uint64_t unit_;
-  Once opening_;
-  mutable std::optional<bridge::ExportedTensor> exported_;
-};
+  if (code.dequantize_blocks != nullptr) {
+    bridge::check(code.dequantize_blocks(code.self, parts.data(), units, out.data()));
+    return;
+  }
+  for (std::size_t row = 0; row < units; ++row) {
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      parts[i] = buffers[i].bytes().data() + (buffers[i].bytes().size() / units * row);
+    }
+    bridge::check(code.dequantize_row(code.self, parts.data(), unit, &out[row * unit]));
+  }
+}
 
 // Whether the descriptor says where each block's bytes are.
 bool locates_blocks(const LayoutSpec& layout) {
@@ -174,26 +130,35 @@ std::unique_ptr<ValueReader> open_dequantized(const Context& context, const Tens
     }
   }
   const LayoutSpec& layout = profile.layout();
-  zt_layout code{};
-  const auto take = [&](bool applies, auto slot) {
-    const zt_layout* found = applies ? profile.with(&ProfileCode::layout, slot) : nullptr;
-    if (found != nullptr) {
-      code.self = found->self;
-      code.*slot = found->*slot;
-    }
-    return found != nullptr;
-  };
-  std::uint64_t unit = 1;
-  if (take(locates_blocks(layout), &zt_layout::dequantize_blocks)) {
+  const zt_layout* found = profile.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
+                                        &zt_layout::dequantize_row, &zt_layout::dequantize);
+  zt_layout code = found != nullptr ? *found : zt_layout{};
+  code.dequantize_blocks = locates_blocks(layout) ? code.dequantize_blocks : nullptr;
+  std::uint64_t unit = 0;  // 0: the code reads the parts by itself
+  if (code.dequantize_blocks != nullptr) {
     unit = layout.block_elements();
-  } else if (take(locates_rows(layout), &zt_layout::dequantize_row)) {
-    unit = std::max(row_length(tensor), unit);
+  } else if (code.dequantize_row != nullptr && locates_rows(layout)) {
+    unit = std::max<std::uint64_t>(row_length(tensor), 1);
     check_limit(context.limits, Limit::DecodedBytes,
                 checked_mul(unit, sizeof(float)).value_or(UINT64_MAX), "one row");
-  } else if (!take(true, &zt_layout::dequantize)) {
+  } else if (code.dequantize == nullptr) {
     fail_without_code(vocabulary, profile, "dequantize");
   }
-  return std::make_unique<Dequantized>(vocabulary, tensor, layout, code, unit);
+  // The copy of the vocabulary keeps the layout and its code alive.
+  const auto decode = [vocabulary, code, unit, &layout, &tensor,
+                       checking = std::make_shared<Once>()](std::uint64_t first,
+                                                            std::span<float> out) {
+    // The code may rely on the layout's data rules, so they are applied before the first value is.
+    checking->run([&] { check_layout_data(vocabulary, tensor); });
+    if (unit != 0) {
+      decode_units(code, layout, tensor, unit, first, out);
+    } else {
+      bridge::check(code.dequantize(code.self, bridge::ExportedTensor(tensor).get(), first,
+                                    out.size(), out.data()));
+    }
+  };
+  return std::make_unique<ValueReader>(tensor, std::max<std::uint64_t>(unit, 1),
+                                       elements_of(tensor), decode);
 }
 
 }  // namespace
@@ -259,10 +224,8 @@ void ValueReader::read(std::uint64_t first, std::span<float> out) const {
     fail(ErrorKind::InvalidInput, "{} elements from {} are past the end of its {}", out.size(),
          first, count_);
   }
-  in_tensor(tensor_.name, [&] {
-    cut_into_blocks(Grid{count_, block_, batch_length}, first, out,
-                    [&](std::uint64_t at, std::span<float> whole) { decode(at, whole); });
-  });
+  in_tensor(tensor_.name,
+            [&] { cut_into_blocks(Grid{count_, block_, batch_length}, first, out, decode_); });
 }
 
 bool reads_in_order(const TensorInfo& tensor) {
@@ -279,7 +242,11 @@ std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorI
   }
   const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
   const Checked count = value_count(layout.layout(), tensor, part);
-  return std::make_unique<Elements>(vocabulary, tensor, part, std::move(type), count.value_or(0));
+  const std::uint64_t block = std::lcm(type.bits, 8 * width(type.dtype)) / type.bits;
+  return std::make_unique<ValueReader>(
+      tensor, block, count.value_or(0),
+      std::bind_front(decode_elements, &tensor, &part, std::move(type),
+                      value_rule(vocabulary, tensor, part)));
 }
 
 std::unique_ptr<ValueReader> open_values(const Context& context, const TensorInfo& tensor) {

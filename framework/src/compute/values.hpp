@@ -33,12 +33,14 @@ inline constexpr std::uint64_t batch_length = 64U << 10;
 bool reads_in_order(const TensorInfo& tensor);
 void finish_reading(const TensorInfo& tensor);
 
+using ReadFloats = std::function<void(std::uint64_t first, std::span<float> out)>;
+
 // Reads values that are stored in blocks: the fewest elements that can be decoded alone.
 class ValueReader {
  public:
-  ValueReader(const TensorInfo& tensor, std::uint64_t block, std::uint64_t count)
-      : tensor_(tensor), block_(block), count_(count) {}
-  virtual ~ValueReader() = default;
+  // `decode` gets a range that starts a block, and ends with one or with the tensor.
+  ValueReader(const TensorInfo& tensor, std::uint64_t block, std::uint64_t count, ReadFloats decode)
+      : tensor_(tensor), block_(block), count_(count), decode_(std::move(decode)) {}
 
   // Any range of elements, in row-major order, from any thread, in bounded memory.
   void read(std::uint64_t first, std::span<float> out) const;
@@ -46,12 +48,10 @@ class ValueReader {
   std::uint64_t count() const { return count_; }
 
  private:
-  // `first` starts a block, and `out` ends with one or with the tensor.
-  virtual void decode(std::uint64_t first, std::span<float> out) const = 0;
-
   const TensorInfo& tensor_;
   std::uint64_t block_;
   std::uint64_t count_;
+  ReadFloats decode_;
 };
 
 // For a dense tensor of real numbers, or one whose layout has code to dequantize it. Otherwise

@@ -140,17 +140,12 @@ Value parse_value(std::string_view text, ValueType type, const Limits& limits) {
 
 // A bool, a number or an array if the text is one in JSON, and otherwise the text.
 Value guess_value(std::string_view text, const Limits& limits) {
-  try {
-    Value value = parse_json(text, limits);
-    // Digits that a float would round, and names such as "Infinity", are better kept as text.
-    const bool is_real = value.is_float() && text.find_first_of(".eE") != std::string_view::npos;
-    if (value.kind() == Kind::Bool || value.is_integer() || is_real || value.is_array()) {
-      return value;
-    }
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::LimitExceeded) {
-      throw;
-    }
+  Value value;
+  catch_error(ErrorKind::Malformed, [&] { value = parse_json(text, limits); });
+  // Digits that a float would round, and names such as "Infinity", are better kept as text.
+  const bool is_real = value.is_float() && text.find_first_of(".eE") != std::string_view::npos;
+  if (value.kind() == Kind::Bool || value.is_integer() || is_real || value.is_array()) {
+    return value;
   }
   return text;
 }

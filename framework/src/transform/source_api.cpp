@@ -3,7 +3,6 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/part.hpp"
-#include "compute/computation.hpp"
 #include "compute/derived.hpp"
 #include "source/state.hpp"
 #include "transform/model_job.hpp"
@@ -50,7 +49,7 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
               checked_mul(code->slab, sizeof(float)).value_or(UINT64_MAX),
               "one slab of the computation");
   vocabulary.check(tensor);
-  std::vector<TensorInput> inputs = import_spans(code->inputs, code->input_count);
+  Computation computation{import_spans(code->inputs, code->input_count), *count, code->slab};
   if (code->values != nullptr) {
     const PartInfo* part = tensor.layout == "dense" ? float_part(vocabulary, tensor) : nullptr;
     const ElementType type =
@@ -59,8 +58,7 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
     const auto read = [code](std::uint64_t first, std::span<float> out) {
       check(code->values(code->self, first, out.size(), out.data()));
     };
-    TensorInfo result =
-        rounded(context, tensor, {std::move(inputs), *count, code->slab, read}, type);
+    TensorInfo result = rounded(context, tensor, type, std::move(computation), read);
     result.attributes = tensor.attributes;
     return result;
   }
@@ -72,11 +70,11 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
             "has slabs that do not fill a part");
     part = without_bytes(part);
   }
-  const auto compute = [code](const Batch& batch, void* const* parts) {
+  computation.slab_bytes = {code->slab_bytes, code->slab_bytes + tensor.parts.size()};
+  computation.compute = [code](const Batch& batch, void* const* parts) {
     check(code->parts(code->self, batch.first, batch.count, parts));
   };
-  const std::vector slab_bytes(code->slab_bytes, code->slab_bytes + tensor.parts.size());
-  serve(context, {std::move(inputs), *count, code->slab, slab_bytes, compute}, tensor);
+  serve(context, std::move(computation), tensor);
   return tensor;
 }
 
