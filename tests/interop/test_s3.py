@@ -852,3 +852,22 @@ def test_a_container_records_how_its_files_were_reached_and_is_not_shared_with_n
     other = ["--force", "-i", f"s3.endpoint=http://{bucket.address}"]
     outcome = execute(BINARY, *repos.commit(bucket.url("m.gguf"), *other, virtual="true"))
     assert "on another server" in outcome.expect(1).stderr
+
+
+def test_prune_keeps_what_the_package_commits_just_before_its_update(bucket, proxy):
+    url = bucket.url("m.icechunk")
+    for step in range(3):
+        ok(repos.model(w=step, frozen=0), url)
+    session = icechunk.Repository.open(bucket.repository()).writable_session("main")
+    zarr.open_array(session.store, path="w")[:3] = np.uint8([1, 2, 3])
+    waiting = [session]
+
+    def commit_first(x):
+        if x.command == "PUT" and x.path.endswith("/repo") and waiting:
+            waiting.pop().commit("theirs")
+        x.answer(*proxy.forward(x))
+
+    proxy.handler = commit_first
+    assert len(report("prune", "--keep", 1, url)["expired"]) == 3
+    assert ok("cat", url, "w").stdout == b"\1\2\3" + ok("cat", "m.safetensors", "w").stdout[3:]
+    assert report("verify", url)["checked"] == 1

@@ -21,10 +21,12 @@ class UnreliableFolder final : public Folder {
 
   std::function<PutResult(const Update&)> on_update = [](const Update& update) { return update(); };
 
+  std::function<void(std::string_view name)> on_open = [](std::string_view) {};
   std::function<void()> on_remove = [] {};
 
   std::string path_of(std::string_view name) const override { return real_->path_of(name); }
   std::shared_ptr<const Store> open(std::string_view name) const override {
+    on_open(name);
     return real_->open(name);
   }
   std::vector<std::string> list(std::string_view name) const override { return real_->list(name); }
@@ -357,13 +359,55 @@ TEST_CASE("a prune that stops at any removal leaves all whole, and the next one 
   }
 }
 
-TEST_CASE("nothing is pruned if a commit that would stay has lost a manifest") {
+TEST_CASE("nothing is pruned if a commit that would stay has lost a manifest or a chunk") {
+  for (const bool is_chunk : {false, true}) {
+    const Run run;
+    run.save();
+    const SnapshotId last = run.save();
+    const ManifestId manifest = run.objects.snapshot(last).manifests.begin()->first;
+    const std::string lost =
+        is_chunk ? file_of(run.objects.manifest(manifest).files().at(0)) : file_of(manifest);
+    run.folder->remove(lost);
+    const sdk::Error error = refusal([&] { run.prune(); });
+    CHECK(error.what() == mentions(lost));
+    CHECK(error.what() == mentions(last.text()));
+    CHECK(run.commits() == 2);
+    CHECK(run.files("chunks") == (is_chunk ? 1 : 2));
+    run.save();
+    run.prune();
+    run.check_whole(1);
+  }
+}
+
+TEST_CASE("a prune whose clock is days ahead of the store's spares a writer's files") {
   const Run run;
   run.save();
-  run.folder->remove(file_of(run.objects.snapshot(run.save()).manifests.begin()->first));
-  CHECK(refusal([&] { run.prune(); }).what() == mentions("manifests/"));
-  CHECK(run.commits() == 2);
-  CHECK(run.files("chunks") == 2);
+  const std::string writers = file_of(ChunkId::random());
+  run.folder->put(writers, {}, PutCondition::Always, "");
+  const auto set_times_back = [&] { run.age(std::chrono::hours(48)); };
+  set_times_back();
+  run.interleave(set_times_back, true);
+  CHECK(run.prune()["files"].as_unsigned() == 0);
+  CHECK(run.folder->find(writers));
+}
+
+TEST_CASE("a writer starts from the newer tip if the one that it is about to read is pruned") {
+  for (const bool while_rebasing : {false, true}) {
+    const Writers writers;
+    writers.commit(start);
+    bool is_armed = !while_rebasing;
+    writers.folder->on_open = [&](std::string_view name) {
+      if (name.starts_with("snapshots/") && std::exchange(is_armed, false)) {
+        writers.commit(writers.tip());
+        prune_history(Repository::open(writers.objects), 1, false);
+      }
+    };
+    writers.commit(with({{"/a", "[1]"}}), [&] {
+      writers.commit(with({{"/b", "[2]"}}));
+      is_armed = while_rebasing;
+    });
+    CHECK((writers.tip() == with({{"/a", "[1]"}, {"/b", "[2]"}})));
+  }
 }
 
 TEST_CASE("a repository that has lost its file `repo` is not started afresh") {

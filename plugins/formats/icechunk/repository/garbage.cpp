@@ -12,9 +12,10 @@ using Names = std::unordered_set<std::string>;
 // Collects the files that snapshots refer to. It reads each manifest once.
 class Marker {
  public:
-  explicit Marker(const Objects& objects) : objects_(objects) {}
+  Marker(const Objects& objects, const StoredFiles& stored) : objects_(objects), stored_(stored) {}
 
-  // With `may_be_lost`, a snapshot or manifest that is gone or damaged refers to nothing.
+  // With `may_be_lost`, a snapshot or manifest that is gone or damaged refers to nothing. Without
+  // it, that is an error, and so is a missing chunk: an older commit may be the last whole one.
   Names mark(const std::vector<SnapshotId>& ids, bool may_be_lost) {
     Names names;
     std::vector<ManifestId> manifests;
@@ -22,16 +23,20 @@ class Marker {
       const Snapshot snapshot = objects_.snapshot(id);
       const std::scoped_lock lock(mutex_);
       for (const ManifestId& manifest : manifests_of(snapshot)) {
-        if (seen_.insert(manifest).second) {
+        if (users_.emplace(manifest, id).second) {
           manifests.push_back(manifest);
         }
       }
     });
     visit(manifests, may_be_lost, names, [&](const ManifestId& id) {
       const std::vector<ChunkId> chunks = objects_.manifest(id).files();
+      const bool must_be_listed = !may_be_lost && stored_.contains(file_of(id));
       const std::scoped_lock lock(mutex_);
       for (const ChunkId& chunk : chunks) {
-        names.insert(file_of(chunk));
+        const std::string& name = *names.insert(file_of(chunk)).first;
+        if (must_be_listed && !stored_.contains(name)) {
+          sdk::fail(ZT_ERROR_NOT_FOUND, "the repository has no file ", name);
+        }
       }
     });
     return names;
@@ -51,6 +56,9 @@ class Marker {
     return ids;
   }
 
+  static SnapshotId user_of(const SnapshotId& id) { return id; }
+  SnapshotId user_of(const ManifestId& id) const { return users_.at(id); }
+
   template <class Id, class Read>
   void visit(const std::vector<Id>& ids, bool may_be_lost, Names& names, const Read& read) {
     for (const Id& id : ids) {
@@ -64,7 +72,8 @@ class Marker {
           throw;
         }
         if (!may_be_lost) {
-          error.cause += "; a commit that stays needs it, so no file was removed";
+          error.cause += sdk::concat("; the commit ", user_of(ids[i]).text(),
+                                     " would stay and needs it, so no file was removed");
           throw;
         }
       }
@@ -72,8 +81,9 @@ class Marker {
   }
 
   const Objects& objects_;
+  const StoredFiles& stored_;
   std::mutex mutex_;
-  std::set<ManifestId> seen_;
+  std::map<ManifestId, SnapshotId> users_;  // one of the commits that have each
 };
 
 }  // namespace
@@ -88,7 +98,7 @@ std::vector<sdk::FileDetails> find_garbage(const Objects& objects, const StoredF
     logged.insert(commit.id);
     logged.insert(commit.pruned_logs.begin(), commit.pruned_logs.end());
   }
-  Marker marker(objects);
+  Marker marker(objects, stored);
   Names needed = marker.mark(kept, false);
   for (const SnapshotId& id : logged) {
     needed.insert(log_file_of(id));
@@ -109,7 +119,7 @@ std::vector<sdk::FileDetails> find_garbage(const Objects& objects, const StoredF
   std::erase_if(unused, [&](const std::string& name) { return needed.contains(name); });
   std::vector<sdk::FileDetails> garbage = stored.details(unused);
   std::erase_if(garbage, [&](const sdk::FileDetails& file) {
-    return !released.contains(file.name) && !is_older_than(file, grace_period);
+    return !released.contains(file.name) && !stored.is_older_than(file, grace_period);
   });
   return garbage;
 }

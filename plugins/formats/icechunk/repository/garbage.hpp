@@ -7,7 +7,7 @@ namespace zt::icechunk {
 
 // `info` lists the commits that stay, and `expired` are those just dropped from it. A file that an
 // expired commit used is garbage at once, since no commit can land on such a parent. Any other is
-// only after the grace period. Throws if a snapshot or manifest that stays cannot be read.
+// only after the grace period. Throws if a commit that stays lacks a file.
 std::vector<sdk::FileDetails> find_garbage(const Objects& objects, const StoredFiles& stored,
                                            const RepoInfo& info,
                                            const std::set<SnapshotId>& expired);

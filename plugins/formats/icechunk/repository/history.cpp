@@ -33,7 +33,12 @@ class Changes {
  public:
   void add(const TransactionLog& log) {
     for (const auto* changes : {&log.groups, &log.arrays}) {
-      added_.insert(changes->added.begin(), changes->added.end());
+      for (const NodeId& node : changes->added) {
+        // A rollback brings back a node that an expired commit deleted.
+        if (deleted_.erase(node) == 0) {
+          added_.insert(node);
+        }
+      }
       deleted_.insert(changes->deleted.begin(), changes->deleted.end());
       updated_.insert(changes->updated.begin(), changes->updated.end());
     }

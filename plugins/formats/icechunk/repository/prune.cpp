@@ -48,7 +48,7 @@ Ids choose_expired(const RepoInfo& info, const StoredFiles& stored, std::uint64_
 
   const auto is_abandoned = [&](const SnapshotId& id) {
     const auto file = stored.details(std::array{file_of(id)});
-    return !file.empty() && is_older_than(file[0], grace_period);
+    return !file.empty() && stored.is_older_than(file[0], grace_period);
   };
   Ids expired;
   for (const auto& [id, parent] : parents) {
@@ -66,7 +66,8 @@ class Pruning {
 
   // Finds what would go, and refuses what the repository does not allow.
   void plan(Repository& repository) {
-    with_newest(repository, [&] {
+    read_newest(repository, [&] {
+      writable_info(repository);
       RepoInfo info(objects_.job(), repository.info_file().bytes.as_text());
       expire(info);
       garbage_ = find_garbage(objects_, stored_, info, expired_);
@@ -83,9 +84,9 @@ class Pruning {
       ++attempts;
       expire(info);
     });
-    if (attempts > 1 || expired_ != planned) {
+    if (stored_.correct_clock() || attempts > 1 || expired_ != planned) {
       repository = Repository::open(objects_);
-      with_newest(repository, [&] {
+      read_newest(repository, [&] {
         garbage_ = find_garbage(objects_, stored_, writable_info(repository), expired_);
       });
     }
@@ -117,26 +118,6 @@ class Pruning {
     info.begin_collection();
     kept_ =
         std::ranges::count_if(info.commits(), [](auto& each) { return each.parent.has_value(); });
-  }
-
-  // A file that is missing may have gone with a commit that another run has expired since.
-  template <class Read>
-  void with_newest(Repository& repository, const Read& read) const {
-    while (true) {
-      try {
-        writable_info(repository);
-        read();
-        return;
-      } catch (const sdk::Error& error) {
-        if (error.kind != ZT_ERROR_NOT_FOUND) {
-          throw;
-        }
-        const Repository older = std::exchange(repository, Repository::open(objects_));
-        if (repository.info_file().version == older.info_file().version) {
-          throw;
-        }
-      }
-    }
   }
 
   Objects objects_;

@@ -2,13 +2,10 @@
 
 namespace zt::icechunk {
 
-bool is_older_than(const sdk::FileDetails& file, std::chrono::seconds age) {
-  const auto limit = std::chrono::system_clock::now() - age;
-  return file.modified != 0 && file.modified < std::chrono::system_clock::to_time_t(limit);
-}
-
 // In the reverse of the order in which a commit puts them.
-StoredFiles::StoredFiles(const Objects& objects) : objects_(objects) {
+StoredFiles::StoredFiles(const Objects& objects)
+    : objects_(objects),
+      listed_at_(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now())) {
   for (const std::string_view folder : {"snapshots", "transactions", "manifests", "chunks"}) {
     if (const auto files = objects.folder().list_details(folder)) {
       for (const sdk::FileDetails& file : *files) {
@@ -52,6 +49,18 @@ std::vector<sdk::FileDetails> StoredFiles::details(std::span<const std::string> 
   });
   std::erase_if(found, [](const sdk::FileDetails& file) { return file.name.empty(); });
   return found;
+}
+
+bool StoredFiles::is_older_than(const sdk::FileDetails& file, std::chrono::seconds age) const {
+  return file.modified != 0 && file.modified < listed_at_ - age.count();
+}
+
+bool StoredFiles::correct_clock() {
+  constexpr std::chrono::seconds tolerance = std::chrono::minutes(10);
+  const std::int64_t stores = objects_.folder().open(repo_info_file).info().modified;
+  const bool is_ahead = stores != 0 && stores < listed_at_ - tolerance.count();
+  listed_at_ = is_ahead ? stores : listed_at_;
+  return is_ahead;
 }
 
 }  // namespace zt::icechunk

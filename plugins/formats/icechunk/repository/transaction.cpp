@@ -52,13 +52,17 @@ Transaction::Transaction(const Objects& objects, CommitRequest request)
     sdk::fail(ZT_ERROR_CONFLICT, "the repository was removed in the meantime");
   }
   if (repository_) {
-    expect_allowed();
-    began_ = repository_->info()->last_change();
-    const Refs branches = repository_->refs(RefKind::Branch);
-    branch_existed_ = branches.contains(request_.branch);
-    parent_ = objects_.snapshot(branch_existed_ ? branches.at(request_.branch)
-                                                : repository_->resolve("main"));
+    read_newest(*repository_, [this] { choose_parent(); });
   }
+}
+
+void Transaction::choose_parent() {
+  expect_allowed();
+  began_ = repository_->info()->last_change();
+  const Refs branches = repository_->refs(RefKind::Branch);
+  branch_existed_ = branches.contains(request_.branch);
+  parent_ = objects_.snapshot(branch_existed_ ? branches.at(request_.branch)
+                                              : repository_->resolve("main"));
 }
 
 Nodes Transaction::source_nodes() const {
@@ -86,9 +90,10 @@ void Transaction::expect_uploads_kept() {
   if (!repository_->info()->collected_since(began_)) {
     return;
   }
-  const auto files = StoredFiles(objects_).details(uploads_.names());
-  const auto is_at_risk = [](const sdk::FileDetails& file) {
-    return is_older_than(file, grace_period - std::chrono::hours(1));
+  const StoredFiles stored(objects_);
+  const auto files = stored.details(uploads_.names());
+  const auto is_at_risk = [&](const sdk::FileDetails& file) {
+    return stored.is_older_than(file, grace_period - std::chrono::hours(1));
   };
   if (files.size() != uploads_.names().size() || std::ranges::any_of(files, is_at_risk)) {
     sdk::fail(ZT_ERROR_CONFLICT,
@@ -140,6 +145,19 @@ SnapshotId Transaction::tip() const {
   return parent_.commit.id;
 }
 
+void Transaction::move_to_tip(Draft& draft) {
+  expect_allowed();
+  expect_allowed(draft.log);
+  expect_uploads_kept();
+  if (const SnapshotId newest = tip(); newest != draft.snapshot.commit.parent) {
+    if (!request_.allows_rebase) {
+      conflict("moved the branch '" + request_.branch + "'");
+    }
+    repository_->info()->expect_enabled(feature::rebase);
+    rebase(draft, *repository_, newest, uploads_);
+  }
+}
+
 std::string Transaction::changed_info(const CommitInfo& commit, const VirtualFiles& virtual_urls,
                                       Uploads& attempt) const {
   const std::string_view before = repository_->info_file().bytes.as_text();
@@ -170,16 +188,7 @@ SnapshotId Transaction::commit(Draft draft, const VirtualFiles& virtual_urls) {
   // Each attempt that fails is another writer's success, so this needs no bound and no pause.
   while (true) {
     objects_.job().check_cancelled();
-    expect_allowed();
-    expect_allowed(draft.log);
-    expect_uploads_kept();
-    if (const SnapshotId newest = tip(); newest != commit.parent) {
-      if (!request_.allows_rebase) {
-        conflict("moved the branch '" + request_.branch + "'");
-      }
-      repository_->info()->expect_enabled(feature::rebase);
-      rebase(draft, *repository_, newest, uploads_);
-    }
+    read_newest(*repository_, [&] { move_to_tip(draft); });
     commit.id = SnapshotId::random();
     commit.time = std::max(now(), repository_->info()->find_commit(*commit.parent)->time + 1);
 

@@ -34,10 +34,13 @@ class Transaction {
   SnapshotId commit(Draft draft, const VirtualFiles& virtual_urls);
 
  private:
+  void choose_parent();
   void create_repository();
   void expect_allowed() const;
   void expect_uploads_kept();
   SnapshotId tip() const;
+  // Refuses a draft that cannot land on the branch as it is now.
+  void move_to_tip(Draft& draft);
   std::string changed_info(const CommitInfo& commit, const VirtualFiles& virtual_urls,
                            Uploads& attempt) const;
 

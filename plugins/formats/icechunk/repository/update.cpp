@@ -22,6 +22,23 @@ const RepoInfo& writable_info(const Repository& repository) {
   return *repository.info();
 }
 
+void read_newest(Repository& repository, const std::function<void()>& read) {
+  while (true) {
+    try {
+      read();
+      return;
+    } catch (const sdk::Error& error) {
+      if (error.kind != ZT_ERROR_NOT_FOUND) {
+        throw;
+      }
+      const Repository older = std::exchange(repository, Repository::open(repository.objects()));
+      if (repository.info_file().version == older.info_file().version) {
+        throw;
+      }
+    }
+  }
+}
+
 // A store that repeats a request may report a conflict with our own update, so that is looked into
 // too.
 bool try_update(Repository& repository, const std::string& info,

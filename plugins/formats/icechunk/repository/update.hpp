@@ -12,6 +12,10 @@ Microseconds now();
 // Refuses a repository of version 1, and one whose status forbids any change.
 const RepoInfo& writable_info(const Repository& repository);
 
+// Runs `read`. A file that it misses may have gone with a commit that was pruned meanwhile, so it
+// then runs again on the newer repository, if there is one.
+void read_newest(Repository& repository, const std::function<void()>& read);
+
 // False only once `info` has not landed and never can, since the file has moved on. `repository` is
 // then the newer one. Where the store's answer leaves doubt, `has_landed` looks at that.
 bool try_update(Repository& repository, const std::string& info,
