@@ -152,6 +152,13 @@ def test_keep_replaces_an_attachment_in_either_form():
         assert_restores("repo", "checkpoint-1")
 
 
+def test_a_restored_state_is_not_mixed_with_the_one_that_it_replaces():
+    ok(*commit(checkpoint(1, name="rng_state.pth")))
+    folder = checkpoint(2)
+    assert report("--force", "repo", f"{folder}/")["removed"] == [f"{folder}/optimizer.pt"]
+    assert digests(folder) == digests("checkpoint-1")
+
+
 def test_virtual_references_leave_attachments_in_the_repository():
     folder = checkpoint(1)
     age(folder)
@@ -238,6 +245,14 @@ def test_prune_keeps_each_branchs_last_and_the_tagged_and_the_package_goes_on():
     with repository.transaction("main", message="theirs") as store:
         zarr.open_array(store, path="w")[:3] = np.uint8([1, 2, 3])
     assert cat("repo", "w")[:3] == b"\1\2\3"
+
+
+def test_the_log_of_a_pruned_rollback_has_no_change_that_was_undone():
+    run(1, tag="good")
+    ok(*commit(model(w=2)))
+    ok("repo@good", "repo")
+    ok("prune", "--keep", 1, "repo")
+    assert not {"added", "deleted"} & set(report("log", "repo")["snapshots"][0]["changes"])
 
 
 def test_prune_takes_a_deleted_branch_once_it_is_a_day_old():

@@ -206,7 +206,8 @@ class OverwriteCheck {
         if (prefix.empty() && role == ZT_ROLE_LOADED) {
           find_side_files(name, loaded, models);
         }
-      } else if (role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED) {
+      } else if (role == ZT_ROLE_CONFIG || role == ZT_ROLE_LOADED ||
+                 (role == ZT_ROLE_TRAINER && brings_state_)) {
         loaded.push_back(name);
       } else if (is_weights(role) && !planned_.contains(name) &&
                  std::ranges::count(old_, name) == 0) {
@@ -222,6 +223,8 @@ class OverwriteCheck {
     if (is_repository(context_, folder_.path_of(""), plan_.store_options)) {
       refuse("", "it is a repository, which takes commits and no files; choose another folder");
     }
+    const std::vector<zt_file_role> roles = roles_of(std::span(names_).subspan(plan_.files.size()));
+    brings_state_ = std::ranges::count(roles, ZT_ROLE_TRAINER) != 0;
     std::vector<std::string> stale;
     std::vector<std::string> models;
     find_side_files("", stale, models);
@@ -232,7 +235,6 @@ class OverwriteCheck {
         (opened && std::ranges::count(old_, split_path(opened->catalog().root).name) != 0);
     bool brings_config = false;
     bool brings_loaded = false;
-    const std::vector<zt_file_role> roles = roles_of(std::span(names_).subspan(plan_.files.size()));
     for (std::size_t i = 0; i < roles.size(); ++i) {
       const auto& [name, location] = plan_.attachments[i];
       const zt_file_role role = roles[i];
@@ -270,6 +272,7 @@ class OverwriteCheck {
   std::set<FileId> inputs_;
   std::set<std::string> in_input_sets_;
   std::vector<std::string> old_;  // the files of the output that is replaced
+  bool brings_state_ = false;     // a trainer's, which must not be mixed with the old one
 };
 
 void check_repository(const Plan::Impl& plan) {
