@@ -1,6 +1,7 @@
 """torch.load and numpy.load read what we write."""
 
 import json
+import random
 import struct
 import zipfile
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from command import ok, refused, report, sha256
+from command import digests, ok, refused, report, sha256
 from safetensors.torch import save_file
 from test_readers import CUBE, LARGE, NUMPY_TYPES, of_numpy, of_torch
 
@@ -61,6 +62,8 @@ def test_numpy_loads_every_type_and_nothing_else():
     assert sha256("back.safetensors") == sha256("m.safetensors")
     save_file({"w": torch.ones(2).to(torch.float8_e5m2)}, "fp8.safetensors")
     assert "--cast" in refused("fp8.safetensors", "fp8.npz")["message"]
+    save_file({"w": torch.ones(2), "w.npy": torch.zeros(2)}, "alike.safetensors")
+    assert "--rename" in refused("alike.safetensors", "alike.npz")["message"]
 
 
 def test_a_training_checkpoint_goes_back_with_its_nesting():
@@ -69,7 +72,9 @@ def test_a_training_checkpoint_goes_back_with_its_nesting():
     net(torch.ones(3)).sum().backward()
     optimizer.step()
     plain = {"epoch": 3, "seed": -(2**40), "key": b"\xff\0", "best": None, "name": "é"}
-    saved = {"net": dict(net.state_dict()), "history": [torch.ones(1), 0.5, torch.zeros(1)]}
+    plain["schedule"] = torch.optim.lr_scheduler.MultiStepLR(optimizer, [3, 5]).state_dict()
+    plain |= {"random": random.getstate(), "labels": [{}, {-1: (), 7: [(1,)]}, {"7": 1}]}
+    saved = {"net": dict(net.state_dict()), "history": [torch.ones(1), 0.5, (torch.zeros(1),)]}
     torch.save(saved | plain | {"optimizer": optimizer.state_dict()}, "m.pt")
     ok("m.pt", "m.gguf")
     ok("m.gguf", "back.pt")
@@ -78,6 +83,7 @@ def test_a_training_checkpoint_goes_back_with_its_nesting():
     torch.testing.assert_close(back["optimizer"]["state"], optimizer.state_dict()["state"])
     optimizer.load_state_dict(back.pop("optimizer"))
     torch.testing.assert_close(back, saved, rtol=0, atol=0)
+    assert type(back["history"]) is list and type(back["history"][2]) is tuple
     ok("diff", "m.pt", "back.pt")
     ok("--include", "net.*", "--rename", r"^net\.=", "--unset", "epoch", "m.pt", "flat.pt")
     assert {"0.weight", "0.bias"} <= set(load("flat.pt")) and "epoch" not in load("flat.pt")
@@ -101,6 +107,24 @@ def test_a_folder_goes_back_to_its_shards_and_safetensors_still_wins():
 
     ok("hub/model.safetensors", "hub/pytorch_model.bin")
     assert report("info", "hub")["format"] == "safetensors"
+
+
+@pytest.mark.parametrize(
+    ("config", "text", "stem"),
+    [
+        ("adapter_config.json", "{}", "adapter_model"),
+        ("config.json", '{"_diffusers_version": "0.30"}', "diffusion_pytorch_model"),
+    ],
+)
+def test_a_folder_in_another_format_has_the_name_that_its_library_loads(config, text, stem):
+    Path("m").mkdir()
+    Path("m", config).write_text(text)
+    torch.save({"w": torch.ones(2)}, f"m/{stem}.bin")
+    ok("--to", "safetensors", "m", "safe/")
+    assert set(digests("safe")) == {config, f"{stem}.safetensors"}
+    save_file({"w": torch.ones(2)}, f"safe/{stem}.safetensors")
+    ok("--to", "pytorch", "safe", "bins/")
+    assert set(digests("bins")) == {config, f"{stem}.bin"}
 
 
 @pytest.mark.parametrize("name", ["m.pt", "m.npz"])

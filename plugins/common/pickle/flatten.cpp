@@ -124,13 +124,32 @@ class Flattener {
   }
 
   static std::string_view nesting_of(const Object& object) {
-    return object.sort == Sort::List ? nesting::list
-           : object.integer_keys     ? nesting::numbered
-                                     : nesting::dict;
+    return object.is_tuple             ? nesting::tuple
+           : object.sort == Sort::List ? nesting::list
+           : object.integer_keys       ? nesting::numbered
+                                       : nesting::dict;
   }
   void note_structure(std::string_view name, std::string_view kind) {
     contents_.structure.push_back(
         sdk::Value::array({sdk::Value::text(name), sdk::Value::text(kind)}));
+  }
+  void add_initials(const Object& object, std::string& initials) const {
+    if (object.sort != Sort::Scalar) {
+      const bool is_empty_dict = object.sort == Sort::Dict && object.children.empty();
+      initials += (is_empty_dict ? nesting::dict : nesting_of(object)).front();
+    }
+    for (const auto& child : object.children) {
+      add_initials(measures_.at(child.second).object, initials);
+    }
+  }
+  void note_value(std::string_view name, const Object& object) {
+    std::string initials;
+    add_initials(object, initials);
+    note_structure(name, nesting::value);
+    if (initials.find_first_not_of({nesting::dict[0], nesting::list[0]}) != std::string::npos) {
+      sdk::Value& entry = contents_.structure.back();
+      entry = sdk::Value::array({entry.item(0), entry.item(1), sdk::Value::text(initials)});
+    }
   }
   void note(std::vector<std::string>& list, std::string_view name, std::string_view class_name) {
     charge(list.emplace_back(sdk::concat("'", name, "' (", class_name, ")")).size());
@@ -179,8 +198,10 @@ class Flattener {
 
   void unfold_container_or_value(const SubtreeSize& own, const std::string& name, Holder holder) {
     const bool is_module = own.object.sort == Sort::Module;
-    if (holder == Holder::Container) {
-      note_structure(name, own.plain ? nesting::value : nesting_of(own.object));
+    if (holder == Holder::Container && own.plain) {
+      note_value(name, own.object);
+    } else if (holder == Holder::Container) {
+      note_structure(name, nesting_of(own.object));
     }
     if (is_module && holder != Holder::Module) {
       note(contents_.modules, name, own.object.class_name);

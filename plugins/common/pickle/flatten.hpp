@@ -11,6 +11,7 @@ namespace nesting {
 inline constexpr std::string_view dict = "dict";
 inline constexpr std::string_view numbered = "numbered";  // a dict whose keys are integers
 inline constexpr std::string_view list = "list";
+inline constexpr std::string_view tuple = "tuple";
 inline constexpr std::string_view value = "value";
 }  // namespace nesting
 
@@ -20,7 +21,8 @@ struct Contents {
   std::vector<std::string> lost_names;  // of the tensors that cannot be rebuilt
   sdk::Value::Entries attributes;       // a list or dict of nothing but plain values is one
   // [NAME, KIND] for each container, and each attribute directly in one. The root's name is empty,
-  // and it is left out if it is a dict.
+  // and it is left out if it is a dict. An attribute with a tuple or integer keys in it has a third
+  // item: the first letter of the kind of each of its containers, depth first.
   std::vector<sdk::Value> structure;
   // Each is "'NAME' (CLASS)".
   std::vector<std::string> modules;

@@ -109,8 +109,8 @@ std::optional<std::string> key_of(const Node& key) {
   return std::nullopt;
 }
 
-Object list_of(Nodes items) {
-  Object list{.sort = Sort::List};
+Object list_of(Nodes items, bool is_tuple) {
+  Object list{.sort = Sort::List, .is_tuple = is_tuple};
   for (const Node* item : items) {
     list.children.emplace_back(std::to_string(list.children.size()), item);
   }
@@ -211,7 +211,7 @@ Object Interpreter::interpret(const Node& node) {
       case Kind::Bytes:
         return interpret_text(node);
       case Kind::Sequence:
-        return list_of(node.items);
+        return list_of(node.items, node.is_tuple);
       case Kind::Dict:
         return dict_of(node.items);
       case Kind::Global:

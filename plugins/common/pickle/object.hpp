@@ -21,6 +21,7 @@ struct Object {
 
   Sort sort = Sort::Unknown;
   bool integer_keys = false;
+  bool is_tuple = false;
   sdk::Value scalar{};
   // A list's items by number, a dict's by key, what a module's state dict takes, or the Python
   // attributes of a tensor.
@@ -97,7 +98,7 @@ class Fields {
 
 // Of keys and values in turn. It is Unknown, with all its children, if a key can be no name.
 Object dict_of(Nodes entries);
-Object list_of(Nodes items);
+Object list_of(Nodes items, bool is_tuple = false);
 std::optional<std::string> key_of(const Node& key);
 
 inline Object scalar(sdk::Value value) {

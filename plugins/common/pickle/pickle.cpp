@@ -108,6 +108,9 @@ class PickleMachine {
       fail_pickle("a key has no value");
     }
   }
+  void tuple(std::size_t count) {
+    make({.kind = Kind::Sequence, .is_tuple = true, .items = pop(count)});
+  }
   template <Kind Which>
   void extend(std::size_t count) {
     const std::vector<const Node*> added = pop(count);
@@ -295,11 +298,11 @@ constexpr auto opcodes = [] {
            {'B', &M::string<Bytes>, 4},                   // BINBYTES
            {0x8e, &M::string<Bytes>, 8},                  // BINBYTES8
            {0x96, &M::string<Bytes>, 8},                  // BYTEARRAY8
-           {')', &M::collect<Sequence>, 0},               // EMPTY_TUPLE
-           {0x85, &M::collect<Sequence>, 1},              // TUPLE1
-           {0x86, &M::collect<Sequence>, 2},              // TUPLE2
-           {0x87, &M::collect<Sequence>, 3},              // TUPLE3
-           {'t', &M::collect<Sequence>, marked},          // TUPLE
+           {')', &M::tuple, 0},                           // EMPTY_TUPLE
+           {0x85, &M::tuple, 1},                          // TUPLE1
+           {0x86, &M::tuple, 2},                          // TUPLE2
+           {0x87, &M::tuple, 3},                          // TUPLE3
+           {'t', &M::tuple, marked},                      // TUPLE
            {']', &M::collect<Sequence>, 0},               // EMPTY_LIST
            {'l', &M::collect<Sequence>, marked},          // LIST
            {0x8f, &M::collect<Sequence>, 0},              // EMPTY_SET

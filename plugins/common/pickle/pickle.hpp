@@ -41,6 +41,7 @@ using Nodes = std::span<const Node* const>;
 struct Node {
   Kind kind = Kind::None;
   bool negative = false;
+  bool is_tuple = false;
   bool has_entries = false;  // a Call that was filled as a dict is
   std::uint64_t bits = 0;    // of a Bool, an Integer or a Float
   std::string_view text{};

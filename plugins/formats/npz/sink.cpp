@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "common/numpy_types.hpp"
 #include "common/refusals.hpp"
@@ -45,7 +46,24 @@ common::NewZip archive_of(const sdk::Model& model) {
   return archive;
 }
 
+// numpy.load also takes a member's own name as a key, and prefers it.
+void expect_distinct_keys(const sdk::Model& model) {
+  std::unordered_set<std::string_view> names;
+  for (const sdk::Tensor& tensor : model.tensors) {
+    names.insert(tensor.name);
+  }
+  for (const sdk::Tensor& tensor : model.tensors) {
+    const std::string_view name = tensor.name;
+    if (name.ends_with(npy_extension) &&
+        names.contains(name.substr(0, name.size() - npy_extension.size()))) {
+      common::refuse_tensor(tensor, {"rename", "PATTERN=NAME"},
+                            "NumPy would take it for the tensor of that name without '.npy'");
+    }
+  }
+}
+
 void plan(const sdk::Job& /*job*/, const sdk::Model& model, const sdk::Output& output) {
+  expect_distinct_keys(model);
   output.add_file(output.name().empty() ? default_name : output.name(),
                   common::zip_length(model, archive_of(model)));
 }
@@ -57,12 +75,12 @@ void write(const sdk::Job& /*job*/, const sdk::Model& model, const sdk::Output& 
 }  // namespace
 
 sdk::Sink sink() {
-  return {.name = "npz",
-          .extensions = {".npz"},
-          .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS |
-                   ZT_HOLDS_KEY_ORDER | ZT_HOLDS_TENSOR_ORDER,
-          .plan = plan,
-          .write = write};
+  return {
+      .name = "npz",
+      .extensions = {".npz"},
+      .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_KEY_ORDER | ZT_HOLDS_TENSOR_ORDER,
+      .plan = plan,
+      .write = write};
 }
 
 }  // namespace zt::npz

@@ -1,10 +1,11 @@
 // Writes protocol 2, with only the opcodes and functions that torch.load takes under weights_only.
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <deque>
 #include <map>
-
 #include <set>
+
 #include "common/pickle/dtypes.hpp"
 #include "common/refusals.hpp"
 #include "pytorch/pytorch.hpp"
@@ -47,7 +48,23 @@ std::string bytes(std::string_view content) {
   return "c_codecs\nencode\n(" + text(utf8) + text("latin1") + "tR";
 }
 
-std::string pickled(const Value& value) {
+// Nothing unless the text is just how Python prints an integer.
+std::optional<std::string> integer_key(std::string_view key) {
+  std::int64_t number = 0;
+  std::from_chars(key.data(), key.data() + key.size(), number);
+  return std::to_string(number) == key
+             ? std::optional(integer(static_cast<std::uint64_t>(number), number < 0))
+             : std::nullopt;
+}
+
+std::string enclose(char initial, const std::string& items) {
+  return initial == nesting::tuple[0]  ? "(" + items + "t"
+         : initial == nesting::list[0] ? "](" + items + "e"
+                                       : "}(" + items + "u";
+}
+
+// Each container takes one of `initials`, which are as in pickle::Contents::structure.
+std::string pickled(const Value& value, std::string_view& initials) {
   const zt_value_view view = value.view();
   if (value.is_integer()) {
     return integer(view.bits, view.negative);
@@ -57,11 +74,18 @@ std::string pickled(const Value& value) {
            to_little_endian(__builtin_bswap64(std::bit_cast<std::uint64_t>(value.as_double())), 8);
   }
   if (value.is_array() || value.is_map()) {
+    const char was = initials.empty() ? '\0' : initials.front();
+    initials.remove_prefix(initials.empty() ? 0 : 1);
     std::string items;
     for (std::size_t i = 0; i < view.count; ++i) {
-      items += (value.is_map() ? pickled(value.key(i)) : "") + pickled(value.item(i));
+      if (value.is_map()) {
+        const std::string key(value.key(i).as_text());
+        items += was == nesting::numbered[0] ? integer_key(key).value_or(text(key)) : text(key);
+      }
+      items += pickled(value.item(i), initials);
     }
-    return value.is_map() ? "}(" + items + "u" : "](" + items + "e";
+    const char sequence = was == nesting::tuple[0] ? was : nesting::list[0];
+    return enclose(value.is_map() ? nesting::dict[0] : sequence, items);
   }
   if (value.is_text() || view.kind == ZT_KIND_BYTES) {
     return value.is_text() ? text(value.as_text()) : bytes(value.as_text());
@@ -76,17 +100,14 @@ bool can_be_pickled(const Value& value) {
          json.find(R"({"$map":)") == std::string::npos;
 }
 
-bool is_index(std::string_view key) {
-  return !key.empty() && key.size() < 19 && (key[0] != '0' || key.size() == 1) &&
-         key.find_first_not_of("0123456789") == std::string_view::npos;
-}
+bool is_index(std::string_view key) { return !key.starts_with('-') && integer_key(key); }
 
 // A container, a value or a tensor.
 struct Entry {
   std::string key{};
   std::string kind{};  // one of `nesting`, or empty for a tensor
   std::vector<const Entry*> children{};
-  Value value{};
+  std::string pickled_value{};
   std::size_t tensor = 0;
   std::size_t storage = 0;
   std::size_t depth = 0;
@@ -141,21 +162,22 @@ class TreeWriter {
     std::erase_if(children, [](const Entry* child) { return is_hollow(*child); });
     const bool numbered =
         entry.kind != nesting::dict && std::ranges::all_of(children, is_index, &Entry::key);
-    if (numbered && entry.kind == nesting::list) {
+    const bool was_sequence = numbered && entry.kind != nesting::numbered;
+    if (was_sequence) {
       std::ranges::stable_sort(children, {},
                                [](const Entry* child) { return std::stoull(child->key); });
     }
     // A list that has lost an item keeps its positions, as a dict.
-    const bool is_list = numbered && entry.kind == nesting::list && !children.empty() &&
-                         children.back()->key == std::to_string(children.size() - 1);
+    const bool is_sequence = was_sequence && !children.empty() &&
+                             children.back()->key == std::to_string(children.size() - 1);
     std::string items;
     for (const Entry* child : children) {
-      items += is_list ? "" : numbered ? integer(std::stoull(child->key)) : text(child->key);
+      items += is_sequence ? "" : numbered ? integer(std::stoull(child->key)) : text(child->key);
       items += child->kind.empty()             ? tensor(*child)
-               : child->kind == nesting::value ? pickled(child->value)
+               : child->kind == nesting::value ? child->pickled_value
                                                : container(*child);
     }
-    return is_list ? "](" + items + "e" : "}(" + items + "u";
+    return enclose(is_sequence ? entry.kind[0] : nesting::dict[0], items);
   }
 
  private:
@@ -220,12 +242,16 @@ std::string pickle_state(const sdk::Job& job, const sdk::Model& model,
     if (taken.contains(name)) {
       continue;
     }
-    if (kind == nesting::dict || kind == nesting::numbered || kind == nesting::list) {
+    if (kind == nesting::dict || kind == nesting::numbered || kind == nesting::list ||
+        kind == nesting::tuple) {
       tree.add_container(job, name, kind);
     } else if (const auto found = unplaced.find(name); found != unplaced.end() &&
                                                        !tree.is_container(name) &&
                                                        can_be_pickled(found->second)) {
-      tree.add(name, {.kind = std::string(nesting::value), .value = found->second});
+      const std::string initials = sdk::text_or(structure.item(i).item(2), "");
+      std::string_view unused = initials;
+      tree.add(name, {.kind = std::string(nesting::value),
+                      .pickled_value = pickled(found->second, unused)});
       unplaced.erase(found);
       taken.insert(name);
     }

@@ -1,6 +1,7 @@
 // Writes torch.save's zip form: one file, or shards and an index as Transformers has them.
 #include <algorithm>
 
+#include "common/loader_names.hpp"
 #include "common/shards.hpp"
 #include "common/weight_names.hpp"
 #include "common/zip_writer.hpp"
@@ -21,14 +22,15 @@ struct Files {
 };
 
 // What the source would be called as one file.
-std::string whole_name(const sdk::Model& model) {
-  const std::string first = sdk::text_or(model.origin[hint::files].item(0), default_name);
+std::string whole_name(const sdk::Job& job, const sdk::Model& model) {
+  const std::string first = sdk::text_or(model.origin[hint::files].item(0),
+                                         common::loader_file_name(job, model, default_name));
   const std::string root = sdk::text_or(model.origin[hint::index], first);
   return sdk::text_or(common::parse_weight_name(root)["output"], root);
 }
 
 // A folder gets the source's own files again, unless one of them has lost all its tensors.
-Files plan_files(const sdk::Model& model, const sdk::Output& output) {
+Files plan_files(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
   Files files{sdk::text_or(model.origin[hint::index], ""),
               sdk::names_in(model.origin[hint::files])};
   const bool restores =
@@ -43,7 +45,7 @@ Files plan_files(const sdk::Model& model, const sdk::Output& output) {
   if (!restores || files.cuts.size() != files.names.size() ||
       (files.index.empty() && files.cuts.size() > 1)) {
     const std::string whole =
-        output.name().empty() ? whole_name(model) : std::string(output.name());
+        output.name().empty() ? whole_name(job, model) : std::string(output.name());
     files.names = common::shard_names(whole, files.cuts.size());
     files.index = files.cuts.size() > 1 ? sdk::concat(whole, index_suffix) : "";
   }
@@ -91,7 +93,7 @@ std::vector<common::NewZip> archives_of(const sdk::Job& job, const sdk::Model& m
 }
 
 void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
-  const Files files = plan_files(model, output);
+  const Files files = plan_files(job, model, output);
   const std::vector<common::NewZip> archives = archives_of(job, model, files);
   if (!files.index.empty()) {
     const std::string text = index_of(model, files);
@@ -103,7 +105,7 @@ void plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& outpu
 }
 
 void write(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
-  const Files files = plan_files(model, output);
+  const Files files = plan_files(job, model, output);
   common::write_zips(model, output, archives_of(job, model, files), files.index.empty() ? 0 : 1);
 }
 

@@ -1,5 +1,6 @@
 #include "safetensors/file_plan.hpp"
 
+#include "common/loader_names.hpp"
 #include "common/weight_names.hpp"
 #include "safetensors/format.hpp"
 #include "zt/sdk/hints.hpp"
@@ -11,12 +12,12 @@ using sdk::Value;
 
 // What the source would be called as one file. Loaders go by the index's name, whatever the
 // shards'.
-std::string whole_name(const sdk::Model& model) {
+std::string whole_name(const sdk::Model& model, std::string_view usual = default_name) {
   const std::string index = sdk::text_or(model.origin[hint::index][hint::name], "");
   if (const auto stem = common::index_stem(index, extension)) {
     return sdk::concat(*stem, extension);
   }
-  std::string name = sdk::text_or(model.origin[hint::files].item(0)[hint::name], default_name);
+  std::string name = sdk::text_or(model.origin[hint::files].item(0)[hint::name], usual);
   const std::optional<common::ShardName> shard = common::ShardName::parse(name);
   if (model.origin[hint::files].size() > 1 && !shard) {
     return std::string(default_name);
@@ -31,8 +32,10 @@ std::string index_name(const sdk::Model& model, const sdk::Output& output, std::
   return output.name().empty() ? sdk::text_or(model.origin[hint::index][hint::name], usual) : usual;
 }
 
-FilePlan fresh_plan(const sdk::Model& model, const sdk::Output& output) {
-  const std::string whole = output.name().empty() ? whole_name(model) : std::string(output.name());
+FilePlan fresh_plan(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
+  const std::string whole =
+      output.name().empty() ? whole_name(model, common::loader_file_name(job, model, default_name))
+                            : std::string(output.name());
   const Value files = model.origin[hint::files];
   FilePlan plan{.cuts = common::cut_by_size(model.tensors, output.max_shard_size())};
   plan.names = common::shard_names(whole, plan.cuts.size());
@@ -72,10 +75,10 @@ FilePlan restored_plan(const sdk::Model& model, const sdk::Output& output) {
 
 }  // namespace
 
-FilePlan plan_files(const sdk::Model& model, const sdk::Output& output) {
+FilePlan plan_files(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
   const bool restore = output.name().empty() && output.max_shard_size() == 0 &&
                        model.origin[hint::files].size() != 0;
-  return restore ? restored_plan(model, output) : fresh_plan(model, output);
+  return restore ? restored_plan(model, output) : fresh_plan(job, model, output);
 }
 
 }  // namespace zt::safetensors

@@ -15,6 +15,6 @@ struct FilePlan {
 };
 
 // A size limit cuts anew; else a folder gets the source's own files; else there is one file.
-FilePlan plan_files(const sdk::Model& model, const sdk::Output& output);
+FilePlan plan_files(const sdk::Job& job, const sdk::Model& model, const sdk::Output& output);
 
 }  // namespace zt::safetensors

@@ -56,7 +56,7 @@ class Planner {
         model_(model),
         output_(output),
         component_(component),
-        plan_(plan_files(model, output)) {}
+        plan_(plan_files(job, model, output)) {}
 
   void run() {
     name_dtypes();
