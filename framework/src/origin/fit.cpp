@@ -221,7 +221,8 @@ class Fitter {
         fail(ErrorKind::InvalidInput, "the attribute '{}' is reserved", *key.as_text());
       }
       const bool exact = holds(ZT_HOLDS_EXACT_TYPES);
-      const Value value = exact && !can_hold(sink_.holds, given) ? with_loose_text(given) : given;
+      const bool loose = exact && first_format_ == "zt" && !can_hold(sink_.holds, given);
+      const Value value = loose ? with_loose_text(given) : given;
       const bool held = can_hold(sink_.holds, value);
       if (Value form = held && exact ? Value() : form_of(value, order_matters_); !form.is_null()) {
         forms.emplace_back(key, std::move(form));
