@@ -247,6 +247,18 @@ def test_prune_keeps_each_branchs_last_and_the_tagged_and_the_package_goes_on():
     assert cat("repo", "w")[:3] == b"\1\2\3"
 
 
+def test_a_frozen_tensor_keeps_no_other_chunk_of_its_commit():
+    run(1, 2, 3)
+    for _ in range(2):
+        ok("prune", "--keep", 1, "repo")
+        assert size("repo/chunks") < 1.2 * size("checkpoint-3")
+    repository = repos.repository()
+    repository.rewrite_manifests("theirs", branch="main")
+    repository.garbage_collect(next(iter(repository.ops_log())).updated_at.replace(year=2999))
+    ok("prune", "--keep", 1, "repo")
+    assert_restores("repo", "checkpoint-3")
+
+
 def test_the_log_of_a_pruned_rollback_has_no_change_that_was_undone():
     run(1, tag="good")
     ok(*commit(model(w=2)))

@@ -239,6 +239,11 @@ struct Run : Writers {
     }
   }
 
+  std::string chunk_of(const SnapshotId& commit) const {
+    const Node array = objects.snapshot(commit).nodes.at(Path("/w"));
+    return file_of(objects.manifest(array.manifests.at(0).id).files(array.id).at(0));
+  }
+
   // It has that many commits, and each has all its files.
   void check_whole(std::size_t count) const {
     CHECK(commits() == count);
@@ -247,8 +252,8 @@ struct Run : Writers {
       for (const SnapshotId& id : commit.pruned_logs) {
         CHECK(folder->find(log_file_of(id)));
       }
-      for (const auto& [id, summary] : objects.snapshot(commit.id).manifests) {
-        CHECK(folder->find(file_of(objects.manifest(id).files().at(0))));
+      if (commit.parent) {
+        CHECK(folder->find(chunk_of(commit.id)));
       }
     }
   }
@@ -365,8 +370,7 @@ TEST_CASE("nothing is pruned if a commit that would stay has lost a manifest or 
     run.save();
     const SnapshotId last = run.save();
     const ManifestId manifest = run.objects.snapshot(last).manifests.begin()->first;
-    const std::string lost =
-        is_chunk ? file_of(run.objects.manifest(manifest).files().at(0)) : file_of(manifest);
+    const std::string lost = is_chunk ? run.chunk_of(last) : file_of(manifest);
     run.folder->remove(lost);
     const sdk::Error error = refusal([&] { run.prune(); });
     CHECK(error.what() == mentions(lost));

@@ -139,11 +139,11 @@ std::vector<ChunkIndex> Manifest::indices(const NodeId& array) const {
   return found;
 }
 
-std::vector<ChunkId> Manifest::files() const {
+std::vector<ChunkId> Manifest::files(const NodeId& array) const {
   const auto& root = *flatbuffers::GetRoot<wire::Manifest>(payload_.data());
   std::vector<ChunkId> found;
-  for (const wire::ArrayChunks* array : *root.arrays()) {
-    for (const wire::Chunk* chunk : *array->chunks()) {
+  if (const wire::ArrayChunks* chunks = search(*root.arrays(), array)) {
+    for (const wire::Chunk* chunk : *chunks->chunks()) {
       if (chunk->file() != nullptr) {
         found.push_back(id_cast<ChunkId>(*chunk->file()));
       }

@@ -52,8 +52,8 @@ class Manifest {
   std::optional<ChunkRef> find(const NodeId& array, const ChunkIndex& index) const;
   // Of the array's chunks that it holds.
   std::vector<ChunkIndex> indices(const NodeId& array) const;
-  // Of every native chunk, perhaps repeated.
-  std::vector<ChunkId> files() const;
+  // Of the array's native chunks, perhaps repeated.
+  std::vector<ChunkId> files(const NodeId& array) const;
 
  private:
   class UrlDictionary;

@@ -9,81 +9,96 @@ namespace {
 
 using Names = std::unordered_set<std::string>;
 
-// Collects the files that snapshots refer to. It reads each manifest once.
+// Collects the files that snapshots refer to. Arrays share manifests, so one that stays for a
+// frozen tensor also lists the old chunks of all the others: only those of the arrays that link to
+// it count.
 class Marker {
  public:
-  Marker(const Objects& objects, const StoredFiles& stored) : objects_(objects), stored_(stored) {}
-
   // With `may_be_lost`, a snapshot or manifest that is gone or damaged refers to nothing. Without
   // it, that is an error, and so is a missing chunk: an older commit may be the last whole one.
-  Names mark(const std::vector<SnapshotId>& ids, bool may_be_lost) {
-    Names names;
-    std::vector<ManifestId> manifests;
-    visit(ids, may_be_lost, names, [&](const SnapshotId& id) {
-      const Snapshot snapshot = objects_.snapshot(id);
-      const std::scoped_lock lock(mutex_);
-      for (const ManifestId& manifest : manifests_of(snapshot)) {
-        if (users_.emplace(manifest, id).second) {
-          manifests.push_back(manifest);
-        }
-      }
-    });
-    visit(manifests, may_be_lost, names, [&](const ManifestId& id) {
-      const std::vector<ChunkId> chunks = objects_.manifest(id).files();
-      const bool must_be_listed = !may_be_lost && stored_.contains(file_of(id));
-      const std::scoped_lock lock(mutex_);
-      for (const ChunkId& chunk : chunks) {
-        const std::string& name = *names.insert(file_of(chunk)).first;
-        if (must_be_listed && !stored_.contains(name)) {
-          sdk::fail(ZT_ERROR_NOT_FOUND, "the repository has no file ", name);
-        }
-      }
-    });
-    return names;
+  Marker(const Objects& objects, const StoredFiles& stored, bool may_be_lost)
+      : objects_(objects), stored_(stored), may_be_lost_(may_be_lost) {}
+
+  Names mark(const std::vector<SnapshotId>& ids) && {
+    objects_.job().parallel_for(ids.size(), [&](std::size_t i) { mark_snapshot(ids[i]); });
+    const std::vector<std::pair<ManifestId, Use>> uses(uses_.begin(), uses_.end());
+    objects_.job().parallel_for(
+        uses.size(), [&](std::size_t i) { mark_manifest(uses[i].first, uses[i].second); });
+    for (const SnapshotId& id : ids) {
+      names_.insert(file_of(id));
+    }
+    for (const auto& [id, use] : uses) {
+      names_.insert(file_of(id));
+    }
+    return std::move(names_);
   }
 
  private:
-  static std::set<ManifestId> manifests_of(const Snapshot& snapshot) {
-    std::set<ManifestId> ids;
-    for (const auto& [id, summary] : snapshot.manifests) {
-      ids.insert(id);
-    }
-    for (const auto& [path, node] : snapshot.nodes) {
-      for (const ManifestLink& link : node.manifests) {
-        ids.insert(link.id);
+  // Of a manifest. Each commit is one of those that have it, or have it for that array.
+  struct Use {
+    SnapshotId commit;
+    std::map<NodeId, SnapshotId> arrays{};
+  };
+
+  void mark_snapshot(const SnapshotId& id) {
+    for_commit(id, [&] {
+      const Snapshot snapshot = objects_.snapshot(id);
+      const std::scoped_lock lock(mutex_);
+      for (const auto& [manifest, summary] : snapshot.manifests) {
+        uses_.try_emplace(manifest, Use{id});
       }
-    }
-    return ids;
-  }
-
-  static SnapshotId user_of(const SnapshotId& id) { return id; }
-  SnapshotId user_of(const ManifestId& id) const { return users_.at(id); }
-
-  template <class Id, class Read>
-  void visit(const std::vector<Id>& ids, bool may_be_lost, Names& names, const Read& read) {
-    for (const Id& id : ids) {
-      names.insert(file_of(id));
-    }
-    objects_.job().parallel_for(ids.size(), [&](std::size_t i) {
-      try {
-        read(ids[i]);
-      } catch (sdk::Error& error) {
-        if (error.kind != ZT_ERROR_NOT_FOUND && error.kind != ZT_ERROR_MALFORMED) {
-          throw;
-        }
-        if (!may_be_lost) {
-          error.cause += sdk::concat("; the commit ", user_of(ids[i]).text(),
-                                     " would stay and needs it, so no file was removed");
-          throw;
+      for (const auto& [path, node] : snapshot.nodes) {
+        for (const ManifestLink& link : node.manifests) {
+          uses_.try_emplace(link.id, Use{id}).first->second.arrays.try_emplace(node.id, id);
         }
       }
     });
+  }
+
+  void mark_manifest(const ManifestId& id, const Use& use) {
+    std::optional<Manifest> manifest;
+    for_commit(use.commit, [&] { manifest = objects_.manifest(id); });
+    if (!manifest) {
+      return;
+    }
+    const bool must_be_listed = !may_be_lost_ && stored_.contains(file_of(id));
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [array, commit] : use.arrays) {
+      for (const ChunkId& chunk : manifest->files(array)) {
+        const std::string& name = *names_.insert(file_of(chunk)).first;
+        if (must_be_listed && !stored_.contains(name)) {
+          sdk::fail(ZT_ERROR_NOT_FOUND, "the repository has no file ", name, needed_by(commit));
+        }
+      }
+    }
+  }
+
+  static std::string needed_by(const SnapshotId& commit) {
+    return sdk::concat("; the commit ", commit.text(),
+                       " would stay and needs it, so no file was removed");
+  }
+
+  template <class Read>
+  void for_commit(const SnapshotId& commit, const Read& read) const {
+    try {
+      read();
+    } catch (sdk::Error& error) {
+      if (error.kind != ZT_ERROR_NOT_FOUND && error.kind != ZT_ERROR_MALFORMED) {
+        throw;
+      }
+      if (!may_be_lost_) {
+        error.cause += needed_by(commit);
+        throw;
+      }
+    }
   }
 
   const Objects& objects_;
   const StoredFiles& stored_;
-  std::mutex mutex_;
-  std::map<ManifestId, SnapshotId> users_;  // one of the commits that have each
+  bool may_be_lost_;
+  std::mutex mutex_;  // for those below
+  std::map<ManifestId, Use> uses_;
+  Names names_;
 };
 
 }  // namespace
@@ -98,8 +113,7 @@ std::vector<sdk::FileDetails> find_garbage(const Objects& objects, const StoredF
     logged.insert(commit.id);
     logged.insert(commit.pruned_logs.begin(), commit.pruned_logs.end());
   }
-  Marker marker(objects, stored);
-  Names needed = marker.mark(kept, false);
+  Names needed = Marker(objects, stored, false).mark(kept);
   for (const SnapshotId& id : logged) {
     needed.insert(log_file_of(id));
   }
@@ -110,7 +124,7 @@ std::vector<sdk::FileDetails> find_garbage(const Objects& objects, const StoredF
   std::erase_if(gone, [&](const SnapshotId& id) {
     return needed.contains(file_of(id)) || !stored.contains(file_of(id));
   });
-  Names released = marker.mark(gone, true);
+  Names released = Marker(objects, stored, true).mark(gone);
   for (const SnapshotId& id : gone) {
     released.insert(log_file_of(id));
   }
