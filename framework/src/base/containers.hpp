@@ -24,6 +24,14 @@ std::vector<Item> filtered(std::vector<Item> items, const Test& passes) {
   return items;
 }
 
+// Removes the items that pass, and gives them.
+template <class Item, class Test>
+std::vector<Item> take_if(std::vector<Item>& items, const Test& passes) {
+  std::vector<Item> taken = filtered(items, passes);
+  std::erase_if(items, passes);
+  return taken;
+}
+
 // The first item of that name, or null.
 template <class Range>
 auto* find_named(const Range& items, std::string_view name) {

@@ -191,13 +191,11 @@ Value resolve_options(std::span<const OptionInfo> declared, const Options& given
 }
 
 Options take_options(Options& options, std::string_view prefix) {
-  Options taken;
-  for (const auto& [name, value] : options) {
-    if (name.starts_with(prefix)) {
-      taken.emplace_back(name.substr(prefix.size()), value);
-    }
+  Options taken =
+      take_if(options, [&](const auto& pair) { return pair.first.starts_with(prefix); });
+  for (auto& [name, value] : taken) {
+    name.erase(0, prefix.size());
   }
-  std::erase_if(options, [&](const auto& option) { return option.first.starts_with(prefix); });
   return taken;
 }
 

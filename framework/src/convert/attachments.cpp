@@ -1,4 +1,4 @@
-
+#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -120,15 +120,13 @@ void choose_attachments(std::span<const std::string> globs, Catalog& catalog) {
                     return glob_matches(glob, attachment.name);
                   }));
   }
-  std::erase_if(catalog.attachments, [&](const Attachment& attachment) {
-    const bool left = !globs.empty() && std::ranges::none_of(globs, [&](const std::string& glob) {
-      return glob_matches(glob, attachment.name);
-    });
-    if (left) {
-      catalog.other_files.push_back({attachment.name, attachment.location});
-    }
-    return left;
-  });
+  const auto is_left = [&](const Attachment& file) {
+    const auto matches = [&](const std::string& glob) { return glob_matches(glob, file.name); };
+    return !globs.empty() && std::ranges::none_of(globs, matches);
+  };
+  for (const auto& [name, location] : take_if(catalog.attachments, is_left)) {
+    catalog.other_files.push_back({name, location});
+  }
 }
 
 std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_consent) {

@@ -70,15 +70,11 @@ Input locate(const Context& context, std::string_view path, const Options& store
 }  // namespace
 
 Options take_store_options(const Context& context, Options& options) {
-  Options taken;
-  if (!options.empty()) {
-    for (const Entry& store : entries(context.plugins, PluginKind::Store)) {
-      for (const auto& [name, value] : take_options(options, store.name + ".")) {
-        taken.emplace_back(store.name + "." + name, value);
-      }
-    }
-  }
-  return taken;
+  return take_if(options, [&](const auto& option) {
+    return std::ranges::any_of(
+        entries(context.plugins, PluginKind::Store),
+        [&](const Entry& store) { return option.first.starts_with(store.name + "."); });
+  });
 }
 
 ResolvedPath resolve_path(const Context& context, std::string_view path, Options store_options,

@@ -27,14 +27,6 @@ void warn_of_placeholders(const Context& context, const Catalog& catalog) {
   }
 }
 
-// The option `attachments` is the host's own.
-std::vector<std::string> take_attachment_globs(Options& options) {
-  const auto is_ours = [](const auto& option) { return option.first == "attachments"; };
-  auto globs = map_to_vector(filtered(options, is_ours), &Options::value_type::second);
-  std::erase_if(options, is_ours);
-  return globs;
-}
-
 // Located and sequential parts are fetched ahead; where the chunks of others lie is not known.
 bool has_chunked_part(const Catalog& catalog) {
   return std::ranges::any_of(catalog.tensors, [](const TensorInfo& tensor) {
@@ -46,7 +38,9 @@ bool has_chunked_part(const Catalog& catalog) {
 
 Source open_input(const Context& context, Input input, const OpenOptions& given) {
   OpenOptions options = given;
-  const std::vector<std::string> globs = take_attachment_globs(options.options);
+  const auto is_hosts = [](const auto& option) { return option.first == "attachments"; };
+  const auto globs =
+      map_to_vector(take_if(options.options, is_hosts), &Options::value_type::second);
   const Entry& provider = choose_provider(context, input, options.format);
   zt_catalog opened = read_catalog(context, provider, input, options);
   if (!opened.redirect.empty()) {

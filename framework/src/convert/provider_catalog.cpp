@@ -137,11 +137,9 @@ const zt_catalog_api bridge::catalog_api = {sizeof(zt_catalog_api),  guarded<des
 zt_catalog read_catalog(const Context& context, const Entry& provider, const Input& named,
                         OpenOptions options) {
   const Input input = with_root(context, provider, named);
-  const auto is_foreign = [&](const auto& option) {
+  const Options passed_on = take_if(options.options, [&](const auto& option) {
     return provider.has("container") && find_named(provider.options, option.first) == nullptr;
-  };
-  const Options passed_on = filtered(options.options, is_foreign);
-  std::erase_if(options.options, is_foreign);
+  });
   refuse_options_of_others(context, provider, options);
   if (!provider.slots) {
     resolve_options({}, options.options, "the zt reader");
