@@ -104,8 +104,7 @@ const char* Error::what() const noexcept { return impl_->message.c_str(); }
 
 void fail_system(int code, std::string_view action, std::string_view path) {
   const ErrorKind kind = code == ENOENT || code == ENOTDIR ? ErrorKind::NotFound : ErrorKind::Io;
-  throw Error(kind, fmt::format("cannot {}: {}", action, std::generic_category().message(code)))
-      .in_file(path);
+  fail_in_file(path, kind, "cannot {}: {}", action, std::generic_category().message(code));
 }
 
 }  // namespace zt

@@ -21,6 +21,12 @@ template <class... Args>
 }
 
 template <class... Args>
+[[noreturn]] void fail_in_file(std::string_view path, ErrorKind kind,
+                               fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(kind, fmt::format(cause, std::forward<Args>(args)...)).in_file(path);
+}
+
+template <class... Args>
 [[noreturn]] void fail_in_tensor(std::string_view name, ErrorKind kind,
                                  fmt::format_string<Args...> cause, Args&&... args) {
   throw Error(kind, fmt::format(cause, std::forward<Args>(args)...)).in_tensor(name);

@@ -201,10 +201,8 @@ std::string recognize(const Context& context, const Input& input, bool is_side_f
 // Such a download has its full size from the start, and a control file until it is whole.
 void require_finished(const Store& file) {
   if (local_file_id(file.path() + ".aria2") && file.identity().inode != 0) {
-    throw Error(
-        ErrorKind::Malformed,
-        fmt::format("{}.aria2 shows that its download is not finished; resume it", file.path()))
-        .in_file(file.path());
+    fail_in_file(file.path(), ErrorKind::Malformed,
+                 "{}.aria2 shows that its download is not finished; resume it", file.path());
   }
 }
 

@@ -13,7 +13,7 @@ class NoFolder final : public Folder {
  public:
   std::string path_of(std::string_view name) const override { return std::string(name); }
   std::shared_ptr<const Store> open(std::string_view name) const override {
-    throw Error(ErrorKind::NotFound, "a checkpoint in memory has no other files").in_file(name);
+    fail_in_file(name, ErrorKind::NotFound, "a checkpoint in memory has no other files");
   }
   std::vector<std::string> list(std::string_view /*name*/) const override { return {}; }
   bool is_folder(std::string_view /*name*/) const override { return false; }

@@ -110,7 +110,7 @@ void FileDescriptor::write(std::uint64_t offset, ByteSpan bytes, std::string_vie
 void FileDescriptor::read_back(std::uint64_t offset, MutableByteSpan out,
                                std::string_view shown) const {
   if (read(offset, out, shown) != out.size()) {
-    throw Error(ErrorKind::Io, "another process cut it short while it was written").in_file(shown);
+    fail_in_file(shown, ErrorKind::Io, "another process cut it short while it was written");
   }
 }
 

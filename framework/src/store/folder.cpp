@@ -41,8 +41,8 @@ std::shared_ptr<const Store> Store::from_memory(ByteSpan bytes, std::string name
 
 void Store::read(std::uint64_t offset, MutableByteSpan out) const {
   if (!within(offset, out.size(), size())) {
-    throw Error(ErrorKind::Malformed, describe_shortfall(size(), offset, out.size()))
-        .in_file(path());
+    fail_in_file(path(), ErrorKind::Malformed, "{}",
+                 describe_shortfall(size(), offset, out.size()));
   }
   if (!out.empty()) {
     read_range(offset, out);
@@ -91,12 +91,11 @@ void check_name(std::string_view name) {
 }
 
 void OutputFile::read(std::uint64_t /*offset*/, MutableByteSpan /*out*/) const {
-  throw Error(ErrorKind::Unsupported, "it cannot be read while it is written").in_file(path());
+  fail_in_file(path(), ErrorKind::Unsupported, "it cannot be read while it is written");
 }
 
 void OutputFile::truncate(std::uint64_t /*length*/) {
-  throw Error(ErrorKind::Unsupported, "what was written to it cannot be taken back")
-      .in_file(path());
+  fail_in_file(path(), ErrorKind::Unsupported, "what was written to it cannot be taken back");
 }
 
 std::string Staging::set_aside() {

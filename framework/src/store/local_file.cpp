@@ -78,11 +78,9 @@ FileDescriptor open_regular(const std::string& path, const std::string& shown, S
     }
   }
   if (!S_ISREG(status.st_mode)) {
-    throw Error(
-        ErrorKind::InvalidInput,
-        fmt::format("it is {}, but a checkpoint is read by range and must be a regular file",
-                    describe_type(status.st_mode)))
-        .in_file(shown);
+    fail_in_file(shown, ErrorKind::InvalidInput,
+                 "it is {}, but a checkpoint is read by range and must be a regular file",
+                 describe_type(status.st_mode));
   }
   return descriptor;
 }
@@ -138,11 +136,9 @@ class LocalFile final : public Store {
   void read_range(std::uint64_t offset, MutableByteSpan out) const override {
     const auto file = descriptor();
     if (file->read(offset, out, shown_) != out.size()) {
-      throw changed("shrank");
+      fail_in_file(shown_, ErrorKind::Io, "the file shrank while it was being read");
     }
-    if (!is_unchanged(*file, status_)) {
-      throw changed("changed");
-    }
+    require_unchanged(*file);
   }
 
   void advise(std::uint64_t offset, std::uint64_t length, int advice) const {
@@ -156,16 +152,15 @@ class LocalFile final : public Store {
     return descriptor_.get([&] {
       Status now{};
       FileDescriptor reopened = open_regular(path_, shown_, now);
-      if (!is_unchanged(reopened, status_)) {
-        throw changed("changed");
-      }
+      require_unchanged(reopened);
       return reopened;
     });
   }
 
-  Error changed(std::string_view how) const {
-    return Error(ErrorKind::Io, fmt::format("the file {} while it was being read", how))
-        .in_file(shown_);
+  void require_unchanged(const FileDescriptor& file) const {
+    if (!is_unchanged(file, status_)) {
+      fail_in_file(shown_, ErrorKind::Io, "the file changed while it was being read");
+    }
   }
 
   std::string path_;

@@ -121,10 +121,9 @@ Workspace::Workspace(const std::string& parent, std::string_view name, std::stri
     if (code != ENOENT) {
       clear(path_, parent_, lock_);
       if (code == ENOSYS || code == EOPNOTSUPP || code == EPERM) {
-        throw Error(ErrorKind::Io,
-                    "its file system cannot rename, so no output can appear there whole; if that "
-                    "is a mounted bucket, name the output by its URL, such as s3://BUCKET/KEY")
-            .in_file(shown);
+        fail_in_file(shown, ErrorKind::Io,
+                     "its file system cannot rename, so no output can appear there whole; if that "
+                     "is a mounted bucket, name the output by its URL, such as s3://BUCKET/KEY");
       }
       fail_system(code, "create it", shown);
     }
