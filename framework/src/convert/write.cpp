@@ -54,15 +54,14 @@ class StagedOutput {
 
   // The check runs again before the output appears: another writer may have come first, and by now
   // every file that the source reads is known.
-  void publish(NewFolder* fresh) {
+  void publish(const NewFolder& fresh) {
     write_attachments();
     check_cancelled(plan_.context);
     // A sink that streams has planned other sizes.
     plan_.report.files = map_to_vector(
         staged_, [](const OutputFile* file) { return WrittenFile{file->path(), file->length()}; });
-    staging_->publish(fresh != nullptr ? Staging::Check()
-                                       : [&] { return plan_.check_overwrite(); });
-    if (fresh != nullptr && !fresh->publish()) {
+    staging_->publish(fresh.folder ? Staging::Check() : [&] { return plan_.check_overwrite(); });
+    if (fresh.folder && !fresh.publish()) {
       fail(ErrorKind::Conflict, "another process made this folder meanwhile");
     }
   }
@@ -98,11 +97,11 @@ void check_source(const Plan::Impl& plan) {
   });
 }
 
-void commit(Plan::Impl& plan, NewFolder* fresh) {
-  if (fresh != nullptr) {
-    plan.target.repository = fresh->folder();
+void commit(Plan::Impl& plan, const NewFolder& fresh) {
+  if (fresh.folder) {
+    plan.target.repository = fresh.folder;
     plan.sink->finish({});
-    if (fresh->publish()) {
+    if (fresh.publish()) {
       return;
     }
     // Another writer made the repository first.
@@ -114,7 +113,7 @@ void commit(Plan::Impl& plan, NewFolder* fresh) {
   plan.place.folder->flush();
 }
 
-StagedOutput stage(Plan::Impl& plan, const NewFolder* fresh, std::span<const Value> receipts) {
+StagedOutput stage(Plan::Impl& plan, const NewFolder& fresh, std::span<const Value> receipts) {
   const std::string fingerprint = receipts.empty() ? "" : plan.fingerprint();
   std::map<std::uint64_t, Value> by_file;
   for (const Value& receipt : receipts) {
@@ -124,7 +123,7 @@ StagedOutput stage(Plan::Impl& plan, const NewFolder* fresh, std::span<const Val
     }
     by_file[receipt["file"].as_unsigned().value_or(UINT64_MAX)] = receipt;
   }
-  const auto folder = fresh != nullptr ? fresh->folder() : plan.place.folder;
+  const auto folder = fresh.folder ? fresh.folder : plan.place.folder;
   StagedOutput output(plan, folder->stage({plan.options.force || plan.options.in_place,
                                            plan.options.sync, plan.name, plan.files.size()}));
   for (std::size_t file = 0; file < plan.files.size(); ++file) {
@@ -157,7 +156,7 @@ ConvertReport final_report(const Plan::Impl& plan) {
 
 std::vector<ConvertReport> publish_plans(std::span<Plan::Impl* const> plans,
                                          std::span<const Value> receipts) {
-  std::vector<std::unique_ptr<NewFolder>> fresh;
+  std::vector<NewFolder> fresh;
   std::vector<StagedOutput> outputs;
   std::set<std::string> paths;
   for (Plan::Impl* plan : plans) {
@@ -165,10 +164,10 @@ std::vector<ConvertReport> publish_plans(std::span<Plan::Impl* const> plans,
       if (plan->options.dry_run || !paths.insert(plan->path).second) {
         misuse("the plan is a dry run, or another has the same output");
       }
-      fresh.push_back(plan->place.name.empty() ? plan->place.folder->begin_new() : nullptr);
+      fresh.push_back(plan->place.name.empty() ? plan->place.folder->begin_new() : NewFolder());
       check_source(*plan);
       if (!plan->target.repository) {
-        outputs.push_back(stage(*plan, fresh.back().get(), receipts));
+        outputs.push_back(stage(*plan, fresh.back(), receipts));
       }
     });
   }
@@ -178,7 +177,7 @@ std::vector<ConvertReport> publish_plans(std::span<Plan::Impl* const> plans,
   auto output = outputs.begin();
   for (Plan::Impl* plan : plans) {
     in_file(without_secrets(plan->path), [&] {
-      NewFolder* folder = fresh[reports.size()].get();
+      const NewFolder& folder = fresh[reports.size()];
       plan->target.repository ? commit(*plan, folder) : (output++)->publish(folder);
     });
     reports.push_back(final_report(*plan));

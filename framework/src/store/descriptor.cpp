@@ -127,26 +127,24 @@ void FileDescriptor::sync(std::string_view shown) const {
   }
 }
 
-void FileDescriptor::start_writeback(std::uint64_t offset, std::uint64_t length) const {
-  sync_file_range(number_, static_cast<off_t>(offset), static_cast<off_t>(length),
-                  SYNC_FILE_RANGE_WRITE);
+void FileDescriptor::start_writeback() const {
+  sync_file_range(number_, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-void PooledDescriptor::keep(FileDescriptor descriptor) const {
+std::shared_ptr<const FileDescriptor> PooledDescriptor::get(
+    const std::function<FileDescriptor()>& open) const {
   const std::scoped_lock lock(mutex_);
-  admit(std::move(descriptor));
-}
-
-std::shared_ptr<const FileDescriptor> PooledDescriptor::admit(FileDescriptor descriptor) const {
-  auto open = std::make_shared<const FileDescriptor>(std::move(descriptor));
-  open_ = open;
-  const std::size_t capacity = pool_capacity();
-  const std::scoped_lock lock(pool().mutex);
-  pool().open.push_back(open);
-  while (pool().open.size() > capacity) {
-    pool().open.pop_front();
+  auto held = open_.lock();
+  if (!held) {
+    open_ = held = std::make_shared<const FileDescriptor>(open());
+    const std::size_t capacity = pool_capacity();
+    const std::scoped_lock pool_lock(pool().mutex);
+    pool().open.push_back(held);
+    while (pool().open.size() > capacity) {
+      pool().open.pop_front();
+    }
   }
-  return open;
+  return held;
 }
 
 PooledDescriptor::~PooledDescriptor() {

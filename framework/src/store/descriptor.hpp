@@ -1,6 +1,7 @@
 // POSIX file descriptors. `shown` is always the path for messages, never a temporary name.
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "zt/value.hpp"
@@ -38,8 +39,8 @@ class FileDescriptor {
   void resize(std::uint64_t length, std::string_view shown) const;
   // Makes a file, or a folder's entries, durable.
   void sync(std::string_view shown) const;
-  // Starts writing a range to the disk, so that a later sync finds little to do.
-  void start_writeback(std::uint64_t offset, std::uint64_t length) const;
+  // Starts writing to the disk, so that a later sync finds little to do.
+  void start_writeback() const;
 
  private:
   int number_ = -1;
@@ -49,23 +50,13 @@ class FileDescriptor {
 // may have more files than the process may hold open. The limit is the process's, so the pool is.
 class PooledDescriptor {
  public:
-  void keep(FileDescriptor descriptor) const;
-  // Calls `reopen` if the descriptor was closed. It stays open while the result is held.
-  template <class Reopen>
-  std::shared_ptr<const FileDescriptor> get(const Reopen& reopen) const {
-    const std::scoped_lock lock(mutex_);
-    auto open = open_.lock();
-    if (!open) {
-      open = admit(reopen());
-    }
-    return open;
-  }
-
   ~PooledDescriptor();
 
- private:
-  std::shared_ptr<const FileDescriptor> admit(FileDescriptor descriptor) const;
+  // Calls `open` at first, and again if the descriptor was closed. It stays open while the result
+  // is held.
+  std::shared_ptr<const FileDescriptor> get(const std::function<FileDescriptor()>& open) const;
 
+ private:
   mutable std::mutex mutex_;
   mutable std::weak_ptr<const FileDescriptor> open_;
 };

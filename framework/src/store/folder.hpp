@@ -52,13 +52,11 @@ struct FileStatus {
 
 class Folder;
 
-// For a folder that does not exist yet: what is put into folder() appears there all at once.
-class NewFolder {
- public:
-  virtual ~NewFolder() = default;
-  virtual std::shared_ptr<const Folder> folder() const = 0;
+// For a folder that does not exist yet: what is put into `folder` appears there all at once.
+struct NewFolder {
+  std::shared_ptr<const Folder> folder{};
   // False if another process has filled a folder at that path meanwhile.
-  virtual bool publish() = 0;
+  std::function<bool()> publish{};
 };
 
 // Calls mean what those of zt_file_api do. Names are relative, and were passed by check_name().
@@ -83,8 +81,8 @@ class Folder {
   // Ends a run of puts: makes them durable, and removes what they left lying.
   virtual void flush() const {}
   virtual std::unique_ptr<Staging> stage(const StagingOptions& options) const = 0;
-  // Null if this folder exists, or needs no making.
-  virtual std::unique_ptr<NewFolder> begin_new() const { return nullptr; }
+  // Empty if this folder exists, or needs no making.
+  virtual NewFolder begin_new() const { return {}; }
 
   // Null where open() would throw NotFound.
   std::shared_ptr<const Store> find(std::string_view name) const;

@@ -89,7 +89,7 @@ class LocalFile final : public Store {
  public:
   LocalFile(std::string path, std::string shown)
       : path_(std::move(path)), shown_(std::move(shown)) {
-    descriptor_.keep(open_regular(path_, shown_, status_));
+    descriptor_.get([this] { return open_regular(path_, shown_, status_); });
   }
 
   const std::string& path() const override { return shown_; }

@@ -58,7 +58,20 @@ class LocalFolder final : public Folder {
             {found.st_dev, found.st_ino, ""}};
   }
 
-  std::unique_ptr<NewFolder> begin_new() const override;
+  NewFolder begin_new() const override {
+    const PathParts path = split_path(path_.substr(0, path_.find_last_not_of('/') + 1));
+    // Even if the folder exists, a run that was to make it may have been killed.
+    Workspace::sweep(path.folder, path.name);
+    if (is_folder("")) {
+      return {};
+    }
+    // The workspace is private, so the folder that is published is one inside it.
+    const auto workspace = std::make_shared<const Workspace>(path.folder, path.name, shown_);
+    const auto inner =
+        std::make_shared<LocalFolder>(Context(), workspace->path() + "new", shown_, sync_);
+    make_folders(inner->path_, shown_);
+    return {inner, [workspace, inner, path] { return inner->move_to(path); }};
+  }
 
   // Inode numbers are reused and clocks are coarse, so only the content tells versions apart.
   std::string version_of(const Store& /*file*/, ByteSpan content) const override {
@@ -94,6 +107,20 @@ class LocalFolder final : public Folder {
   }
 
  private:
+  bool move_to(const PathParts& target) const {
+    flush();
+    if (std::rename(path_.c_str(), (target.folder + target.name).c_str()) != 0) {
+      if (errno == ENOTEMPTY || errno == EEXIST) {
+        return false;
+      }
+      fail_system(errno, "put it in place", shown_);
+    }
+    if (sync_) {
+      sync_folder(target.folder, shown_);
+    }
+    return true;
+  }
+
   void sync_placed() const {
     std::vector<std::string> names;
     {
@@ -134,7 +161,7 @@ class LocalFolder final : public Folder {
     const auto file = FileDescriptor::open(temporary, O_WRONLY | O_CREAT | O_EXCL, path_of(name));
     file.write(0, bytes, path_of(name));
     if (sync_) {
-      file.start_writeback(0, 0);
+      file.start_writeback();
     }
     return temporary;
   }
@@ -178,51 +205,6 @@ class LocalFolder final : public Folder {
   mutable std::set<std::string> parents_;  // that are known to exist
   mutable std::vector<std::string> unsynced_;
 };
-
-class NewLocalFolder final : public NewFolder {
- public:
-  NewLocalFolder(const PathParts& path, const std::string& shown, bool sync)
-      : path_(path),
-        shown_(shown),
-        sync_(sync),
-        workspace_(path.folder, path.name, shown),
-        folder_(std::make_shared<LocalFolder>(Context(), inner(), shown, sync)) {
-    make_folders(inner(), shown);
-  }
-
-  std::shared_ptr<const Folder> folder() const override { return folder_; }
-
-  bool publish() override {
-    folder_->flush();
-    if (std::rename(inner().c_str(), (path_.folder + path_.name).c_str()) != 0) {
-      if (errno == ENOTEMPTY || errno == EEXIST) {
-        return false;
-      }
-      fail_system(errno, "put it in place", shown_);
-    }
-    if (sync_) {
-      sync_folder(path_.folder, shown_);
-    }
-    return true;
-  }
-
- private:
-  // The workspace is private, so the folder that is published is one inside it.
-  std::string inner() const { return workspace_.path() + "new"; }
-
-  PathParts path_;
-  std::string shown_;
-  bool sync_;
-  Workspace workspace_;
-  std::shared_ptr<const Folder> folder_;
-};
-
-// Even if the folder exists, a run that was to make it may have been killed.
-std::unique_ptr<NewFolder> LocalFolder::begin_new() const {
-  const PathParts path = split_path(path_.substr(0, path_.find_last_not_of('/') + 1));
-  Workspace::sweep(path.folder, path.name);
-  return is_folder("") ? nullptr : std::make_unique<NewLocalFolder>(path, shown_, sync_);
-}
 
 }  // namespace
 

@@ -44,7 +44,7 @@ class StagedFile final : public OutputFile {
     if (temporary_.empty()) {
       unnamed_ = std::make_shared<const FileDescriptor>(std::move(file));
     } else {
-      pooled_.keep(std::move(file));
+      pooled_.get([&] { return std::move(file); });
     }
   }
 
@@ -62,7 +62,7 @@ class StagedFile final : public OutputFile {
     }
     const std::uint64_t before = written_.fetch_add(bytes.size());
     if (sync_ && before / writeback_step != (before + bytes.size()) / writeback_step) {
-      file->start_writeback(0, 0);
+      file->start_writeback();
     }
   }
 
