@@ -14,6 +14,46 @@
 namespace zt {
 namespace {
 
+// Visits the located parts that reading an item will ask for, as far as they are known, each with
+// the range of its stored bytes that is read.
+template <class Visit>
+void for_each_source(const StreamItem& item, const Visit& visit) {
+  if (item.part->location.store) {
+    visit(*item.part, item.part->location);
+    return;
+  }
+  for_each_input(*item.tensor, [&](const TensorInput& input) {
+    const auto all = static_cast<double>(std::max<std::uint64_t>(elements_of(*input.tensor), 1));
+    for (const PartInfo& source : input.tensor->parts) {
+      const auto& [store, offset, length] = source.location;
+      const auto bytes_of = [all, whole = static_cast<double>(length)](std::uint64_t elements) {
+        return static_cast<std::uint64_t>(static_cast<double>(elements) / all * whole);
+      };
+      visit(source, {store, offset + bytes_of(input.first), bytes_of(input.count)});
+    }
+    return input.tensor->parts.empty() || !input.tensor->parts[0].location.store;
+  });
+}
+
+// To tell its granule, an encoded part reads its trailer.
+std::uint64_t bytes_per_worker(std::span<const StreamItem> items) {
+  constexpr std::uint64_t usual_trailer = 4096;
+  ReadAhead ahead;
+  for (const StreamItem& item : items) {
+    for_each_source(item, [&](const PartInfo& part, const Location& /*range*/) {
+      const auto& [store, offset, length] = part.location;
+      const std::uint64_t trailer = part.encoding.empty() ? 0 : std::min(length, usual_trailer);
+      ahead.add({store, offset + length - trailer, trailer}, trailer);
+    });
+  }
+  ahead.start();
+  std::uint64_t largest = 0;
+  for (const StreamItem& item : items) {
+    largest = std::max(largest, Pass::bytes_at_once(item));
+  }
+  return largest;
+}
+
 // Lets numbered steps run one at a time, in order.
 class Sequencer {
  public:
@@ -62,13 +102,8 @@ struct Claim {
 
 class Streamer {
  public:
-  Streamer(const Context& context, std::span<const StreamItem> items, const StreamPlan& plan,
-           std::uint64_t total)
-      : context_(context),
-        items_(items),
-        plan_(plan),
-        total_(total),
-        digests_(plan.digests ? items.size() : 0) {
+  Streamer(const Context& context, std::span<const StreamItem> items, const StreamPlan& plan)
+      : context_(context), items_(items), plan_(plan), digests_(plan.digests ? items.size() : 0) {
     std::map<std::pair<const TensorInfo*, std::uint64_t>, std::size_t> leaders;
     for (const StreamItem& item : items) {
       const std::size_t index = order_.size();
@@ -78,13 +113,26 @@ class Streamer {
         leader = leaders.try_emplace({input.tensor.get(), input.first}, index).first->second;
       }
       order_.emplace_back(leader, index);
+      total_ += item.part->length;
     }
     std::ranges::sort(order_);
   }
 
-  std::vector<std::string> run(unsigned workers) && {
-    claims_.resize(workers);
-    run_workers(workers, [this](unsigned worker) { work(worker); });
+  std::vector<std::string> run() && {
+    const unsigned affordable =
+        affordable_workers(context_, bytes_per_worker(items_) + bytes_per_worker(plan_.also_read));
+    ReadAhead ahead;
+    for (const auto& [leader, item] : order_) {
+      if (item == leader) {
+        for_each_source(items_[item], [&](const PartInfo& part, const Location& range) {
+          ahead.add(range, part.location.length);
+        });
+      }
+    }
+    ahead.start();
+    // A worker must have enough to do to be worth its start.
+    claims_.resize(std::min<std::uint64_t>(affordable, 1 + (total_ >> 16)));
+    run_workers(static_cast<unsigned>(claims_.size()), [this](unsigned worker) { work(worker); });
     return std::move(digests_);
   }
 
@@ -212,86 +260,19 @@ class Streamer {
   const Context& context_;
   std::span<const StreamItem> items_;
   const StreamPlan& plan_;
-  std::uint64_t total_;
+  std::uint64_t total_ = 0;
   std::atomic<std::uint64_t> done_ = 0;
   std::mutex reporting_;
   std::vector<std::string> digests_;
   Sequencer delivery_;
   std::atomic<bool> stopped_ = false;
-  std::mutex mutex_;  // for those below
-  std::vector<std::pair<std::size_t, std::size_t>>
-      order_;  // the first of an item's group, and the item
+  std::vector<std::pair<std::size_t, std::size_t>> order_;  // a group's leader, and an item of it
+  std::mutex mutex_;                                        // for those below
   std::size_t opened_ = 0;
   std::vector<Claim> open_;
   std::uint64_t ticket_ = 0;
   std::vector<Claim> claims_;  // each worker's
 };
-
-// Visits the located parts that reading a part will ask for, as far as they are known, each
-// with the start and the length of what is read, as shares of its bytes.
-template <class Visit>
-void for_each_source(const TensorInfo& tensor, const PartInfo& part, const Visit& visit) {
-  if (part.location.store) {
-    visit(part, 0.0, 1.0);
-    return;
-  }
-  for_each_input(tensor, [&](const TensorInput& input) {
-    const auto all = static_cast<double>(std::max<std::uint64_t>(elements_of(*input.tensor), 1));
-    for (const PartInfo& source : input.tensor->parts) {
-      visit(source, static_cast<double>(input.first) / all, static_cast<double>(input.count) / all);
-    }
-    return input.tensor->parts.empty() || !input.tensor->parts[0].location.store;
-  });
-}
-
-// To tell its granule, an encoded part reads its trailer.
-std::uint64_t bytes_per_worker(std::span<const StreamItem> items) {
-  constexpr std::uint64_t usual_trailer = 4096;
-  ReadAhead ahead;
-  for (const StreamItem& item : items) {
-    for_each_source(
-        *item.tensor, *item.part, [&](const PartInfo& part, double /*start*/, double /*share*/) {
-          const auto& [store, offset, length] = part.location;
-          const std::uint64_t trailer = part.encoding.empty() ? 0 : std::min(length, usual_trailer);
-          ahead.add({store, offset + length - trailer, trailer}, trailer);
-        });
-  }
-  ahead.start();
-  std::uint64_t largest = 0;
-  for (const StreamItem& item : items) {
-    largest = std::max(largest, Pass::bytes_at_once(item));
-  }
-  return largest;
-}
-
-std::vector<std::string> run_stream(const Context& context, std::span<const StreamItem> items,
-                                    const StreamPlan& plan) {
-  std::uint64_t total = 0;
-  const unsigned affordable =
-      affordable_workers(context, bytes_per_worker(items) + bytes_per_worker(plan.also_read));
-  ReadAhead ahead;
-  std::set<std::pair<const TensorInfo*, std::uint64_t>> groups;  // that advance together
-  for (const StreamItem& item : items) {
-    total += item.part->length;
-    const std::vector<TensorInput>& inputs = item.tensor->inputs;
-    if (!plan.deliver && !inputs.empty() &&
-        !groups.emplace(inputs[0].tensor.get(), inputs[0].first).second) {
-      continue;
-    }
-    for_each_source(*item.tensor, *item.part,
-                    [&](const PartInfo& part, double start, double share) {
-                      const auto& [store, offset, length] = part.location;
-                      const auto bytes = [whole = static_cast<double>(length)](double of) {
-                        return static_cast<std::uint64_t>(of * whole);
-                      };
-                      ahead.add({store, offset + bytes(start), bytes(share)}, length);
-                    });
-  }
-  ahead.start();
-  // A worker must have enough to do to be worth its start.
-  const auto workers = std::min<std::uint64_t>(affordable, 1 + (total >> 16));
-  return Streamer(context, items, plan, total).run(static_cast<unsigned>(workers));
-}
 
 // For computed parts that advance together: so short that what one has read is still in a cache
 // when the others come for it. 0 for any other part.
@@ -321,7 +302,7 @@ void check_inputs(const Context& context, std::span<const StreamItem> items) {
     });
   }
   if (!inputs.empty()) {
-    run_stream(context, inputs, {.task = "checking"});
+    Streamer(context, inputs, {.task = "checking"}).run();
   }
 }
 
@@ -332,7 +313,7 @@ std::vector<std::string> stream(const Context& context, std::span<const StreamIt
   if (plan.checks) {
     check_inputs(context, items);
   }
-  return run_stream(context, items, plan);
+  return Streamer(context, items, plan).run();
 }
 
 void copy_parts(const Context& context, std::span<const Placement> placements, bool shared) {
