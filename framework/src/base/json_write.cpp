@@ -115,11 +115,8 @@ class JsonWriter {
       write_object(entries);
       return;
     }
-    ArrayBuilder pairs;
-    for (const auto& [key, item] : entries) {
-      pairs.add(Value::array({key, item}));
-    }
-    write_tagged("$map", std::move(pairs).finish(), "a key that is not UTF-8 text");
+    const auto as_pair = [](const auto& pair) { return Value::array({pair.first, pair.second}); };
+    write_tagged("$map", map_to_array(entries, as_pair), "a key that is not UTF-8 text");
   }
 
   void write_object(std::span<const Value::Entry> entries) {

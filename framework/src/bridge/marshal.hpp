@@ -35,8 +35,9 @@ using sdk::detail::sized;
 using sdk::detail::str;
 using sdk::detail::view;
 
-inline Value value_of(const zt_value* handle) {
-  return handle != nullptr ? handle->value : Value();
+inline const Value& value_of(const zt_value* handle) {
+  static const Value null;
+  return handle != nullptr ? handle->value : null;
 }
 
 // A handle for a plugin to own, and the value of one that a plugin gave up.

@@ -86,23 +86,15 @@ void read_json(const zt_job* job, zt_str text, zt_json_flags flags, zt_value** o
   *out = give(parse_json(view(text), job->context.limits, tags));
 }
 
-template <class Describe>
-zt_value* give_description(const Describe& describe) noexcept {
+// `Describe` is a method of Vocabulary.
+template <auto Describe, class... Names>
+zt_value* describe_profile(const zt_job* job, Names... names) noexcept {
   zt_value* out = nullptr;
   error_api.release(guard([&] {
-    const Value description = describe();
+    const Value description = std::invoke(Describe, vocabulary_of(job->context), view(names)...);
     out = description.is_null() ? nullptr : give(description);
   }));
   return out;
-}
-
-zt_value* describe_profile(const zt_job* job, zt_str id) noexcept {
-  return give_description([&] { return vocabulary_of(job->context).describe(view(id)); });
-}
-
-zt_value* find_profile(const zt_job* job, zt_str format, zt_str alias) noexcept {
-  return give_description(
-      [&] { return vocabulary_of(job->context).describe_alias(view(format), view(alias)); });
 }
 
 void list_parts(const zt_job* job, zt_str layout, const std::uint64_t* shape, std::size_t rank,
@@ -132,8 +124,8 @@ const zt_job_api job_api = {sizeof(zt_job_api),
                             guarded<poll>,
                             guarded<in_parallel>,
                             guarded<read_json>,
-                            describe_profile,
-                            find_profile,
+                            describe_profile<&Vocabulary::describe>,
+                            describe_profile<&Vocabulary::describe_alias>,
                             guarded<list_parts>,
                             guarded<check_url>};
 

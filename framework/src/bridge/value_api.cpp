@@ -68,36 +68,32 @@ void make_map(const zt_value* const* keys, const zt_value* const* items, std::si
 }
 
 void view_value(const zt_value* handle, zt_value_view* out) {
+  const Value& value = value_of(handle);
   zt_value_view content{};
-  if (handle != nullptr) {
-    const Value& value = handle->value;
-    content.kind = static_cast<zt_kind>(value.kind());
-    content.negative = value.negative();
-    content.bits = value.bits();
-    content.bytes = str(value.as_text().value_or(std::string_view()));
-    content.count = value.size();
-    if (const PackedArray* array = ValueStorage::packed(value)) {
-      content.item_kind = static_cast<zt_kind>(array->kind);
-      content.items = array->items.data();
-      content.ends = array->ends.data();
-    }
+  content.kind = static_cast<zt_kind>(value.kind());
+  content.negative = value.negative();
+  content.bits = value.bits();
+  content.bytes = str(value.as_text().value_or(std::string_view()));
+  content.count = value.size();
+  if (const PackedArray* array = ValueStorage::packed(value)) {
+    content.item_kind = static_cast<zt_kind>(array->kind);
+    content.items = array->items.data();
+    content.ends = array->ends.data();
   }
   write_struct(out, content);
 }
 
 zt_value* item(const zt_value* handle, std::size_t index) {
-  return handle != nullptr && index < handle->value.size() ? give(handle->value.item(index))
-                                                           : nullptr;
+  return index < value_of(handle).size() ? give(handle->value.item(index)) : nullptr;
 }
 
 zt_value* key(const zt_value* handle, std::size_t index) {
-  return handle != nullptr && index < handle->value.entries().size()
-             ? give(handle->value.entries()[index].first)
-             : nullptr;
+  const auto entries = value_of(handle).entries();
+  return index < entries.size() ? give(entries[index].first) : nullptr;
 }
 
 zt_value* find(const zt_value* handle, zt_str name) {
-  const Value* found = handle != nullptr ? handle->value.find(view(name)) : nullptr;
+  const Value* found = value_of(handle).find(view(name));
   return found != nullptr ? give(*found) : nullptr;
 }
 
