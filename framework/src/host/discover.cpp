@@ -192,12 +192,6 @@ std::string absolute_path(const std::string& path) {
   return result;
 }
 
-std::string real_path(const std::string& path) {
-  std::error_code error;
-  const fs::path real = fs::canonical(path, error);
-  return error ? absolute_path(path) : real.string();
-}
-
 std::string install_folder() {
   Dl_info info{};
   void* found = nullptr;
@@ -205,7 +199,9 @@ std::string install_folder() {
   const auto* map = static_cast<const link_map*>(found);
   // The program itself has no name there.
   const char* file = map != nullptr && *map->l_name != '\0' ? map->l_name : "/proc/self/exe";
-  return fs::path(real_path(file)).parent_path() / plugin_subfolder;
+  std::error_code error;
+  const fs::path real = fs::canonical(file, error);
+  return (error ? fs::path(absolute_path(file)) : real).parent_path() / plugin_subfolder;
 }
 
 PluginRegistry discover(const PluginOptions& options) {

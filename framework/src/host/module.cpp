@@ -26,13 +26,6 @@ std::string read_text(const std::string& path) {
   return read_all({file, 0, file->size()});
 }
 
-// What ties a summary file to one build of a library, and to hosts that would say the same of it.
-Value stamp(std::string_view build) {
-  return Value::map({{"version", Value::integer(summary_version)},
-                     {"abi_major", Value::integer(ZT_ABI_MAJOR)},
-                     {"build_id", to_base64(build)}});
-}
-
 // Null if the file is missing, damaged or stale.
 Value stored_summary(const std::string& library, std::string_view build) {
   const std::string path = library + std::string(summary_extension);
@@ -41,10 +34,16 @@ Value stored_summary(const std::string& library, std::string_view build) {
   }
   const Value file =
       or_nothing([&] { return parse_json(read_text(path), Limits(), JsonTags::Exact); });
-  return file["for"].equivalent(stamp(build)) ? file["plugin"] : Value();
+  return file["for"].equivalent(summary_stamp(build)) ? file["plugin"] : Value();
 }
 
 }  // namespace
+
+Value summary_stamp(std::string_view build) {
+  return Value::map({{"version", Value::integer(summary_version)},
+                     {"abi_major", Value::integer(ZT_ABI_MAJOR)},
+                     {"build_id", to_base64(build)}});
+}
 
 zt_plugin_entry_function load_entry(const std::string& path) {
   namespace mode = boost::dll::load_mode;
@@ -96,14 +95,6 @@ zt_plugin Module::load() const {
     plugin_ = plugin;
   }
   return *plugin_;
-}
-
-std::string make_summary_file(const std::string& path) {
-  const std::string build = build_id(*Store::open(path));
-  require_of_plugin(!build.empty(), "it has no build id; have the linker add one");
-  const Value file =
-      Value::map({{"for", stamp(build)}, {"plugin", summarize(enter(load_entry(path)))}});
-  return write_json(file, {}, JsonTags::Exact) + "\n";
 }
 
 }  // namespace zt::host

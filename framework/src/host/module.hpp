@@ -11,7 +11,7 @@ namespace zt::host {
 inline constexpr std::string_view library_extension = ".so";
 inline constexpr std::string_view text_extension = ".textproto";
 inline constexpr std::string_view architecture_extension = ".architecture";
-// A library's summary file is named LIBRARY.json.
+// A library's summary file is named LIBRARY.json, and holds {for: STAMP, plugin: SUMMARY}.
 inline constexpr std::string_view summary_extension = ".json";
 
 inline constexpr const char* entry_name = "zt_plugin_entry";
@@ -39,14 +39,11 @@ class Module {
   mutable std::optional<zt_plugin> plugin_;
 };
 
-// Loads the library at an absolute path, and gives the content of its summary file.
-std::string make_summary_file(const std::string& path);
+// What ties a summary file to one build of a library, and to hosts that would say the same of it.
+Value summary_stamp(std::string_view build);
 
-// Without "." segments. These three give absolute paths.
+// Without "." segments. These two give absolute paths.
 std::string absolute_path(const std::string& path);
-// The same for every path to one file.
-std::string real_path(const std::string& path);
-
 // ztconvert/plugins, beside the file that holds this code.
 std::string install_folder();
 

@@ -9,16 +9,27 @@
 
 #include <algorithm>
 #include <array>
+#include "base/json.hpp"
+#include "host/elf.hpp"
 #include "host/module.hpp"
+#include "host/summary.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
 
 namespace zt::kit {
 namespace {
 
+std::string make_summary_file(const std::string& path) {
+  const std::string build = host::build_id(*Store::open(path));
+  require_of_plugin(!build.empty(), "it has no build id; have the linker add one");
+  const Value file = Value::map({{"for", host::summary_stamp(build)},
+                                 {"plugin", host::summarize(host::enter(host::load_entry(path)))}});
+  return write_json(file, {}, JsonTags::Exact) + "\n";
+}
+
 void summarize(const std::string& library) {
   const std::string text =
-      in_file(library, [&] { return host::make_summary_file(host::absolute_path(library)); });
+      in_file(library, [&] { return make_summary_file(host::absolute_path(library)); });
   // A host that sees the file half written ignores it.
   const std::string path = library + std::string(host::summary_extension);
   if (!(std::ofstream(path) << text << std::flush)) {

@@ -93,7 +93,7 @@ zt_plugin_entry_function entry_of(const Subject& subject) {
 
 // This program lies in the library's folder, beside plugins/.
 std::string installed_plugins() {
-  return std::filesystem::path(host::real_path("/proc/self/exe")).parent_path() / "plugins";
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "plugins";
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ host::Module Subject::module() const {
 Context Subject::open() const {
   PluginOptions chosen{.files = plugins, .folders = {installed_plugins()}, .search = false};
   std::erase_if(chosen.files, [&](const std::string& other) {
-    return host::real_path(other) == host::real_path(file);
+    return local_file_id(other) == local_file_id(file);
   });
   if (is_library()) {
     chosen.linked.push_back(entry_of(*this));
