@@ -9,8 +9,6 @@ namespace {
 
 using Kind = OtherFile::Kind;
 
-constexpr std::size_t most_files_shown = 50;
-
 // Where a folder cannot be listed, as over HTTP, a glob can only be taken as a name.
 std::vector<FolderEntry> list_entries(const Context& context, const Input& input,
                                       std::span<const std::string> globs, Catalog& catalog) {
@@ -127,21 +125,6 @@ void choose_attachments(std::span<const std::string> globs, Catalog& catalog) {
   for (const auto& [name, location] : take_if(catalog.attachments, is_left)) {
     catalog.other_files.push_back({name, location});
   }
-}
-
-std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_consent) {
-  std::vector<std::string> names;
-  for (const OtherFile& file : files) {
-    if ((file.kind != Kind::LeftBehind) == needs_consent) {
-      names.push_back(file.remark.empty() ? file.name
-                                          : fmt::format("{} ({})", file.name, file.remark));
-    }
-  }
-  if (names.empty()) {
-    return std::nullopt;
-  }
-  const char* advice = needs_consent ? ", which may be private or may be needed" : "";
-  return Loss{"files", join(names, most_files_shown) + advice, needs_consent};
 }
 
 }  // namespace zt

@@ -118,7 +118,4 @@ void collect_attachments(const Context& context, const Input& input,
 // Without any, it keeps all.
 void choose_attachments(std::span<const std::string> globs, Catalog& catalog);
 
-// The loss of those files; nothing if there is none.
-std::optional<Loss> loss_of_files(std::span<const OtherFile> files, bool needs_consent);
-
 }  // namespace zt

@@ -21,15 +21,15 @@ namespace {
 class OverwriteCheck {
  public:
   explicit OverwriteCheck(const Plan::Impl& plan)
-      : context_(plan.context), plan_(plan), folder_(*plan.place.folder), entries_(list("")) {
+      : plan_(plan), folder_(*plan.place.folder), entries_(list("")) {
     std::ranges::transform(plan.files, std::back_inserter(names_), &WrittenFile::path);
     std::ranges::transform(plan.attachments, std::back_inserter(names_), &Attachment::name);
+    check_output_names(folder_, names_);
     planned_.insert(names_.begin(), names_.end());
     add_direct_inputs();
   }
 
   std::vector<std::string> run() && {
-    check_output_names(folder_, names_);
     find_old_output();
     std::vector<std::string> taken;
     for (const std::string& file : names_) {
@@ -62,7 +62,6 @@ class OverwriteCheck {
 
   // Only the source's own files may go: its weights, and the side files that an edit has dropped.
   std::vector<std::string> run_in_place() && {
-    check_output_names(folder_, names_);
     const Catalog& catalog = plan_.catalog;
     const std::string root = split_path(catalog.root).name;
     if (!is_input(root)) {
@@ -91,9 +90,10 @@ class OverwriteCheck {
     throw Error(ErrorKind::InvalidInput, std::move(cause)).in_file(folder_.path_of(name));
   }
 
-  // None where the folder may only be written, or cannot be listed.
+  // With their prefix. None where the folder may only be written, or cannot be listed.
   std::vector<std::string> list(const std::string& prefix) const {
-    return or_nothing([&] { return folder_.list(prefix); });
+    return map_to_vector(or_nothing([&] { return folder_.list(prefix); }),
+                         [&](const std::string& name) { return prefix + name; });
   }
 
   // A catalog that a program built has no record of its inputs.
@@ -145,7 +145,7 @@ class OverwriteCheck {
   }
 
   std::vector<zt_file_role> roles_of(std::span<const std::string> names) const {
-    return file_roles(context_, plan_.place.folder, plan_.name, names);
+    return file_roles(plan_.context, plan_.place.folder, plan_.name, names);
   }
 
   // A set that holds an input stays whole. So does the set that a shell's glob ends in, when
@@ -154,8 +154,8 @@ class OverwriteCheck {
     std::set<std::string> nearby(entries_.begin(), entries_.end());
     for (const WrittenFile& file : plan_.files) {
       const std::string prefix = file.path.substr(0, file.path.rfind('/') + 1);
-      for (const std::string& name : prefix.empty() ? FileSet() : list(prefix)) {
-        nearby.insert(prefix + name);
+      if (!prefix.empty()) {
+        std::ranges::copy(list(prefix), std::inserter(nearby, nearby.end()));
       }
     }
     const std::vector<FileSet> sets = old_sets(plan_, FileSet(nearby.begin(), nearby.end()));
@@ -195,10 +195,7 @@ class OverwriteCheck {
   // The side files that a runtime would read, and the other models that they may belong to.
   void find_side_files(const std::string& prefix, std::vector<std::string>& loaded,
                        std::vector<std::string>& models) const {
-    std::vector<std::string> names = prefix.empty() ? entries_ : list(prefix);
-    for (std::string& name : names) {
-      name.insert(0, prefix);
-    }
+    const std::vector<std::string> names = prefix.empty() ? entries_ : list(prefix);
     const std::vector<zt_file_role> roles = roles_of(names);
     for (const std::string& name : names) {
       const zt_file_role role = roles[&name - names.data()];
@@ -220,7 +217,7 @@ class OverwriteCheck {
     if (!in_input_sets_.empty()) {
       in_file(folder_.path_of(*in_input_sets_.begin()), refuse_input);
     }
-    if (is_repository(context_, folder_.path_of(""), plan_.store_options)) {
+    if (is_repository(plan_.context, folder_.path_of(""), plan_.store_options)) {
       refuse("", "it is a repository, which takes commits and no files; choose another folder");
     }
     const std::vector<zt_file_role> roles = roles_of(std::span(names_).subspan(plan_.files.size()));
@@ -263,7 +260,6 @@ class OverwriteCheck {
     old_.insert(old_.end(), stale.begin(), stale.end());
   }
 
-  const Context& context_;
   const Plan::Impl& plan_;
   const Folder& folder_;
   std::vector<std::string> entries_;

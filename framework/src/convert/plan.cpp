@@ -15,7 +15,6 @@
 #include "origin/record.hpp"
 #include "source/state.hpp"
 #include "store/local.hpp"
-#include "store/remote.hpp"
 #include "store/url.hpp"
 #include "transform/model_job.hpp"
 #include "transform/steps.hpp"
@@ -156,6 +155,26 @@ void lose(Plan::Impl& plan, Loss loss) {
   plan.report.losses.push_back(std::move(loss));
 }
 
+void lose_files(Plan::Impl& plan, std::span<const OtherFile> files) {
+  constexpr std::size_t most_shown = 50;
+  std::vector<std::string> reported;
+  std::vector<std::string> doubtful;
+  for (const OtherFile& file : files) {
+    auto& names = file.kind == OtherFile::Kind::LeftBehind ? reported : doubtful;
+    names.push_back(file.remark.empty() ? file.name : file.name + " (" + file.remark + ")");
+  }
+  if (!doubtful.empty()) {
+    try {
+      lose(plan, {"files", join(doubtful, most_shown) + ", which may be private or may be needed"});
+    } catch (const Error& error) {
+      throw error.with_remedy("input_options", "attachments=GLOB");
+    }
+  }
+  if (!reported.empty()) {
+    lose(plan, {"files", join(reported, most_shown), false});
+  }
+}
+
 // What an earlier run left in the input's folder under the output's name is not the input's.
 bool is_output(const Plan::Impl& plan, const std::string& path) {
   const auto [folder, name] = split_path(path);
@@ -206,15 +225,7 @@ std::vector<Attachment> choose_files(Plan::Impl& plan) {
       left.push_back(file);
     }
   }
-  for (const bool needs_consent : {true, false}) {
-    try {
-      if (std::optional<Loss> loss = loss_of_files(left, needs_consent)) {
-        lose(plan, *std::move(loss));
-      }
-    } catch (const Error& error) {
-      throw error.with_remedy("input_options", "attachments=GLOB");
-    }
-  }
+  lose_files(plan, left);
   for (const auto& [name, location] : taken) {
     plan.report.attachments.push_back({name, location.length});
   }
@@ -302,11 +313,6 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
   if (options.dry_run) {
     std::ranges::move(range_losses(context, catalog, true), std::back_inserter(report.losses));
   }
-}
-
-std::unique_ptr<Sink> Plan::Impl::new_sink(const Context& user) const {
-  return make_sink(format.has("repository") ? with_threads_for(path, user) : user, source, format,
-                   options.options);
 }
 
 std::string Plan::Impl::fingerprint() const {

@@ -6,9 +6,6 @@
 
 namespace zt {
 
-std::unique_ptr<Sink> make_sink(const Context& context, const Source& source, const Entry& format,
-                                const Options& options);
-
 struct Plan::Impl {
   Impl(Source from, std::string_view to, ConvertOptions how);
   Impl(const Impl&) = delete;

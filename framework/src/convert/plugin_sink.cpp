@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "base/value_storage.hpp"
 #include "convert/plan.hpp"
+#include "store/remote.hpp"
 #include "transform/model_job.hpp"
 #include "zt/format.hpp"
 
@@ -155,14 +156,12 @@ class PluginSink final : public Sink, public zt_output {
   void write_bytes(std::size_t file, std::uint64_t offset, zt_str bytes) {
     require(writing_ && file < outputs_.size() && within(offset, bytes.size, files_[file].size),
             "wrote bytes outside its plan's files");
-    require(std::ranges::none_of(ranges_,
-                                 [&](const PlannedRange& range) {
-                                   return range.file == file &&
-                                          std::max(range.offset, offset) <
-                                              std::min(range.offset + range.item.part->length,
-                                                       offset + bytes.size);
-                                 }),
-            "wrote bytes on top of those that it placed");
+    const auto overlaps = [&](const PlannedRange& range) {
+      const std::uint64_t end =
+          std::min(range.offset + range.item.part->length, offset + bytes.size);
+      return range.file == file && std::max(range.offset, offset) < end;
+    };
+    require(std::ranges::none_of(ranges_, overlaps), "wrote bytes on top of those that it placed");
     outputs_[file]->write(offset, as_bytes(view(bytes)));
   }
 
@@ -281,10 +280,10 @@ const zt_output_api bridge::output_api = {sizeof(zt_output_api),
                                           on_sink<&PluginSink::append>,
                                           on_sink<&PluginSink::write_bytes>};
 
-std::unique_ptr<Sink> make_sink(const Context& context, const Source& source, const Entry& format,
-                                const Options& options) {
-  return format.slots ? std::make_unique<PluginSink>(context, source, format, options)
-                      : make_zt_sink(context, options);
+std::unique_ptr<Sink> Plan::Impl::new_sink(const Context& user) const {
+  const Context writing = format.has("repository") ? with_threads_for(path, user) : user;
+  return format.slots ? std::make_unique<PluginSink>(writing, source, format, options.options)
+                      : make_zt_sink(writing, options.options);
 }
 
 }  // namespace zt

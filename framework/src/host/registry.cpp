@@ -102,9 +102,6 @@ const PluginRegistry& registry_of(const Plugins& plugins) {
 
 }  // namespace
 
-PluginRegistry::PluginRegistry()
-    : entries{{{own_format()}, {own_format()}, {Entry{.name = "file"}}}} {}
-
 void PluginRegistry::admit(const std::shared_ptr<const Module>& module, bool chosen) {
   // Version 1 of the interface defines no feature.
   if (const auto features = texts_of(module->summary()["requires"]); !features.empty()) {

@@ -16,9 +16,6 @@ struct PluginRegistry {
     std::string reason{};
   };
 
-  // With the library's own format and scheme.
-  PluginRegistry();
-
   // Takes all that a plugin offers, or fails and takes nothing. One that the user chose may
   // override.
   void admit(const std::shared_ptr<const Module>& module, bool chosen);
@@ -26,7 +23,9 @@ struct PluginRegistry {
   std::vector<Member> members;
   std::vector<Rejection> rejected;
   std::vector<std::string> searched;
-  std::array<std::vector<Entry>, first_profile_kind> entries;
+  // By PluginKind, from the library's own format and scheme on.
+  std::array<std::vector<Entry>, first_profile_kind> entries = {
+      {{own_format()}, {own_format()}, {Entry{.name = "file"}}}};
   std::vector<Value::Entry> architectures;  // as zt_source_api.architecture_files
   Vocabulary vocabulary;
 };
