@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 
 #include "base/digest.hpp"
 #include "base/fail.hpp"
@@ -14,16 +15,12 @@
 namespace zt {
 namespace {
 
-std::string with_slash(std::string_view path) {
-  return fmt::format("{}{}", path, path.empty() || path.ends_with('/') ? "" : "/");
-}
-
 class LocalFolder final : public Folder {
  public:
   LocalFolder(Context context, std::string_view path, std::string_view shown, bool sync)
       : context_(std::move(context)),
-        path_(with_slash(path)),
-        shown_(with_slash(shown)),
+        path_(std::filesystem::path(path) / ""),
+        shown_(std::filesystem::path(shown) / ""),
         sync_(sync) {}
 
   std::string path_of(std::string_view name) const override {
@@ -196,7 +193,7 @@ class LocalFolder final : public Folder {
   }
 
   Context context_;
-  std::string path_;
+  std::string path_;  // these two are empty or end in '/'
   std::string shown_;
   bool sync_;
   mutable std::mutex mutex_;
