@@ -4,6 +4,7 @@ import runpy
 
 import craft
 import ggml
+import ggml_plugin
 import gguf
 import models
 import numpy as np
@@ -52,6 +53,7 @@ def weights():
 
 
 def assert_blocks_equal_ggmls(name, weights, importance=None):
+    """Through the command, and on every Highway target."""
     if name in GRIDS:  # whose encoders abort on greater values
         weights = {kind: rows[abs(rows).max(axis=1) < 2**30] for kind, rows in weights.items()}
     save_file(weights, "m.safetensors")
@@ -63,8 +65,12 @@ def assert_blocks_equal_ggmls(name, weights, importance=None):
     found = {tensor.name: tensor for tensor in gguf.GGUFReader("m.gguf").tensors}
     for kind, values in weights.items():
         assert found[kind].tensor_type == ggml.IDS[name]
-        expected = ggml.quantize(name, values, importance and importance[kind])
+        columns = importance and importance[kind]
+        expected = ggml.quantize(name, values, columns)
         np.testing.assert_array_equal(found[kind].data.ravel(), np.frombuffer(expected, "u1"), kind)
+        for target in ggml_plugin.layouts_by_target():
+            same = ggml_plugin.quantize(target, name, values, columns) == expected
+            assert same, f"{kind} rows on {target}"
 
 
 @pytest.mark.parametrize("name", [name for name in DECODED if name not in NEED_IMPORTANCE])
