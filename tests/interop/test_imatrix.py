@@ -32,7 +32,7 @@ def assert_weighted_equals_llama_quantize(source, recipe, matrix):
     assert_equals_llama_quantize(source, recipe, ("--imatrix", matrix), ("--imatrix", matrix))
 
 
-@pytest.mark.parametrize("recipe", ["q4_0", "q2_k_s", "q4_k_m", "iq4_xs", "iq3_xxs"])
+@pytest.mark.parametrize("recipe", ["q4_0", "q2_k_s", "q4_k_m", "iq4_xs", "iq3_xs"])
 def test_each_expert_has_its_own_weights_and_one_never_chosen_has_equal_ones(recipe):
     model = Model(layers=2, experts=4, matrices=EXPERTS)
     matrix = craft.imatrix("i.gguf", model.importance())
@@ -68,6 +68,11 @@ def test_a_folder_is_quantized_with_what_llama_imatrix_measured(form):
     peer(tool, *flags, "m.gguf", "theirs.gguf", "iq4_nl")
     ok(*flags, "--quantize", "iq4_nl", folder, "ours.gguf")
     ok("diff", "ours.gguf", "theirs.gguf")
+    of_folder, of_gguf = (
+        execute(BINARY, "diff", "--json", "--summary", "--for=llama.cpp", exact, "ours.gguf").text
+        for exact in (folder, "m.gguf")
+    )
+    assert of_folder == of_gguf and json.loads(of_folder)["not_compared"] == []
 
     # Under Transformers' names, an expert has the weights that it has in the stack.
     ok(*flags, "--quantize", "*_proj.weight=gguf.iq4_nl/1", folder, "m.zt")
@@ -105,6 +110,7 @@ WRONG_MATRICES = {
     "NaN": (with_value(np.nan), DOWN, "not finite"),
     "infinity": (with_value(np.inf), DOWN, "not finite"),
     "negative": (with_value(-1), DOWN, "negative"),
+    "overflowing": (with_value(1e38), DOWN, "too large"),
     "a NaN count": (with_value(1) | {DOWN: (bytes(1024), [np.nan])}, DOWN, "not finite"),
     "half the width": (with_value(1) | {DOWN: (bytes(512), [1])}, DOWN, "128 weights"),
     "twice the width": (with_value(1) | {DOWN: (bytes(2048), [1])}, DOWN, "512 weights"),
@@ -150,6 +156,19 @@ def test_a_tensor_without_weights_is_named_and_needs_a_type_that_takes_none():
     done = ok(*flags, "--quantize", f"{DOWN}=q4_k", "--quantize", "q2_k_s", source, "out.gguf")
     assert DOWN in done.stderr
     ok(*flags, "--include", "blk.0.*", "--quantize", "q2_k_s", source, "part.gguf")
+
+
+def test_sums_that_are_all_zero_are_named():
+    source = Model(layers=2).write("m.gguf")
+    matrix = craft.imatrix("i.gguf", with_value(0) | {"blk.0.ffn_up.weight": (bytes(1024), [1])})
+    warning = ok("--imatrix", matrix, "--quantize", "q4_k_m", source, "out.gguf").stderr
+    assert "all zero for 'blk.0.ffn_up.weight'," in warning and DOWN not in warning
+
+
+def test_a_mistyped_recipe_gets_the_names_of_recipes():
+    for flag in ("--quantize", "--each"):
+        error = execute(BINARY, flag, "Q4_KM", "m.gguf", "{}.gguf").expect(2).stderr
+        assert "no recipe 'Q4_KM'" in error and "q4_k_m" in error
 
 
 def test_each_output_equals_its_own_run():

@@ -2,11 +2,13 @@
 
 import json
 import os
+import pickle
 from pathlib import Path
 
 import craft
 import gguf
 import models
+import numpy as np
 import pytest
 from command import digests, ok, peer, refused, report, sha256, tensors
 from safetensors import safe_open
@@ -80,13 +82,23 @@ def test_a_folder_has_only_its_weights_and_edited_files_written():
     assert all(path.exists() for path in others)
 
 
-@pytest.mark.parametrize("form", ["--max-shard-size=100K", "--encode=zstd-seekable"])
-def test_a_zt_keeps_its_shards_or_encoding(form):
+@pytest.mark.parametrize(
+    "form",
+    [
+        "--max-shard-size=100K",
+        "--max-shard-size=100K -oshard_digest=sha256",
+        "--encode=zstd-seekable",
+        "--encode=zstd-seekable --align=65536",
+        "--align=4096",
+        "--align=128KiB",
+    ],
+)
+def test_a_zt_keeps_its_form(form):
     source = Model(layers=1).write("m.gguf")
     Path("a").mkdir()
     Path("b").mkdir()
-    ok(form, source, "a/m.zt")
-    ok(form, *NOTE, source, "b/m.zt")
+    ok(*form.split(), source, "a/m.zt")
+    ok(*form.split(), *NOTE, source, "b/m.zt")
     ok("--in-place", *NOTE, "a/m.zt")
     assert digests("a") == digests("b")
 
@@ -101,3 +113,38 @@ def test_a_model_is_not_converted_for_a_runtime_and_keeps_what_it_carries():
     assert "keeps the format" in refused("--in-place", "--to", "zt", "m.gguf")["message"]
     ok("--to", "icechunk", "m.gguf", "repo")
     assert "repository" in refused("--in-place", *NOTE, "repo")["message"]
+
+
+def test_shards_without_an_index_keep_their_names():
+    craft.sharded("m", [[craft.vector("a")], [craft.vector("b")]]).unlink()
+    names = sorted(os.listdir("m"))
+    ok("--in-place", "--cast", "f16", Path("m", names[1]))
+    assert sorted(os.listdir("m")) == names
+    with safe_open(Path("m", names[0]), "np") as shard:
+        assert shard.get_tensor("a").dtype == "f2"
+
+
+def test_a_data_shard_is_not_replaced_by_an_empty_model():
+    ok("--max-shard-size=100K", Model(layers=1).write("m.gguf"), "m.zt")
+    assert "its root" in refused("--in-place", *NOTE, min(Path().glob("m-*.zt")))["message"]
+
+
+def test_a_file_does_not_become_a_zip_that_its_reader_would_not_take():
+    values = np.ones(3, "f4")
+    np.save("a.npy", values)
+    Path("a.pkl").write_bytes(pickle.dumps({"a": values}))
+    for name in ("a.npy", "a.pkl"):
+        assert "only read" in refused("--in-place", "--cast", "f16", name)["message"]
+    np.savez("a.npz", a=values)
+    ok("--in-place", "--cast", "f16", "a.npz")
+    assert np.load("a.npz")["a"].dtype == "f2"
+
+
+def test_the_slices_of_ranks_are_not_merged():
+    for rank in range(2):
+        notes = {"DCP_SHARDING_INFO": json.dumps({"a": {"saved_offsets": [4 * rank]}})}
+        name = f"m/shard-0000{rank + 1}-model-00001-of-00001.safetensors"
+        craft.safetensors(name, [craft.vector("a")], notes)
+    assert tensors("m")["a"]["shape"] == [8]
+    for named in ("m", name):
+        assert "only read" in refused("--in-place", *NOTE, named)["message"]

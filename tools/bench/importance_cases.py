@@ -29,7 +29,7 @@ def cases() -> Iterator[Row]:
         tool = models.LLAMA / "bin/llama-quantize"
         theirs = [tool, "--imatrix", matrix, model, "out.gguf", recipe, THREADS]
         # The peer takes minutes, which no noise doubles.
-        times = race({"ours": command}, min(ROUNDS, 3)) | race({"theirs": theirs}, 1)
+        times = race({"ours": command}, min(ROUNDS, 2)) | race({"theirs": theirs}, 1)
         case = f"`--imatrix --quantize {recipe}`"
         yield Row(
             case, "`llama-quantize`", times["ours"], times["theirs"], 1 / factor, charted=True
@@ -39,7 +39,7 @@ def cases() -> Iterator[Row]:
     for label, flags in {"": (), "--imatrix ": ("--imatrix", matrix)}.items():
         together = ours(*flags, "--each", ",".join(USUAL_SET), model, "out-{}.gguf")
         apart = [ours(*flags, "--quantize", name, model, f"out-{name}.gguf") for name in USUAL_SET]
-        times = race({"each": together, "apart": partial(run_all, apart)}, min(ROUNDS, 3))
+        times = race({"each": together, "apart": partial(run_all, apart)}, min(ROUNDS, 2))
         case = f"`{label}--each` of six recipes"
         yield Row(case, "six runs of ours", times["each"], times["apart"], 0.7)
         yield memory_row(case, together, 128)

@@ -197,6 +197,20 @@ std::string rule_in(std::string_view line) {
   return rule;
 }
 
+// The library takes an unknown name for a layout's, but one like q4_km was meant as a recipe's.
+void check_rule(const QuantizeRule& rule, const Context& context) try {
+  validate({.quantize = {rule}}, context);
+} catch (const Error& error) {
+  const std::string& name = rule.profile.name;
+  const std::size_t digit = name.find_first_not_of("iqIQ");
+  if (!rule.glob.empty() || !rule.profile.options.empty() || digit == 0 ||
+      digit != name.find_first_of("12345678")) {
+    throw;
+  }
+  throw error.with_cause(fmt::format("there is no recipe '{}' (the usual ones are {}), and {}",
+                                     name, find_flag("--each")->words, error.cause()));
+}
+
 void read_rules(const std::string& path, const Context& context, std::vector<QuantizeRule>& rules) {
   if (path.empty()) {
     misuse("--quantize @FILE needs a file's name right after the @");
@@ -209,7 +223,7 @@ void read_rules(const std::string& path, const Context& context, std::vector<Qua
     if (const std::string rule = rule_in(std::string_view(text).substr(start, end - start));
         !rule.empty()) {
       try {
-        validate({.quantize = {rules.emplace_back(parse_quantize(rule))}}, context);
+        check_rule(rules.emplace_back(parse_quantize(rule)), context);
       } catch (const Error& error) {
         throw Error(error.kind(), fmt::format("line {}: {}", number, error.cause())).in_file(path);
       }
@@ -279,7 +293,7 @@ Transforms transforms_of(const Arguments& arguments, const Context& context,
     if (flag->name == "--quantize" && value.starts_with('@')) {
       read_rules(value.substr(1), context, transforms.quantize);
     } else if (flag->name == "--quantize") {
-      transforms.quantize.push_back(parse_quantize(value));
+      check_rule(transforms.quantize.emplace_back(parse_quantize(value)), context);
     }
     if (flag->name == "--set") {
       transforms.set.push_back(parse_setting(value));
@@ -290,7 +304,7 @@ Transforms transforms_of(const Arguments& arguments, const Context& context,
   }
   Transforms all = transforms;
   for (const ProfileChoice& recipe : recipes) {
-    all.quantize.push_back({.profile = recipe});
+    check_rule(all.quantize.emplace_back(QuantizeRule{.profile = recipe}), context);
   }
   validate(all, context);
   return transforms;

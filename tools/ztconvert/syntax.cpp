@@ -35,7 +35,7 @@ constexpr FlagSyntax flags[] = {
    repeats, "average lift lora"},
   {Applying, "--lora", "PATH[,scale=S]", "Merge a PEFT adapter. Short for --apply lora,adapter=PATH.",
    repeats},
-  {Editing, "--for", "RUNTIME[,KEY=VALUE...]", "The program that is to run the output, or none.",
+  {Editing | Diff, "--for", "RUNTIME[,KEY=VALUE...]", "The program that is to run the output, or none.",
    !repeats, "llama.cpp mlx transformers none"},
   {Selecting, "--include", "GLOB", "Take only the tensors whose whole name matches.", repeats},
   {Selecting, "--exclude", "GLOB", "Leave out the tensors whose whole name matches.", repeats},
@@ -139,7 +139,7 @@ std::vector<CommandSyntax> make_commands() { return {
    "Names each difference in tensors, attributes and attachments, and exits with 1 if there is "
    "one. Where values differ it gives their maximum and RMS error. Transforms apply to A.",
    {{"diff model.gguf model.zt", "Check a conversion"},
-    {"diff --summary bf16.gguf small.gguf", "See what quantizing cost"}}},
+    {"diff --summary --for llama.cpp hub/ small.gguf", "See what quantizing cost"}}},
   {"experts", "INPUT [--layer N --expert N OUTPUT]", 1, 2, Reading | Applying | Selecting | Writing | Experts,
    "List a mixture's experts, or extract one",
    "An expert is its gate, up and down tensors, stacked or not, quantized or not.",

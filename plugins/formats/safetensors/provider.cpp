@@ -117,7 +117,7 @@ Value file_hints(const sdk::Input& input, const WeightFiles& weights,
   for (std::size_t i = 0; i < headers.size(); ++i) {
     Value::Entries hints = headers[i].formatting;
     hints.insert(hints.end(), metadata.hints[i].begin(), metadata.hints[i].end());
-    if (weights.index || (!input.file && weights.names[i] != default_name)) {
+    if (weights.index || headers.size() > 1 || (!input.file && weights.names[i] != default_name)) {
       hints.emplace_back(hint::name, Value::text(weights.names[i]));
     }
     files.push_back(sdk::hint_map(hints));

@@ -14,22 +14,34 @@ using sdk::Value;
 
 constexpr std::uint64_t most_runs = 1U << 16;
 constexpr std::uint64_t checked_at_once = 1U << 16;
+// Far above any model's. Near the end of f32, the encoders' sums overflow and make scales NaN.
+constexpr float largest_weight = 1e32F;
 
 // The weights of each measured tensor, by its name.
 using Entries = std::map<std::string, TensorHandle, std::less<>>;
 
-void check_values(std::string_view name, const TensorHandle& tensor) {
+// The position and the value of the first that matches.
+std::optional<std::pair<std::uint64_t, float>> find_value(const TensorHandle& tensor,
+                                                          const auto& matches) {
   std::vector<float> values;
   for (std::uint64_t first = 0; first < tensor.elements(); first += values.size()) {
     values.resize(std::min(checked_at_once, tensor.elements() - first));
     tensor.read_values(first, values);
-    const auto bad =
-        std::ranges::find_if(values, [](float x) { return !std::isfinite(x) || x < 0; });
-    if (bad != values.end()) {
-      sdk::fail_tensor(name, ZT_ERROR_MALFORMED, "value ", first + (bad - values.begin()), " of '",
-                       tensor->name, "' is ", std::isfinite(*bad) ? "negative" : "not finite",
-                       "; measure the importance matrix again");
+    if (const auto found = std::ranges::find_if(values, matches); found != values.end()) {
+      return std::pair(first + (found - values.begin()), *found);
     }
+  }
+  return std::nullopt;
+}
+
+void check_values(std::string_view name, const TensorHandle& tensor) {
+  const auto is_bad = [](float x) { return std::isnan(x) || x < 0 || x > largest_weight; };
+  if (const auto bad = find_value(tensor, is_bad)) {
+    const auto [position, value] = *bad;
+    const char* const finite_fault = value < 0 ? "negative" : "too large to compute with";
+    sdk::fail_tensor(name, ZT_ERROR_MALFORMED, "value ", position, " of '", tensor->name, "' is ",
+                     std::isfinite(value) ? finite_fault : "not finite",
+                     "; measure the importance matrix again");
   }
 }
 
@@ -71,16 +83,24 @@ TensorHandle means(const sdk::Job& job, const TensorHandle& sums, std::vector<fl
 
 Entries read_entries(const sdk::Job& job, const sdk::Source& matrix) {
   Entries entries;
+  std::vector<std::string> all_zero;
   for (const TensorHandle& tensor : matrix.tensors()) {
     const std::string name = tensor->name.substr(0, tensor->name.rfind('.'));
     if (tensor->name.ends_with(sums_suffix)) {
       entries[name] = means(job, tensor, read_counts(name, matrix, tensor.elements()));
       check_values(name, entries[name]);
+      if (!find_value(tensor, [](float x) { return x != 0; })) {
+        all_zero.push_back(name);
+      }
     } else if (tensor->name.ends_with(counts_suffix) &&
                !matrix.find(sdk::concat(name, sums_suffix))) {
       sdk::fail_tensor(name, ZT_ERROR_MALFORMED,
                        "the importance matrix has counts but no sums for it");
     }
+  }
+  if (!all_zero.empty()) {
+    job.warn(matrix.path(), ": its sums are all zero for ", sdk::quoted_list(all_zero, 3),
+             ", so it is damaged, or those tensors got no input; quantizing may make them zero");
   }
   return entries;
 }

@@ -59,6 +59,7 @@ Forms open_forms(const Request& request, const std::string& path, Transforms tra
 Status run_diff(const Request& request) {
   Transforms selection = request.transforms;
   selection.apply.clear();
+  selection.runtime = {};
   const Forms first = open_forms(request, request.operands[0], request.transforms);
   const Forms second = open_forms(request, request.operands[1], selection);
   const Source& a = first.lifted;

@@ -155,6 +155,9 @@ std::string text_of(const Summary& summary, std::size_t other_differences) {
         "\n{} could not be compared, such as '{}'; diff without --summary says why.\n",
         counted(summary.not_compared.size(), "tensor"), printable(summary.not_compared[0]));
   }
+  if (summary.not_compared.size() >= summary.all.tensors && summary.all.tensors != 0) {
+    text += "If B is for another runtime than A, name it: --for llama.cpp.\n";
+  }
   if (other_differences != 0) {
     text +=
         fmt::format("\nAttributes and files have {}.\n", counted(other_differences, "difference"));
