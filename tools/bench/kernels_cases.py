@@ -1,7 +1,6 @@
 """The ggml kernels on one core beside libggml-base, and a whole recipe beside llama-quantize."""
 
 import ctypes as c
-
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,9 +15,9 @@ from harness import ROUNDS, Row, memory_row, race, warm, ztconvert
 
 # How many times as fast as ggml a kernel must be, where that is not twice to encode, five times to
 # encode with importance, and once to decode.
-SEARCHED = ("q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs")
-SEARCHED += ("iq1_m", "iq2_s", "iq3_xxs", "iq3_s")
-ENCODE_FACTORS = dict.fromkeys(SEARCHED, 5)
+K_TYPES = ("q2_k", "q3_k", "q4_k", "q5_k", "q6_k")
+IQ_TYPES = ("iq1_m", "iq2_s", "iq3_xxs", "iq3_s", "iq4_nl", "iq4_xs")
+ENCODE_FACTORS = dict.fromkeys(K_TYPES + IQ_TYPES, 5)
 DECODE_FACTORS = dict.fromkeys(("q5_0", "q5_1", "q6_k", "iq3_s"), 3)
 # A slab that stays in the second-level cache, as the host's do.
 ROWS, COLUMNS = 128, 1024
