@@ -101,7 +101,7 @@ bool names_whole_model(std::string_view name, std::string_view stem) {
   constexpr auto usual_stems = std::to_array<std::string_view>(
       {"model", "pytorch_model", "flax_model", "diffusion_pytorch_model", "consolidated"});
   constexpr auto extensions = std::to_array<std::string_view>(
-      {".safetensors", ".sft", ".bin", ".pt", ".pth", ".ckpt", ".msgpack", ".weights.h5"});
+      {".safetensors", ".sft", ".bin", ".pt", ".pth", ".ckpt", ".npz", ".msgpack", ".weights.h5"});
   const std::string_view own = name.substr(0, name.find_first_of(".-"));
   const bool is_usual =
       own == stem.substr(0, stem.find('.')) || std::ranges::count(usual_stems, own) != 0;

@@ -62,10 +62,14 @@ class Archive {
     std::uint64_t at = field(end, 16, 4);
     if (const std::uint64_t locator_at = end_at - zip64_locator.length;
         peek(locator_at, 4) == zip64_locator.signature) {
-      const std::string wide = record(zip64_end, field(record(zip64_locator, locator_at), 8, 8));
+      const std::uint64_t wide_at = field(record(zip64_locator, locator_at), 8, 8);
+      refuse_joined(zip64_end, wide_at, locator_at - zip64_end.length);
+      const std::string wide = record(zip64_end, wide_at);
       count = field(wide, 32, 8);
       length = field(wide, 40, 8);
       at = field(wide, 48, 8);
+    } else if (count != 0) {
+      refuse_joined(directory_entry, at, end_at - length);
     }
     if (count - std::min(count, spare_members) > job.limit(ZT_LIMIT_TENSORS)) {
       job.check_limit(ZT_LIMIT_TENSORS, count, "the count of zip members");
@@ -149,6 +153,16 @@ class Archive {
     const bool fits = (entry.flags & flag_descriptor) != 0 && offset % padding_unit == 0 &&
                       extras < 2 * padding_unit;
     return fits ? sdk::Checked(offset) : std::nullopt;
+  }
+
+  // The last of several archives counts its offsets from its own start. Where they are of one
+  // size, those would lead to the first one's members.
+  void refuse_joined(const Layout& layout, std::uint64_t stated, std::uint64_t found) {
+    if (stated < found && peek(found, 4) == layout.signature &&
+        peek(found - stated, 4) == local_header.signature) {
+      sdk::fail(ZT_ERROR_MALFORMED, "another zip archive starts at byte ", found - stated,
+                ": several files were joined, as with cat, and the originals are needed");
+    }
   }
 
   // Few archives have a comment after it, so a short look comes first.

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import lzma
+import re
 import shutil
 import tarfile
 import zipfile
@@ -246,6 +248,18 @@ def test_a_side_file_that_is_not_the_file_itself(content, word):
     assert word in refused("m", "out.gguf")["message"]
 
 
+def test_the_manuals_table_has_each_format_and_says_which_are_written():
+    plugins = report("plugins")["plugins"]
+    read, written = (
+        {"zt"} | {each["name"] for plugin in plugins for each in plugin.get(kind, [])}
+        for kind in ("providers", "sinks")
+    )
+    manual = (Path(__file__).parents[2] / "docs/formats/README.md").read_text()
+    rows = re.findall(r"^\|[^|]+\| `(\w+)` \|.*\| ([^|]+) \|$", manual, re.MULTILINE)
+    assert {name for name, _ in rows} == read
+    assert {name for name, writes in rows if writes == "Yes"} == written
+
+
 # Recognised but not read
 
 STORES = {
@@ -258,6 +272,7 @@ STORES = {
         "_METADATA": "{}",
         "manifest.ocdbt": bytes.fromhex("0cdb3a2a") + bytes(20),
         "ocdbt.process_0/d/0a1b": "values",
+        "d/" + "0a1b" * 8: "a node",
     },
     "GGML": {"a.bin": b"tjgg\3\0\0\0" * 9, "b.bin": b"fmgg" * 9, "c": b"lmgg" * 9},
 }
@@ -300,5 +315,7 @@ def test_an_archive_around_a_model():
     shutil.copy("m.pt", place("folder/m.zip"))
     for path in ("m.pt", "m.tar", "folder"):
         says(path, "unpack", "inner.pth")
+    says(shutil.make_archive("whole", "zip", base_dir="folder"), "unpack", "folder/m.zip")
+    says(place("m.pt.xz", lzma.compress(Path("inner.pth").read_bytes())), "unpack", "xz")
     says(place("m.nemo", gzip.compress(Path("m.tar").read_bytes())), "unpack", "gzip")
     says(place("cut.pt", Path("inner.pth").read_bytes()[:-99]), "cut short")

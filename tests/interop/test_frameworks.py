@@ -19,6 +19,7 @@ import torch
 import zarr
 from command import digests, ok, refused, report, sha256, tensors
 from data import write_flax
+from safetensors.torch import save_file
 from test_readers import CUBE, holds, of_numpy, of_torch
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -68,7 +69,8 @@ def test_keras_archives_and_folders(keras_model):
     with zipfile.ZipFile("m.keras") as saved, zipfile.ZipFile("deflated", "w", 8) as again:
         for name in reversed(saved.namelist()):
             again.writestr(name, saved.read(name))
-    for path in ("m.keras", "deflated", "folder"):
+    os.link("m.keras", "misnamed.h5")
+    for path in ("m.keras", "deflated", "misnamed.h5", "folder"):
         holds(path, keras_weights(keras_model))
         assert attachments(path) == ["config.json", "metadata.json"]
     Path("folder/assets/lookup").mkdir(parents=True, exist_ok=True)
@@ -294,8 +296,37 @@ def test_a_comfyui_gguf_gives_the_recorded_shapes():
     assert tensors("m.gguf")["blocks"]["shape"] == [2, 256]
     arrays = {"dense": conv, "blocks": gguf.dequantize(blocks, kind).reshape(conv.shape)}
     holds_arrays("m.gguf", arrays, "--dequantize", "f32")
+    renamed = {"net." + name: array for name, array in arrays.items()}
+    holds_arrays("m.gguf", renamed, "--dequantize", "f32", "--rename", "^=net.")
     ok("m.gguf", "m.zt")
     ok("m.zt", "back.gguf")
     assert sha256("back.gguf") == sha256("m.gguf")
     ok("--dequantize", "f16", "m.gguf", "wide.gguf")
     assert [list(each.shape) for each in gguf.GGUFReader("wide.gguf").tensors] == [[256, 2]] * 2
+
+
+def test_comfyui_scaled_fp8():
+    state = {"net.scaled_fp8": torch.empty(0, dtype=torch.float8_e4m3fn)}
+    expected = {}
+    shapes = {(5, 42): [(), (1,), (1, 1), (5,), (5, 1)], (5, 2, 3, 7): [(), (5,), (5, 1, 1, 1)]}
+    cases = [(shape, each) for shape, scales in shapes.items() for each in scales]
+    for dtype in (torch.float8_e4m3fn, torch.float8_e5m2):
+        for i, (shape, scale_shape) in enumerate(cases):
+            name = f"net.{dtype}.{i}."
+            codes = torch.tensor(FLOATS - 9).reshape(shape).to(dtype)
+            scale = torch.rand(scale_shape).to(torch.bfloat16 if i % 3 == 0 else torch.float32)
+            sides = ("scale_weight", "scale_input") if i % 2 else ("weight_scale", "input_scale")
+            state |= {name + "weight": codes, name + sides[0]: scale}
+            state[name + sides[1]] = torch.tensor(0.5)
+            column = scale.float().reshape(-1, *[1] * (len(shape) - 1))
+            expected[name + "weight"] = codes.float() * column
+    state[name + "comfy_quant"] = torch.zeros(9, dtype=torch.uint8)
+    state["plain.weight"] = expected["plain.weight"] = codes.clone()
+    save_file(state, "m.safetensors", {"_quantization_metadata": "{}"})
+    expected = {name: of_torch(values) for name, values in expected.items()}
+    holds("m.safetensors", expected, "--dequantize", "f32")
+    assert "_quantization_metadata" not in report("info", "out.safetensors")["attributes"]
+    ok("--apply", "lift", "m.safetensors", "lifted.zt")
+    holds("lifted.zt", expected, "--dequantize", "f32")
+    save_file(state | {name + "weight": codes.view(torch.int8)}, "int8.safetensors")
+    assert "ComfyUI" in refusal("--dequantize", "f32", "int8.safetensors")

@@ -126,6 +126,36 @@ def test_every_form_gives_modules_arrays_and_settings(form):
     }
 
 
+@pytest.mark.parametrize("protocol", [0, 1, 2, 4])
+def test_a_pickle_may_start_with_any_item_of_a_tuple(protocol):
+    for first in ("net", 7, 0.5, [1], {"a": 1}, np.str_("naïve 😀")):
+        save_plain((first, CUBE), "m", protocol=protocol)
+        assert gives({"1": CUBE}, "m") == {"0": first}
+
+
+class Keyed(dict):
+    def __getnewargs_ex__(self):
+        return (), {"strict": True}
+
+
+def test_rarer_objects_that_hold_weights():
+    graph = torch.fx.symbolic_trace(nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3)))
+    arrays = {"keyed.w": CUBE, "phase": np.complex128(1 + 2j)}
+    saved = {"graph": graph, "keyed": Keyed(w=CUBE), "phase": arrays["phase"]}
+    torch.save(saved, "m.pt", pickle_protocol=4)
+    gives(under("graph.", graph.state_dict()) | arrays, "m.pt", *OBJECTS)
+
+
+def test_saves_that_follow_each_other_in_one_file_are_not_taken_for_the_first():
+    for form, word in (("zip", "joined"), ("older", "bytes after")):
+        with Path("m.pt").open("wb") as file:
+            for value in (1.0, 2.0):
+                content = io.BytesIO()
+                SAVERS[form]({"w": torch.tensor(value)}, content)
+                file.write(content.getvalue())
+        assert word in refusal("m.pt")
+
+
 def test_an_array_in_a_pickle_is_no_metadata():
     tight = ("--limit", "metadata_bytes=64KiB", "--limit", "string_bytes=8KiB")
     for form in ("zip", "plain-2", "plain-4"):
@@ -218,6 +248,8 @@ def test_objects_and_bfloat16_in_numpy_files():
     expected = {"net.conv.0": WIDE, "net.conv.1": CUBE, "half": half, "turned": half.T}
     assert gives(expected, "m.npz") == {"net.version": 2}
     assert tensors("m.npz")["half"]["parts"][0]["dtype"] == "bf16"
+    np.save("tied.npy", {"a": CUBE, "b": CUBE})
+    assert "copy in 'b'" in ok("tied.npy", "tied.zt").stderr
     np.save("void.npy", np.zeros(2, "V2"))
     assert "|V2" in refusal("void.npy")
 

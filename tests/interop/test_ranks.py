@@ -59,6 +59,8 @@ def test_a_distributed_checkpoint():
     content[len(content) // 2] ^= 1
     largest.write_bytes(content)
     assert "corrupt" in refusal("m")
+    largest.write_bytes(bytes(len(content)))
+    assert "zeros" in refusal("m")
     largest.write_bytes(content[:-1])
     assert "cut short" in refusal("m")
     largest.unlink()
@@ -76,6 +78,29 @@ def test_safetensors_slices():
     assert f"lacks '{files[2].name}'" in refusal("m")
     assert "one rank's slice" in refusal("renamed.safetensors")
     ok("-i", "shards=one", "renamed.safetensors", "slice.zt")
+
+
+def test_safetensors_slices_in_several_files_for_each_rank():
+    state = {"a": torch.arange(4.0), "b": torch.arange(6.0), "c": torch.ones(1)}
+    numbers = {"a": 1, "b": 2, "c": 3}
+    writer = dcp.HuggingFaceStorageWriter("m", numbers, save_distributed=True)
+    save_distributed(writer, (2,), state, {"a": [Shard(0)], "b": [Shard(0)]})
+    gives(state, "m")
+    os.remove("m/shard-00002-model-00002-of-00003.safetensors")
+    assert "shard-00002-model-00002-of-00003" in refusal("m")
+    os.remove("m/shard-00001-model-00002-of-00003.safetensors")
+    assert "shard-*-model-00002-of-00003" in refusal("m")
+
+
+def test_a_missing_stage_of_a_pipeline_is_a_loss_and_the_optimizer_stays_behind():
+    stages = [{"first": torch.ones(2)}, {"last": torch.zeros(2)}]
+    for rank, state in enumerate(stages):
+        with on_rank(0, (1,), state, {name: [Shard(0)] for name in state}) as own:
+            for kind in ("model", "optim", "extra_state"):
+                torch.save(own, place(f"m/{kind}_world_size_2_rank_{rank}.pt"))
+    gives(stages[0] | stages[1], "m")
+    os.remove("m/model_world_size_2_rank_1.pt")
+    assert "only 'model_world_size_2_rank_1.pt' had" in refusal("m")
 
 
 def test_a_file_of_dtensors_for_each_rank():

@@ -15,7 +15,9 @@ std::string listed(const std::vector<std::string>& items) {
 
 }  // namespace
 
-void Contents::append(const Contents& other) {
+void Contents::append(const sdk::Job& job, const Contents& other) {
+  job.check_limit(ZT_LIMIT_METADATA_BYTES, unfolded_bytes += other.unfolded_bytes,
+                  "the saved objects, once unfolded");
   const auto extend = [&](auto Contents::* list) {
     (this->*list).insert((this->*list).end(), (other.*list).begin(), (other.*list).end());
   };

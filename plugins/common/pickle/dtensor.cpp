@@ -128,6 +128,7 @@ std::optional<Placement> placement_of(Interpreter& interpreter, const Extents& w
     follow_shard_order(interpreter, *order, cuts);
   }
   Placement placement = place(whole, cuts);
+  placement.ranks = sdk::element_count(counts).value_or(UINT64_MAX);
   return !strided || divides_evenly(whole, cuts) ? std::optional(std::move(placement))
                                                  : std::nullopt;
 }

@@ -38,6 +38,7 @@ class Flattener {
   Contents run() && {
     const SavedFile& saved = interpreter_.saved();
     const SubtreeSize& root = measure(*saved.pickle->root, 0);
+    contents_.unfolded_bytes = root.bytes;
     const Sort sort = root.object.sort;
     if (options_.is_prefix || (sort != Sort::List && sort != Sort::Dict && sort != Sort::Module)) {
       unfold(root, options_.name, Holder::Container);
@@ -180,6 +181,7 @@ class Flattener {
 
   void unfold(const SubtreeSize& own, const std::string& name, Holder holder) {
     charge(name.size());
+    contents_.unfolded_bytes += name.size();
     const Object& object = own.object;
     if (object.sort == Sort::Tensor) {
       add_tensor(object, name);

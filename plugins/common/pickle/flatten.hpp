@@ -17,19 +17,21 @@ inline constexpr std::string_view value = "value";
 
 // All but the tensors, of one pickle or of several.
 struct Contents {
-  std::vector<std::string> tensor_names;
-  std::vector<std::string> lost_names;  // of the tensors that cannot be rebuilt
-  sdk::Value::Entries attributes;       // a list or dict of nothing but plain values is one
+  std::vector<std::string> tensor_names{};
+  std::vector<std::string> lost_names{};  // of the tensors that cannot be rebuilt
+  sdk::Value::Entries attributes{};       // a list or dict of nothing but plain values is one
   // [NAME, KIND] for each container, and each attribute directly in one. The root's name is empty,
   // and it is left out if it is a dict. An attribute with a tuple or integer keys in it has a third
   // item: the first letter of the kind of each of its containers, depth first.
-  std::vector<sdk::Value> structure;
+  std::vector<sdk::Value> structure{};
   // Each is "'NAME' (CLASS)".
-  std::vector<std::string> modules;
-  std::vector<std::string> unknown;
-  std::vector<std::string> lost_tensors;
+  std::vector<std::string> modules{};
+  std::vector<std::string> unknown{};
+  std::vector<std::string> lost_tensors{};
+  std::uint64_t unfolded_bytes = 0;  // of the values and the names
 
-  void append(const Contents& other);
+  // All together count against ZT_LIMIT_METADATA_BYTES.
+  void append(const sdk::Job& job, const Contents& other);
   // A name that comes twice must have one value.
   sdk::Value attribute_map() const;
   // Refuses where the losses would leave no tensor.

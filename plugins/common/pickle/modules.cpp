@@ -85,8 +85,13 @@ Children children_of(Interpreter& interpreter, const Node* container) {
   return container != nullptr ? interpreter.interpret(*container).children : Children();
 }
 
-Object python_module(const Call& call, const Fields& fields) {
+// Nothing unless `state` has the attributes of a module.
+Rebuilt python_module(const Call& call, const Node* state) {
   Interpreter& interpreter = call.interpreter;
+  const Fields fields(interpreter, state);
+  if (fields.find("_parameters") == nullptr || fields.find("_modules") == nullptr) {
+    return std::nullopt;
+  }
   NameSet unsaved;
   for (const auto& item : children_of(interpreter, fields.find("_non_persistent_buffers_set"))) {
     interpreter.spend(item.second->text.size());
@@ -136,10 +141,10 @@ Rebuilt module_of(const Call& call) {
   if (const Names* parameters = call.interpreter.script_names(call.name, "__parameters__")) {
     return script_module(call, *parameters);
   }
-  const Fields fields(call.interpreter, call.node.state);
-  return fields.find("_parameters") != nullptr && fields.find("_modules") != nullptr
-             ? Rebuilt(python_module(call, fields))
-             : std::nullopt;
+  return python_module(call, call.node.state);
 }
+
+// (its attributes, the imports of its code)
+Rebuilt graph_module(const Call& call) { return python_module(call, call.at_least(1)[0]); }
 
 }  // namespace zt::pickle

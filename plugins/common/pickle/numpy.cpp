@@ -6,6 +6,7 @@
 #include "common/numpy_types.hpp"
 #include "common/pickle/dtypes.hpp"
 #include "common/pickle/rebuilders.hpp"
+#include "common/pickle/strings.hpp"
 #include "zt/sdk/minifloat.hpp"
 
 namespace zt::pickle {
@@ -105,12 +106,12 @@ Rebuilt reconstruct(Interpreter& interpreter, Nodes arguments, const Node* state
   return shape.empty() ? interpreter.interpret(*items[0]) : list_of(items);
 }
 
-// Nothing for a type that no attribute has.
-std::optional<Value> number_of(const common::ElementType& type, std::uint64_t bits) {
+// Of a bool, an integer or a real number.
+Value number_of(const common::ElementType& type, std::uint64_t bits) {
   const auto word = static_cast<std::uint32_t>(bits);
   const std::uint64_t spare = 64 - type.bits();
   if (!type.logical.empty()) {
-    return type.logical == "bool" ? std::optional(Value::boolean(bits != 0)) : std::nullopt;
+    return Value::boolean(bits != 0);
   }
   switch (type.dtype) {
     case ZT_DTYPE_F16:
@@ -126,6 +127,18 @@ std::optional<Value> number_of(const common::ElementType& type, std::uint64_t bi
                  ? Value::integer(static_cast<std::int64_t>(bits << spare) >> spare)
                  : Value::integer(bits);
   }
+}
+
+// Of numpy.str_ or numpy.bytes_.
+Object string_of(Interpreter& interpreter, const Dtype& dtype, const common::StoredBytes& stored) {
+  interpreter.job().check_limit(ZT_LIMIT_STRING_BYTES, stored.length, "a string in the pickle");
+  interpreter.spend(stored.length);
+  std::string bytes = stored.text(0, stored.length);
+  if (dtype.code.starts_with('S')) {
+    return scalar(Value::bytes(sdk::as_bytes(bytes)));
+  }
+  common::swap_bytes(std::as_writable_bytes(std::span(bytes)), dtype.big_endian ? 4 : 1);
+  return scalar(Value::text(utf8_of_utf32(bytes)));
 }
 
 // The high half of each float32, which is all that it has if it was widened from bfloat16.
@@ -183,15 +196,20 @@ Rebuilt numpy_array_in_buffer(const Call& call) {
 Rebuilt numpy_scalar(const Call& call) {
   const Nodes given = call.at_least(2);
   const Dtype dtype(call.interpreter, *given[0]);
-  if (dtype.type == nullptr || dtype.type->width() > sizeof(std::uint64_t)) {
-    return dtype.unreadable();
+  if (dtype.type == nullptr) {
+    const auto stored =
+        dtype.code.find_first_of("US") == 0 ? call.interpreter.bytes_of(*given[1]) : std::nullopt;
+    return stored ? string_of(call.interpreter, dtype, *stored) : dtype.unreadable();
+  }
+  // No attribute has such a type.
+  if (!dtype.type->logical.empty() && dtype.type->logical != "bool") {
+    return array_of(call.interpreter, *given[1], dtype, {}, {});
   }
   std::string bytes = elements_of(call.interpreter, *given[1], dtype.type->width()).text(0, 8);
   if (dtype.big_endian) {
     std::ranges::reverse(bytes);
   }
-  const std::optional<Value> number = number_of(*dtype.type, common::little_endian(bytes));
-  return number ? scalar(*number) : dtype.unreadable();
+  return scalar(number_of(*dtype.type, common::little_endian(bytes)));
 }
 
 // (an array or a tensor, the dtype that it had, the device, ...)

@@ -20,6 +20,7 @@ constexpr auto renamed_modules = std::to_array<std::pair<std::string_view, std::
     {"copy_reg.", "copyreg."},
     {"numpy.core.", "numpy._core."},
     {"dill.dill.", "dill._dill."},
+    {"torch.tensor.", "torch._tensor."},
 });
 
 std::string global_name(const Node& node) {

@@ -14,6 +14,7 @@ struct Placement {
   common::Extents whole;
   common::Extents start;
   common::Extents shape;
+  std::uint64_t ranks = 1;  // in its mesh
 };
 
 struct Object {

@@ -143,6 +143,10 @@ class PickleMachine {
     make({.kind = Kind::Sequence, .items = {items.begin() + 1, items.end()}});
     make({.kind = Kind::Call, .items = {items[0], pop(1)[0]}});
   }
+  void call_with_keywords(std::size_t count) {
+    pop(1);
+    collect<Kind::Call>(count);
+  }
   void persistent_line(std::size_t count) {
     make_text(Kind::Text, std::string(in_.line()));
     collect<Kind::Persistent>(count);
@@ -311,7 +315,7 @@ constexpr auto opcodes = [] {
            {'d', &M::collect<Dict>, marked},              // DICT
            {'R', &M::collect<Call>, 2},                   // REDUCE
            {0x81, &M::collect<Call>, 2},                  // NEWOBJ
-           {0x92, &M::collect<Call>, 3},                  // NEWOBJ_EX
+           {0x92, &M::call_with_keywords, 2},             // NEWOBJ_EX
            {'i', &M::instance, 1},                        // INST
            {'o', &M::instance, 0},                        // OBJ
            {'P', &M::persistent_line, 1},                 // PERSID

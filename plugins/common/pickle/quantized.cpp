@@ -85,7 +85,8 @@ Rebuilt quantized_tensor(const Call& call) {
   const bool is_affine = scheme.size() == 3
                              ? scheme[0]->text == "torch.per_tensor_affine"
                              : scheme[0]->text.starts_with("torch.per_channel_affine");
-  if (!is_affine || given[2]->items.empty() || call.node.state != nullptr ||
+  if (!is_affine || call.interpreter.extents_of(*given[2], "its shape").empty() ||
+      call.node.state != nullptr ||
       (storage.class_name != "QInt8Storage" && storage.class_name != "QUInt8Storage")) {
     return std::nullopt;
   }

@@ -74,6 +74,7 @@ constexpr auto rebuilders = std::to_array<Rebuilder>({
     {"torch._utils._rebuild_tensor", tensor_v2, "torch.Tensor"},
     {"torch._utils._rebuild_parameter", parameter, "torch.nn.Parameter"},
     {"torch._utils._rebuild_parameter_with_state", parameter, "torch.nn.Parameter"},
+    {"torch._utils._rebuild_parameter_v2", parameter, "torch.nn.Parameter"},
     {"torch.nn.parameter.Parameter", tensor_from_state, "torch.nn.Parameter"},
     {"torch.autograd.variable.Variable", tensor_from_state, "torch.autograd.Variable"},
     {"torch.Tensor", tensor_from_state, "torch.Tensor"},
@@ -92,6 +93,7 @@ constexpr auto rebuilders = std::to_array<Rebuilder>({
     {"torch._utils._rebuild_wrapper_subclass", nullptr, "a subclass of torch.Tensor"},
     {"torch.nn.parameter.UninitializedParameter", nullptr, "torch.nn.UninitializedParameter"},
     {"torch.nn.parameter.UninitializedBuffer", nullptr, "torch.nn.UninitializedBuffer"},
+    {"torch.fx.graph_module.reduce_graph_module", graph_module},
     {"numpy._core.multiarray._reconstruct", numpy_array},
     {"numpy._core.numeric._frombuffer", numpy_array_in_buffer},
     {"numpy._core.multiarray.scalar", numpy_scalar},
@@ -115,6 +117,14 @@ constexpr auto rebuilders = std::to_array<Rebuilder>({
     {"torch.device", device},
     {"torch.torch_version.TorchVersion", text},
 });
+
+// What has one of these names and no row gives a tensor all the same.
+constexpr auto tensor_makers = std::to_array<std::string_view>(
+    {"torch._utils._rebuild_", "torch._tensor._rebuild_", "torch.sparse.", "torch.cuda.sparse."});
+
+bool makes_tensor(std::string_view name) {
+  return std::ranges::any_of(tensor_makers, [&](auto start) { return name.starts_with(start); });
+}
 
 // Before PyTorch 0.4, each type had a class of tensors beside its class of storages.
 bool is_old_tensor_class(std::string_view name) {
@@ -155,7 +165,7 @@ Object rebuild(const Call& call) {
     if (Rebuilt found = module_of(call)) {
       return *std::move(found);
     }
-    return call.is_dict ? *mapping(call) : unknown(name);
+    return call.is_dict ? *mapping(call) : makes_tensor(name) ? lost_tensor(name) : unknown(name);
   }
   if (Rebuilt found = row->rebuild != nullptr ? row->rebuild(call) : std::nullopt) {
     return *std::move(found);

@@ -50,5 +50,6 @@ Rebuilt device_tensor(const Call& call);
 
 // modules.cpp
 Rebuilt module_of(const Call& call);
+Rebuilt graph_module(const Call& call);
 
 }  // namespace zt::pickle

@@ -46,12 +46,33 @@ bool starts_with_global(std::string_view start) {
   return start.front() == 'c' && next != start.end() && (*next == 'p' || *next == 'q');
 }
 
+// The opcodes that may follow the protocol: a frame, a container, a class, or a tuple's first item.
+bool opens_value(char code) {
+  constexpr std::string_view codes = "\x95\x8a}](c)NKMJGXUTCB\x88\x89\x8c\x8f";
+  return codes.find(code) != std::string_view::npos;
+}
+
+// Protocols 0 and 1. A dict, a list and a tuple may each start with a mark.
+bool starts_without_protocol(std::string_view start) {
+  constexpr auto anywhere = std::to_array<std::string_view>({"}q", "]q", "}(", "]("});
+  constexpr auto after_mark =
+      std::to_array<std::string_view>({"dp", "lp", "S'", "V", "I", "F", "K", "U", "X", "i"});
+  const std::size_t marks = std::min(start.find_first_not_of('('), start.size());
+  const auto follows = [&](std::string_view opening) {
+    return start.substr(marks).starts_with(opening);
+  };
+  return starts_with_global(start.substr(marks)) || std::ranges::any_of(anywhere, follows) ||
+         (marks != 0 && std::ranges::any_of(after_mark, follows));
+}
+
+bool is_main_pickle(const common::ZipMember& member) {
+  return member.name.ends_with(pickle_name) && std::ranges::count(member.name, '/') == 1;
+}
+
 // One folder of any name holds data.pkl, byteorder, and data/KEY for each storage.
 SavedFile read_zip(const sdk::Job& job, const StoredBytes& archive) {
   const std::vector<common::ZipMember> members = common::zip_members(job, archive);
-  const auto main = std::ranges::find_if(members, [](const common::ZipMember& member) {
-    return member.name.ends_with(pickle_name) && std::ranges::count(member.name, '/') == 1;
-  });
+  const auto main = std::ranges::find_if(members, is_main_pickle);
   if (main == members.end()) {
     sdk::fail(ZT_ERROR_MALFORMED, "this zip archive is not from torch.save: it has no data.pkl");
   }
@@ -106,19 +127,24 @@ std::unordered_map<std::string, StorageSize> storage_sizes(const Pickle& pickle)
 
 }  // namespace
 
+// The directory is read only if the first member leaves a doubt.
+bool is_zip_form(const sdk::Job& job, const sdk::File& file) {
+  const std::string first = common::first_zip_name(file);
+  return first.find('/') != std::string::npos &&
+         (is_main_pickle({first, {}}) ||
+          std::ranges::any_of(common::zip_members(job, file), is_main_pickle));
+}
+
 bool starts_as_pickle(const StoredBytes& bytes) {
-  constexpr auto old_openings =
-      std::to_array<std::string_view>({"(dp", "(lp", "}q", "]q", "(cnumpy", "(ctorch", "((dp"});
   const std::string start = bytes.text(0, 256);
   // A length of eight bytes before JSON may look like anything.
   if (start.size() < 4 || start.find(std::string_view("\0\0\0\0{", 5)) == 4) {
     return false;
   }
   if (start[0] == '\x80') {
-    return start[1] >= 2 && start[1] <= 5 && std::string_view("\x95\x8a}](c").find(start[2]) < 6;
+    return start[1] >= 2 && start[1] <= 5 && opens_value(start[2]);
   }
-  return start.starts_with(decimal_magic) || starts_with_global(start) ||
-         std::ranges::any_of(old_openings, [&](auto each) { return start.starts_with(each); });
+  return start.starts_with(decimal_magic) || starts_without_protocol(start);
 }
 
 StoredBytes take_storage(StoredBytes& rest, std::uint64_t count, std::uint64_t width) {
@@ -158,6 +184,7 @@ SavedFile read_plain_form(const sdk::Job& job, StoredBytes rest) {
       fail_pickle("its storages are not of the sizes that it gives");
     }
   }
+  saved.spare_bytes = rest.length;
   return saved;
 }
 

@@ -20,9 +20,10 @@ struct SavedFile {
   std::unordered_map<std::string, common::StoredBytes> members{};
   // By key. The tar form describes its tensors outside the pickle.
   std::unordered_map<std::string, common::StoredArray> tensors{};
-  std::uint64_t spare_bytes = 0;  // after a pickle that is the whole file
+  std::uint64_t spare_bytes = 0;  // as further saves into the same file leave them
 };
 
+bool is_zip_form(const sdk::Job& job, const sdk::File& file);
 // By its first bytes, since protocols 0 and 1 have no magic.
 bool starts_as_pickle(const common::StoredBytes& bytes);
 

@@ -136,6 +136,14 @@ std::string unescape(std::string_view spelled, Spelling spelling) {
   return text;
 }
 
+std::string utf8_of_utf32(std::string_view words) {
+  std::string text;
+  for (; words.size() >= 4; words.remove_prefix(4)) {
+    append_utf8(text, static_cast<std::uint32_t>(common::little_endian(words.substr(0, 4))));
+  }
+  return text.substr(0, text.find_last_not_of('\0') + 1);
+}
+
 common::StoredBytes as_latin1(const LongString& string) {
   if (string.spelling == Spelling::Raw) {
     return string.bytes;

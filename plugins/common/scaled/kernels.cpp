@@ -82,9 +82,16 @@ void convert(const std::uint8_t* codes, std::span<float> values) {
   });
 }
 
+// Not as an f16, whose infinities and NaNs Highway converts on some targets only.
+void convert_e5m2(const std::uint8_t* codes, std::span<float> values) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = sdk::f8_e5m2.decode(codes[i]);
+  }
+}
+
 void to_floats(Code code, const std::uint8_t* codes, std::span<float> values) {
   constexpr std::array by_code = {convert<Code::Unsigned>, convert<Code::Signed>,
-                                  convert<Code::E4m3>, convert<Code::E2m1>};
+                                  convert<Code::E4m3>, convert<Code::E2m1>, convert_e5m2};
   by_code[static_cast<std::size_t>(code)](codes, values);
 }
 

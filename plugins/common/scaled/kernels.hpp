@@ -11,7 +11,7 @@
 
 namespace zt::scaled {
 
-enum class Code : std::uint8_t { Unsigned, Signed, E4m3, E2m1 };
+enum class Code : std::uint8_t { Unsigned, Signed, E4m3, E2m1, E5m2 };
 
 // In a stream, the first code is in the lowest bits; only codes of 4 bits may have the other order.
 struct Packing {

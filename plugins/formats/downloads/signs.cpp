@@ -19,7 +19,10 @@ bool is_web_page(const Suspect& it) {
 }
 
 bool starts_with_zeros(const Suspect& it) { return it.head().starts_with(std::string(16, '\0')); }
-bool is_blank_json(const Suspect& it) { return it.is_named("*.json") && starts_with_zeros(it); }
+// No sound file of these names does, and a provider takes them by their names alone.
+bool is_blank(const Suspect& it) {
+  return it.is_named("*.json *.distcp *.metadata") && starts_with_zeros(it);
+}
 bool is_empty(const Suspect& it) { return it.head().empty(); }
 
 // How people name the pieces of a file that they cut with split(1): a mark, then a counter.
@@ -47,8 +50,9 @@ bool is_orbax(const Suspect& it) {
   return it.head().starts_with("\x0c\xdb\x3a\x2a") || it.head().starts_with("\x0c\xdb\x20\xde") ||
          it.is_named(
              "_checkpoint_metadata ocdbt.process_*/* ocdbt.process_*/d/* "
-             "array_metadatas/process_*") ||
-         (it.is_named("_metadata _sharding") && it.lies_beside("manifest.ocdbt"));
+             "array_metadatas/process_* d/????????????????????????????????") ||
+         (it.is_named("_metadata _sharding checkpoint commit_success.txt") &&
+          it.lies_beside("manifest.ocdbt"));
 }
 
 bool is_torch_export(const Suspect& it) {
@@ -94,6 +98,12 @@ bool is_tar(const Suspect& it) {
 }
 bool is_gzip(const Suspect& it) { return it.head().starts_with("\x1f\x8b\x08"); }
 
+bool is_other_archive(const Suspect& it) {
+  constexpr auto magics = std::to_array<std::string_view>(
+      {"BZh", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "7z\xbc\xaf", "Rar!\x1a"});
+  return std::ranges::any_of(magics, [&](auto magic) { return it.head().starts_with(magic); });
+}
+
 std::string members(const Suspect& it) {
   try {
     const std::vector<std::string> names = it.member_names();
@@ -132,11 +142,11 @@ constexpr auto signs = std::to_array<Sign>({
     {always, true, is_web_page,
      "it is an HTML page, not the file itself; download that (on a model hub, the link with "
      "/resolve/ in place of /blob/), signing in if the page asks for it"},
-    {always, false, is_blank_json, zeros},
+    {always, false, is_blank, zeros},
     {refused, true, is_unpacked_torch_file, unpacked},
     {refused, false, is_empty,
      "the file is empty, as after a download that failed; fetch it again"},
-    {unclaimed, true, is_tensorflow,
+    {refused, true, is_tensorflow,
      "it is part of a TensorFlow checkpoint, which cannot be read; load it in TensorFlow, and save "
      "the weights as .npz or .safetensors"},
     {unclaimed, true, is_orbax,
@@ -159,6 +169,8 @@ constexpr auto signs = std::to_array<Sign>({
     {unclaimed, true, is_tar, "it is a tar archive, and no checkpoint itself; unpack it first",
      members},
     {unclaimed, true, is_gzip, "it is compressed with gzip; unpack it first"},
+    {unclaimed, true, is_other_archive,
+     "it is compressed with bzip2, xz, zstd, 7-Zip or RAR; unpack it first"},
     {unclaimed, false, starts_with_zeros, zeros},
 });
 

@@ -36,20 +36,25 @@ constexpr auto types = std::to_array<common::ElementType>({
 // Serves located parts one after another.
 class ChunkReader final : public sdk::Reader {
  public:
-  explicit ChunkReader(std::vector<sdk::Part> chunks) : chunks_(std::move(chunks)) {}
+  explicit ChunkReader(std::vector<sdk::Part> chunks) : chunks_(std::move(chunks)) {
+    for (const sdk::Part& chunk : chunks_) {
+      starts_.push_back(starts_.back() + chunk.length);
+    }
+  }
 
   void read(std::uint64_t offset, sdk::MutableBytes out) const override {
-    for (auto chunk = chunks_.begin(); !out.empty(); ++chunk) {
-      const std::uint64_t skipped = std::min(offset, chunk->length);
-      const std::size_t count = std::min<std::uint64_t>(out.size(), chunk->length - skipped);
-      chunk->file.read(chunk->offset + skipped, out.first(count));
+    while (!out.empty()) {
+      const std::size_t i = std::ranges::upper_bound(starts_, offset) - starts_.begin() - 1;
+      const std::size_t count = std::min<std::uint64_t>(out.size(), starts_.at(i + 1) - offset);
+      chunks_[i].file.read(chunks_[i].offset + (offset - starts_[i]), out.first(count));
       out = out.subspan(count);
-      offset -= skipped;
+      offset += count;
     }
   }
 
  private:
   std::vector<sdk::Part> chunks_;
+  std::vector<std::uint64_t> starts_ = {0};  // and the end of the last
 };
 
 void check_length(const sdk::Tensor& tensor, const common::ElementType& type, std::uint64_t found) {

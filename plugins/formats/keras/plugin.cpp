@@ -134,14 +134,16 @@ void open_files(const sdk::Job& job, const sdk::Input& input, const std::string&
 }
 
 void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& catalog) {
-  if (input.file && common::has_suffix(input.name, ".h5")) {
+  const std::string start =
+      input.file ? common::StoredBytes{input.file, 0, input.file.length()}.text(0, 4) : "";
+  if (start != common::zip_magic && common::has_suffix(input.name, ".h5")) {
     const std::string index = index_of_shard(job, input);
     open_files(job, input,
                index.empty() || job.option("shards").as_text() == "one" ? input.name : index,
                catalog);
     return;
   }
-  if (input.file && !common::has_suffix(input.name, ".json")) {
+  if (start == common::zip_magic || (input.file && !common::has_suffix(input.name, ".json"))) {
     common::describe_archive(catalog, common::zip_members(job, input.file), weights_name);
     return;
   }

@@ -76,7 +76,8 @@ class ArrayReader {
 
   void finish(const sdk::File& file) const {
     contents_.declare_losses(catalog_);
-    catalog_.describe({.attributes = contents_.attribute_map(), .files = {file}});
+    catalog_.describe(
+        {.attributes = contents_.attribute_map(), .files = {file}, .views = has_pickle_});
   }
 
  private:
@@ -84,14 +85,17 @@ class ArrayReader {
   void add_object(const std::string& name, common::StoredBytes bytes, bool is_member) {
     bytes.verify();
     bytes.checksum = nullptr;
-    contents_.append(pickle::flatten(
-        job_, {std::make_unique<pickle::Pickle>(job_, bytes)},
-        {name, is_member, [&](const sdk::Tensor& tensor) { catalog_.add(tensor); }}));
+    has_pickle_ = true;
+    contents_.append(job_, pickle::flatten(job_, {std::make_unique<pickle::Pickle>(job_, bytes)},
+                                           {name, is_member, [&](const sdk::Tensor& tensor) {
+                                              catalog_.add(tensor);
+                                            }}));
   }
 
   sdk::Job job_;
   sdk::Catalog catalog_;
   pickle::Contents contents_;
+  bool has_pickle_ = false;
 };
 
 void add_members(const sdk::Job& job, const sdk::File& file, const sdk::Catalog& catalog,

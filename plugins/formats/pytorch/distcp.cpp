@@ -1,6 +1,7 @@
 // torch.distributed.checkpoint: files __RANK_N.distcp, and a hidden `.metadata` that says which of
 // their ranges has each chunk of each tensor.
 #include <algorithm>
+#include <atomic>
 
 #include "common/slices.hpp"
 #include "common/zip.hpp"
@@ -105,14 +106,28 @@ struct Found {
   std::vector<sdk::Tensor> tensors;
 };
 
-Found read_chunk(const sdk::Job& job, const Files& files, const Item& item, const Chunk& chunk) {
+// Of all items so far. A few bytes of each may unfold to much, and several are read at once.
+struct Totals {
+  std::atomic<std::uint64_t> tensors = 0;
+  std::atomic<std::uint64_t> bytes = 0;
+};
+
+Found read_chunk(const sdk::Job& job, const Files& files, const Item& item, const Chunk& chunk,
+                 Totals& totals) {
   const sdk::File& file = files.at(chunk.file);
   return sdk::in_file(file, [&] {
     Found found;
-    const auto keep = [&](sdk::Tensor tensor) { found.tensors.push_back(std::move(tensor)); };
+    const auto keep = [&](sdk::Tensor tensor) {
+      if (!item.shape || !found.tensors.empty()) {
+        job.check_limit(ZT_LIMIT_TENSORS, ++totals.tensors, "the checkpoint");
+      }
+      found.tensors.push_back(std::move(tensor));
+    };
     found.contents =
         pickle::flatten(job, pickle::read_saved_file(job, {file, chunk.offset, chunk.length}),
                         {item.name, true, keep});
+    job.check_limit(ZT_LIMIT_METADATA_BYTES, totals.bytes += found.contents.unfolded_bytes,
+                    "the saved objects, once unfolded");
     return found;
   });
 }
@@ -125,11 +140,11 @@ bool has_shape(const sdk::Tensor& tensor, common::Extents shape) {
   return stored == shape;
 }
 
-Found read_item(const sdk::Job& job, const Files& files, const Item& item) {
+Found read_item(const sdk::Job& job, const Files& files, const Item& item, Totals& totals) {
   Found found;
   std::vector<common::Slice> slices;
   for (const Chunk& chunk : item.chunks) {
-    found = read_chunk(job, files, item, chunk);
+    found = read_chunk(job, files, item, chunk, totals);
     if (!item.shape || !found.contents.lost_tensors.empty()) {
       return found;
     }
@@ -155,12 +170,14 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   const std::vector<Item> items = read_items(job, checkpoint.files);
   const Files files = open_files(input.folder, items);
   std::vector<Found> found(items.size());
+  Totals totals;
   job.parallel_for(items.size(), [&](std::size_t i) {
-    found[i] = sdk::in_tensor(items[i].name, [&] { return read_item(job, files, items[i]); });
+    found[i] =
+        sdk::in_tensor(items[i].name, [&] { return read_item(job, files, items[i], totals); });
   });
   pickle::Contents all;
   for (const auto& [contents, tensors] : found) {
-    all.append(contents);
+    all.append(job, contents);
     for (const sdk::Tensor& tensor : tensors) {
       catalog.add(tensor);
     }

@@ -81,7 +81,7 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
     const pickle::Contents contents =
         sdk::in_file(weights.files[i], [&] { return read_file(job, weights, i, catalog); });
     held.push_back(held_names(contents));
-    all.append(contents);
+    all.append(job, contents);
   }
   common::check_weight_map(job, weights, held);
   if (weights.files.size() == 1 && only_rank.empty()) {
@@ -95,20 +95,18 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
   catalog.describe(checkpoint);
 }
 
-bool looks_like_torch_file(const sdk::File& file) {
-  const std::string first = common::first_zip_name(file);
-  return (first.find('/') != std::string::npos && !first.ends_with(".npy")) ||
-         pickle::starts_as_pickle({file, 0, file.length()});
+bool looks_like_torch_file(const sdk::Job& job, const sdk::File& file) {
+  return pickle::is_zip_form(job, file) || pickle::starts_as_pickle({file, 0, file.length()});
 }
 
 bool probe(const sdk::Job& job, const sdk::Input& input) {
   if (input.file) {
-    return !is_distcp_metadata(input.name) &&
-           (looks_like_torch_file(input.file) || common::is_weight_index(input.file, naming()));
+    return !is_distcp_metadata(input.name) && (looks_like_torch_file(job, input.file) ||
+                                               common::is_weight_index(input.file, naming()));
   }
   // Files of every kind are called *.bin.
   const auto is_ours = [&](const common::WeightSet& set) {
-    return !set.index.empty() || looks_like_torch_file(input.folder.open(set.files.at(0)));
+    return !set.index.empty() || looks_like_torch_file(job, input.folder.open(set.files.at(0)));
   };
   return std::ranges::any_of(common::current_weight_sets(job, input.folder, "", naming()),
                              is_ours) ||

@@ -77,7 +77,8 @@ class Gatherer {
  public:
   explicit Gatherer(const sdk::Job& job) : job_(job) {}
 
-  bool has_slices() const { return has_slices_; }
+  // 0 if there is no DTensor.
+  std::uint64_t largest_mesh() const { return largest_mesh_; }
 
   void read(const sdk::File& file, const std::string& lone_name) {
     const auto add_whole = [&](sdk::Tensor tensor) {
@@ -85,7 +86,7 @@ class Gatherer {
       add(std::move(tensor), all);
     };
     const auto add_slice = [&](sdk::Tensor tensor, const pickle::Placement& placement) {
-      has_slices_ = true;
+      largest_mesh_ = std::max(largest_mesh_, placement.ranks);
       add(std::move(tensor), placement);
     };
     const pickle::SavedFile saved = pickle::read_saved_file(job_, {file, 0, file.length()});
@@ -147,6 +148,7 @@ class Gatherer {
 
   // What several ranks have counts once.
   void merge(const pickle::Contents& rank) {
+    all_.append(job_, {.unfolded_bytes = rank.unfolded_bytes});
     for (const auto& [name, value] : rank.attributes) {
       const auto [known, is_new] = values_.try_emplace(name, value);
       if (is_new) {
@@ -164,7 +166,7 @@ class Gatherer {
 
   sdk::Job job_;
   std::unordered_map<std::string, Whole> tensors_;
-  bool has_slices_ = false;
+  std::uint64_t largest_mesh_ = 0;
   pickle::Contents all_;
   std::unordered_map<std::string, sdk::Value> values_;
   std::set<std::string> disputed_;
@@ -190,14 +192,18 @@ bool open_rank_files(const sdk::Job& job, const sdk::Input& input, const sdk::Ca
       missing.push_back(name);
     }
   }
-  if (!gatherer.has_slices() && set->size > 1) {
+  if (gatherer.largest_mesh() == 0 && set->size > 1) {
     sdk::fail(sdk::Remedy{"input_options", "shards=one"}, ZT_ERROR_UNSUPPORTED,
               "it holds the state of ", set->size,
               " parallel ranks, with no DTensors to record how ",
               "that fits together; each file can only be named and read alone");
   }
   gatherer.add_tensors(catalog, missing);
-  if (!missing.empty()) {
+  // Each stage of a pipeline has its own tensors, on a mesh of its own ranks.
+  if (!missing.empty() && gatherer.largest_mesh() < set->size) {
+    catalog.add_loss("tensors", sdk::concat("any tensors that only ", sdk::quoted_list(missing, 20),
+                                            " had, which the folder lacks"));
+  } else if (!missing.empty()) {
     job.warn("the checkpoint lacks ", sdk::quoted_list(missing, 20),
              "; the other ranks have a copy of each slice");
   }

@@ -6,6 +6,7 @@
 
 #include "common/shards.hpp"
 #include "common/slices.hpp"
+#include "common/weight_names.hpp"
 #include "safetensors/format.hpp"
 #include "zt/sdk/checked.hpp"
 #include "zt/sdk/hints.hpp"
@@ -87,16 +88,55 @@ Extents extent_of(const std::vector<common::Slice>& slices) {
   return shape;
 }
 
-// A rank that had nothing to write has no file either.
-std::vector<std::string> absent_files(const std::vector<std::string>& names) {
+// The files of all ranks for one share of the tensors: shard-*-model-00002-of-00003.safetensors.
+struct Bucket {
   std::set<std::uint64_t> ranks;
-  std::ranges::transform(names, std::inserter(ranks, ranks.end()), rank_in);
-  std::vector<std::string> absent;
-  for (std::uint64_t rank = 1; rank < *ranks.rbegin(); ++rank) {
-    const std::string number = std::to_string(rank);
-    if (!ranks.contains(rank)) {
-      absent.push_back(sdk::concat(name_start, std::string(rank_digits - number.size(), '0'),
-                                   number, names.back().substr(name_start.size() + rank_digits)));
+  bool is_cut = false;  // a tensor is in several of them
+};
+
+// A rank that had nothing to write has no file either, so not every absence is a loss.
+struct AbsentFiles {
+  static constexpr std::size_t most_listed = 1000;
+
+  void add(std::string name, bool is_doubtful) {
+    if (is_doubtful && doubtful.size() < most_listed) {
+      doubtful.push_back(name);
+    }
+    if (all.size() < most_listed) {
+      all.push_back(std::move(name));
+    }
+  }
+
+  std::vector<std::string> all;
+  std::vector<std::string> doubtful;
+};
+
+// By the end of their names.
+using Buckets = std::map<std::string, Bucket>;
+
+AbsentFiles absent_files(const Buckets& buckets, std::uint64_t last_rank) {
+  const bool any_is_cut =
+      std::ranges::any_of(buckets, [](const auto& named) { return named.second.is_cut; });
+  AbsentFiles absent;
+  for (const auto& [ending, bucket] : buckets) {
+    for (std::uint64_t rank = 1;
+         rank <= last_rank && absent.doubtful.size() < AbsentFiles::most_listed; ++rank) {
+      // An earlier rank's slice would leave a gap, but the last one's only a shorter tensor.
+      const bool is_doubtful = rank < *bucket.ranks.rbegin() ? !any_is_cut : bucket.is_cut;
+      if (!bucket.ranks.contains(rank) &&
+          (is_doubtful || absent.all.size() < AbsentFiles::most_listed)) {
+        const std::string number = std::to_string(rank);
+        absent.add(
+            sdk::concat(name_start, std::string(rank_digits - number.size(), '0'), number, ending),
+            is_doubtful);
+      }
+    }
+  }
+  const std::optional<common::ShardName> first = common::ShardName::parse(buckets.begin()->first);
+  for (std::uint64_t number = 1; first && number <= std::min(first->count, common::most_shards);
+       ++number) {
+    if (!buckets.contains(first->file_name(number))) {
+      absent.add(sdk::concat(name_start, "*", first->file_name(number)), true);
     }
   }
   return absent;
@@ -106,12 +146,13 @@ class SliceSet {
  public:
   explicit SliceSet(const sdk::Job& job) : job_(job), dtypes_(job) {}
 
-  void read(const sdk::File& file) {
+  void read(const sdk::File& file, Bucket& bucket) {
     Header header = parse_header(job_, file, dtypes_);
     const Value offsets = offsets_in(job_, header);
     for (sdk::Tensor& tensor : header.tensors) {
       std::vector<common::Slice>& known = slices_[tensor.name];
       job_.check_limit(ZT_LIMIT_TENSORS, slices_.size(), "the checkpoint");
+      bucket.is_cut = bucket.is_cut || !known.empty();
       known.push_back({start_of(offsets, tensor), std::move(tensor)});
     }
     for (const auto& [key, value] : header.metadata) {
@@ -121,10 +162,6 @@ class SliceSet {
                   "' differs from another rank's, so they are not from one checkpoint");
       }
     }
-  }
-
-  bool has_cut_tensor() const {
-    return std::ranges::any_of(slices_, [](const auto& named) { return named.second.size() > 1; });
   }
 
   void add_tensors(const sdk::Catalog& catalog, const std::vector<std::string>& absent) {
@@ -160,20 +197,25 @@ bool open_rank_slices(const sdk::Job& job, const sdk::Input& input, const sdk::C
   }
   sdk::Checkpoint checkpoint{.kind = ZT_SOURCE_SHARDED};
   SliceSet set(job);
+  Buckets buckets;
+  std::uint64_t last_rank = 0;
   for (const std::string& name : names) {
+    Bucket& bucket = buckets[name.substr(name_start.size() + rank_digits)];
+    bucket.ranks.insert(rank_in(name));
+    last_rank = std::max(last_rank, rank_in(name));
     const sdk::File& file = checkpoint.files.emplace_back(input.folder.open(name));
-    sdk::in_file(file, [&] { set.read(file); });
+    sdk::in_file(file, [&] { set.read(file, bucket); });
   }
-  const std::vector<std::string> absent = absent_files(names);
-  // Where each rank has every tensor, those that write nothing are the last.
-  if (!absent.empty() && set.has_cut_tensor()) {
-    job.warn("the folder has no ", sdk::quoted_list(absent, 20),
-             ", as when a rank has nothing to write");
-  } else if (!absent.empty()) {
-    catalog.add_loss("tensors", sdk::concat("any tensors that only ", sdk::quoted_list(absent, 20),
+  const AbsentFiles absent = absent_files(buckets, last_rank);
+  set.add_tensors(catalog, absent.all);
+  if (!absent.doubtful.empty()) {
+    catalog.add_loss("tensors", sdk::concat("any tensors or last slices that only ",
+                                            sdk::quoted_list(absent.doubtful, 20),
                                             " had, which the folder lacks"));
+  } else if (!absent.all.empty()) {
+    job.warn("the folder has no ", sdk::quoted_list(absent.all, 20),
+             ", as when a rank has nothing to write");
   }
-  set.add_tensors(catalog, absent);
   checkpoint.attributes = set.attributes();
   catalog.describe(checkpoint);
   return true;

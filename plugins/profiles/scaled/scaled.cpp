@@ -7,7 +7,7 @@ namespace {
 
 // With the bits that each must have; 0 for any.
 constexpr std::pair<std::string_view, std::uint32_t> code_types[] = {
-    {"u8", 0}, {"u32", 0}, {"i8", 8}, {"f8_e4m3fn", 8}, {"f4_e2m1", 4}};
+    {"u8", 0}, {"u32", 0}, {"i8", 8}, {"f8_e4m3fn", 8}, {"f8_e5m2", 8}, {"f4_e2m1", 4}};
 
 void check(const sdk::Tensor& tensor) {
   const Format format(tensor);

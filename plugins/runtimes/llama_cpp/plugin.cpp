@@ -21,15 +21,16 @@ void update_types(const sdk::Job& job, const sdk::Source& before, const sdk::Sou
                   const sdk::Change& change, const sdk::Edit& edit) {
   update_file_type(job, before, after, change, edit);
   const sdk::Value attributes = after.attributes();
-  for (const auto& entry : sdk::entries_of(attributes)) {
-    const sdk::TensorHandle tensor =
-        entry.first.starts_with(common::recorded_shape_prefix)
-            ? after.find(entry.first.substr(common::recorded_shape_prefix.size()))
-            : sdk::TensorHandle();
-    const auto shape = tensor && tensor->layout == "dense"
-                           ? common::shape_for(entry.second, *tensor)
-                           : std::nullopt;
-    if (shape && *shape != tensor->shape) {
+  if (std::ranges::none_of(sdk::entries_of(attributes), [](const auto& entry) {
+        return entry.first.starts_with(common::recorded_shape_prefix);
+      })) {
+    return;
+  }
+  for (const sdk::TensorHandle& tensor : after.tensors()) {
+    const sdk::Value hint = tensor->origin[common::recorded_shape_hint];
+    const auto shape = hint.is_null() ? common::recorded_shape(attributes, *tensor)
+                                      : common::shape_for(hint, *tensor);
+    if (tensor->layout == "dense" && shape && *shape != tensor->shape) {
       edit.put(sdk::make_view(tensor->name, *shape, {{tensor}}));
     }
   }

@@ -63,7 +63,8 @@ constexpr std::pair<zt_file_role, std::string_view> named_files[] = {
      "optimizer*.pt optimizer*.bin scheduler.pt scheduler.bin scaler.pt rng_state*.pth "
      "random_states_*.pkl trainer_state.json training_args.bin scheduler_[0-9]*.bin sampler.bin "
      "sampler_[0-9]*.bin dl_state_dict*.bin custom_checkpoint_[0-9]*.pkl latest "
-     "zero_to_fp32.py pytorch_model_fsdp.bin"},
+     "zero_to_fp32.py pytorch_model_fsdp.bin optim_world_size_*.pt extra_state_world_size_*.pt "
+     "fsdp_config.json"},
 };
 
 zt_file_role weights_role(bool at_top, std::string_view name, std::string_view root) {

@@ -43,7 +43,8 @@ constexpr Types activation_endings = {".input_scale"sv,      ".input_global_scal
                                       ".input_zero_point"sv, ".output_scale"sv,
                                       ".q_scale"sv,          ".k_scale"sv,
                                       ".v_scale"sv,          ".kv_scale"sv,
-                                      ".k_zero_point"sv,     ".v_zero_point"sv};
+                                      ".k_zero_point"sv,     ".v_zero_point"sv,
+                                      ".scale_input"sv};
 
 bool has_ending(std::string_view name, Types endings) {
   return std::ranges::any_of(endings,
@@ -122,6 +123,7 @@ void lift(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit)
   if (settings) {
     scheme_in(settings)(checkpoint, settings);
   } else {
+    lift_comfy(checkpoint, edit);
     for (const Scheme scheme : {lift_bitsandbytes, lift_modelopt, lift_gpt_oss, lift_fp8}) {
       scheme(checkpoint, settings);
     }

@@ -16,6 +16,8 @@ void lift_fp8(Checkpoint& checkpoint, const Settings& settings);
 void lift_modelopt(Checkpoint& checkpoint, const Settings& settings);
 void lift_gpt_oss(Checkpoint& checkpoint, const Settings& settings);
 void lift_bitsandbytes(Checkpoint& checkpoint, const Settings& settings);
+// Only without settings, and before the others.
+void lift_comfy(Checkpoint& checkpoint, const sdk::Edit& edit);
 
 // The shape of the E2M1 codes in a tensor of bytes.
 Shape unpacked_nibbles(Shape shape);

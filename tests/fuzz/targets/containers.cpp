@@ -2,6 +2,7 @@
 #include "fuzz/targets/harness.hpp"
 #include "plugins/container_craft.hpp"
 #include "plugins/safetensors/craft.hpp"
+#include "zt/sdk/checked.hpp"
 
 namespace zt::fuzz {
 namespace {
@@ -56,6 +57,17 @@ Seeds flax_seeds() {
 // The name and content of each file.
 void parse_folder(std::string_view input) { open_in(files_of(split(input)), "", input.size()); }
 
+// Each element may be a chunk, which costs a look for its file in each of several passes.
+void parse_zarr(std::string_view input) {
+  constexpr std::uint64_t most_elements = 2048;
+  const Source source = Source::open(lay_out(files_of(split(input))), {}, context());
+  if (std::ranges::all_of(source.catalog().tensors, [](const TensorInfo& tensor) {
+        return sdk::element_count(tensor.shape).value_or(UINT64_MAX) <= most_elements;
+      })) {
+    exercise(source, input.size());
+  }
+}
+
 Seeds zarr_seeds() {
   const std::string version_3 =
       R"({"zarr_format":3,"node_type":"array","shape":[3],"data_type":"uint8","fill_value":7,)"
@@ -103,7 +115,7 @@ Seeds archive_seeds() {
 }  // namespace
 
 const Target flax_target{"flax", "plugins/formats/flax/", parse_flax, flax_seeds};
-const Target zarr_folder_target{"zarr_folder", "plugins/formats/zarr/", parse_folder, zarr_seeds};
+const Target zarr_folder_target{"zarr_folder", "plugins/formats/zarr/", parse_zarr, zarr_seeds};
 const Target folders_target{"folders",
                             "plugins/formats/components/ plugins/formats/downloads/ "
                             "plugins/formats/keras/ plugins/formats/safetensors/components",

@@ -65,7 +65,8 @@ void check_round_trip(const Source& source, std::size_t choice) {
   // A folder of several models opens as one only with the list of them, which a lone file lacks.
   const bool has_subfolders = std::string_view(format) == "safetensors" && *name == '\0' &&
                               source.catalog().origin["formats"][format]["components"].size() != 0;
-  if (has_subfolders && source.catalog().format == format) {
+  const std::string_view own = source.catalog().format;
+  if (has_subfolders && own != "diffusers" && own != "sentence_transformers") {
     return;
   }
   std::string root = fresh("out/") + name;

@@ -22,6 +22,7 @@ Seeds distcp_seeds() {
   checkpoint.add("w", "ByteStorage", {2, 3},
                  {{{0, 0}, {2, 1}, "ad"}, {{0, 1}, {1, 2}, "bc"}, {{1, 1}, {1, 2}, "ef"}});
   checkpoint.add("none", "FloatStorage", {0}, {{{0}, {0}, ""}});
+  checkpoint.add_object("step", "K\7", "");
   return {joined({checkpoint.metadata(), checkpoint.data()})};
 }
 

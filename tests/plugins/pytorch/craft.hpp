@@ -74,16 +74,18 @@ class Distcp {
            const std::vector<Chunk>& chunks) {
     std::string boxes;
     for (const Chunk& chunk : chunks) {
-      const std::string saved = zip_form(whole_tensor(storage_class, chunk.shape), chunk.elements);
       boxes += object("m\nChunk", {{"offsets", tuple(chunk.start)}, {"sizes", tuple(chunk.shape)}});
-      locations_ += object("m\nIndex", {{"fqn", text(name)}, {"offset", tuple(chunk.start)}}) +
-                    object("m\nInfo", {{"relative_path", text("__0_0.distcp")},
-                                       {"offset", number(data_.size())},
-                                       {"length", number(saved.size())}});
-      data_ += saved;
+      store(name, tuple(chunk.start),
+            zip_form(whole_tensor(storage_class, chunk.shape), chunk.elements));
     }
     items_.emplace_back(
         name, object("m\nTensor", {{"size", tuple(shape)}, {"chunks", "](" + boxes + "e"}}));
+  }
+
+  // Anything but a tensor.
+  void add_object(const std::string& name, const std::string& body, const std::string& elements) {
+    store(name, "N", zip_form(body, elements));
+    items_.emplace_back(name, object("m\nBytes", {}));
   }
 
   std::string metadata() const {
@@ -93,6 +95,14 @@ class Distcp {
   const std::string& data() const { return data_; }
 
  private:
+  void store(const std::string& name, const std::string& start, const std::string& saved) {
+    locations_ += object("m\nIndex", {{"fqn", text(name)}, {"offset", start}}) +
+                  object("m\nInfo", {{"relative_path", text("__0_0.distcp")},
+                                     {"offset", number(data_.size())},
+                                     {"length", number(saved.size())}});
+    data_ += saved;
+  }
+
   Entries items_;
   std::string locations_;
   std::string data_;

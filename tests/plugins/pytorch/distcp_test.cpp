@@ -31,6 +31,29 @@ TEST_CASE("chunks that form no grid are joined, in any range") {
   }
 }
 
+TEST_CASE("the objects of all items count against the limits together") {
+  std::string doubled;
+  for (int i = 0; i < 8; ++i) {
+    doubled += "2\x86";
+  }
+  for (const std::string& leaf : {std::string("N"), pickling::whole_tensor("ByteStorage", {1})}) {
+    Workbench bench;
+    bench.context.limits.metadata_bytes = 100'000;
+    bench.context.limits.tensors = 1000;
+    Distcp checkpoint;
+    const auto add_and_open = [&](int first, int end) {
+      for (int i = first; i < end; ++i) {
+        checkpoint.add_object(std::to_string(i), leaf + doubled, "a");
+      }
+      bench.write("m/.metadata", checkpoint.metadata());
+      bench.write("m/__0_0.distcp", checkpoint.data());
+      bench.open("m");
+    };
+    CHECK_NOTHROW(add_and_open(0, 1));
+    CHECK(refusal([&] { add_and_open(1, 5); }).kind() == ErrorKind::LimitExceeded);
+  }
+}
+
 TEST_CASE("chunks must cover their tensor exactly") {
   const Workbench bench;
   const auto cause = [&](const Distcp::Chunk& second) {

@@ -116,6 +116,16 @@ TEST_CASE("bytes after a plain pickle are a named loss") {
   CHECK(refusal([&] { bench.save(source, "m.zt"); }).what() == mentions("4 bytes after"));
 }
 
+TEST_CASE("a quantized tensor without dimensions is a named loss") {
+  const std::string scalar =
+      call("torch._utils\n_rebuild_qtensor", storage("QInt8Storage", 6) + number(0) +
+                                                 call("torch\nSize", ")") +
+                                                 ")(ctorch\nper_tensor_affine\nG12345678K\1t");
+  const Workbench bench;
+  const Source source = bench.open_bytes("m.pt", saved(tensor(0, 1, 1), scalar));
+  CHECK(refusal([&] { bench.save(source, "m.zt"); }).what() == mentions("'x' (a quantized"));
+}
+
 TEST_CASE("a damaged checkpoint is refused or read") {
   check_damage("m.pt", saved(tensor(1, 3, 2), "]q\x00(K\x01\x88G12345678e"s));
 }

@@ -60,7 +60,7 @@ std::optional<Needs> needs_of(const sdk::Tensor& tensor) {
   if (scaled::is_mxfp4(tensor)) {
     return Needs{Header::Exponent, 0, 15};
   }
-  if (format.code == Code::E2m1 || format.code == Code::E4m3 || !survives_f16(tensor.find("scales")) ||
+  if ((format.code != Code::Unsigned && format.code != Code::Signed) || !survives_f16(tensor.find("scales")) ||
       !survives_f16(tensor.find("biases"))) {
     return std::nullopt;
   }
