@@ -138,13 +138,14 @@ TEST_CASE("a random model comes back from a random chain of formats, whole and i
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
     Generator random(seed);
-    const Workbench bench;
-    const Source model(random.model(), bench.context);
+    // An index brings along the other files of its folder.
+    const std::array<Workbench, 3> benches{};
+    const Source model(random.model(), benches[0].context);
     Source current = model;
-    for (int step = 0; step < 3; ++step) {
+    for (const Workbench& bench : benches) {
       const Link link = random.pick(links);
       CAPTURE(link.format);
-      const std::string name = std::to_string(step) + link.extension;
+      const std::string name = "m" + link.extension;
       const std::uint64_t shard = link.shards ? random.below(2) * 100 : 0;
       const std::string root = write(bench, current, link.format, name, shard);
       if (!link.repository && shard == 0) {

@@ -7,11 +7,13 @@ namespace {
 using common::Extents;
 using sdk::Value;
 
+constexpr std::uint64_t no_channels = UINT64_MAX;
+
 // A scale or a zero point: one number, or a vector along `channel_axis`.
 common::StoredArray parameter_of(Interpreter& interpreter, const Node& node, const Extents& shape,
-                                 std::optional<std::uint64_t> channel_axis) {
+                                 std::uint64_t channel_axis) {
   Extents strides(shape.size());
-  if (!channel_axis) {
+  if (channel_axis == no_channels) {
     if (node.kind != Kind::Float && node.kind != Kind::Integer) {
       fail_pickle("a scale or a zero point is no number");
     }
@@ -26,11 +28,11 @@ common::StoredArray parameter_of(Interpreter& interpreter, const Node& node, con
       call.name == "torch._utils._rebuild_tensor_v2" ? tensor_v2(call) : std::nullopt;
   const sdk::Tensor vector = object ? object->make_tensor() : sdk::Tensor();
   if (vector.parts.size() != 1 || !vector.parts[0].type.empty() ||
-      vector.shape != Extents{shape[*channel_axis]}) {
+      vector.shape != Extents{shape[channel_axis]}) {
     fail_pickle("it lacks a scale and a zero point for each channel");
   }
   const common::ElementType type{"", vector.parts[0].dtype};
-  strides[*channel_axis] = type.width();
+  strides[channel_axis] = type.width();
   common::StoredBytes bytes = common::bytes_of_part(vector.parts[0]);
   bytes.file = interpreter.saved().pickle->file;
   return {bytes, type, shape, strides};
@@ -53,9 +55,9 @@ sdk::Tensor make_tensor(Interpreter& interpreter, const Storage& storage, Nodes 
                         Nodes scheme) {
   sdk::Tensor tensor = tensor_of(view_of(interpreter, storage, storage.type, view));
   const std::size_t rank = tensor.shape.size();
-  const auto channel_axis =
-      scheme.size() > 3 ? std::optional(scheme[3]->as_count("its axis")) : std::nullopt;
-  if (channel_axis >= rank) {
+  const std::uint64_t channel_axis =
+      scheme.size() > 3 ? scheme[3]->as_count("its axis") : no_channels;
+  if (scheme.size() > 3 && channel_axis >= rank) {
     fail_pickle("its channels are along an axis that it lacks");
   }
   // A group lies along one axis and within one channel.
