@@ -9,9 +9,6 @@ namespace zt::common {
 
 inline constexpr std::string_view recorded_shape_prefix = "comfy.gguf.orig_shape.";
 
-// One in blocks also has it in its hint, under this key, where a rename does not lose it.
-inline constexpr const char* recorded_shape_hint = "orig_shape";
-
 // Nothing unless `recorded` is a shape with as many elements as the tensor has.
 inline std::optional<std::vector<std::uint64_t>> shape_for(const sdk::Value& recorded,
                                                            const sdk::Tensor& tensor) {

@@ -144,6 +144,21 @@ def test_sentence_transformers_keep_each_modules_metadata_and_order():
         assert digests("back") == before
 
 
+def test_an_origin_record_stays_with_the_model_that_it_is_about():
+    sentence_transformer("", "2_Dense")
+    torch.save(WEIGHTS | {"step": 7}, place("saved/pytorch_model.bin"))
+    place("saved/README.md", "travels in the file")
+    for folder in ("m", "m/2_Dense"):
+        ok("--force", "saved", place(f"{folder}/model.safetensors"))
+    for middle in ("one.zt", "one.safetensors"):
+        ok("m", middle)
+        ok("--force", middle, "back/")
+        assert digests("back") == digests("m")
+    ok("--set", "epoch:u8=3", "m", "edited/")
+    assert report("info", "edited")["attributes"]["epoch"] == 3
+    assert report("info", "edited/2_Dense")["attributes"]["step"] == 7
+
+
 def test_each_module_has_its_own_format_and_lies_in_the_folder():
     sentence_transformer("", "1_Pooling", "2_Dense")
     torch.save(WEIGHTS, place("m/2_Dense/pytorch_model.bin"))

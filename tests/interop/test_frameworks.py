@@ -296,8 +296,8 @@ def test_a_comfyui_gguf_gives_the_recorded_shapes():
     assert tensors("m.gguf")["blocks"]["shape"] == [2, 256]
     arrays = {"dense": conv, "blocks": gguf.dequantize(blocks, kind).reshape(conv.shape)}
     holds_arrays("m.gguf", arrays, "--dequantize", "f32")
-    renamed = {"net." + name: array for name, array in arrays.items()}
-    holds_arrays("m.gguf", renamed, "--dequantize", "f32", "--rename", "^=net.")
+    assert "folded" in refusal("--dequantize", "f32", "--rename", "^=net.", "m.gguf")
+    holds_arrays("m.gguf", {"blocks": arrays["blocks"]}, "--dequantize=f32", "--exclude=dense")
     ok("m.gguf", "m.zt")
     ok("m.zt", "back.gguf")
     assert sha256("back.gguf") == sha256("m.gguf")

@@ -140,7 +140,7 @@ class Keyed(dict):
 
 def test_rarer_objects_that_hold_weights():
     graph = torch.fx.symbolic_trace(nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3)))
-    arrays = {"keyed.w": CUBE, "phase": np.complex128(1 + 2j)}
+    arrays = {"keyed.w": CUBE, "phase": np.complex64(1 + 2j)}
     saved = {"graph": graph, "keyed": Keyed(w=CUBE), "phase": arrays["phase"]}
     torch.save(saved, "m.pt", pickle_protocol=4)
     gives(under("graph.", graph.state_dict()) | arrays, "m.pt", *OBJECTS)

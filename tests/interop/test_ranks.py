@@ -84,11 +84,13 @@ def test_safetensors_slices_in_several_files_for_each_rank():
     state = {"a": torch.arange(4.0), "b": torch.arange(6.0), "c": torch.ones(1)}
     numbers = {"a": 1, "b": 2, "c": 3}
     writer = dcp.HuggingFaceStorageWriter("m", numbers, save_distributed=True)
-    save_distributed(writer, (2,), state, {"a": [Shard(0)], "b": [Shard(0)]})
+    save_distributed(writer, (3,), state, {"a": [Shard(0)], "b": [Shard(0)]})
     gives(state, "m")
-    os.remove("m/shard-00002-model-00002-of-00003.safetensors")
-    assert "shard-00002-model-00002-of-00003" in refusal("m")
-    os.remove("m/shard-00001-model-00002-of-00003.safetensors")
+    *others, last = sorted(Path("m").glob("*-model-00002-*"))
+    last.unlink()
+    assert last.name in refusal("m")
+    for path in others:
+        path.unlink()
     assert "shard-*-model-00002-of-00003" in refusal("m")
 
 

@@ -82,7 +82,9 @@ class PickleMachine {
   }
   template <Kind Which, Spelling How = Spelling::Raw>
   void string(std::size_t width) {
-    if (const std::uint64_t length = in_.number(width); length <= longest_name) {
+    // A small array is then located as a large one is.
+    const bool stays = Which == Kind::Bytes && in_.is_located();
+    if (const std::uint64_t length = in_.number(width); length <= longest_name && !stays) {
       make_text(Which, std::string(in_.take(length)));
     } else {
       make_long(Which, {in_.skip(length), How});

@@ -11,6 +11,7 @@ class PickleInput {
   PickleInput(const sdk::Job& job, const common::StoredBytes& bytes) : job_(job), bytes_(bytes) {}
 
   std::uint64_t position() const { return position_; }
+  bool is_located() const { return !bytes_.stream; }
 
   std::string_view take(std::uint64_t count) {
     if (count > ahead_.size()) {

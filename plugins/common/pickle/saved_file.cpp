@@ -55,8 +55,8 @@ bool opens_value(char code) {
 // Protocols 0 and 1. A dict, a list and a tuple may each start with a mark.
 bool starts_without_protocol(std::string_view start) {
   constexpr auto anywhere = std::to_array<std::string_view>({"}q", "]q", "}(", "]("});
-  constexpr auto after_mark =
-      std::to_array<std::string_view>({"dp", "lp", "S'", "V", "I", "F", "K", "U", "X", "i"});
+  constexpr auto after_mark = std::to_array<std::string_view>(
+      {"dp", "lp", "S'", "V", "I", "F", "K", "M", "J", "G", "N", "U", "X", "i"});
   const std::size_t marks = std::min(start.find_first_not_of('('), start.size());
   const auto follows = [&](std::string_view opening) {
     return start.substr(marks).starts_with(opening);

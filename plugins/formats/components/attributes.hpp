@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "common/components.hpp"
 #include "zt/sdk/hints.hpp"
 
 namespace zt::components {
@@ -23,12 +24,15 @@ inline sdk::Value merge_attributes(const std::vector<ModelAttributes>& models) {
   bool is_first = true;
   for (const ModelAttributes& model : models) {
     for (const auto& entry : sdk::entries_of(model.map)) {
-      const bool shared = std::ranges::all_of(models, [&](const ModelAttributes& other) {
+      const auto agrees = [&](const ModelAttributes& other) {
         return other.map.size() == 0 ||
                (other.map.contains(entry.first) && other.map[entry.first] == entry.second);
-      });
-      if (!shared || is_first) {
-        merged.emplace_back(shared ? entry.first : model.prefix + entry.first, entry.second);
+      };
+      if (common::is_files_key(entry.first) || !std::ranges::all_of(models, agrees)) {
+        merged.emplace_back(common::key_in_whole(model.prefix, entry.first), entry.second);
+      } else if (is_first) {
+        const bool is_record = entry.first == common::folders_origin_key;
+        merged.emplace_back(is_record ? common::origin_key : entry.first, entry.second);
       }
     }
     is_first = is_first && model.map.size() == 0;

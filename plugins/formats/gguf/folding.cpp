@@ -26,9 +26,6 @@ void Unfolder::unfold(sdk::Tensor& tensor) {
         tensor.name, sdk::Value::packed(ZT_KIND_U64, tensor.shape.size(), tensor.shape.data()));
     if (tensor.layout == "dense") {
       tensor.shape = *shape;
-    } else {
-      tensor.origin = sdk::hint_map(
-          {{hint::part, tensor.origin}, {common::recorded_shape_hint, attributes_[key]}});
     }
   }
 }

@@ -67,10 +67,8 @@ inline std::uint32_t value_type_id(zt_kind kind) {
 
 inline const ValueType& value_type(zt_kind kind) { return value_types[value_type_id(kind)]; }
 
-// The names in this format's entry of the origin record. A tensor's own hint is its part's number,
-// or a map with that as `part`.
+// The names in this format's entry of the origin record. A tensor's own hint is its part's number.
 namespace hint {
-inline constexpr const char* part = "part";
 inline constexpr const char* version = "version";  // 2; version 1 is not written
 inline constexpr const char* name = "name";        // of the file, or of a split once it is merged
 inline constexpr const char* nested = "nested";    // keys whose untyped empty arrays hold arrays

@@ -39,10 +39,8 @@ std::vector<Part> fresh_parts(const sdk::Model& model, std::uint64_t limit,
 
 // The source's parts, less those that have lost all their tensors.
 std::vector<Part> hinted_parts(const sdk::Model& model, const Value& hints, bool realigned) {
-  common::Cuts cuts =
-      common::cut_by_hints(model.tensors, hints.size(), [](const sdk::Tensor& tensor) {
-        return tensor.origin.is_map() ? tensor.origin[hint::part] : tensor.origin;
-      });
+  common::Cuts cuts = common::cut_by_hints(model.tensors, hints.size(),
+                                           [](const sdk::Tensor& tensor) { return tensor.origin; });
   std::vector<Part> parts;
   for (std::size_t i = 0; i < cuts.size(); ++i) {
     const Value own = hints.item(i);

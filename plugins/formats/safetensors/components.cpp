@@ -63,10 +63,14 @@ void deal_attributes(const sdk::Model& model, const Value& hints,
                      std::vector<Component>& components) {
   std::vector<Value::Entries> dealt(components.size());
   std::set<std::string> placed;
+  const bool has_subfolders = std::ranges::any_of(components, [](const Component& each) {
+    return !each.folder.empty() && !each.positions.empty();
+  });
   for (std::size_t i = 0; i < components.size(); ++i) {
     for (const std::string& key : sdk::names_in(hints.item(i)[names::keys])) {
-      const std::string own = components[i].folder + key;
-      const std::string& whole = model.attributes.contains(own) ? own : key;
+      const std::string own = common::key_in_whole(components[i].folder, key);
+      const std::string& whole =
+          model.attributes.contains(own) || common::is_files_key(key) ? own : key;
       if (model.attributes.contains(whole)) {
         dealt[i].emplace_back(key, model.attributes[whole]);
         placed.insert(whole);
@@ -77,7 +81,9 @@ void deal_attributes(const sdk::Model& model, const Value& hints,
     const Component* owner = owner_of(components, key);
     const bool for_all = owner == nullptr || owner->folder.empty();
     for (std::size_t i = 0; i < components.size() && !placed.contains(key); ++i) {
-      const std::string name = for_all ? key : key.substr(owner->folder.size());
+      const std::string name = has_subfolders && key == common::origin_key
+                                   ? std::string(common::folders_origin_key)
+                                   : key.substr(for_all ? 0 : owner->folder.size());
       if ((for_all || owner == &components[i]) &&
           std::ranges::count(dealt[i], name, &Value::Entries::value_type::first) == 0) {
         dealt[i].emplace_back(name, value);
