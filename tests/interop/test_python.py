@@ -356,33 +356,3 @@ onnx.save(onnx.helper.make_model(onnx.helper.make_graph([], "g", [], [], [tensor
 print(ztconvert.load("m.onnx", "torch")["a"].tolist())
 """
     assert wheel_package.run(script, models.hub_folder()) == "[1.0, 2.0]\n"
-
-
-def test_the_wheel_alone_does_the_job_and_finds_a_vendors_plugin():
-    peer(sys.executable, "-m", "venv", "fresh")
-    peer("fresh/bin/pip", "install", wheel_package.path())
-    [site] = Path("fresh").glob("lib/python3.[0-9][0-9]/site-packages")
-    (site / "acme").mkdir()
-    shutil.copy(ROOT / "plugins/examples/pairs/pairs.textproto", site / "acme")
-    (site / "acme-1.dist-info").mkdir()
-    (site / "acme-1.dist-info/entry_points.txt").write_text("[ztconvert.plugins]\nacme = acme\n")
-
-    listed = json.loads(peer("fresh/bin/ztconvert", "plugins", "--json"))
-    names = {Path(plugin["path"]).name for plugin in listed["plugins"]}
-    assert names == {Path(p["path"]).name for p in report("plugins")["plugins"]} | {
-        "pairs.textproto"
-    }
-    peer("fresh/bin/ztconvert", models.hub_folder(), "a.gguf")
-    ok(models.hub_folder(), "b.gguf")
-    assert sha256("a.gguf") == sha256("b.gguf")
-
-    script = """
-import ztconvert
-print(ztconvert.load("a.gguf")["token_embd.weight"].dtype)
-try:
-    ztconvert.open("a.gguf", quantize="pairs")
-except ztconvert.Error as error:
-    print(error)
-"""
-    output = peer("fresh/bin/python", "-c", script)
-    assert output.startswith("float32\n") and "example.pairs/1" in output

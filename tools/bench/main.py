@@ -30,17 +30,22 @@ def measure(areas: list[str]) -> list[Row]:
     return rows
 
 
-def write_docs(rows: list[Row]) -> None:
-    page = ROOT / "docs/benchmarks.md"
+def write_table(page: Path, rows: list[Row]) -> None:
     table = "\n".join([report.HEADER, *map(report.table_line, rows)]) + "\n"
     page.write_text(TABLE.sub(lambda _: table, page.read_text(), count=1))
-    page.with_suffix(".svg").write_text(report.chart(rows))
+
+
+def write_docs(rows: list[Row]) -> None:
+    by_type = [row for row in rows if row.peer == "libggml-base"]
+    write_table(ROOT / "docs/benchmarks-by-type.md", by_type)
+    write_table(ROOT / "docs/benchmarks.md", [row for row in rows if row not in by_type])
+    (ROOT / "docs/benchmarks.svg").write_text(report.chart(rows))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("tools/bench/run", description=__doc__)
     parser.add_argument("areas", nargs="*", metavar="AREA", help=f"of {', '.join(AREAS)}")
-    parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md and .svg")
+    parser.add_argument("--write", action="store_true", help="update the pages in docs/")
     args = parser.parse_args()
     if unknown := set(args.areas) - set(AREAS):
         parser.error(f"there is no area {', '.join(sorted(unknown))}")
