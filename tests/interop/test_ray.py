@@ -10,6 +10,7 @@ import pytest
 import wheel_package
 from command import digests, ok
 from safetensors.numpy import save_file
+from test_s3 import address, bucket  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore:llama.cpp will not run")
 SHARDED = {"max_shard_size": "300K", "quantize": "*=q8_0"}
@@ -94,3 +95,22 @@ def test_a_failed_run_publishes_nothing(zt, model):
     with pytest.raises(zt.Error, match="t5") as caught:
         zt.ray.convert("m.safetensors", "m.gguf", **SHARDED)
     assert caught.value.tensor == "t5" and os.listdir() == ["m.safetensors"]
+
+
+def test_on_s3_the_files_appear_together_or_not_at_all(zt, model, bucket):  # noqa: F811
+    keys = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
+    options = SHARDED | {"task_options": {"runtime_env": {"env_vars": keys | {"no_proxy": "*"}}}}
+    ok("m.safetensors", bucket.url("in.safetensors"))
+    zt.ray.convert(bucket.url("in.safetensors"), bucket.url("ours/m.zt"), **options)
+    ok(*FLAGS, "m.safetensors", bucket.url("local/m.zt"))
+    names = [key.removeprefix("local/") for key in bucket.listing() if key.startswith("local/")]
+    assert len(names) >= 4
+    assert all(bucket.get(f"ours/{name}") == bucket.get(f"local/{name}") for name in names)
+
+    before = bucket.listing()
+    model["t5"][3, 3] = np.nan
+    save_file(model, "m.safetensors")
+    with pytest.raises(zt.Error, match="t5"):
+        zt.ray.convert("m.safetensors", bucket.url("bad/m.zt"), **options)
+    assert bucket.listing() == before
+    assert not any(bucket.uploads(f"bad/{name}") for name in names)
