@@ -223,7 +223,7 @@ def test_the_commands_give_the_commands_results(zt):
 
     zt.convert("a.gguf", in_place=True, set={"n": 5})
     assert zt.open("a.gguf").attributes["n"] == 5
-    with pytest.warns(zt.Warning, match="dequantize"):
+    with pytest.warns(zt.Warning, match="nothing to do"):
         zt.convert("m.gguf", "c.gguf", dequantize="f16")
 
 

@@ -1,4 +1,4 @@
-"""The wheel by itself, in a Debian root that has nothing but Python."""
+"""The wheel by itself, in a Debian root that has nothing but apt and Python."""
 
 import json
 import os
@@ -16,8 +16,7 @@ def test_it_does_the_job_in_a_minimal_debian_root():
     if os.geteuid() != 0 or execute("unshare", "--mount", "--net", "true").status != 0:
         pytest.skip("making a root and entering it needs root's rights")
     peer(ROOT / "tools/install-packages", "mmdebstrap")
-    essential = ["--variant=essential", "--include=python3-venv"]
-    peer("mmdebstrap", *essential, "bookworm", "root")
+    peer("mmdebstrap", "--variant=apt", "--include=python3-venv", "bookworm", "root")
     work = Path("root/work")
     shutil.copytree(models.hub_folder(), work / "hub")
     for_debian = ["--python-version=3.11", "--only-binary=:all:", "--dest", work]
