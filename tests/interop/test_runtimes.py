@@ -245,6 +245,14 @@ def test_a_head_that_differs_is_kept_though_the_config_ties_it():
     assert distance(run_llama(to_gguf("hub"))[0], predict(load("hub"))) < 0.01
 
 
+def test_a_chat_template_that_is_set_is_the_one_that_transformers_uses():
+    settings = Path(copy_of("qwen2"), "tokenizer_config.json")
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"chat_template": "old"}))
+    ok("--set", "tokenizer.chat_template=new", "hub", "out/")
+    assert AutoTokenizer.from_pretrained("out").chat_template == "new"
+    assert json.loads(Path("out/tokenizer_config.json").read_text())["chat_template"] == "new"
+
+
 def test_a_decoder_may_attend_both_ways():
     expected = predict(load(copy_of("qwen2", is_causal=False)))
     assert distance(run_llama(to_gguf("hub"))[0], expected) < 0.01

@@ -221,10 +221,13 @@ Error explain(const Context& context, const Error& error, const Input& input) {
   if (suspect.file) {
     require_finished(*suspect.file);
   }
-  const auto what =
-      or_nothing([&] { return suspect.folder ? recognize(context, suspect, false) : ""; });
-  return what.empty() ? error
-                      : Error(ErrorKind::Malformed, what, error.rule()).in_file(suspect.path);
+  try {
+    const std::string what = suspect.folder ? recognize(context, suspect, false) : "";
+    return what.empty() ? error
+                        : Error(ErrorKind::Malformed, what, error.rule()).in_file(suspect.path);
+  } catch (const Error&) {
+    return error;
+  }
 }
 
 }  // namespace zt

@@ -13,7 +13,7 @@
 namespace zt {
 namespace {
 
-static_assert(sizeof(Footer) + zt_magic.size() == footer_length);
+static_assert(sizeof(Footer) + file_magic.size() == footer_length);
 
 void check_header(const Store& file) {
   if (file.size() < least_file_size) {
@@ -184,13 +184,13 @@ class Appender {
 }  // namespace
 
 bool starts_like_zt(const Store& file) {
-  return file.size() >= zt_magic.size() && read_range(file, 0, zt_magic.size()) == zt_magic;
+  return file.size() >= file_magic.size() && read_range(file, 0, file_magic.size()) == file_magic;
 }
 
 Footer read_footer(const Store& file) {
   check_header(file);
   const std::string bytes = read_range(file, file.size() - footer_length, footer_length);
-  if (!bytes.ends_with(zt_magic)) {
+  if (!bytes.ends_with(file_magic)) {
     reject("FooterMagic",
            "its {} bytes do not end with a .zt footer: it was cut short, or has bytes appended; "
            "get it again",
@@ -209,7 +209,7 @@ Footer read_footer(const Store& file) {
 }
 
 std::string encode_footer(const Footer& footer) {
-  return std::string(as_text(std::as_bytes(std::span(&footer, 1)))).append(zt_magic);
+  return std::string(as_text(std::as_bytes(std::span(&footer, 1)))).append(file_magic);
 }
 
 std::uint64_t next_blob_offset(std::uint64_t end, std::uint64_t alignment) {
@@ -227,7 +227,7 @@ BlobFile::BlobFile(OutputFile& file, std::uint64_t alignment, std::uint64_t end,
       end_(end),
       hasher_(algorithm ? Hasher::make(*algorithm) : nullptr) {
   if (end == 0) {
-    append(as_bytes(zt_magic));
+    append(as_bytes(file_magic));
   }
 }
 

@@ -50,7 +50,7 @@ class PlacementWalk {
 
   const Store& file_;
   std::vector<std::string>& violations_;
-  std::uint64_t end_ = zt_magic.size();
+  std::uint64_t end_ = file_magic.size();
   std::set<std::pair<std::uint64_t, std::uint64_t>> blobs_;  // offset and length
   std::map<std::pair<std::string_view, std::uint64_t>, std::uint64_t> contents_;
 };

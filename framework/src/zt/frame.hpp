@@ -5,9 +5,9 @@
 
 namespace zt {
 
-constexpr std::string_view zt_magic = "\x89ZT2\r\n\x1a\n";
+constexpr std::string_view file_magic = "\x89ZT2\r\n\x1a\n";
 constexpr std::uint64_t footer_length = 40;
-constexpr std::uint64_t least_file_size = zt_magic.size() + footer_length;
+constexpr std::uint64_t least_file_size = file_magic.size() + footer_length;
 constexpr std::uint64_t alignment_floor = 4096;
 constexpr std::uint64_t canonical_alignment = 65536;
 constexpr std::uint64_t max_manifest_length = 1U << 30;

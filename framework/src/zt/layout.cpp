@@ -24,7 +24,7 @@ void with_advice(const Remedy& remedy, const Check& check) {
 }  // namespace
 
 BlobLayout::BlobLayout(const Context& context, const Model& model, std::uint64_t alignment)
-    : alignment_(alignment), root_data_end_(zt_magic.size()) {
+    : alignment_(alignment), root_data_end_(file_magic.size()) {
   describe(model);
   const auto firsts = find_duplicates(context, map_to_vector(slots_, &Slot::item));
   // Digests have one length, so any will do until the bytes are read.
@@ -69,7 +69,7 @@ void BlobLayout::place(Slot& slot, std::uint64_t& end) const {
 
 void BlobLayout::cut_into_shards(std::uint64_t max_shard_size, DigestAlgorithm algorithm) {
   std::vector<std::uint64_t> ends;
-  root_data_end_ = zt_magic.size();
+  root_data_end_ = file_magic.size();
   for (Slot& slot : slots_) {
     if (slot.original != nullptr) {
       continue;
@@ -80,7 +80,7 @@ void BlobLayout::cut_into_shards(std::uint64_t max_shard_size, DigestAlgorithm a
     }
     if (ends.empty() || !within(next_blob_offset(ends.back(), alignment_),
                                 slot.entry->length + footer_length, max_shard_size)) {
-      ends.push_back(zt_magic.size());
+      ends.push_back(file_magic.size());
     }
     slot.file = ends.size();
     place(slot, ends.back());

@@ -76,6 +76,19 @@ Value like(const Value& old, const Value& value, std::string_view path) {
   return value;
 }
 
+// Transformers reads the file first, and older releases only the setting.
+void set_chat_template(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit,
+                       std::string_view text) {
+  constexpr std::string_view settings_name = "tokenizer_config.json";
+  edit.set_attachment("chat_template.jinja", Value::bytes(sdk::as_bytes(text)));
+  const Value settings = job.parse_json(source.attachment(job, settings_name).value_or("{}"));
+  if (settings["chat_template"].is_text()) {
+    architectures::write_json(
+        edit, settings_name,
+        architectures::with_path(settings, "chat_template", Value::text(text)));
+  }
+}
+
 // Codes have other shapes than the values that they stand for, and may have another name.
 void check_names(const architectures::Model& model) {
   for (const architectures::Mapping& mapping : architectures::mappings_of(model)) {
@@ -137,6 +150,9 @@ void update_config_keys(const sdk::Job& job, const sdk::Source& before, const sd
       config = architectures::with_path(
           config, path, forced ? value : like(architectures::at_path(config, path), value, path));
       architectures::write_json(edit, config_name, config);
+      edit.set_attribute(key, {});
+    } else if (config.is_map() && key == "tokenizer.chat_template") {
+      set_chat_template(job, after, edit, value.as_text(key));
       edit.set_attribute(key, {});
     } else if (config.is_map()) {
       refuse_near_miss(config, "", key);
