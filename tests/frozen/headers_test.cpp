@@ -26,11 +26,12 @@ std::string code_of(const std::filesystem::path& header) {
   return code;
 }
 
-TEST_CASE("the C interface has only grown since version 1") {
+// Gives the count of headers.
+int check_headers_of(const std::string& version) {
   const std::filesystem::path root = ZT_SOURCE_DIR;
   int headers = 0;
   for (const auto& old :
-       std::filesystem::directory_iterator(root / "tests/frozen/v1/include/zt/abi")) {
+       std::filesystem::directory_iterator(root / "tests/frozen" / version / "include/zt/abi")) {
     const std::string today = code_of(root / "framework/include/zt/abi" / old.path().filename());
     std::istringstream then(code_of(old.path()));
     // A struct or an enum must still start as it did, and any other declaration must still be
@@ -47,7 +48,12 @@ TEST_CASE("the C interface has only grown since version 1") {
     }
     ++headers;
   }
-  CHECK(headers == 10);
+  return headers;
+}
+
+TEST_CASE("the C interface has only grown since each release") {
+  CHECK(check_headers_of("v1") == 10);
+  CHECK(check_headers_of("v2") == 13);
 }
 
 }  // namespace

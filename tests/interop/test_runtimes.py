@@ -18,7 +18,7 @@ from families import FAMILIES, TEXTS, VARIATIONS
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
-from transformers import AutoConfig
+from transformers import AutoConfig, AutoTokenizer
 
 IDS = [(37 * i) % 500 + 50 for i in range(40)]  # more than the small models' windows hold
 torch.set_num_threads(1)
