@@ -15,6 +15,7 @@
 #include "origin/record.hpp"
 #include "source/state.hpp"
 #include "store/local.hpp"
+#include "store/remote.hpp"
 #include "store/url.hpp"
 #include "transform/model_job.hpp"
 #include "transform/steps.hpp"
