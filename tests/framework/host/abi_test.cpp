@@ -18,12 +18,31 @@ void check_pins(const std::string& owner, std::initializer_list<Pin> pins) {
   }
 }
 
-// A struct may grow past `bytes`.
+struct AnyField {
+  template <class Type>
+  operator Type() const {
+    return {};
+  }
+};
+
+// The most values that the struct can be initialized with.
+template <class Struct, class... Fields>
+constexpr std::size_t count_fields() {
+  if constexpr (requires { Struct{Fields{}..., AnyField{}}; }) {
+    return count_fields<Struct, Fields..., AnyField>();
+  } else {
+    return sizeof...(Fields);
+  }
+}
+
+// A struct may grow past `bytes`, and each field needs a pin.
 #define STRUCT(type, bytes, ...)                                             \
   TEST_CASE(#type " keeps its layout" * doctest::skip(sizeof(void*) != 8)) { \
     using Struct = type;                                                     \
+    const std::initializer_list<Pin> pins = {__VA_ARGS__};                   \
     CHECK(sizeof(Struct) >= (bytes));                                        \
-    check_pins(#type, {__VA_ARGS__});                                        \
+    CHECK(pins.size() == count_fields<Struct>());                            \
+    check_pins(#type, pins);                                                 \
   }
 #define AT(field, offset) {#field, offsetof(Struct, field), offset}
 #define IS(constant, value) {#constant, constant, value}
@@ -46,7 +65,7 @@ STRUCT(zt_file_info, 72, AT(size, 0), AT(length, 8), AT(path, 16), AT(url, 32), 
        AT(modified, 64), AT(access, 72))
 STRUCT(zt_file_api, 96, AT(size, 0), AT(open, 8), AT(open_url, 16), AT(info, 24), AT(read, 32),
        AT(prefetch, 40), AT(release, 48), AT(list, 56), AT(get, 64), AT(put, 72), AT(remove, 80),
-       AT(list_details, 88), AT(open_url_with, 96))
+       AT(list_details, 88), AT(open_url_with, 96), AT(list_parent, 104))
 STRUCT(zt_reader, 48, AT(size, 0), AT(self, 8), AT(read, 16), AT(release, 24), AT(granule, 32),
        AT(sequential, 40))
 STRUCT(zt_part, 120, AT(size, 0), AT(name, 8), AT(dtype, 24), AT(type, 32), AT(length, 48),
@@ -65,7 +84,7 @@ STRUCT(zt_catalog_api, 32, AT(size, 0), AT(describe, 8), AT(add_tensor, 16), AT(
 STRUCT(zt_magic, 32, AT(size, 0), AT(offset, 8), AT(bytes, 16))
 STRUCT(zt_provider, 80, AT(size, 0), AT(self, 8), AT(name, 16), AT(extensions, 24), AT(markers, 32),
        AT(magics, 40), AT(options, 48), AT(probe, 56), AT(open, 64), AT(find_interface, 72),
-       AT(container, 80), AT(recognize, 88))
+       AT(container, 80), AT(recognize, 88), AT(secondary, 96))
 STRUCT(zt_history, 32, AT(size, 0), AT(log, 8), AT(tag, 16), AT(prune, 24))
 STRUCT(zt_model, 48, AT(size, 0), AT(tensors, 8), AT(tensor_count, 16), AT(attributes, 24),
        AT(origin, 32), AT(homecoming, 40), AT(source, 48))
@@ -94,9 +113,10 @@ STRUCT(zt_object, 64, AT(size, 0), AT(self, 8), AT(length, 16), AT(etag, 24), AT
        AT(read, 48), AT(release, 56), AT(stream, 64), AT(skipped_head, 72), AT(digest, 80),
        AT(access, 96))
 STRUCT(zt_upload, 56, AT(size, 0), AT(self, 8), AT(part_length, 16), AT(send, 24), AT(publish, 32),
-       AT(release, 40), AT(set_upper_bound, 48))
+       AT(release, 40), AT(set_upper_bound, 48), AT(suspend, 56))
 STRUCT(zt_store, 88, AT(size, 0), AT(self, 8), AT(scheme, 16), AT(options, 24), AT(open, 32),
-       AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64), AT(list_details, 72), AT(pin, 80))
+       AT(list, 40), AT(put, 48), AT(remove, 56), AT(create, 64), AT(list_details, 72), AT(pin, 80),
+       AT(resume, 88))
 STRUCT(zt_source_info, 64, AT(size, 0), AT(path, 8), AT(format, 24), AT(tensor_count, 40),
        AT(attributes, 48), AT(attachments, 56), AT(runtime, 64))
 STRUCT(zt_part_source, 32, AT(size, 0), AT(tensor, 8), AT(part, 16))
@@ -163,6 +183,8 @@ TEST_CASE("constants keep their values") {
                           IS(ZT_DTYPE_BF16, 9), IS(ZT_DTYPE_F32, 10), IS(ZT_DTYPE_F64, 11)});
   check_pins("zt_source_kind",
              {IS(ZT_SOURCE_FILE, 0), IS(ZT_SOURCE_SHARDED, 1), IS(ZT_SOURCE_REPOSITORY, 2)});
+  check_pins("zt_suspicion", {IS(ZT_SUSPICION_SIDE_FILE, 0), IS(ZT_SUSPICION_REFUSED, 1),
+                              IS(ZT_SUSPICION_UNCLAIMED, 2)});
   check_pins("zt_holds", {IS(ZT_HOLDS_NUMBERS, 1), IS(ZT_HOLDS_ANY_VALUE, 2),
                           IS(ZT_HOLDS_EXACT_TYPES, 4), IS(ZT_HOLDS_KEY_ORDER, 8),
                           IS(ZT_HOLDS_TENSOR_ORDER, 16), IS(ZT_HOLDS_TENSOR_ATTRIBUTES, 32),
