@@ -42,7 +42,7 @@ target_link_libraries(zt_objects PRIVATE zt_registry)
 # Highway's headers alone: see float_kernels.cpp.
 find_path(ZT_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 target_include_directories(zt_objects SYSTEM PRIVATE ${ZT_HIGHWAY_INCLUDE_DIR})
-# Unoptimized, they are too slow even for tests.
+# Unoptimized, this is too slow even for tests.
 set_source_files_properties(src/compute/float_kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(zt SHARED)

@@ -1,6 +1,6 @@
 # The fuzz targets. The suite replays their seeds, and zt_fuzz gives them to libFuzzer.
 set(plugins gguf safetensors planes zstd pytorch pytorch_tar npz onnx llama_cpp)
-list(APPEND plugins components downloads flax keras nemo zarr)
+list(APPEND plugins components downloads flax keras nemo zarr groups sparse)
 foreach(name IN LISTS plugins ITEMS icechunk)
   if(NOT TARGET zt_${name})
     message(STATUS "Skipping tests/fuzz: the ${name} plugin is switched off")
