@@ -255,11 +255,11 @@ QuantizePlan ChosenLayout::plan_units(const TensorInfo& tensor) const {
                       std::uint64_t /*first*/, std::span<const float> values,
                       const float* importance, void* const* parts) {
     const std::size_t count = values.size() / block;
-    if (code.quantize_row != nullptr) {
-      quantize_rows(code, values, row, each, {parts, parts + each.size()});
-    } else if (importance != nullptr && code.quantize_rows_weighted != nullptr) {
+    if (importance != nullptr && code.quantize_rows_weighted != nullptr) {
       bridge::check(code.quantize_rows_weighted(code.self, values.data(), importance,
                                                 values.size() / row, row, parts));
+    } else if (code.quantize_row != nullptr) {
+      quantize_rows(code, values, row, each, {parts, parts + each.size()});
     } else if (importance != nullptr && code.quantize_blocks_weighted != nullptr) {
       bridge::check(
           code.quantize_blocks_weighted(code.self, values.data(), importance, count, parts));
