@@ -59,6 +59,13 @@ def report(*args: object, env: Environment = None) -> Any:
     return json.loads(ok("--json", *args, env=env).stdout)
 
 
+def checks_passed(plugin: str, *samples: object) -> set[str]:
+    """Runs `plugins check` on one of our plugins, and gives the names of the checks that passed."""
+    (path,) = (p["path"] for p in report("plugins")["plugins"] if p["name"] == plugin)
+    checks = report("plugins", "check", path, *samples)["checks"]
+    return {check["name"].rpartition(": ")[2] for check in checks if check["outcome"] == "passed"}
+
+
 def refused(*args: object, env: Environment = None) -> Any:
     """The kind, rule and message of a failure, which must change nothing in the working folder."""
 

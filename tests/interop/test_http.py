@@ -15,7 +15,7 @@ import pytest
 import repos
 import samples
 import web
-from command import BINARY, digests, execute, ok, refused, report, sha256, tensors
+from command import BINARY, checks_passed, digests, execute, ok, refused, report, sha256, tensors
 
 TOKEN = {"ZT_HTTP_TOKEN": "secret-token"}
 
@@ -42,6 +42,10 @@ def server():
 def converts(url, *options, env=None):
     ok(*options, "--no-sync", "--force", url, "out.gguf", env=env)
     assert sha256("out.gguf") == sha256("m.gguf")
+
+
+def test_the_store_passes_the_vendors_check(server):
+    assert {"a missing file", "reading"} <= checks_passed("http", server.model)
 
 
 @pytest.mark.parametrize("name", samples.INPUTS)

@@ -9,7 +9,7 @@ import craft
 import hub as stand_in
 import pytest
 import web
-from command import digests, ok, peer, refused, sha256, tensors
+from command import checks_passed, digests, ok, peer, refused, sha256, tensors
 from hub import NAME, STRANGER, TOKEN, refuse
 
 MODEL = f"hf://{NAME}"
@@ -60,6 +60,11 @@ def at_home(name, text):
 
 def damage(hub, content):
     hub.cdn.files[f"/{stand_in.sha256(content)}"] = content[:-99] + bytes(99)
+
+
+def test_the_store_passes_the_vendors_check(hub):
+    hub.push({"m.gguf": gguf(10), "config.json": b"{}"})
+    assert "reading" in checks_passed("hf", f"{MODEL}/m.gguf", f"{MODEL}/config.json")
 
 
 def test_huggingface_hub_agrees_with_the_stand_in_and_its_cache_serves(hub):

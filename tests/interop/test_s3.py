@@ -29,7 +29,7 @@ import samples
 import web
 import wheel_package
 import zarr
-from command import BINARY, digests, execute, ok, refused, report, sha256, tensors
+from command import BINARY, checks_passed, digests, execute, ok, refused, report, sha256, tensors
 
 USER, PASSWORD, REGION = "dummy-user", "dummy-password", "us-east-1"
 icechunk.set_logs_filter("error")
@@ -143,6 +143,12 @@ def large():
 
 def error(code):
     return f"\n <Error><Code>{code}</Code><Message>injected</Message></Error>".encode()
+
+
+def test_the_store_passes_the_vendors_check_and_leaves_nothing(bucket):
+    wanted = {"round trips", "conditional puts", "uploads", "listing", "removing"}
+    assert wanted <= checks_passed("s3", bucket.url("scratch/"))
+    assert bucket.listing() == []
 
 
 def test_a_model_converts_from_s3_to_s3_with_no_local_copy(bucket):

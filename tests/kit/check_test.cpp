@@ -69,6 +69,7 @@ TEST_CASE("each fault is a finding") {
       {"exit", "tray: round trip | it ended the process, with status 0"},
       {"abort_on_bad_input", "tray: junk | it crashed: Aborted"},
       {"out_of_bounds", "tensor 'beyond'"},
+      {"greedy", "tray: other formats | "},
   };
   const Scratch scratch;
   for (const auto& fault : faults) {
@@ -96,23 +97,35 @@ void expect_findings(const std::vector<kit::CheckResult>& results,
 
 TEST_CASE("each fault of a layout is a finding that names its input") {
   const auto results = kit::check_plugin(ZT_PLANTED_PLUGIN, {.only = "planted."});
-  expect_findings(results,
-                  {{"planted.odd_width/1: shapes", "comes back as 0;"},
-                   {"planted.short_group/1: shapes", "is not filled"},
-                   {"planted.wide_row/1: shapes", "[input: shape [2, 66560], ordinary values]"},
-                   {"planted.rank_3/1: shapes", "shape [2, 3, 32]"},
-                   {"planted.zeros/1: hard values", "nan [input: shape [2, 512], zeros]"},
-                   {"planted.constant/1: hard values", "one positive constant"},
-                   {"planted.tiny/1: hard values", "subnormal values"},
-                   {"planted.huge/1: hard values", "values near 1e30"},
-                   {"planted.outlier/1: hard values", "one positive outlier"},
-                   {"planted.option/1: the option group", "group=16"},
-                   {"planted.zero_option/1: the option group",
-                    "exception [input: shape [8, 512], ordinary values, group=0]"},
-                   {"planted.overrun/1: shapes", "it crashed: Segmentation fault"},
-                   {"planted.underrun/1: ordinary values", "it crashed: Segmentation fault"},
-                   {"planted.first/1: ordinary values", "depends on how a range is cut"},
-                   {"planted.lazy_decoder/1: ordinary values", "is given no value"}});
+  expect_findings(
+      results, {{"planted.odd_width/1: shapes", "comes back as 0;"},
+                {"planted.short_group/1: shapes", "is not filled"},
+                {"planted.wide_row/1: shapes", "[input: shape [2, 66560], ordinary values]"},
+                {"planted.rank_3/1: shapes", "shape [2, 3, 32]"},
+                {"planted.zeros/1: hard values", "nan [input: shape [2, 512], zeros]"},
+                {"planted.constant/1: hard values", "one positive constant"},
+                {"planted.tiny/1: hard values", "subnormal values"},
+                {"planted.huge/1: hard values", "values near 1e30"},
+                {"planted.outlier/1: hard values", "one positive outlier"},
+                {"planted.option/1: the option group", "group=16"},
+                {"planted.zero_option/1: the option group",
+                 "exception [input: shape [8, 512], ordinary values, group=0]"},
+                {"planted.overrun/1: shapes", "it crashed: Segmentation fault"},
+                {"planted.underrun/1: ordinary values", "it crashed: Segmentation fault"},
+                {"planted.first/1: ordinary values", "depends on how a range is cut"},
+                {"planted.lazy_decoder/1: ordinary values", "is given no value"},
+                {"planted.truncates/1: rounding", "x comes back as about 0.99"},
+                {"planted.two_bits/1: rounding", "the elements 20, 84, 148"},
+                {"planted.threshold/1: hard values", "values near 0.005"},
+                {"planted.shared_scale/1: calls at once", "another thread quantizes"},
+                {"planted.shared_decoder/1: calls at once", "another thread decodes"},
+                {"planted.aligned/1: ordinary values", "it crashed"},
+                {"planted.narrow_index/1: elements past 2^32", "comes back as 0"},
+                {"planted.row_parity/1: ordinary values", "in a view of its rows in reverse"},
+                {"planted.no_decoder/1: hard values", "a part of floats holds"},
+                {"planted.weighted_tail/1: importance weights", "with importance weights"},
+                {"planted.option_constant/1: the option group", "one positive constant, group=64"},
+                {"planted.carry/1: ordinary values", "depends on how a range is cut"}});
   CHECK(lines(results, kit::Outcome::Failed).find("planted.sound") == std::string::npos);
   CHECK(lines(results, kit::Outcome::Passed).c_str() == mentions("planted.sound/1: hard values"));
 }
@@ -149,6 +162,10 @@ TEST_CASE("each fault of a sink or a provider is a finding") {
                    {"bad_shards: shards", "to one file"},
                    {"bad_folder: folders", "no plugin reads this folder"},
                    {"bad_scalar: shapes", "'scalar'"},
+                   {"bad_alignment: alignment", "put a part at offset"},
+                   {"bad_shard_size: shards", "a shard has"},
+                   {"bad_attachments: attachments", "'config.json' is gone"},
+                   {"bad_order: same output on one thread", "two different files"},
                    {"allocates: damaged input", "tried to allocate"},
                    {"ignored_limit: limits", "goes on although check_limit refused its length"}});
   CHECK(("\n" + lines(results, kit::Outcome::Failed)).find("\nacme: ") == std::string::npos);
@@ -168,8 +185,14 @@ TEST_CASE("each fault of a store is a finding") {
       {"mem://mixes_versions/: replacing", "replaced after"},
       {"mem://any_version/: conditional puts", "on an old version gave DONE"},
       {"mem://arrival_order/: uploads", "the content of 'parts'"},
-      {"mem://deep_listing/: listing", "(a b, sub/c)"}};
-  kit::CheckOptions options{.samples = {"mem://sound/"}, .only = "store mem"};
+      {"mem://deep_listing/: listing", "(a b, sub/c)"},
+      {"mem://streams_start/: round trips", "a stream from 23333"},
+      {"mem://etag_as_digest/: round trips", "is not sha256:HEX of its bytes"},
+      {"mem://pins_again/: round trips", "`pin` changes"},
+      {"mem://suspends_nothing/: resuming", "has a length of 0, not 5"},
+      {"mem://details_of_folders/: listing", "`list_details` gives"}};
+  kit::CheckOptions options{.samples = {"mem://sound/", "mem://sound_without_head/"},
+                            .only = "store mem"};
   for (const Planted& fault : faults) {
     options.samples.push_back(fault.check.substr(0, fault.check.find(": ")));
   }
@@ -203,6 +226,24 @@ TEST_CASE("a short last tile is written without holding the tensor") {
   CHECK(static_cast<std::uint8_t>(tiles.at(values.size() - 1)) == values.back());
   CHECK(static_cast<std::uint8_t>(tiles.at(values.size() - 2)) ==
         values[values.size() - 1 - columns]);
+}
+
+TEST_CASE("a layout with code for one row gets importance weights too") {
+  const Context context = with_planted();
+  const auto floats = [](std::vector<std::uint64_t> shape, const std::vector<float>& values) {
+    return std::make_shared<const TensorInfo>(
+        dense("t", std::move(shape), DType::F32, bytes_of(values)));
+  };
+  const auto plain = floats({3, 2}, {1, 2, 3, 4, 5, 6});
+  QuantizePlan plan = ChosenLayout(context, {"chip.rows/1"}).plan(*plain);
+  const auto stored = [&] {
+    return bytes_of(Source({.tensors = {quantized(context, plain, "chip.rows/1", plan)}}, context)
+                        .tensor("t")
+                        .part());
+  };
+  CHECK(stored() == std::string(3, 0));
+  plan.importance = floats({2}, {1, 7});
+  CHECK(stored() == std::string(3, 7));
 }
 
 TEST_CASE("a sink puts a checksum into its header, and its folder is read back") {
@@ -266,6 +307,11 @@ TEST_CASE("GGUF stores a layout's parts under its alias, or the check says why n
   const std::string open = scratch.write("b.textproto", start + R"(} }
       vectors { name: "v" shape: [1, 2] parts { name: "codes" hex: "00" } parts { name: "scales" hex: "0000" } })");
   CHECK(findings(open).c_str() == mentions("its gguf alias | gguf cannot store it by its alias"));
+
+  std::string taken = scratch.read("a.textproto");
+  taken.replace(taken.find("4243"), 4, "12");
+  CHECK(findings(scratch.write("c.textproto", taken)).c_str() ==
+        mentions("already means gguf.q4_k/1"));
 }
 
 TEST_CASE("each fault of a transform, a recipe or a runtime is a finding") {
@@ -281,6 +327,9 @@ TEST_CASE("each fault of a transform, a recipe or a runtime is a finding") {
       {"needs_a_tensor: results on an empty model", "it crashed: Aborted"},
       {"one_too_many: choices on a plain model", "4 choices for 3 tensors"},
       {"ignores_shapes: choices on a model with five dimensions", "cannot be used"},
+      {"after_prepare: choices on a Llama with Transformers' names, prepared for prepares_twice",
+       "choices for"},
+      {"prepares_twice: prepare and finish on a plain model", "would change it again"},
       {"meddles: claims on a plain model", "it claims a model"},
       {"meddles: check_change on a plain model", "not its own"},
       {"meddles: update_types on a plain model", "changed the keys"},

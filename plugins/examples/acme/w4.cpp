@@ -13,8 +13,8 @@ constexpr const char* descriptor = R"(
     parts { name: "scales" dtype: "f32" by_row {} }
   }
   vectors {
-    name: "an odd row"  shape: [1, 3]  inputs: [3.5, -1.1, 0.2]  values: [3.5, -1, 0]
-    parts { name: "codes" hex: "6f 08" }  parts { name: "scales" hex: "0000003f" }
+    name: "an odd row"  shape: [1, 3]  inputs: [3.5, -1.4, 0.2]  values: [3.5, -1.5, 0]
+    parts { name: "codes" hex: "5f 08" }  parts { name: "scales" hex: "0000003f" }
   })";
 
 static void quantize(const float* values, std::size_t columns, void* const* parts) {

@@ -100,6 +100,15 @@ sdk::Runtime meddling_runtime() {
                  std::span<zt_file_role> roles) { std::ranges::fill(roles, ZT_ROLE_OWN); }};
 }
 
+void count_preparations(const sdk::Job& /*job*/, const sdk::Source& source, const sdk::Edit& edit) {
+  edit.set_attribute("prepared",
+                     sdk::Value::integer(sdk::number_or(source.attributes()["prepared"], 0) + 1));
+}
+
+Choices too_many_once_prepared(const sdk::Job& job, const sdk::Source& source) {
+  return source.attributes().contains("prepared") ? one_too_many(job, source) : std::nullopt;
+}
+
 sdk::Value names_no_tensor(const sdk::Job& /*job*/, const sdk::Source& source) {
   return source.find("output.weight") ? sdk::hint_names({"output"}) : sdk::Value();
 }
@@ -119,6 +128,10 @@ void describe(sdk::Plugin& plugin) {
   plugin.add(sdk::Recipe{.name = "one_too_many", .choose = one_too_many});
   plugin.add(sdk::Recipe{.name = "ignores_shapes", .choose = ignores_shapes});
   plugin.add(meddling_runtime());
+  plugin.add(sdk::Runtime{.name = "prepares_twice",
+                          .claims = [](const sdk::Job&, const sdk::Source&) { return false; },
+                          .prepare = count_preparations});
+  plugin.add(sdk::Recipe{.name = "after_prepare", .choose = too_many_once_prepared});
   plugin.add(sdk::Runtime{.name = "names_no_tensor", .keep_wide = names_no_tensor});
 }
 

@@ -2,6 +2,7 @@
 #include "planted.hpp"
 
 #include <map>
+#include <mutex>
 
 #include "acme/format.cpp"  // NOLINT(bugprone-suspicious-include): its functions are its own
 
@@ -13,7 +14,7 @@ struct FormatFault {
   zt_holds claims = 0;
 };
 
-constexpr std::array<FormatFault, 11> format_faults = {
+constexpr std::array<FormatFault, 15> format_faults = {
     {{"bad_layout", ".f0"},
      {"bad_parts", ".f1"},
      {"bad_widths", ".f2", ZT_HOLDS_NUMBERS | ZT_HOLDS_EXACT_TYPES},
@@ -24,12 +25,19 @@ constexpr std::array<FormatFault, 11> format_faults = {
      {"bad_scalar", ".f7"},
      {"no_limit", ".f8"},
      {"ignored_limit", ".f9"},
-     {"allocates", ".fa"}}};
+     {"allocates", ".fa"},
+     {"bad_alignment", ".fb"},
+     {"bad_shard_size", ".fc"},
+     {"bad_attachments", ".fd"},
+     {"bad_order", ".fe"}}};
 
 sdk::Model spoiled(std::string_view fault, sdk::Model model) {
   Value::Entries keys = sdk::entries_of(model.attributes);
   if (fault == "bad_key_order") {
     std::ranges::sort(keys, {}, &Value::Entries::value_type::first);
+  }
+  if (fault == "bad_attachments") {
+    std::erase_if(keys, [](const auto& key) { return key.first == "ztconvert.attachments"; });
   }
   model.attributes = Value::map(keys);
   for (sdk::Tensor& tensor : model.tensors) {
@@ -57,6 +65,15 @@ void open_carelessly(std::string_view fault, const sdk::Job& job, const sdk::Inp
     errno = ENOMEM;  // as malloc would leave it, which a sanitizer does not let fail
     sdk::fail(ZT_ERROR_LIMIT_EXCEEDED, "out of memory");
   }
+}
+
+// As a checksum would, this depends on the order of the pieces.
+void append_order(const sdk::Model& model, const sdk::Output& output) {
+  std::mutex mutex;
+  output.stream(Contents(model).parts, false, [&](std::size_t part, std::uint64_t, sdk::Bytes) {
+    const std::scoped_lock lock(mutex);
+    output.append(0, sdk::as_bytes(std::to_string(part)));
+  });
 }
 
 // Its file is what it was told of the model.
@@ -87,6 +104,9 @@ void add_planted_format(sdk::Plugin& plugin) {
                               : std::string(output.name());
     output.place_bytes(output.add_file(name, contents.length), magic.size() + sizeof(Header),
                        sdk::as_bytes(contents.index));
+    if (fault == "bad_shard_size" && output.max_shard_size() != 0) {
+      output.add_file(sdk::concat("model-2", planted.extension), 1);
+    }
   };
   plugin.add(
       sdk::Provider{.name = planted.name, .extensions = {planted.extension}, .open = open_planted});
@@ -95,10 +115,14 @@ void add_planted_format(sdk::Plugin& plugin) {
       .extensions = {planted.extension},
       .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_KEY_ORDER | ZT_HOLDS_TENSOR_ORDER | ZT_HOLDS_PARTS |
                planted.claims,
-      .shards = fault == "bad_shards",
+      .shards = fault.starts_with("bad_shard"),
+      .aligns = fault == "bad_alignment",
       .plan = plan_planted,
       .write = [](const sdk::Job& job, const sdk::Model& model, const sdk::Output& output) {
         write(job, spoiled(fault, model), output);
+        if (fault == "bad_order") {
+          append_order(model, output);
+        }
       }});
 }
 
@@ -115,12 +139,21 @@ std::string etag_of(const std::string& bytes) {
 class MemoryObject : public sdk::Object {
  public:
   MemoryObject(std::string_view url, const std::string& bytes)
-      : url_(url), bytes_(bytes), info_{bytes.size(), etag_of(bytes)} {}
+      : url_(url),
+        bytes_(bytes),
+        info_{.length = bytes.size(),
+              .etag = etag_of(bytes),
+              .streams = true,
+              .skipped_head = has(url, "sound_without_head"),
+              .digest = has(url, "etag_as_digest") ? "sha256:" + etag_of(bytes) : ""} {}
   const Info& info() const override { return info_; }
   void read(std::uint64_t offset, sdk::MutableBytes out) const override {
     const std::string& bytes = has(url_, "mixes_versions") ? files.at(url_) : bytes_;
     bytes.copy(reinterpret_cast<char*>(out.data()), out.size(),
                has(url_, "short_offset") ? offset % 4096 : offset);
+  }
+  void stream(std::uint64_t offset, std::uint64_t length, const Take& take) const override {
+    take(sdk::as_bytes(bytes_).subspan(has(url_, "streams_start") ? 0 : offset, length));
   }
 
  private:
@@ -145,6 +178,14 @@ class MemoryUpload : public sdk::Upload {
       files[url_] += part.second;
     }
   }
+  // The token is the content.
+  std::string suspend(sdk::Bytes whole) override {
+    std::string token(has(url_, "suspends_nothing") ? "" : sdk::as_text(whole));
+    for (const auto& part : parts_) {
+      token += part.second;
+    }
+    return token;
+  }
 
  private:
   std::string url_;
@@ -158,7 +199,8 @@ std::unique_ptr<sdk::Object> open_object(const sdk::Job& /*job*/, std::string_vi
     sdk::fail(has(url, "missing_is_io") ? ZT_ERROR_IO : ZT_ERROR_NOT_FOUND,
               "there is no such object");
   }
-  found->second.copy(reinterpret_cast<char*>(head.data()), has(url, "no_head") ? 0 : head.size());
+  const bool fills = !has(url, "no_head") && !has(url, "sound_without_head");
+  found->second.copy(reinterpret_cast<char*>(head.data()), fills ? head.size() : 0);
   return std::make_unique<MemoryObject>(url, found->second);
 }
 
@@ -191,6 +233,27 @@ std::vector<std::string> list(const sdk::Job& /*job*/, std::string_view url) {
   return names;
 }
 
+std::vector<sdk::FileDetails> list_details(const sdk::Job& job, std::string_view url) {
+  std::vector<sdk::FileDetails> details;
+  for (const std::string& name : list(job, url)) {
+    if (!name.ends_with('/') || has(url, "details_of_folders")) {
+      details.push_back({name, 1});
+    }
+  }
+  return details;
+}
+
+std::string pin(const sdk::Job& /*job*/, std::string_view url) {
+  return sdk::concat(url, has(url, "pins_again") ? "@1" : "");
+}
+
+std::unique_ptr<sdk::Upload> resume(const sdk::Job& /*job*/, std::string_view url,
+                                    std::string_view token) {
+  auto upload = std::make_unique<MemoryUpload>(url);
+  upload->send(0, sdk::as_bytes(token));
+  return upload;
+}
+
 void describe(sdk::Plugin& plugin) {
   add_layouts(plugin);
   add_format(plugin);
@@ -205,7 +268,10 @@ void describe(sdk::Plugin& plugin) {
       .put = put,
       .remove = [](const sdk::Job&, std::string_view url) { files.erase(std::string(url)); },
       .create = [](const sdk::Job&, std::string_view url, std::uint64_t)
-          -> std::unique_ptr<sdk::Upload> { return std::make_unique<MemoryUpload>(url); }});
+          -> std::unique_ptr<sdk::Upload> { return std::make_unique<MemoryUpload>(url); },
+      .list_details = list_details,
+      .pin = pin,
+      .resume = resume});
 }
 
 }  // namespace

@@ -10,12 +10,17 @@
 namespace zt::kit {
 namespace {
 
-using Sizes = std::vector<std::uint64_t>;
+// Every second call has buffers that suit a number and no vector register.
+std::size_t next_misalignment() {
+  thread_local unsigned calls = 0;
+  return calls++ % 2 * sizeof(double);
+}
 
 // The fenced copies for one call. Outputs are copied back when it ends.
 class Buffers {
  public:
-  explicit Buffers(Fence fence) : fence_(fence) {}
+  explicit Buffers(Fence fence)
+      : fence_(fence), misalignment_(fence == Fence::Front ? next_misalignment() : 0) {}
   ~Buffers() {
     for (const auto& [ours, theirs] : outputs_) {
       std::ranges::copy(ours, static_cast<std::byte*>(theirs));
@@ -38,25 +43,21 @@ class Buffers {
   float* floats(float* theirs, std::size_t count) {
     return static_cast<float*>(output(theirs, count * sizeof(float)));
   }
-  template <class Byte>
-  std::vector<Byte*> parts(Byte* const* theirs, const Sizes& sizes) {
-    std::vector<Byte*> ours(sizes.size());
-    for (std::size_t i = 0; i < ours.size(); ++i) {
-      if constexpr (std::is_const_v<Byte>) {
-        ours[i] = input(theirs[i], sizes[i]);
-      } else {
-        ours[i] = output(theirs[i], sizes[i]);
-      }
-    }
-    return ours;
+  const void* part(const void* theirs, std::size_t offset, std::size_t size) {
+    return input(static_cast<const std::byte*>(theirs) + offset, size);
+  }
+  void* part(void* theirs, std::size_t offset, std::size_t size) {
+    return output(static_cast<std::byte*>(theirs) + offset, size);
   }
 
  private:
   MutableByteSpan make(std::size_t size) {
-    return all_.emplace_back(size, std::byte(fence_ == Fence::Back ? 0x00 : 0xff), fence_).bytes();
+    const auto fill = std::byte(fence_ == Fence::Back ? 0x00 : 0xff);
+    return all_.emplace_back(misalignment_ + size, fill, fence_).bytes().last(size);
   }
 
   Fence fence_;
+  std::size_t misalignment_;
   std::deque<Fenced> all_;
   std::vector<std::pair<MutableByteSpan, void*>> outputs_;
 };
@@ -126,8 +127,8 @@ class GuardedQuantizer {
         const std::uint64_t each = code.slab_bytes[i];
         const std::uint64_t left =
             code.tensor->parts[i]->length - ((first + at) / code.slab * each);
-        outs[i] = buffers.output(static_cast<char*>(parts[i]) + (at / code.slab * each),
-                                 std::min(ceil_div(size, code.slab) * each, left));
+        outs[i] = buffers.part(parts[i], at / code.slab * each,
+                               std::min(ceil_div(size, code.slab) * each, left));
       }
       const float* in = buffers.floats(values + at, size);
       return importance == nullptr
@@ -146,10 +147,22 @@ class GuardedQuantizer {
 struct GuardedLayout {
   static const GuardedLayout& of(void* self) { return *static_cast<const GuardedLayout*>(self); }
 
-  // Of each part, for one row of so many elements.
-  Sizes sizes(std::size_t count) const {
-    return map_to_vector(layout.parts(), [&](const PartSpec& spec) {
-      return described_length(vocabulary, layout, {.shape = {count}}, usual_part(spec)).value_or(0);
+  // Calls call(buffers, first element, units, parts) on pieces of `count` blocks or rows, each of
+  // `unit` elements.
+  template <class Byte, class Call>
+  zt_error* in_units(std::size_t count, std::size_t unit, Byte* const* parts,
+                     const Call& call) const {
+    return in_pieces(fence, count, 1, [&](std::size_t at, std::size_t units) {
+      Buffers buffers(fence);
+      std::vector<Byte*> ours;
+      for (const PartSpec& spec : layout.parts()) {
+        const std::uint64_t each =
+            described_length(vocabulary, layout, {.shape = {unit}}, usual_part(spec)).value_or(0);
+        Byte* const theirs = parts[ours.size()];
+        ours.push_back(spec.has_tensor_bytes() ? buffers.part(theirs, 0, each)
+                                               : buffers.part(theirs, at * each, units * each));
+      }
+      return call(buffers, at * unit, units, ours.data());
     });
   }
 
@@ -158,38 +171,47 @@ struct GuardedLayout {
   static zt_error* quantize(void* self, const float* values, std::size_t count,
                             void* const* parts) {
     const GuardedLayout& guard = of(self);
-    const std::size_t elements = Blocks ? count * guard.layout.block_elements() : count;
-    Buffers buffers(guard.fence);
-    return (guard.code.*Slot)(guard.code.self, buffers.floats(values, elements), count,
-                              buffers.parts(parts, guard.sizes(elements)).data());
+    const std::size_t unit = Blocks ? guard.layout.block_elements() : count;
+    const auto call = [&](Buffers& buffers, std::size_t at, std::size_t units, void* const* ours) {
+      return (guard.code.*Slot)(guard.code.self, buffers.floats(values + at, units * unit),
+                                Blocks ? units : count, ours);
+    };
+    return guard.in_units(Blocks ? count : 1, unit, parts, call);
   }
 
   template <auto Slot, bool Blocks>
   static zt_error* decode(void* self, const void* const* parts, std::size_t count, float* values) {
     const GuardedLayout& guard = of(self);
-    const std::size_t elements = Blocks ? count * guard.layout.block_elements() : count;
-    Buffers buffers(guard.fence);
-    return (guard.code.*Slot)(guard.code.self, buffers.parts(parts, guard.sizes(elements)).data(),
-                              count, buffers.floats(values, elements));
+    const std::size_t unit = Blocks ? guard.layout.block_elements() : count;
+    const auto call = [&](Buffers& buffers, std::size_t at, std::size_t units,
+                          const void* const* ours) {
+      return (guard.code.*Slot)(guard.code.self, ours, Blocks ? units : count,
+                                buffers.floats(values + at, units * unit));
+    };
+    return guard.in_units(Blocks ? count : 1, unit, parts, call);
   }
 
   static zt_error* weigh_blocks(void* self, const float* values, const float* importance,
-                                std::size_t blocks, void* const* parts) {
+                                std::size_t count, void* const* parts) {
     const GuardedLayout& guard = of(self);
-    const std::size_t count = blocks * guard.layout.block_elements();
-    Buffers buffers(guard.fence);
-    return guard.code.quantize_blocks_weighted(guard.code.self, buffers.floats(values, count),
-                                               buffers.floats(importance, count), blocks,
-                                               buffers.parts(parts, guard.sizes(count)).data());
+    const std::size_t block = guard.layout.block_elements();
+    const auto call = [&](Buffers& buffers, std::size_t at, std::size_t blocks, void* const* ours) {
+      return guard.code.quantize_blocks_weighted(
+          guard.code.self, buffers.floats(values + at, blocks * block),
+          buffers.floats(importance + at, blocks * block), blocks, ours);
+    };
+    return guard.in_units(count, block, parts, call);
   }
 
   static zt_error* weigh_rows(void* self, const float* values, const float* importance,
-                              std::size_t rows, std::size_t row, void* const* parts) {
+                              std::size_t count, std::size_t row, void* const* parts) {
     const GuardedLayout& guard = of(self);
-    Buffers buffers(guard.fence);
-    return guard.code.quantize_rows_weighted(guard.code.self, buffers.floats(values, rows * row),
-                                             buffers.floats(importance, rows * row), rows, row,
-                                             buffers.parts(parts, guard.sizes(rows * row)).data());
+    const auto call = [&](Buffers& buffers, std::size_t at, std::size_t rows, void* const* ours) {
+      return guard.code.quantize_rows_weighted(
+          guard.code.self, buffers.floats(values + at, rows * row),
+          buffers.floats(importance + at, rows * row), rows, row, ours);
+    };
+    return guard.in_units(count, row, parts, call);
   }
 
   static zt_error* plan(void* self, const zt_tensor* tensor, const zt_value* options,

@@ -7,8 +7,8 @@
 namespace zt::kit {
 
 // `context`, in which every buffer of that layout's callbacks is fenced. The two fences also differ
-// in the bytes that an output starts with, and in how a range is cut into calls. So sound code
-// gives the same under both, and little else does.
+// in the bytes that an output starts with, in alignment, and in how a range is cut into calls. So
+// sound code gives the same under both, and little else does.
 Context with_guarded_layout(Context context, const std::string& id, Fence fence);
 
 }  // namespace zt::kit

@@ -67,6 +67,11 @@ inline constexpr Pattern ordinary_weights{
 
 inline constexpr Pattern zeros{"zeros", Expect::Small, [](const Position&) { return 0.0F; }};
 
+inline constexpr Pattern large_weights{"values near 300", Expect::Finite,
+                                       [](const Position& p) { return p.bell * 256; }, true};
+inline constexpr Pattern small_weights{"values near 0.005", Expect::Alike,
+                                       [](const Position& p) { return p.bell / 256; }, true};
+
 inline constexpr std::array<Pattern, 14> hard_patterns = {{
     zeros,
     {"zeros in the first half", Expect::Alike,

@@ -1,5 +1,4 @@
 // The checks of a layout's code on many shapes, values and options.
-#include <numeric>
 
 #include <fmt/ranges.h>
 #include "base/part.hpp"
@@ -7,7 +6,8 @@
 #include "compute/computation.hpp"
 #include "compute/quantize.hpp"
 #include "kit/tool/guarded_layout.hpp"
-#include "kit/tool/layout_inputs.hpp"
+#include "kit/tool/layout_accuracy.hpp"
+#include "kit/tool/layout_ranges.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
 #include "kit/tool/self_test/trial.hpp"
@@ -19,8 +19,6 @@
 namespace zt::kit {
 namespace {
 
-using Floats = std::vector<float>;
-
 enum class Importance : std::uint8_t { None, Uneven, WithZeros };
 
 struct Input {
@@ -30,106 +28,28 @@ struct Input {
   Importance importance = Importance::None;
 };
 
-struct Result {
-  Floats given{};
-  Floats found{};  // empty without code to dequantize
-  TensorInfo stored{};
-  bool loses_range = false;  // as the host sees it
-};
-
-double rms_of(std::span<const float> values) {
-  const auto add = [](double sum, double value) { return sum + (value * value); };
-  return std::sqrt(std::accumulate(values.begin(), values.end(), 0.0, add) /
-                   static_cast<double>(std::max<std::size_t>(values.size(), 1)));
-}
-
-Floats errors_of(const Result& result) {
-  Floats errors(result.found.size());
-  std::ranges::transform(result.found, result.given, errors.begin(),
-                         [](float a, float b) { return std::abs(a - b); });
-  return errors;
-}
-
-// What is usual for a layout with some options, from bell-shaped values in a plain shape.
-struct Baseline {
-  Shape shape{};
-  double rms = 0;
-  double upper_quartile = 0;
-  double relative = 0;
-  double bits = 0;  // for each element
-};
-
-void expect_finite(const Result& result) {
-  const auto bad = std::ranges::find_if(result.found, [](float x) { return !std::isfinite(x); });
-  if (bad != result.found.end()) {
-    const std::size_t at = bad - result.found.begin();
-    finding("element {} is {}, and comes back as {}", at, result.given[at], *bad);
-  }
-}
-
-// A float type that saturates loses up to a quarter of a value, however fine it is elsewhere.
-void expect_close(const Result& result, const Baseline& usual) {
-  const Floats errors = errors_of(result);
-  for (std::size_t i = 0; i < errors.size(); ++i) {
-    if (errors[i] > (8 * usual.upper_quartile) + (0.26 * std::abs(result.given[i]))) {
-      finding("element {} is {}, and comes back as {}; the usual error is {:.2g}", i,
-              result.given[i], result.found[i], usual.rms);
+Floats floats_in(const Context& context, const TensorInfo& tensor) {
+  Floats all;
+  for (PartInfo part : tensor.parts) {
+    if (part.dtype >= DType::F16 && part.dtype <= DType::F32 && part.type.empty()) {
+      part.name = "data";
+      const TensorInfo dense{.shape = {part.length / width(part.dtype)}, .parts = {part}};
+      std::ranges::copy(all_values(context, dense), std::back_inserter(all));
     }
   }
-  if (errors.size() >= 256 && rms_of(errors) > (2 * usual.rms) + (0.1 * rms_of(result.given))) {
-    finding("the RMS error is {:.2g}; the usual one is {:.2g}", rms_of(errors), usual.rms);
-  }
-}
-
-// One bit an element leaves 0.6 of bell-shaped weights, and losing them altogether leaves 1.
-void expect_usable(const Baseline& usual) {
-  if (usual.relative > (usual.bits >= 4 ? 0.5 : 0.9)) {
-    finding(
-        "with {:.1f} bits an element, the values come back with an RMS error of {:.2f} times their "
-        "own",
-        usual.bits, usual.relative);
-  }
-}
-
-// Such a scale holds any value, so that no infinity is its limit.
-bool has_only_wide_floats(const TensorInfo& tensor) {
-  const auto has = [&](DType dtype) {
-    return std::ranges::count(tensor.parts, dtype, &PartInfo::dtype) != 0;
-  };
-  return (has(DType::F32) || has(DType::BF16)) && !has(DType::F16);
-}
-
-// One bit an element, or a codebook, promises nothing for values that are unlike weights.
-void expect_plausible(const Result& result, const Baseline& usual, Expect expect, float amplitude) {
-  if (expect == Expect::Close) {
-    expect_close(result, usual);
-  }
-  if (usual.relative > 0.2 || result.found.empty()) {
-    return;
-  }
-  const auto magnitude = [](float value) { return std::abs(value); };
-  const Floats& searched = expect == Expect::Small ? result.found : result.given;
-  const std::size_t peak = std::ranges::max_element(searched, {}, magnitude) - searched.begin();
-  if ((expect == Expect::Small && magnitude(result.found[peak]) > amplitude / 2) ||
-      (expect == Expect::SameSign && result.found[peak] * result.given[peak] <= 0)) {
-    finding("element {} is {}, and comes back as {}", peak, result.given[peak], result.found[peak]);
-  }
-  if (const double relative = rms_of(errors_of(result)) / rms_of(result.given);
-      expect == Expect::Alike && relative > 0.5) {
-    finding("the values come back with an RMS error of {:.2f} times their own", relative);
-  }
+  return all;
 }
 
 class QuantizerTrials {
  public:
   QuantizerTrials(const Subject& subject, Context context, std::string id, const zt_layout& code)
-      : subject_(subject), id_(std::move(id)), code_(code) {
-    context.allowed_losses = {"range"};
-    context.threads = 1;
+      : subject_(subject), context_(std::move(context)), id_(std::move(id)), code_(code) {
+    context_.allowed_losses = {"range"};
+    context_.threads = 1;
     for (const Fence fence : {Fence::Back, Fence::Front}) {
-      contexts_.push_back(with_guarded_layout(context, id_, fence));
+      guarded_.push_back(with_guarded_layout(context_, id_, fence));
     }
-    const Profile& profile = require_profile(vocabulary_of(context), ProfileKind::Layout, id_);
+    const Profile& profile = require_profile(vocabulary_of(context_), ProfileKind::Layout, id_);
     const std::uint64_t block = std::max<std::uint64_t>(profile.layout().block_elements(), 1);
     const std::uint64_t row = ceil_div(512, block) * block;
     shapes_ =
@@ -137,6 +57,7 @@ class QuantizerTrials {
     plain_shapes_ = {{8, row}, {64, row}, {256, 256}, {8 * row}, {2, 128, row}};
     for (const KnownAnswer& vector : known_answers(*profile.descriptor)) {
       plain_shapes_.push_back(vector.shape);
+      states_rounding_ |= std::min(vector.inputs.size(), vector.values.size()) >= telling_vector;
     }
   }
 
@@ -144,12 +65,19 @@ class QuantizerTrials {
     if (!step("ordinary values", [&] { choose_amplitude(); })) {
       return;
     }
-    step("shapes", [&] { try_shapes({}, usual_, UINT64_MAX); });
-    step("hard values", [&] { try_hard_values(); });
-    if (code_.quantize_blocks_weighted != nullptr || code_.quantize_rows_weighted != nullptr ||
-        code_.plan != nullptr) {
+    check_with_note(begin("rounding"), [&] { return try_rounding(); });
+    check_with_note(begin("shapes"), [&] {
+      const std::size_t taken = try_shapes({}, usual_, UINT64_MAX);
+      return fmt::format("it took {} of {}", taken, shapes_.size());
+    });
+    step("hard values", [&] { try_hard_values({}, usual_); });
+    step("calls at once", [&] { try_threads(); });
+    if (counts_elements()) {
+      check_with_note(begin("elements past 2^32"), [&] { return try_far_elements(); });
+    }
+    if (takes_importance()) {
       step("importance weights", [&] {
-        judge({usual_.shape, &ordinary_weights, {}, Importance::Uneven}, usual_, Expect::Alike);
+        try_shapes({.importance = Importance::Uneven}, usual_, small_tensor);
         judge({usual_.shape, &ordinary_weights, {}, Importance::WithZeros}, usual_, Expect::Finite);
       });
     }
@@ -159,9 +87,26 @@ class QuantizerTrials {
   }
 
  private:
-  bool step(const std::string& name, const std::function<void()>& body) {
+  static constexpr std::uint64_t small_tensor = 2200;  // elements
+
+  std::string begin(const std::string& name) {
     input_file_ = fmt::format("{}/input-{}.zt", subject_.scratch, ++steps_);
-    return check(id_ + ": " + name, body);
+    return id_ + ": " + name;
+  }
+  bool step(const std::string& name, const std::function<void()>& body) {
+    return check(begin(name), body);
+  }
+
+  bool decodes() const {
+    return code_.dequantize != nullptr || code_.dequantize_blocks != nullptr ||
+           code_.dequantize_row != nullptr;
+  }
+  // Else the host finds each block or row, and the code cannot know where it is.
+  bool counts_elements() const { return code_.plan != nullptr || code_.dequantize != nullptr; }
+  bool takes_importance() const {
+    const std::optional<QuantizePlan> planned = plan(context_, {usual_.shape});
+    return code_.quantize_blocks_weighted != nullptr || code_.quantize_rows_weighted != nullptr ||
+           (planned && planned->code->quantize_weighted != nullptr);
   }
 
   Floats values_of(const Input& input) const {
@@ -210,8 +155,8 @@ class QuantizerTrials {
     result.stored = in_memory(lazy);
     result.loses_range = !range_losses(context, {.tensors = {lazy}}, false).empty();
     apply_all_rules(vocabulary_of(context), result.stored);
-    if (code_.dequantize != nullptr || code_.dequantize_blocks != nullptr ||
-        code_.dequantize_row != nullptr) {
+    result.scales = floats_in(context, result.stored);
+    if (decodes()) {
       result.found = all_values(context, result.stored);
     }
     return result;
@@ -228,7 +173,7 @@ class QuantizerTrials {
   std::optional<Result> try_input(const Input& input) const {
     announce(input);
     std::vector<Result> results;
-    for (const Context& context : contexts_) {
+    for (const Context& context : guarded_) {
       std::optional<QuantizePlan> planned = plan(context, input);
       if (!planned) {
         return std::nullopt;
@@ -255,10 +200,13 @@ class QuantizerTrials {
         throw;
       }
     }
-    if (result && (expect != Expect::Refusable || !result->loses_range ||
+    if (result && (expect != Expect::Refusable || (decodes() && !result->loses_range) ||
                    has_only_wide_floats(result->stored))) {
       expect_finite(*result);
       expect_plausible(*result, usual, expect, amplitude_);
+    }
+    if (result && expect == Expect::Close && counts_elements()) {
+      check_views(context_, result->stored, result->found);
     }
     return result.has_value();
   }
@@ -273,7 +221,7 @@ class QuantizerTrials {
         const double bits = 8.0 * static_cast<double>(stored_bytes(result->stored)) /
                             static_cast<double>(result->given.size());
         return Baseline{shape, rms_of(errors), errors.empty() ? 0 : errors[errors.size() / 4 * 3],
-                        rms_of(errors) / rms_of(result->given), bits};
+                        relative_error(*result), bits};
       }
     }
     return std::nullopt;
@@ -295,22 +243,74 @@ class QuantizerTrials {
     judge({usual_.shape, &even_weights}, usual_, Expect::Close);
   }
 
-  void try_shapes(const Options& options, const Baseline& usual, std::uint64_t most) const {
-    judge({usual.shape, &ordinary_weights, options}, usual, Expect::Close);
-    for (const Shape& shape : shapes_) {
-      if (element_count(shape) <= most) {
-        judge({shape, &ordinary_weights, options}, usual, Expect::Close);
-      }
+  std::string try_rounding() const {
+    if (!decodes()) {
+      throw Skip{"it has no code to dequantize, so no error is measured"};
+    }
+    const Result result = try_input({usual_.shape}).value_or(Result());
+    expect_every_position_kept(result);
+    if (!states_rounding_) {
+      expect_unbiased(result);
+    }
+    return fmt::format("with {:.1f} bits an element, the RMS error is {:.2g} of the values",
+                       usual_.bits, usual_.relative);
+  }
+
+  // With the options and the importance of `input`. Gives how many the layout took.
+  std::size_t try_shapes(Input input, const Baseline& usual, std::uint64_t most) const {
+    const auto takes = [&](const Shape& shape) {
+      input.shape = shape;
+      return judge(input, usual, Expect::Close);
+    };
+    input.pattern = &ordinary_weights;
+    takes(usual.shape);
+    return std::ranges::count_if(
+        shapes_, [&](const Shape& shape) { return element_count(shape) <= most && takes(shape); });
+  }
+
+  void try_hard_values(const Options& options, const Baseline& usual) const {
+    const Shape small = {2, usual.shape.empty() ? 1 : usual.shape.back()};
+    const Shape& shape = plan(context_, {small, &zeros, options}) ? small : usual.shape;
+    for (const Pattern& pattern : hard_patterns) {
+      judge({shape, &pattern, options}, usual, pattern.expect);
+    }
+    // Only a layout with scales follows large values, and then it must follow small ones.
+    const std::optional<Result> large = try_input({shape, &large_weights, options});
+    if (large && relative_error(*large) < 2 * usual.relative) {
+      judge({shape, &small_weights, options}, usual, small_weights.expect);
     }
   }
 
-  void try_hard_values() const {
-    const Shape small = {2, usual_.shape.empty() ? 1 : usual_.shape.back()};
-    for (const Pattern& pattern : hard_patterns) {
-      if (!judge({small, &pattern}, usual_, pattern.expect)) {
-        judge({usual_.shape, &pattern}, usual_, pattern.expect);
-      }
+  void try_threads() const {
+    const Input input{usual_.shape};
+    announce(input);
+    if (const std::optional<QuantizePlan> planned = plan(context_, input)) {
+      const Result result = quantize(context_, input, *planned);
+      check_quantizing_at_once(*planned, result.given);
+      check_decoding_at_once(context_, result.stored, result.found);
     }
+  }
+
+  // Stacked experts have that many. Only the tensor's end is computed.
+  std::string try_far_elements() const {
+    const Shape shape = {(1U << 22) + 256, 1024};
+    report(Tag::Input, fmt::format("the end of shape [{}]", fmt::join(shape, ", ")));
+    const std::optional<QuantizePlan> planned = plan(context_, {shape});
+    if (!planned) {
+      return "it declines such a tensor";
+    }
+    const TensorInfo tensor{"sample", shape, id_, planned->attributes, planned->parts};
+    vocabulary_of(context_).check(tensor);
+    const std::uint64_t slabs = ceil_div(4096, planned->slab) * planned->slab;
+    if (slabs > 1U << 18 || planned->code->scan != nullptr || code_.check_data != nullptr ||
+        std::ranges::count(planned->slab_bytes, 0) != 0 || !decodes()) {
+      return "only the sizes of its parts were tried";
+    }
+    Result result{.given = values_of({{((elements_of(tensor) - 1) % slabs) + 1}})};
+    result.found = round_trip_of_end(context_, tensor, *planned, result.given);
+    expect_finite(result);
+    expect_close(result, usual_);
+    return {};
   }
 
   // A float tunes, and the end of a range may be of no use: either may cost any accuracy.
@@ -320,8 +320,8 @@ class QuantizerTrials {
       const std::optional<Baseline> usual = measure(options);
       if (usual && option.type != ZT_OPTION_FLOAT) {
         expect_usable(*usual);
-        try_shapes(options, *usual, 2200);
-        judge({usual->shape, &zeros, options}, *usual, Expect::Finite);
+        try_shapes({.options = options}, *usual, small_tensor);
+        try_hard_values(options, *usual);
       }
     }
     for (const std::string& value : extreme_values(option)) {
@@ -330,11 +330,13 @@ class QuantizerTrials {
   }
 
   const Subject& subject_;
+  Context context_;
   std::string id_;
   zt_layout code_;
-  std::vector<Context> contexts_;  // one for each fence
+  std::vector<Context> guarded_;  // one for each fence
   std::vector<Shape> shapes_;
   std::vector<Shape> plain_shapes_;
+  bool states_rounding_ = false;
 
   float amplitude_ = 1;
   Baseline usual_;

@@ -68,9 +68,7 @@ Context with_low_limits(Context context) {
 // A bad file may be refused, but not for want of memory.
 void try_bad_input(std::string_view input, const std::function<void()>& body) {
   report(Tag::Input, input);
-  errno = 0;
-  allow_refusal(body);
-  if (errno == ENOMEM) {
+  if (fails_to_allocate([&] { allow_refusal(body); })) {
     finding(
         "it tried to allocate far more than the limits allow; call check_limit before you allocate "
         "on a count from a file");
@@ -190,9 +188,13 @@ void check_limits(const Sample& sample) {
   unsigned calls = 0;
   for (; calls < most_calls; ++calls) {
     const RefusedLimit limit(calls);
-    // It may give up on just one tensor.
+    // It may give up on just one tensor, or put the refusal off until that is read.
     const bool opened = or_nothing([&] {
-      return std::ranges::all_of(sample.open().catalog().tensors, &std::string::empty,
+      const Source source = sample.open();
+      if (limit.refused()) {
+        std::ranges::for_each(parts_of(source), head_of);
+      }
+      return std::ranges::all_of(source.catalog().tensors, &std::string::empty,
                                  &TensorInfo::unreadable);
     });
     if (!limit.refused()) {

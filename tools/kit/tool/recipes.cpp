@@ -1,4 +1,5 @@
 // The checks of a recipe.
+#include "base/containers.hpp"
 #include "base/text.hpp"
 #include "base/value_storage.hpp"
 #include "compute/derived.hpp"
@@ -6,6 +7,7 @@
 #include "kit/tool/model_runs.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
+#include "zt/transform.hpp"
 
 namespace zt::kit {
 namespace {
@@ -78,6 +80,20 @@ void check_choices(const ModelRuns& runs, const Model& model, const Options& opt
   }
 }
 
+// A recipe may take only a model that its plugin's runtime has prepared.
+void add_prepared_models(const Subject& subject, ModelRuns& runs) {
+  const Value runtimes = subject.module().summary()["runtimes"];
+  for (const Model& model : filtered(built_in_models(), std::not_fn(&Model::foreign))) {
+    for (const Value& runtime : items_of(runtimes)) {
+      const std::string name = text_of(runtime["name"]);
+      if (const std::optional<Source> prepared = or_nothing(
+              [&] { return std::optional(transform(runs.open(model), {.runtime = {name}})); })) {
+        runs.add({fmt::format("{}, prepared for {}", model.name, name), prepared->catalog()});
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void check_recipe(const Subject& subject, const std::string& name) {
@@ -85,7 +101,8 @@ void check_recipe(const Subject& subject, const std::string& name) {
     check(name + ": name", [] { finding("a recipe's name must be in lower case"); });
     return;
   }
-  const ModelRuns runs(subject, PluginKind::Recipe, name);
+  ModelRuns runs(subject, PluginKind::Recipe, name);
+  add_prepared_models(subject, runs);
   runs.check_with_inputs("choices", [&](const Model& model, const Options& options) {
     check_choices(runs, model, options);
   });

@@ -6,6 +6,7 @@
 #include "base/value_storage.hpp"
 #include "kit/tool/model_runs.hpp"
 #include "kit/tool/report.hpp"
+#include "kit/tool/samples.hpp"
 #include "kit/tool/steps.hpp"
 #include "kit/tool/transforms.hpp"
 #include "store/local.hpp"
@@ -172,16 +173,23 @@ void check_file_roles(const ModelRuns& runs, const std::string& scratch) {
   }
 }
 
+bool are_alike(const Source& a, const Source& b) {
+  return have_same_metadata(a.catalog(), b.catalog()) &&
+         !catch_error(ErrorKind::Plugin, [&] { require_same_tensors(a, b); });
+}
+
 // Gives the models that it made its own.
 std::vector<Model> check_steps(const ModelRuns& runs) {
   const zt_runtime runtime = runs.entry().load<zt_runtime>();
   std::vector<Model> prepared;
   runs.check_with_inputs("prepare and finish", [&](const Model& model, const Options& options) {
-    const Source result = check_result(runs, model, {.runtime = {runs.entry().name, options}});
+    const Transforms transforms{.runtime = {runs.entry().name, options}};
+    const Source result = check_result(runs, model, transforms);
     prepared.push_back({model.name + ", once prepared", result.catalog()});
     if (runtime.prepare != nullptr && runtime.claims != nullptr &&
-        !claims(runtime, *runs.job(result, options))) {
-      finding("it does not claim the model that it prepared");
+        !claims(runtime, *runs.job(result, options)) &&
+        !are_alike(result, transform(Source(result.catalog(), runs.context()), transforms))) {
+      finding("it does not claim the model that it prepared, and would change it again");
     }
   });
   return prepared;

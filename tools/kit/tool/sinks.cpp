@@ -1,6 +1,7 @@
 // The checks of a sink: whatever it accepts must come back from its provider.
 #include <cmath>
 #include <filesystem>
+#include <map>
 
 #include "base/part.hpp"
 #include "base/text.hpp"
@@ -10,6 +11,7 @@
 #include "kit/tool/self_test/trial.hpp"
 #include "kit/tool/steps.hpp"
 #include "origin/record.hpp"
+#include "store/folder.hpp"
 #include "zt/convert.hpp"
 #include "zt/sdk/tensor.hpp"
 
@@ -146,6 +148,30 @@ void require_same_order(std::string_view what, const std::vector<std::string>& f
   }
 }
 
+void require_same_attachments(const Catalog& found, const Catalog& given) {
+  for (const auto& [name, location] : given.attachments) {
+    const Attachment* back = find_named(found.attachments, name);
+    if (back == nullptr || read_all(back->location) != read_all(location)) {
+      finding("the attachment '{}' {}", name, back == nullptr ? "is gone" : "has other bytes");
+    }
+  }
+}
+
+// Of the parts that lie in a file as they are.
+void require_placed_as_asked(const Source& back, const ConvertOptions& options) {
+  std::map<const Store*, std::uint64_t> shards;
+  for (const Part& part : parts_of(back)) {
+    const auto& [file, offset, length] = part.info().location;
+    if (file && options.alignment != 0 && offset % options.alignment != 0) {
+      finding("it says that it `aligns`, but put a part at offset {}", offset);
+    }
+    const std::uint64_t bytes = shards[file.get()] += length;
+    if (file && options.max_shard_size != 0 && bytes > options.max_shard_size) {
+      finding("a shard has {} or more bytes of tensors", bytes);
+    }
+  }
+}
+
 class SinkTrials {
  public:
   SinkTrials(const Subject& subject, Context context, const Entry& entry)
@@ -171,6 +197,7 @@ class SinkTrials {
       }
     }
     step("folders", [&] { write_and_read("a folder", {.tensors = many(5)}, {}, true); });
+    step("attachments", [&] { try_attachments(); });
     if (sink_.shards) {
       step("shards", [&] { try_shards(); });
     }
@@ -191,12 +218,19 @@ class SinkTrials {
  private:
   bool holds(zt_holds what) const { return (sink_.holds & what) != 0; }
 
+  bool is_read() const {
+    return find_entry(context_.plugins, PluginKind::Provider, entry_.name) != nullptr;
+  }
+
   // To refuse is a sink's right, but then nothing was tested.
   void step(const std::string& name, const std::function<void()>& body) {
     refused_.clear();
     taken_ = 0;
     check_with_note(entry_.name + ": " + name, [&] {
       body();
+      if (refused_.empty() && !is_read()) {
+        return std::string("nothing reads it back");
+      }
       return refused_.empty()
                  ? ""
                  : fmt::format("it refuses {}{}", taken_ == 0 ? "all: " : "", join(refused_, 4));
@@ -256,17 +290,24 @@ class SinkTrials {
     }
   }
 
+  // A format for keeping gets one that is too large for its attributes as a tensor.
+  void try_attachments() {
+    const std::size_t large = sink_.repository || !holds(ZT_HOLDS_FILES) ? 70'000 : 17U << 20;
+    const Catalog model{
+        .tensors = many(1),
+        .attachments = {{"config.json", holding({}, "{}").location},
+                        {"tokenizer.model", holding({}, noise(large, 1)).location}}};
+    write_and_read("attachments in a file", model);
+    write_and_read("attachments in a folder", model, {}, true);
+  }
+
   void try_shards() {
     for (const bool folder : {false, true}) {
       Catalog model{.tensors = many(12)};
       model.attributes =
           holds(ZT_HOLDS_ATTRIBUTES) ? Value::map({{"name", "in shards"}}) : Value::map();
-      const auto written =
-          write_and_read(folder ? "shards of 600 bytes in a folder" : "shards of 600 bytes", model,
-                         {.max_shard_size = 600}, folder);
-      if (written && written->files.size() < 2) {
-        finding("it says that it `shards`, but wrote {} bytes to one file", written->tensor_bytes);
-      }
+      write_and_read(folder ? "shards of 600 bytes in a folder" : "shards of 600 bytes", model,
+                     {.max_shard_size = 600}, folder);
     }
   }
 
@@ -296,20 +337,25 @@ class SinkTrials {
       return std::nullopt;
     }
     ++taken_;
-    if (find_entry(context_.plugins, PluginKind::Provider, entry_.name) != nullptr) {
+    if (options.max_shard_size != 0 && written->files.size() < 2) {
+      finding("it says that it `shards`, but wrote {} bytes to one file", written->tensor_bytes);
+    }
+    if (is_read()) {
       // A folder must be recognized too, if anything tells its format.
       const bool detects = as_folder && !entry_.extensions.empty();
       compare(Source::open(as_folder ? path : written->files.at(0).path,
                            {.format = detects ? "" : entry_.name}, context_),
-              model, options.alignment != 0 || !options.options.empty());
+              model, options);
     }
     return written;
   }
 
-  void compare(const Source& back, const Source& model, bool may_add_keys) const {
+  void compare(const Source& back, const Source& model, const ConvertOptions& options) const {
     const Catalog& found = back.catalog();
     const Catalog& given = model.catalog();
     require_same_tensors(back, model);
+    require_same_attachments(found, given);
+    require_placed_as_asked(back, options);
     for (const TensorInfo& tensor : given.tensors) {
       const Value attributes = back.tensor(tensor.name).info().attributes;
       if (attributes.size() + tensor.attributes.size() > 0 &&
@@ -322,6 +368,7 @@ class SinkTrials {
       require_same_order("tensors", map_to_vector(found.tensors, &TensorInfo::name),
                          map_to_vector(given.tensors, &TensorInfo::name));
     }
+    const bool may_add_keys = options.alignment != 0 || !options.options.empty();
     if (holds(ZT_HOLDS_ATTRIBUTES) && !may_add_keys) {
       const auto key_of = [](const Value::Entry& entry) { return text_of(entry.first); };
       require_same_map(found.attributes, given.attributes);

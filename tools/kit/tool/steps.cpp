@@ -1,11 +1,14 @@
 // The steps that run a plugin's formats and profiles.
 #include "kit/tool/steps.hpp"
 
+#include <fstream>
+
 #include <fmt/ranges.h>
 #include "base/digest.hpp"
 #include "bridge/marshal.hpp"
 #include "kit/tool/entries.hpp"
 #include "kit/tool/guarded_layout.hpp"
+#include "kit/tool/layout_ranges.hpp"
 #include "kit/tool/reading.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
@@ -45,15 +48,37 @@ std::optional<std::string> check_sink(const Context& context, const std::string&
     check(format + ": same output on one thread", [&] {
       Context alone = context;
       alone.threads = 1;
+      const ReversedStreams reversed;
       const std::string again = write_model(alone, format, scratch + "/alone").path;
       if (digest_of_file(again) != digest_of_file(written->path)) {
-        finding("one model gave two different files");
+        finding(
+            "one model gave two different files; is every byte set, and does a `stream` that needs "
+            "its pieces in order ask for that?");
       }
     });
   }
   const bool read =
       check(format + ": round trip", [&] { check_round_trip(context, format, *written); });
   return read ? std::optional(written->path) : std::nullopt;
+}
+
+// Every provider is asked about every input.
+void check_other_formats(const Context& context, const std::string& format,
+                         const std::string& scratch) {
+  for (const std::string other : {"zt", "safetensors", "gguf"}) {
+    if (other == format || find_entry(context.plugins, PluginKind::Sink, other) == nullptr) {
+      continue;
+    }
+    const std::string folder = fmt::format("{}/other-{}", scratch, other);
+    const std::string file = write_model(context, other, folder).path;
+    std::ofstream(folder + "/config.json") << "{}";
+    for (const std::string& path : {file, folder}) {
+      report(Tag::Input, fmt::format("a {} {}", other, path == file ? "file" : "folder"));
+      if (Source::open(path, {}, context).catalog().format == format) {
+        finding("it takes a checkpoint of another format for its own");
+      }
+    }
+  }
 }
 
 void check_sample(const Sample& sample, const std::string& label, const std::string& scratch) {
@@ -111,8 +136,12 @@ void require_callable(const LayoutSpec& layout, const zt_layout& code) {
 }
 
 // A file may hold any bytes, and the layout's rules are all that stands before its code.
-void decode_any_bytes(const Context& context, const std::string& id) {
-  for (TensorInfo tensor : samples_of(context, id, true)) {
+void try_any_bytes(const Context& context, const std::string& id, bool decodes) {
+  const std::vector<TensorInfo> samples = samples_of(context, id, true);
+  if (samples.empty()) {
+    throw Skip{"give the descriptor a vector"};
+  }
+  for (TensorInfo tensor : samples) {
     for (const int fill : {0x00, 0xff, -1}) {
       report(Tag::Input, fmt::format("shape [{}], {} bytes", fmt::join(tensor.shape, ", "),
                                      fill < 0 ? "random" : fmt::format("{:#04x}", fill)));
@@ -123,27 +152,43 @@ void decode_any_bytes(const Context& context, const std::string& id) {
       const auto values = [&](Fence fence) {
         return all_values(with_guarded_layout(context, id, fence), tensor);
       };
-      allow_refusal([&] { expect_same_values(values(Fence::Back), values(Fence::Front)); });
+      allow_refusal([&] {
+        apply_all_rules(vocabulary_of(context), tensor);
+        if (decodes) {
+          const std::vector<float> found = values(Fence::Back);
+          expect_same_values(found, values(Fence::Front));
+          check_views(context, tensor, found);
+        }
+      });
     }
   }
 }
 
 // Without the origin record, a tensor that is not stored under its alias is a loss.
-void check_alias(Context context, const std::string& id, const std::string& format,
+void check_alias(Context context, const std::string& id, const Alias& alias,
                  const std::string& scratch) {
+  const auto& [format, name] = alias;
+  if (const std::string owner = text_of(Vocabulary().describe_alias(format, name)["id"]);
+      !owner.empty() && owner != id) {
+    finding("'{}' already means {}, so other programs would misread its files", name, owner);
+  }
   const std::vector<TensorInfo> samples = samples_of(context, id, false);
   if (samples.empty()) {
     throw Skip{"give the descriptor a vector"};
   }
   context.allowed_losses.clear();
+  const Source model({.tensors = {samples[0]}}, context);
   try {
-    convert(Source({.tensors = {samples[0]}}, context), scratch + "alias",
+    convert(model, scratch + "alias",
             {.format = format, .force = true, .origin = false, .sync = false});
   } catch (const Error& error) {
     finding(
-        "{} cannot store it by its alias, for which its parts and attributes must follow from its "
-        "shape alone: {}",
+        "{} cannot store it by its alias, which must be a free type id or name of that format, "
+        "with parts and attributes that follow from the shape alone: {}",
         format, error.cause());
+  }
+  if (find_entry(context.plugins, PluginKind::Provider, format) != nullptr) {
+    require_same_tensors(Sample{context, format, scratch + "alias"}.open(), model);
   }
 }
 
@@ -158,16 +203,16 @@ void check_layout(const Subject& subject, const Context& context, const Profile&
       code.quantize_blocks_weighted != nullptr || code.quantize_rows_weighted != nullptr) {
     check_quantizer(subject, context, id, code);
   }
-  if (code.dequantize != nullptr || code.dequantize_row != nullptr ||
-      code.dequantize_blocks != nullptr) {
-    check(id + ": decoding any bytes", [&] { decode_any_bytes(context, id); });
+  const bool decodes = code.dequantize != nullptr || code.dequantize_row != nullptr ||
+                       code.dequantize_blocks != nullptr;
+  if (decodes || code.check_data != nullptr) {
+    check(id + ": any bytes", [&] { try_any_bytes(context, id, decodes); });
   }
   for (const Alias& alias : profile.descriptor->aliases) {
     if (!profile.claim.file.empty() &&
         find_entry(context.plugins, PluginKind::Sink, alias.first) != nullptr) {
-      check(fmt::format("{}: its {} alias", id, alias.first), [&] {
-        check_alias(context, id, alias.first, subject.scratch + "/" + alias.first + "-");
-      });
+      check(fmt::format("{}: its {} alias", id, alias.first),
+            [&] { check_alias(context, id, alias, subject.scratch + "/" + alias.first + "-"); });
     }
   }
 }
@@ -184,6 +229,7 @@ void check_format(const Subject& subject, const std::string& format) {
     return;
   }
   check(format + ": junk", [&] { check_junk(context, format); });
+  check(format + ": other formats", [&] { check_other_formats(context, format, subject.scratch); });
   if (written) {
     check_sample({context, format, *written}, "", subject.scratch);
   } else if (subject.samples.empty()) {

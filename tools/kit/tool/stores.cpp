@@ -2,7 +2,9 @@
 #include <random>
 
 #include "base/context.hpp"
+#include "base/digest.hpp"
 #include "base/text.hpp"
+#include "base/value_storage.hpp"
 #include "bridge/services.hpp"
 #include "kit/tool/entries.hpp"
 #include "kit/tool/fenced.hpp"
@@ -39,16 +41,28 @@ class Client {
 
   const zt_store& slots() const { return store_; }
 
-  Object open(const std::string& name, MutableByteSpan head) const {
+  std::string url_of(const std::string& name) const {
+    return folder_ + percent_encode(name) + query_;
+  }
+
+  Object open_url(const std::string& url, MutableByteSpan head) const {
     const zt_object* object = nullptr;
-    bridge::check(
-        store_.open(store_.self, &job_, str(url_of(name)), head.data(), head.size(), &object));
+    bridge::check(store_.open(store_.self, &job_, str(url), head.data(), head.size(), &object));
     if (object == nullptr || bridge::read_struct(object).read == nullptr) {
       finding("`open` gave no object, or one without `read`");
     }
     return bridge::own(object);
   }
-  Object open(const std::string& name) const { return open(name, Fenced(1, {}).bytes()); }
+  Object open(const std::string& name) const {
+    return open_url(url_of(name), Fenced(1, {}).bytes());
+  }
+
+  std::string pin(const std::string& url) const {
+    zt_value* out = nullptr;
+    bridge::check(store_.pin(store_.self, &job_, str(url), &out));
+    const std::string pinned = text_of(bridge::take(out));
+    return pinned.empty() ? url : pinned;
+  }
 
   bool exists(const std::string& name) const {
     return !catch_error(ErrorKind::NotFound, [&] { open(name); });
@@ -73,6 +87,23 @@ class Client {
       finding("`create` gave no upload, or one that lacks a slot");
     }
     return upload;
+  }
+
+  // Ends `upload`, and takes it over as another process would.
+  Upload resume(const std::string& name, Upload upload, std::string_view whole) const {
+    if (upload->suspend == nullptr) {
+      finding("the store has `resume`, but its upload lacks `suspend`");
+    }
+    zt_value* out = nullptr;
+    bridge::check(upload->suspend(upload->self, str(whole), &out));
+    const std::string token = text_of(bridge::take(out));
+    upload = nullptr;
+    const zt_upload* given = nullptr;
+    bridge::check(store_.resume(store_.self, &job_, str(url_of(name)), str(token), &given));
+    if (given == nullptr || bridge::read_struct(given).publish == nullptr) {
+      finding("`resume` gave no upload, or one without `publish`");
+    }
+    return bridge::own(given);
   }
 
   // By whichever slot there is. `bytes` is shorter than a part, or is sent in parts.
@@ -112,15 +143,17 @@ class Client {
     return names;
   }
 
+  Value list_details(const std::string& name) const {
+    zt_value* out = nullptr;
+    bridge::check(store_.list_details(store_.self, &job_, str(url_of(name)), &out));
+    return bridge::take(out);
+  }
+
   void remove(const std::string& name) const {
     bridge::check(store_.remove(store_.self, &job_, str(url_of(name))));
   }
 
  private:
-  std::string url_of(const std::string& name) const {
-    return folder_ + percent_encode(name) + query_;
-  }
-
   zt_store store_;
   const zt_job& job_;
   std::string folder_;
@@ -136,6 +169,41 @@ std::string read(const zt_object& object, std::uint64_t offset, std::size_t leng
   return std::string(as_text(buffer.bytes()));
 }
 
+std::string streamed(const zt_object& object, std::uint64_t offset, std::size_t length) {
+  std::string bytes;
+  const auto take = [](void* taker, zt_str piece) {
+    return bridge::guard([&] { static_cast<std::string*>(taker)->append(bridge::view(piece)); });
+  };
+  bridge::check(object.stream(object.self, offset, length, take, &bytes));
+  return bytes;
+}
+
+void check_streaming(const zt_object& object, std::string_view start) {
+  const std::size_t third = start.size() / 3;
+  for (const std::size_t offset : {std::size_t{0}, third}) {
+    const std::string_view expected = start.substr(offset, start.size() - (2 * offset));
+    expect_bytes(fmt::format("a stream from {}", offset), streamed(object, offset, expected.size()),
+                 expected);
+  }
+  const auto refuse = [](void* /*taker*/, zt_str /*piece*/) {
+    return bridge::guard([] { fail(ErrorKind::Cancelled, "the reader has had enough"); });
+  };
+  if (!catch_error(ErrorKind::Cancelled, [&] {
+        bridge::check(object.stream(object.self, 0, start.size(), refuse, nullptr));
+      })) {
+    finding("`stream` does not return the error of `take`");
+  }
+}
+
+void check_pin(const Client& client, const std::string& name, std::string_view start) {
+  const std::string pinned = client.pin(client.url_of(name));
+  if (client.pin(pinned) != pinned) {
+    finding("`pin` changes a URL that it gave");
+  }
+  const Object object = client.open_url(pinned, Fenced(1, {}).bytes());
+  expect_bytes("the pinned file", read(*object, 0, std::min(object->length, longest_read)), start);
+}
+
 void expect_content(const Client& client, const std::string& name, std::string_view bytes) {
   const Object object = client.open(name);
   if (object->length != bytes.size()) {
@@ -149,13 +217,25 @@ void check_reading(const Client& client, const std::string& name) {
   const std::string start = read(*object, 0, std::min(object->length, longest_read));
   for (const std::size_t length : {1, 4096, 100'000}) {
     const Fenced head(length, std::byte{0x5a});
-    client.open(name, head.bytes());
-    expect_bytes(fmt::format("a head of {} bytes", length),
-                 as_text(head.bytes()).substr(0, start.size()), start.substr(0, length));
+    if (!client.open_url(client.url_of(name), head.bytes())->skipped_head) {
+      expect_bytes(fmt::format("a head of {} bytes", length),
+                   as_text(head.bytes()).substr(0, start.size()), start.substr(0, length));
+    }
   }
   expect_ranges(as_bytes(start), 1, [&](std::uint64_t offset, MutableByteSpan out) {
     std::ranges::copy(as_bytes(read(*object, offset, out.size())), out.begin());
   });
+  if (object->stream != nullptr && !start.empty()) {
+    check_streaming(*object, start);
+  }
+  if (const std::string_view digest = bridge::view(object->digest);
+      !digest.empty() && object->length <= longest_part &&
+      digest != digest_of(DigestAlgorithm::Sha256, as_bytes(read(*object, 0, object->length)))) {
+    finding("its `digest`, {}, is not sha256:HEX of its bytes", digest);
+  }
+  if (client.slots().pin != nullptr) {
+    check_pin(client, name, start);
+  }
 }
 
 void check_round_trips(Client& client) {
@@ -201,10 +281,14 @@ void check_conditions(Client& client) {
   expect("on an old version", ZT_PUT_IF_VERSION, version, "on the current version");
 }
 
+std::string several_parts(const zt_upload& upload) {
+  const std::uint64_t part = upload.part_length(upload.self, 0);
+  return noise(part <= longest_part ? part + (part / 2) + 1 : 1000, 3);
+}
+
 void check_uploads(Client& client) {
   Upload upload = client.create("parts");
-  const std::uint64_t part = upload->part_length(upload->self, 0);
-  const std::string bytes = noise(part <= longest_part ? part + (part / 2) + 1 : 1000, 3);
+  const std::string bytes = several_parts(*upload);
   const std::string_view whole = Client::send(*upload, bytes);
   if (client.exists("parts")) {
     finding("an upload can be seen before `publish`");
@@ -225,12 +309,35 @@ void check_uploads(Client& client) {
   }
 }
 
+void check_resuming(Client& client) {
+  for (const std::string name : {"resumed whole", "resumed in parts"}) {
+    report(Tag::Input, name);
+    Upload upload = client.create(name);
+    const std::string bytes = name.ends_with("whole") ? "short" : several_parts(*upload);
+    const std::string_view whole = Client::send(*upload, bytes);
+    const Upload resumed = client.resume(name, std::move(upload), whole);
+    if (client.exists(name)) {
+      finding("a suspended upload can be seen before `publish`");
+    }
+    Client::publish(*resumed, {}, false);
+    expect_content(client, name, bytes);
+  }
+}
+
 void check_listing(Client& client) {
   client.write("listed/a b", "1");
   client.write("listed/sub/c", "2");
   client.write("listed too", "3");
   if (const auto names = client.list("listed/"); names != std::vector<std::string>{"a b", "sub/"}) {
     finding("a folder with 'a b' and 'sub/c' is listed as ({}), not (a b, sub/)", join(names, 8));
+  }
+  const Value files =
+      client.slots().list_details != nullptr ? client.list_details("listed/") : Value();
+  if (!files.is_null() &&
+      (files.size() != 1 || files.item(0).size() != 3 || files.item(0).item(0) != "a b" ||
+       files.item(0).item(1).as_unsigned() != 1U)) {
+    finding("`list_details` gives {} for a folder whose one file, 'a b', has one byte",
+            to_json(files));
   }
 }
 
@@ -271,6 +378,7 @@ void check_url(const zt_store& store, const zt_job& job, const std::string& url)
   step("replacing", writes, check_replacing);
   step("conditional puts", writes && store.put != nullptr, check_conditions);
   step("uploads", writes && store.create != nullptr, check_uploads);
+  step("resuming", writes && store.create != nullptr && store.resume != nullptr, check_resuming);
   step("listing", writes && store.list != nullptr, check_listing);
   step("removing", writes && store.remove != nullptr, check_removing);
 }

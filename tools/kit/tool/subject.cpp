@@ -32,8 +32,36 @@ std::atomic<RefusedLimit*> refusing = nullptr;
 
 zt_error* check_limit(const zt_job* job, zt_limit limit, std::uint64_t amount, zt_str what) {
   RefusedLimit* const trial = refusing;
-  return trial != nullptr ? trial->answer(bridge::view(what))
+  return trial != nullptr ? trial->answer(bridge::view(what), amount)
                           : bridge::job_api.check_limit(job, limit, amount, what);
+}
+
+std::atomic<bool> lacked_memory = false;
+
+// The host goes on to other system calls after a plugin's error, so `errno` is seen here.
+zt_error* make_error(const zt_error_info* info) {
+  if (errno == ENOMEM) {
+    lacked_memory = true;
+  }
+  return bridge::error_api.make(info);
+}
+
+std::atomic<bool> reversing = false;
+
+zt_error* stream(zt_output* output, const zt_stream_item* const* items, std::size_t count,
+                 bool in_order, zt_piece_callback take, void* self) {
+  if (in_order || !reversing) {
+    return bridge::output_api.stream(output, items, count, in_order, take, self);
+  }
+  std::vector reversed(items, items + count);
+  std::ranges::reverse(reversed);
+  auto renumber = [&](std::size_t item, std::uint64_t offset, zt_str bytes) {
+    return take(self, count - 1 - item, offset, bytes);
+  };
+  const auto call = [](void* function, std::size_t item, std::uint64_t offset, zt_str bytes) {
+    return (*static_cast<decltype(renumber)*>(function))(item, offset, bytes);
+  };
+  return bridge::output_api.stream(output, reversed.data(), count, false, call, &renumber);
 }
 
 // A sink of the plugin, which gets a model without the fields that release 1.0 lacks.
@@ -65,14 +93,18 @@ const zt_plugin* as_first_release(zt_plugin plugin) {
 
 const zt_host* resized_services(HostSize size) {
   zt_host host = *bridge::host_services();
-  host.error = resized(*host.error, size);
+  zt_error_api error = *host.error;
+  error.make = make_error;
+  host.error = resized(error, size);
   host.value = resized(*host.value, size);
   zt_job_api job = *host.job;
   job.check_limit = check_limit;
   host.job = resized(job, size, offsetof(zt_job_api, find_profile) + sizeof(void*));
   host.file = resized(*host.file, size, offsetof(zt_file_api, remove) + sizeof(void*));
   host.catalog = resized(*host.catalog, size, offsetof(zt_catalog_api, add_loss) + sizeof(void*));
-  host.output = resized(*host.output, size, offsetof(zt_output_api, append) + sizeof(void*));
+  zt_output_api output = *host.output;
+  output.stream = stream;
+  host.output = resized(output, size, offsetof(zt_output_api, append) + sizeof(void*));
   host.source = resized(*host.source, size);
   host.edit = resized(*host.edit, size);
   return resized(host, size, offsetof(zt_host, source));
@@ -123,6 +155,16 @@ Context Subject::open() const {
   }
 }
 
+bool fails_to_allocate(const std::function<void()>& body) {
+  errno = 0;
+  lacked_memory = false;
+  body();
+  return lacked_memory || errno == ENOMEM;
+}
+
+ReversedStreams::ReversedStreams() { reversing = true; }
+ReversedStreams::~ReversedStreams() { reversing = false; }
+
 RefusedLimit::RefusedLimit(unsigned number) : left_(number) { refusing = this; }
 RefusedLimit::~RefusedLimit() { refusing = nullptr; }
 
@@ -131,11 +173,12 @@ std::optional<std::string> RefusedLimit::refused() const {
   return refused_;
 }
 
-zt_error* RefusedLimit::answer(std::string_view what) {
+zt_error* RefusedLimit::answer(std::string_view what, std::uint64_t amount) {
   const std::scoped_lock lock(mutex_);
   return bridge::guard([&] {
-    if (left_-- == 0) {
+    if (left_-- == 0 || (refused_ == what && amount_ == amount)) {
       refused_ = what;
+      amount_ = amount;
       fail(ErrorKind::LimitExceeded, "{} is past a limit", what);
     }
   });

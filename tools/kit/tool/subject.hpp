@@ -30,7 +30,20 @@ struct Subject {
   Context open() const;
 };
 
-// While it lives, zt_job_api.check_limit counts its calls, and refuses the one of that number.
+// Runs `body`, and says whether the plugin or the host was refused memory meanwhile.
+bool fails_to_allocate(const std::function<void()>& body);
+
+// While it lives, a zt_output_api.stream that may come in any order starts with its last item.
+class ReversedStreams {
+ public:
+  ReversedStreams();
+  ~ReversedStreams();
+  ReversedStreams(const ReversedStreams&) = delete;
+  ReversedStreams& operator=(const ReversedStreams&) = delete;
+};
+
+// While it lives, zt_job_api.check_limit counts its calls, and refuses the one of that number
+// and any that repeats it.
 class RefusedLimit {
  public:
   explicit RefusedLimit(unsigned number);
@@ -41,12 +54,13 @@ class RefusedLimit {
   // What that call was about; nothing if it was not made.
   std::optional<std::string> refused() const;
   // The result of one call.
-  zt_error* answer(std::string_view what);
+  zt_error* answer(std::string_view what, std::uint64_t amount);
 
  private:
   mutable std::mutex mutex_;
   unsigned left_;
   std::optional<std::string> refused_;
+  std::uint64_t amount_ = 0;
 };
 
 }  // namespace zt::kit

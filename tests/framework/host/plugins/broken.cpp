@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <stdexcept>
@@ -69,10 +70,10 @@ constexpr const char* fractions = R"(
 
 void narrow(const float* values, std::size_t blocks, void* const* parts) {
   auto* codes = static_cast<std::int8_t*>(parts[0]);
-  std::transform(values, values + (2 * blocks) - (has("fills_too_little") ? 1 : 0), codes,
-                 [](float value) {
-                   return static_cast<std::int8_t>(std::clamp(value * 256, -127.0F, 127.0F));
-                 });
+  std::transform(
+      values, values + (2 * blocks) - (has("fills_too_little") ? 1 : 0), codes, [](float value) {
+        return static_cast<std::int8_t>(std::clamp(std::round(value * 256), -127.0F, 127.0F));
+      });
   if (has("fills_too_much")) {
     std::signal(SIGSEGV, SIG_DFL);
     codes[2 * blocks] = 0;
@@ -139,6 +140,13 @@ struct Descriptors {
       : plugin(*sdk::enter<describe>(host, "broken", "1")),
         provider(*tray_entry(host)->providers[0]) {
     provider.open = open;
+    if (has("greedy")) {
+      provider.container = true;
+      provider.probe = [](void*, const zt_job*, const zt_input*, bool* matches) -> zt_error* {
+        *matches = true;
+        return nullptr;
+      };
+    }
     provider.size = has("short_provider") ? offsetof(zt_provider, options) : provider.size;
     plugin.providers = providers.data();
     plugin.sinks = tray_entry(host)->sinks;
