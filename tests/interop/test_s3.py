@@ -146,7 +146,7 @@ def error(code):
 
 
 def test_the_store_passes_the_vendors_check_and_leaves_nothing(bucket):
-    wanted = {"round trips", "conditional puts", "uploads", "listing", "removing"}
+    wanted = {"round trips", "conditional puts", "uploads", "resuming", "listing", "removing"}
     assert wanted <= checks_passed("s3", bucket.url("scratch/"))
     assert bucket.listing() == []
 
