@@ -7,7 +7,8 @@ namespace zt::common {
 namespace {
 
 constexpr std::uint64_t usual_tile = 256U << 10;
-constexpr std::size_t cache_tiles = 8;
+// Each worker may be at a small matrix of its own, with its scales and zero points.
+constexpr std::size_t cache_tiles = 128;
 
 // `in` has `rows` by `columns` runs. With the run's size as a constant, a copy is one instruction.
 template <class Size>
@@ -27,11 +28,12 @@ std::shared_ptr<TileCache::Tile> TileCache::find_or_add(const void* owner, std::
                                                         std::uint64_t size) {
   const std::scoped_lock lock(mutex_);
   std::uint64_t total = size;
-  for (const auto& tile : tiles_) {
-    if (tile->owner == owner && tile->start == start) {
-      return tile;
+  for (auto tile = tiles_.begin(); tile != tiles_.end(); ++tile) {
+    if ((*tile)->owner == owner && (*tile)->start == start) {
+      std::rotate(tiles_.begin(), tile, std::next(tile));
+      return tiles_.front();
     }
-    total += tile->size;
+    total += (*tile)->size;
   }
   while (!tiles_.empty() && (total > capacity_ || tiles_.size() >= cache_tiles)) {
     total -= tiles_.back()->size;

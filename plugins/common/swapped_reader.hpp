@@ -20,7 +20,8 @@ class TileCache {
     std::vector<std::byte> bytes;  // empty until it is filled, under the mutex
   };
 
-  TileCache(std::uint64_t largest_tile, std::uint64_t capacity) : largest_tile_(largest_tile), capacity_(capacity) {}
+  TileCache(std::uint64_t largest_tile, std::uint64_t capacity)
+      : largest_tile_(largest_tile), capacity_(capacity) {}
 
   std::uint64_t largest_tile() const { return largest_tile_; }
   std::shared_ptr<Tile> find_or_add(const void* owner, std::uint64_t start, std::uint64_t size);
@@ -30,7 +31,7 @@ class TileCache {
   std::uint64_t largest_tile_;
   std::uint64_t capacity_;
   std::mutex mutex_;
-  std::deque<std::shared_ptr<Tile>> tiles_;  // the newest first
+  std::deque<std::shared_ptr<Tile>> tiles_;  // the last used first
 };
 
 // It is safe from many threads.

@@ -159,6 +159,40 @@ def test_each_tensor_of_a_module_must_be_there_and_fit(name):
             assert "down_proj" in refusal("--dequantize", "f32", "hub", "out/"), key
 
 
+@pytest.mark.parametrize(
+    ("name", "side"),
+    [
+        ("fp8-tensor", f"{DOWN}.weight_scale"),
+        ("modelopt", f"{DOWN}.weight_scale_2"),
+        ("bnb-int8", f"{DOWN}.SCB"),
+        ("gpt-oss", "model.layers.0.mlp.experts.down_proj_scales"),
+    ],
+)
+def test_a_lone_file_must_have_every_side_tensor(name, side):
+    save_file({key: t for key, t in read(sample(name)).items() if key != side}, "m.safetensors")
+    assert "down_proj" in refusal("--dequantize", "f32", "m.safetensors", "m.zt")
+
+
+def test_a_lone_file_of_a_scheme_that_looks_alike_is_refused():
+    mistral = {key.replace("weight_scale", "qscale_weight"): t for key, t in read(sample("fp8-tensor")).items()}
+    nvfp4 = read(sample("modelopt"))
+    for content, metadata, named in (
+        (mistral, None, "qscale_weight"),
+        (nvfp4 | {f"{DOWN}.comfy_quant": torch.zeros(2, dtype=torch.uint8)}, None, "ComfyUI"),
+        (nvfp4, {"_quantization_metadata": "{}"}, "ComfyUI"),
+    ):
+        save_file(content, "m.safetensors", metadata)
+        assert named in refusal("--cast", "f16", "m.safetensors", "m.zt")
+        norm = content["model.norm.weight"].float().numpy().tobytes()
+        assert cat("m.safetensors", "model.norm.weight", "--as", "f32") == norm
+
+
+def test_an_fp8_scale_for_the_whole_tensor_may_be_a_matrix():
+    copy_of("fp8-tensor")
+    change_weights(lambda all: {key: t.reshape(1, 1) if t.ndim == 0 else t for key, t in all.items()})
+    assert_decoded(dequantized("hub"), "fp8-tensor")
+
+
 @pytest.mark.parametrize("step", [-1, 1])
 def test_a_group_index_out_of_range_is_refused(step):
     copy_of("gptq-4-actorder")
@@ -199,6 +233,35 @@ def test_settings_that_do_not_fit_are_named_and_still_carried(name, key, value, 
     ok("diff", "hub", "m.zt")
 
 
+def test_settings_that_only_the_packed_shapes_agree_with_are_refused():
+    config = read_config(copy_of("mlx-4"))
+    write_config(config | {"quantization": {"bits": 2, "group_size": 128}})
+    assert "its quantization gives it the shape" in refusal("--dequantize", "f32", "hub", "out/")
+
+
+def test_settings_may_have_their_older_key():
+    config = read_config(copy_of("ct-int8"))
+    config["compression_config"] = config.pop("quantization_config")
+    write_config(config)
+    assert_decoded(dequantized("hub"), "ct-int8")
+    assert "compression_config" not in read_config("dense")
+
+
+def test_each_model_of_a_pipeline_has_its_own_settings():
+    models = {"text_encoder": "gptq-4", "transformer": "bnb-nf4", "vae": "dense"}
+    for folder, name in models.items():
+        shutil.copytree(sample(name), f"hub/{folder}")
+    index = {folder: ["transformers", "LlamaForCausalLM"] for folder in models}
+    Path("hub/model_index.json").write_text(json.dumps({"_class_name": "Pipeline"} | index))
+    run("--cast", "f16", "hub", "half/")
+    run("--dequantize", "f32", "hub", "out/")
+    for folder in "text_encoder", "transformer":
+        assert sorted(read(f"half/{folder}")) == sorted(read(f"hub/{folder}"))
+        assert "quantization_config" in read_config(f"half/{folder}")
+        assert_decoded(read(f"out/{folder}"), models[folder])
+        assert "quantization_config" not in read_config(f"out/{folder}")
+
+
 def test_settings_may_be_in_a_file_of_their_own():
     for name, file, wrap in (("gptq-2-v2", "quantize_config.json", dict), ("modelopt", "hf_quant_config.json", lambda s: {"quantization": s})):
         config = read_config(copy_of(name))
@@ -226,6 +289,14 @@ def test_cat_stats_and_diff_see_values():
     done = execute(BINARY, "diff", "--json", sample("fp8"), sample("awq")).expect(1)
     (row,) = [row for row in json.loads(done.stdout)["differences"] if row["name"] == f"{DOWN}.weight"]
     assert row["max_error"] == pytest.approx((values - other).abs().max().item())
+
+
+def test_diff_selects_by_either_name():
+    for name in f"{DOWN}.weight", f"{DOWN}.scales":
+        ok("diff", "--include", name, sample("gptq-4"), copy_of("gptq-4"))
+        change_weights(lambda all: all | {f"{DOWN}.scales": all[f"{DOWN}.scales"] * 2})
+        assert name in execute(BINARY, "diff", "--include", name, sample("gptq-4"), "hub").expect(1).text
+        shutil.rmtree("hub")
 
 
 def test_diff_sees_the_scales_of_activations():
@@ -300,6 +371,16 @@ def test_a_scale_that_f16_lacks_is_not_rounded():
     run("hub", "m.gguf")
     found = gguf_values("m.gguf")
     assert [found[f"blk.{layer}.ffn_down.weight"][0] for layer in (0, 1)] == ["f32", "q4_0"]
+
+
+def test_the_biases_that_auto_gptq_saves_are_dropped_only_if_zero():
+    copy_of("gptq-4")
+    change_weights(lambda all: all | {f"{DOWN}.bias": torch.zeros(128).half()})
+    run("hub", "m.gguf")
+    run(sample("gptq-4"), "usual.gguf")
+    ok("diff", "m.gguf", "usual.gguf")
+    change_weights(lambda all: all | {f"{DOWN}.bias": torch.eye(128)[-1].half()})
+    assert f"{DOWN}.bias" in refusal("hub", "other.gguf")
 
 
 def test_what_no_block_holds_gets_the_type_that_is_asked_for():
@@ -385,6 +466,46 @@ def test_a_model_with_experts_loads(recipe):
     assert_predicts_from_its_values(runtime, 0.15 if recipe == "fp8_dynamic" else 0.03)
 
 
+@pytest.mark.parametrize(("name", "recipe"), [("qwen3-next", "affine"), ("deepseek3", "mxfp4")])
+def test_a_family_that_mlx_rearranges_loads(name, recipe):
+    run("--for", "mlx", "--quantize", recipe, families.get(name), "out/")
+    assert_predicts_from_its_values("mlx", 0.03)
+    norms = [read(folder)["model.norm.weight"] for folder in ("dense", families.get(name))]
+    torch.testing.assert_close(*norms)
+    run("out", "m.gguf")
+    np.testing.assert_allclose(gguf_values("m.gguf")["output_norm.weight"][1], norms[1] + (name == "qwen3-next"), 1e-6)
+
+
+def test_the_stacks_of_a_dense_model_of_mlx_are_quantized():
+    run("--for", "mlx", "--quantize", "affine", families.get("qwen3-moe"), "packed/")
+    run("--dequantize", "f32", "packed", "hub/")
+    run("--for", "mlx", "--quantize", "mxfp4", "hub", "out/")
+    assert read("out")["model.layers.0.mlp.switch_mlp.up_proj.scales"].ndim == 3
+    assert_predicts_from_its_values("mlx", 0.03)
+
+
+def test_experts_that_stay_dense_are_named():
+    done = run("--quantize", "fp8_dynamic", families.get("gpt-oss"), "out/")
+    assert "experts stay dense" in done.stderr
+    assert "MXFP4" in refusal("--for", "mlx", families.get("gpt-oss"), "mlx/")
+
+
+def test_gpt_oss_keeps_its_experts_for_mlx():
+    run("--for", "mlx", "--quantize", "affine", sample("gpt-oss"), "out/")
+    blocks = "model.layers.1.mlp.experts.gate_up_proj_blocks"
+    assert torch.equal(read("out")[blocks], read(sample("gpt-oss"))[blocks])
+    assert_predicts_from_its_values("mlx", 0.03)
+
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_mlx_gets_a_stored_tied_head_only_if_it_differs(factor):
+    shutil.copytree(families.get("qwen3"), "hub")
+    change_weights(lambda all: all | {"lm_head.weight": all["model.embed_tokens.weight"] * factor})
+    run("--for", "mlx", "--quantize", "affine", "hub", "out/")
+    assert ("lm_head.weight" in read("out")) == (factor != 1)
+    assert_predicts_from_its_values("mlx", 0.03)
+
+
 def test_experts_that_mlx_stacks_reach_llama_cpp_in_blocks():
     run("--for", "mlx", "--quantize", "affine", "--cast", "f16", families.get("qwen3-moe"), "out/")
     run("out", "m.gguf")
@@ -403,7 +524,7 @@ def test_a_layer_that_does_not_fit_is_named_and_stays_dense(recipe):
     assert_predicts_from_its_values("transformers", 0.03)
 
 
-@pytest.mark.parametrize("name", ["fp8", "ct-fp8", "ct-w4", "bnb-nf4", "mlx-3", "mlx-mxfp4"])
+@pytest.mark.parametrize("name", ["fp8", "ct-fp8", "ct-w4", "bnb-nf4", "mlx-3", "mlx-mxfp4", "gpt-oss"])
 def test_lifted_weights_go_back_to_a_form_of_their_runtime(name):
     run("--apply", "lift", sample(name), "m.zt")
     run("--for", "mlx" if "mlx" in name else "transformers", "m.zt", "out/")

@@ -32,13 +32,13 @@ Source lifted(Source source) {
   return source;
 }
 
-// A cast leaves quantized weights alone. So where nothing else changes a runtime's own model, they
-// stay in the tensors that it has them in.
+// A cast leaves quantized weights alone. So where nothing else changes a model that stays with its
+// runtime, or that has none, they stay in the tensors that they are in.
 Source lift(const Transforms& asked, TypeChange& change, const Source& source) {
   const Source result = lifted(source);
   change.stays_packed = !asked.lift && asked.apply.empty() && asked.dequantize.empty() &&
                         asked.quantize.empty() && asked.rename.empty() &&
-                        !asked.runtime.name.empty() && is_claimed(source, asked.runtime.name);
+                        is_claimed(source, asked.runtime.name) != asked.runtime.name.empty();
   for (const TensorInfo& tensor : source.catalog().tensors) {
     const auto after = result.find(tensor.name);
     if (!after || is_quantized(vocabulary_of(source.context()), after->info())) {

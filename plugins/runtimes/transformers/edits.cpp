@@ -1,8 +1,10 @@
 // What an edit means for config.json, and whether Transformers still loads the result.
 #include <algorithm>
 
+#include "common/shape_text.hpp"
 #include "runtimes/common/architectures/config.hpp"
 #include "runtimes/common/architectures/tensor_map.hpp"
+#include "transformers/side_tensors.hpp"
 #include "transformers/transformers.hpp"
 
 namespace zt::transformers {
@@ -93,11 +95,37 @@ void set_chat_template(const sdk::Job& job, const sdk::Source& source, const sdk
 void check_names(const architectures::Model& model) {
   for (const architectures::Mapping& mapping : architectures::mappings_of(model)) {
     for (const std::string& name : mapping.transformers) {
-      if (!model.find(name) && !model.find(name + "_packed")) {
+      if (!model.find(name) && !model.find(name + "_packed") && !model.find(name + "_blocks")) {
         sdk::fail(ZT_ERROR_MALFORMED, "the tensor '", name, "' is missing");
       }
     }
   }
+}
+
+bool is_about_the_model(const sdk::Error& error) {
+  return error.kind == ZT_ERROR_MALFORMED || error.kind == ZT_ERROR_UNSUPPORTED ||
+         error.kind == ZT_ERROR_INVALID_INPUT;
+}
+
+// Those of the lifted weights that the config's family has; none if that is unknown.
+std::vector<std::pair<sdk::TensorHandle, architectures::Shape>> shapes_of_lifted(
+    const sdk::Job& job, const sdk::Source& source) try {
+  const architectures::Model model(job, source, architectures::Tensor::TRANSFORMERS);
+  std::vector<std::pair<sdk::TensorHandle, architectures::Shape>> shapes;
+  for (const architectures::Mapping& mapping : architectures::mappings_of(model)) {
+    for (std::size_t i = 0; i < mapping.transformers.size(); ++i) {
+      if (const auto tensor = model.find(mapping.transformers[i]);
+          tensor && scaled::is_lifted(*tensor)) {
+        shapes.emplace_back(tensor, mapping.steps.inputs()[i]);
+      }
+    }
+  }
+  return shapes;
+} catch (const sdk::Error& error) {
+  if (!is_about_the_model(error)) {
+    throw;
+  }
+  return {};
 }
 
 // Why the tensors are not those of the config's family; empty if they are.
@@ -111,8 +139,7 @@ std::string find_misfit(const sdk::Job& job, const sdk::Source& source) {
     }
     return {};
   } catch (const sdk::Error& error) {
-    if (error.kind != ZT_ERROR_MALFORMED && error.kind != ZT_ERROR_UNSUPPORTED &&
-        error.kind != ZT_ERROR_INVALID_INPUT) {
+    if (!is_about_the_model(error)) {
       throw;
     }
     return error.tensor.empty() ? error.cause : sdk::concat("'", error.tensor, "': ", error.cause);
@@ -171,6 +198,19 @@ void refuse_misfit(const sdk::Job& job, const sdk::Source& source) {
     return;
   }
   architectures::check_tensors(*model, architectures::mappings_of(*model));
+}
+
+void check_lifted_shapes(const sdk::Job& job, const sdk::Source& source) {
+  if (!has_config(job, source) || lifted_weights(source).empty()) {
+    return;
+  }
+  for (const auto& [weight, shape] : shapes_of_lifted(job, source)) {
+    if (weight->shape != shape) {
+      sdk::fail_tensor(weight->name, ZT_ERROR_MALFORMED, "its quantization gives it the shape ",
+                       common::shape_text(weight->shape), ", but the model's settings give it ",
+                       common::shape_text(shape));
+    }
+  }
 }
 
 void check_edit(const sdk::Job& job, const sdk::Source& before, const sdk::Source& after) {

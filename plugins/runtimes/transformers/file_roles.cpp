@@ -57,8 +57,8 @@ constexpr std::pair<zt_file_role, std::string_view> named_files[] = {
      "readme readme.md readme.txt readme[_-]*.md model_card.md modelcard.* license* licence* "
      "*[_-]license *[_-]license.* notice notice.md notice.txt copying use_policy.md usage_policy "
      "code_of_conduct.md security.md citation.* results.json *_results.json eval_results*.txt "
-     "configuration.json recipe.yaml __init__.py modeling*.py configuration*.py tokenization*.py "
-     "*processing_*.py feature_extraction_*.py"},
+     "configuration.json recipe.yaml quant_log.csv __init__.py modeling*.py configuration*.py "
+     "tokenization*.py *processing_*.py feature_extraction_*.py"},
     {ZT_ROLE_TRAINER,
      "optimizer*.pt optimizer*.bin scheduler.pt scheduler.bin scaler.pt rng_state*.pth "
      "random_states_*.pkl trainer_state.json training_args.bin scheduler_[0-9]*.bin sampler.bin "

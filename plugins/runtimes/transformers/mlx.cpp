@@ -3,6 +3,7 @@
 
 #include "runtimes/common/architectures/config.hpp"
 #include "runtimes/common/architectures/mlx_experts.hpp"
+#include "runtimes/common/architectures/model.hpp"
 #include "transformers/modules.hpp"
 #include "transformers/side_tensors.hpp"
 #include "transformers/transformers.hpp"
@@ -17,8 +18,17 @@ bool is_among(std::uint64_t number, std::initializer_list<std::uint64_t> numbers
   return std::ranges::count(numbers, number) != 0;
 }
 
+Value settings_of(std::uint64_t group_size, std::uint32_t bits, std::string_view mode) {
+  return Value::map({{"group_size", Value::integer(group_size)},
+                     {"bits", Value::integer(bits)},
+                     {"mode", Value::text(mode)}});
+}
+
 // Null if MLX has no such form.
 Value settings_for(const sdk::Tensor& weight) {
+  if (is_mxfp4_stack(weight)) {
+    return settings_of(32, 4, "mxfp4");
+  }
   if (weight.layout != scaled::scaled_layout || !weight.name.ends_with(".weight")) {
     return {};
   }
@@ -33,12 +43,23 @@ Value settings_for(const sdk::Tensor& weight) {
   if ((!is_affine && !is_mxfp4) || blocks.rows != 1 || format.columns % blocks.columns != 0) {
     return {};
   }
-  return Value::map({{"group_size", Value::integer(blocks.columns)},
-                     {"bits", Value::integer(blocks.bits)},
-                     {"mode", Value::text(is_affine ? "affine" : "mxfp4")}});
+  return settings_of(blocks.columns, blocks.bits, is_affine ? "affine" : "mxfp4");
+}
+
+// mlx-lm makes two of gpt-oss's gate_up_proj as it loads it.
+std::vector<std::string> modules_of(const sdk::Tensor& weight) {
+  if (!weight.name.ends_with(".gate_up_proj")) {
+    return {module_of(weight)};
+  }
+  const std::string experts = weight.name.substr(0, weight.name.rfind('.'));
+  return {experts + ".gate_proj", experts + ".up_proj"};
 }
 
 void write_weight(SideTensors& sides, const TensorHandle& weight) {
+  if (is_mxfp4_stack(*weight)) {
+    sides.add_mxfp4_stack(weight);
+    return;
+  }
   const scaled::Shape shape = scaled::scales_shape(weight->shape, scaled::Format(*weight).blocks);
   sides.add_part(weight, ".weight", "data", words_shape(*weight), "u32");
   sides.add_part(weight, ".scales", "scales", shape, scaled::is_mxfp4(*weight) ? "u8" : "");
@@ -48,7 +69,9 @@ void write_weight(SideTensors& sides, const TensorHandle& weight) {
 }
 
 // mlx-lm stacks dense experts as it loads them, but for most families leaves out their scales.
-std::vector<TensorHandle> stack_experts(const sdk::Source& source, const sdk::Edit& edit) {
+// It takes a model with stacks to have its other forms too.
+std::vector<TensorHandle> stack_experts(const sdk::Job& job, const sdk::Source& source,
+                                        const sdk::Edit& edit) {
   std::vector<TensorHandle> weights;
   std::map<std::string, std::map<std::uint64_t, TensorHandle>> stacks;
   for (const TensorHandle& tensor : source.tensors()) {
@@ -77,7 +100,63 @@ std::vector<TensorHandle> stack_experts(const sdk::Source& source, const sdk::Ed
       weights.push_back(stack);
     }
   }
+  if (!stacks.empty()) {
+    std::ranges::for_each(
+        architectures::delta_net_in(architectures::Form::Mlx, job, Modules(job, source).config(),
+                                    source.tensors()),
+        std::bind_front(&sdk::Edit::put, &edit));
+  }
   return weights;
+}
+
+// mlx-lm discards the weight of a tied head, but not its scales. Transformers unties one that
+// differs.
+Value without_tied_head(const Modules& modules, const sdk::Source& source, const sdk::Edit& edit) {
+  constexpr std::string_view key = "tie_word_embeddings";
+  Value config = modules.config();
+  const std::vector<TensorHandle> tensors = source.tensors();
+  const auto kind_of = [&](const TensorHandle& tensor) { return modules.kind_of(*tensor); };
+  const auto head = std::ranges::find(tensors, ModuleKind::Head, kind_of);
+  if (head == tensors.end() || !sdk::is_set(architectures::language_model_config(config)[key])) {
+    return config;
+  }
+  if (std::ranges::any_of(tensors, [&](const TensorHandle& tensor) {
+        return kind_of(tensor) == ModuleKind::Embedding &&
+               architectures::have_equal_values(tensor, *head);
+      })) {
+    edit.drop((*head)->name);
+    return config;
+  }
+  for (const std::string& path : {std::string(key), sdk::concat("text_config.", key)}) {
+    if (architectures::has_path(config, path)) {
+      config = architectures::with_path(config, path, Value::boolean(false));
+    }
+  }
+  return config;
+}
+
+// mlx-lm has no place for the layers with which delta nets draft further tokens.
+void drop_drafts(const sdk::Source& source, const sdk::Edit& edit) {
+  std::vector<std::string> names;
+  for (const TensorHandle& tensor : source.tensors()) {
+    if (tensor->name.starts_with("mtp.")) {
+      edit.drop(names.emplace_back(tensor->name));
+    }
+  }
+  if (!names.empty()) {
+    edit.add_loss("tensors",
+                  sdk::quoted_list(names, 3) + ", which MLX has no place for in this model");
+  }
+}
+
+void refuse_dense_gpt_oss(const sdk::Source& source) {
+  for (const TensorHandle& tensor : source.tensors()) {
+    if (tensor->name.ends_with(".experts.gate_up_proj") && source.find(tensor->name + "_bias") &&
+        !is_mxfp4_stack(*tensor)) {
+      sdk::fail_tensor(tensor->name, ZT_ERROR_UNSUPPORTED,
+                       "MLX loads these experts only in MXFP4, as gpt-oss is published");
+    }
+  }
 }
 
 // Most of mlx-lm's models pass over Transformers 5's rope_parameters, and read these keys instead.
@@ -122,9 +201,15 @@ void convert_for_mlx(const sdk::Job& job, const sdk::Source& source, const sdk::
     convert_from_gguf(job, source, edit);
     return;
   }
-  const Value config = Modules(job, source).config();
-  if (const Value completed = with_older_rope_keys(config); !(completed == config)) {
-    architectures::write_json(edit, architectures::config_name, completed);
+  const Modules modules(job, source);
+  if (!architectures::delta_net_in(architectures::Form::Mlx, job, modules.config(),
+                                   source.tensors())
+           .empty()) {
+    drop_drafts(source, edit);
+  }
+  const Value config = with_older_rope_keys(without_tied_head(modules, source, edit));
+  if (!(config == modules.config())) {
+    architectures::write_json(edit, architectures::config_name, config);
   }
 }
 
@@ -137,17 +222,22 @@ void convert_from_mlx(const sdk::Job& job, const sdk::Source& source, const sdk:
                             std::bind_front(&sdk::Edit::put, &edit));
     }
   }
+  std::ranges::for_each(
+      architectures::delta_net_in(architectures::Form::Transformers, job,
+                                  Modules(job, source).config(), source.tensors()),
+      std::bind_front(&sdk::Edit::put, &edit));
   edit.set_attribute("format", Value::text("pt"));
 }
 
 void write_for_mlx(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit) {
+  refuse_dense_gpt_oss(source);
   const std::vector<TensorHandle> given = lifted_weights(source);
   if (given.empty()) {
     return;
   }
   const bool packs = std::ranges::any_of(
       given, [](const TensorHandle& weight) { return !settings_for(*weight).is_null(); });
-  const std::vector<TensorHandle> weights = packs ? stack_experts(source, edit) : given;
+  const std::vector<TensorHandle> weights = packs ? stack_experts(job, source, edit) : given;
   std::vector<Value> wishes(weights.size());
   std::ranges::transform(weights, wishes.begin(),
                          [](const TensorHandle& weight) { return settings_for(*weight); });
@@ -160,8 +250,10 @@ void write_for_mlx(const sdk::Job& job, const sdk::Source& source, const sdk::Ed
       continue;
     }
     write_weight(sides, weights[i]);
-    if (!(wishes[i] == usual)) {
-      settings.emplace_back(module_of(*weights[i]), wishes[i]);
+    for (const std::string& module : modules_of(*weights[i])) {
+      if (!(wishes[i] == usual)) {
+        settings.emplace_back(module, wishes[i]);
+      }
     }
   }
   sides.put("MLX");

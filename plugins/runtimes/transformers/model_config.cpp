@@ -119,6 +119,9 @@ void check_change(const sdk::Job& job, const sdk::Source& source, const sdk::Cha
       check_config(job, *source.attachment(job, name), name);
     }
   }
+  if (change.retypes) {
+    check_lifted_shapes(job, source);
+  }
 }
 
 std::string_view torch_dtype_of(std::string_view type) {

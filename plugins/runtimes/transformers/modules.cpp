@@ -20,6 +20,9 @@ constexpr std::pair<ModuleKind, std::string_view> last_words[] = {
 // Transformers keeps T5's in f32.
 constexpr std::string_view kept_dense = "*.router.* *.DenseReluDense.wo.weight";
 
+constexpr std::string_view stacks =
+    "*.experts.*_proj *.experts.*.weight *.switch_mlp.*.weight *_moe.*put_linear.weight";
+
 constexpr std::string_view towers[] = {"vision_tower", "vision_model", "visual", "audio_tower",
                                        "multi_modal_projector"};
 
@@ -38,6 +41,9 @@ Modules::Modules(const sdk::Job& job, const sdk::Source& source)
 }
 
 ModuleKind Modules::kind_of(const sdk::Tensor& tensor) const {
+  if (tensor.shape.size() == 3 && common::any_glob_matches(stacks, tensor.name)) {
+    return ModuleKind::Stack;
+  }
   if (tensor.shape.size() != 2 || !tensor.name.ends_with(weight_ending)) {
     return ModuleKind::Other;
   }
@@ -57,7 +63,8 @@ ModuleKind Modules::kind_of(const sdk::Tensor& tensor) const {
 }
 
 std::string module_of(const sdk::Tensor& weight) {
-  return weight.name.substr(0, weight.name.size() - weight_ending.size());
+  const std::string& name = weight.name;
+  return name.substr(0, name.size() - (name.ends_with(weight_ending) ? weight_ending.size() : 0));
 }
 
 std::string_view tower_of(std::string_view name) {

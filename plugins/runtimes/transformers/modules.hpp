@@ -6,10 +6,11 @@
 namespace zt::transformers {
 
 enum class ModuleKind : std::uint8_t {
-  Other,  // no matrix named "*.weight"
+  Other,  // no matrix named "*.weight", and no stack
   Embedding,
   Head,
   Expert,  // one of a layer's, which the runtimes load as one module
+  Stack,   // all experts of a layer
   Linear,
   KeptDense,  // a router, a layer of another tower, or one that the model's code reads itself
 };
@@ -27,7 +28,7 @@ class Modules {
   bool has_conv1d_;
 };
 
-// Without ".weight".
+// Without any ".weight".
 std::string module_of(const sdk::Tensor& weight);
 // The word in its name that says that it is of a vision or audio tower; else empty.
 std::string_view tower_of(std::string_view name);

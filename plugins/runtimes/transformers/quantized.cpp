@@ -121,6 +121,14 @@ void write_nf4(Writer& writer, const TensorHandle& weight) {
                             sdk::as_bytes(state));
 }
 
+std::string mxfp4_settings(const sdk::Tensor& weight, std::string_view /*float_type*/) {
+  return is_mxfp4_stack(weight) ? R"({"quant_method": "mxfp4"})" : "";
+}
+
+void write_mxfp4(Writer& writer, const TensorHandle& weight) {
+  writer.sides.add_mxfp4_stack(weight);
+}
+
 struct Scheme {
   std::string_view method;
   // As JSON; empty if the scheme cannot hold the weight.
@@ -128,18 +136,21 @@ struct Scheme {
   void (*write)(Writer&, const TensorHandle& weight);
   std::string_view dense_key;     // of the list of the linear layers that are not quantized
   std::string_view regex_prefix;  // in that list
+  bool for_stacks = false;        // of experts, and else for matrices
 };
 
 constexpr Scheme schemes[] = {
     {"fp8", fp8_settings, write_fp8, "modules_to_not_convert", ""},
     {"compressed-tensors", compressed_settings, write_compressed, "ignore", "re:"},
-    {"bitsandbytes", nf4_settings, write_nf4, "llm_int8_skip_modules", ""}};
+    {"bitsandbytes", nf4_settings, write_nf4, "llm_int8_skip_modules", ""},
+    {"mxfp4", mxfp4_settings, write_mxfp4, "modules_to_not_convert", "", true}};
 
 Value settings_for(const Writer& writer, const Modules& modules, const sdk::Tensor& weight) {
   const ModuleKind kind = modules.kind_of(weight);
   for (const Scheme& scheme : schemes) {
-    if (kind != ModuleKind::Linear && kind != ModuleKind::Expert) {
-      break;
+    if (scheme.for_stacks ? kind != ModuleKind::Stack
+                          : kind != ModuleKind::Linear && kind != ModuleKind::Expert) {
+      continue;
     }
     if (const std::string settings = scheme.settings(weight, writer.float_type);
         !settings.empty()) {
@@ -162,9 +173,11 @@ Value list_dense_layers(const Scheme& scheme, const Modules& modules,
       names.insert(sdk::concat(scheme.regex_prefix, ".*", tower, ".*"));
     } else if (packed.contains(tensor->name)) {
       continue;
-    } else if (kind == ModuleKind::Expert ||
-               (tensor->shape.size() == 3 && tensor->name.find(".experts.") != std::string::npos)) {
-      names.insert(tensor->name.substr(0, tensor->name.find(".experts.")) + ".experts");
+    } else if (kind == ModuleKind::Expert || kind == ModuleKind::Stack) {
+      const std::string module = module_of(*tensor);
+      const std::size_t end = module.find(".experts.");
+      names.insert(module.substr(0, end != std::string::npos ? end : module.rfind('.')) +
+                   ".experts");
     } else if (kind != ModuleKind::Other && kind != ModuleKind::Embedding) {
       names.insert(module_of(*tensor));
     }

@@ -33,19 +33,25 @@ constexpr Recipe recipes[] = {{"fp8", "transformers", "fp8_blocks", "8", 128, 12
 struct Selection {
   std::vector<std::size_t> fitting;
   std::vector<TensorHandle> misfits;
+  std::vector<std::string> dense_experts;  // which the runtime would not load in this form
 };
 
-bool is_wanted(const Recipe& recipe, ModuleKind kind) {
-  // Transformers stacks experts as it loads them, which it cannot do with bitsandbytes' states.
-  return kind == ModuleKind::Linear || (kind == ModuleKind::Expert && !recipe.method.empty()) ||
-         (recipe.runtime == "mlx" && (kind == ModuleKind::Embedding || kind == ModuleKind::Head));
+bool is_wanted(const Recipe& recipe, ModuleKind kind, std::string_view name) {
+  if (recipe.runtime != "mlx") {
+    // Transformers stacks experts as it loads them, which it cannot do with bitsandbytes' states.
+    return kind == ModuleKind::Linear || (kind == ModuleKind::Expert && !recipe.method.empty());
+  }
+  // mlx-lm takes other stacks and DeepSeek's kv_b_proj apart as it loads them.
+  return kind == ModuleKind::Stack ? name.ends_with("_proj.weight")
+                                   : kind != ModuleKind::Other && kind != ModuleKind::KeptDense &&
+                                         !name.ends_with(".kv_b_proj.weight");
 }
 
 Selection select(const Recipe& recipe, const Modules& modules,
                  const std::vector<TensorHandle>& tensors) {
   const auto fits = [&](const TensorHandle& tensor) {
-    return tensor.elements() != 0 && tensor->shape[0] % recipe.rows == 0 &&
-           tensor->shape[1] % recipe.columns == 0;
+    return tensor.elements() != 0 && tensor->shape.rbegin()[1] % recipe.rows == 0 &&
+           tensor.row_length() % recipe.columns == 0;
   };
   // To Transformers, the experts of a layer are one module.
   const bool experts_fit =
@@ -55,9 +61,14 @@ Selection select(const Recipe& recipe, const Modules& modules,
   Selection selection;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const ModuleKind kind = modules.kind_of(*tensors[i]);
-    if (is_wanted(recipe, kind) && !fits(tensors[i])) {
+    if (!is_wanted(recipe, kind, tensors[i]->name)) {
+      if ((kind == ModuleKind::Expert || kind == ModuleKind::Stack) &&
+          tensors[i]->layout == "dense") {
+        selection.dense_experts.push_back(tensors[i]->name);
+      }
+    } else if (!fits(tensors[i])) {
       selection.misfits.push_back(tensors[i]);
-    } else if (is_wanted(recipe, kind) && (experts_fit || kind != ModuleKind::Expert)) {
+    } else if (experts_fit || kind != ModuleKind::Expert) {
       selection.fitting.push_back(i);
     }
   }
@@ -68,6 +79,10 @@ void report_misfits(const sdk::Job& job, const Recipe& recipe, const Selection& 
   if (selection.misfits.empty() && selection.fitting.empty()) {
     sdk::fail(ZT_ERROR_INVALID_INPUT, "the model has no linear layer that ", recipe.name,
               " could take");
+  }
+  if (!selection.dense_experts.empty()) {
+    job.warn("the experts stay dense, since ", recipe.name, " has no form of them that ",
+             recipe.runtime, " loads: ", sdk::quoted_list(selection.dense_experts, 1));
   }
   if (selection.misfits.empty()) {
     return;

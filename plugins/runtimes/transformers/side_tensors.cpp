@@ -8,12 +8,25 @@ namespace zt::transformers {
 
 using sdk::TensorHandle;
 
+constexpr std::uint64_t mxfp4_block = 32;
+
 std::vector<TensorHandle> lifted_weights(const sdk::Source& source) {
   std::vector<TensorHandle> weights = source.tensors();
   std::erase_if(weights, [](const TensorHandle& tensor) {
     return !scaled::is_lifted(*tensor) || !tensor->unreadable.empty();
   });
   return weights;
+}
+
+bool is_mxfp4_stack(const sdk::Tensor& weight) {
+  if (!scaled::is_mxfp4(weight) || weight.shape.size() != 3 ||
+      !(weight.name.ends_with(".experts.gate_up_proj") ||
+        weight.name.ends_with(".experts.down_proj"))) {
+    return false;
+  }
+  const scaled::Format format(weight);
+  return format.blocks.rows == mxfp4_block && format.blocks.columns == 1 &&
+         format.rows % mxfp4_block == 0 && format.columns % 8 == 0;
 }
 
 sdk::Value most_common(std::span<const sdk::Value> values) {
@@ -45,6 +58,15 @@ void SideTensors::add_constant(const TensorHandle& weight, std::string_view suff
   sdk::Tensor beside = *source.tensor;
   beside.origin = weight->origin;
   tensors_.push_back(sdk::assemble(job_, beside, {&source, 1}));
+}
+
+void SideTensors::add_mxfp4_stack(const TensorHandle& weight) {
+  const TensorHandle rows = transposer_.mxfp4(weight);
+  scaled::Shape shape = {rows->shape[0], rows->shape[1], rows->shape[2] / mxfp4_block};
+  add_part(rows, "_scales", "scales", shape, "u8");
+  shape.push_back(mxfp4_block / 2);
+  add_part(rows, "_blocks", "data", shape, "u8");
+  edit_.drop(weight->name);
 }
 
 void SideTensors::add_values(const TensorHandle& weight) {

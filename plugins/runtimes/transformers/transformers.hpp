@@ -33,8 +33,12 @@ void check_edit(const sdk::Job& job, const sdk::Source& before, const sdk::Sourc
 // Refuses a model of a known family whose tensors have other shapes than Transformers gives them.
 void refuse_misfit(const sdk::Job& job, const sdk::Source& source);
 
-// Refuses a change of type where a config.json cannot be read, and an adapter that is merged as if
-// it were a shard.
+// The same for its lifted weights alone. Packed tensors may agree with settings that are wrong: the
+// words and scales of MLX's 8 bits in groups of 32 are also those of 4 bits in groups of 64.
+void check_lifted_shapes(const sdk::Job& job, const sdk::Source& source);
+
+// Refuses a change of type where a config.json cannot be read or does not fit, and an adapter that
+// is merged as if it were a shard.
 void check_change(const sdk::Job& job, const sdk::Source& source, const sdk::Change& change);
 
 // PyTorch's name for a dtype or a logical type; empty if it has none.

@@ -5,7 +5,8 @@
 namespace zt::lift {
 
 std::string_view type_of(const sdk::Tensor& tensor) {
-  return tensor.layout == "dense" && !tensor.parts.empty() ? scaled::type_of(tensor.parts[0]) : tensor.layout;
+  return tensor.layout == "dense" && !tensor.parts.empty() ? scaled::type_of(tensor.parts[0])
+                                                           : tensor.layout;
 }
 
 TensorHandle in_f32(const sdk::Job& job, const TensorHandle& tensor) {
@@ -16,9 +17,10 @@ scaled::NewPart scales_part(const TensorHandle& scales) {
   return {"scales", scales, type_of(*scales) == "u8" ? "f8_e8m0" : ""};
 }
 
-Checkpoint::Checkpoint(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit)
-    : job_(job), source_(source), edit_(edit), transposer_(job) {
-  for (const TensorHandle& tensor : source.tensors()) {
+Checkpoint::Checkpoint(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit,
+                       std::string folder, std::span<const TensorHandle> tensors)
+    : job_(job), source_(source), edit_(edit), transposer_(job), folder_(std::move(folder)) {
+  for (const TensorHandle& tensor : tensors) {
     if (tensor->layout == "dense") {
       rest_.emplace(tensor->name, tensor);
     }
@@ -28,12 +30,15 @@ Checkpoint::Checkpoint(const sdk::Job& job, const sdk::Source& source, const sdk
 std::vector<Module> Checkpoint::modules_with(std::string_view suffix, Types types) {
   std::vector<Module> modules;
   for (const auto& [name, tensor] : rest_) {
-    if (name.ends_with(suffix) && (types.size() == 0 || std::ranges::count(types, type_of(*tensor)) != 0)) {
+    if (name.ends_with(suffix) &&
+        (types.size() == 0 || std::ranges::count(types, type_of(*tensor)) != 0)) {
       modules.emplace_back(*this, name.substr(0, name.size() - suffix.size()));
     }
   }
   return modules;
 }
+
+std::string Module::own_name() const { return name_.substr(checkpoint_.folder_.size()); }
 
 const sdk::Job& Module::job() const { return checkpoint_.job_; }
 
@@ -59,6 +64,7 @@ TensorHandle Module::take(std::string_view suffix, Types types) {
   }
   origin_ = origin_.is_null() ? tensor->origin : origin_;
   checkpoint_.rest_.erase(tensor->name);
+  checkpoint_.taken_types_.emplace(type_of(*tensor));
   taken_.push_back(tensor->name);
   return tensor;
 }
@@ -66,7 +72,8 @@ TensorHandle Module::take(std::string_view suffix, Types types) {
 TensorHandle Module::take(std::string_view suffix, Types types, const Shape& shape) {
   TensorHandle tensor = take(suffix, types);
   if (tensor->shape != shape) {
-    sdk::fail_tensor(tensor->name, ZT_ERROR_MALFORMED, "its shape is ", common::shape_text(tensor->shape),
+    sdk::fail_tensor(tensor->name, ZT_ERROR_MALFORMED, "its shape is ",
+                     common::shape_text(tensor->shape),
                      ", but the quantization settings and its module's other tensors give it ",
                      common::shape_text(shape));
   }
@@ -82,8 +89,8 @@ TensorHandle Module::take_codes(std::string_view suffix, Types types, bool stack
   TensorHandle tensor = take(suffix, types);
   const std::size_t rank = tensor->shape.size();
   if (rank < 2 || (rank > 2 && !stacks) || tensor.elements() == 0) {
-    sdk::fail_tensor(tensor->name, ZT_ERROR_MALFORMED, "its shape is ", common::shape_text(tensor->shape),
-                     ", which is no matrix of codes");
+    sdk::fail_tensor(tensor->name, ZT_ERROR_MALFORMED, "its shape is ",
+                     common::shape_text(tensor->shape), ", which is no matrix of codes");
   }
   return tensor;
 }
@@ -110,13 +117,15 @@ void Module::put(const TensorHandle& weight) {
   }
   std::ranges::for_each(taken_, std::bind_front(&sdk::Edit::drop, &checkpoint_.edit_));
   checkpoint_.edit_.put(weight);
-  checkpoint_.changed_ = true;
 }
 
 void Module::put(const Shape& shape, const scaled::Blocks& blocks,
                  const std::vector<scaled::NewPart>& parts, std::string_view suffix) {
-  put(make({.name = sdk::concat(name_, suffix), .shape = shape, .layout = scaled::scaled_layout,
-            .attributes = blocks.attributes()}, parts));
+  put(make({.name = sdk::concat(name_, suffix),
+            .shape = shape,
+            .layout = scaled::scaled_layout,
+            .attributes = blocks.attributes()},
+           parts));
 }
 
 }  // namespace zt::lift

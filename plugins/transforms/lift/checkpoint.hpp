@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "common/scaled/transposer.hpp"
 
@@ -27,6 +28,8 @@ class Module {
       : checkpoint_(checkpoint), name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
+  // As its settings spell it, without the model's folder.
+  std::string own_name() const;
   const sdk::Job& job() const;
   const scaled::Transposer& transposer() const;
 
@@ -62,17 +65,21 @@ class Module {
   sdk::Value origin_;  // of the first of those
 };
 
+// One model: the whole input, or a subfolder of a pipeline, with which its tensors' names start.
 class Checkpoint {
  public:
   using Tensors = std::map<std::string, TensorHandle, std::less<>>;
 
-  Checkpoint(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit);
+  Checkpoint(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit,
+             std::string folder, std::span<const TensorHandle> tensors);
 
   // Those that have a tensor of this suffix and, if any are given, one of these types.
   std::vector<Module> modules_with(std::string_view suffix, Types types = {});
   // The dense tensors that no module took.
   const Tensors& rest() const { return rest_; }
-  bool changed() const { return changed_; }
+  // Those of the tensors that modules took.
+  const std::set<std::string, std::less<>>& taken_types() const { return taken_types_; }
+  bool changed() const { return !taken_types_.empty(); }
 
  private:
   friend class Module;
@@ -81,8 +88,9 @@ class Checkpoint {
   sdk::Source source_;
   sdk::Edit edit_;
   scaled::Transposer transposer_;
+  std::string folder_;
   Tensors rest_;
-  bool changed_ = false;
+  std::set<std::string, std::less<>> taken_types_;
 };
 
 // A scalar or a table, for a part that is always f32.

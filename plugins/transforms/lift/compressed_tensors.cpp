@@ -67,7 +67,7 @@ int precedence(const Group& group, const std::string& module) {
 }
 
 const Group& group_of(const std::vector<Group>& groups, const Module& module) {
-  const auto rank = [&](const Group& group) { return precedence(group, module.name()); };
+  const auto rank = [&](const Group& group) { return precedence(group, module.own_name()); };
   const auto best = std::ranges::max_element(groups, {}, rank);
   if (best == groups.end() || rank(*best) == 0 || best->format == "dense") {
     module.refuse("has codes, but is no target of a compressed group in the quantization settings");
@@ -112,8 +112,9 @@ void drop_idle_zeros(Module& module) {
 
 void take_group_index(Module& module, const Settings& weights, const Shape& shape,
                       const Scales& scales, Parts& parts) {
-  const sdk::Value order = weights["actorder"];
-  if (module.find(".weight_g_idx") || sdk::text_or(order, "") == "group" || sdk::is_set(order)) {
+  const std::string order = sdk::text_or(weights["actorder"], "");
+  if (module.find(".weight_g_idx") || order == "group" || order == "dynamic" ||
+      sdk::is_set(weights["actorder"])) {
     module.take_group_index(".weight_g_idx", shape[1], scales.blocks.columns, parts);
   }
 }

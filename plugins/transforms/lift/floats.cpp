@@ -20,10 +20,16 @@ std::string scale_suffix(const Module& module, std::string_view weight) {
   return found.empty() ? "" : found[0];
 }
 
-// Edge blocks may be short, so no other block size follows from the shapes.
+// A row or a whole matrix. Edge blocks may be short, so no other block size follows from the
+// shapes.
 std::optional<scaled::Blocks> evident_blocks(const Shape& shape, const TensorHandle& scale) {
-  const scaled::Blocks by_row{.columns = shape.back()};
-  return scale->shape == scaled::scales_shape(shape, by_row) ? std::optional(by_row) : std::nullopt;
+  for (const std::uint64_t rows : {std::uint64_t{1}, shape[shape.size() - 2]}) {
+    const scaled::Blocks blocks{.rows = rows, .columns = shape.back()};
+    if (scale->shape == scaled::scales_shape(shape, blocks)) {
+      return blocks;
+    }
+  }
+  return std::nullopt;
 }
 
 void lift_fp8_module(Module& module, std::string_view weight, const Settings& settings) {

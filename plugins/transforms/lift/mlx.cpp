@@ -17,20 +17,22 @@ constexpr Mode modes[] = {{"affine", "u32", "", 0},
                           {"mxfp8", "f8_e4m3fn", "f8_e8m0", 8}};
 
 const Mode& mode_of(const Settings& settings) {
-  return *std::ranges::find(modes, settings.choice("mode", {"affine", "mxfp4", "nvfp4", "mxfp8"}, "affine"), &Mode::name);
+  return *std::ranges::find(
+      modes, settings.choice("mode", {"affine", "mxfp4", "nvfp4", "mxfp8"}, "affine"), &Mode::name);
 }
 
 void lift_module(Module& module, const Settings& settings) {
   const Mode& mode = mode_of(settings);
-  const scaled::Blocks blocks{.bits = mode.bits != 0 ? settings.bits("bits", {mode.bits}) : settings.bits("bits", {2, 3, 4, 5, 6, 8}),
+  const scaled::Blocks blocks{.bits = mode.bits != 0 ? settings.bits("bits", {mode.bits})
+                                                     : settings.bits("bits", {2, 3, 4, 5, 6, 8}),
                               .columns = settings.count("group_size")};
   const TensorHandle codes = module.take_codes(".weight", {"u32"}, true);
   Shape shape = codes->shape;
   const std::uint64_t row_bits = shape.back() * 32;
   shape.back() = row_bits / blocks.bits;
   if (row_bits % blocks.bits != 0 || shape.back() % blocks.columns != 0) {
-    module.refuse("has rows of ", row_bits, " bits, which are no whole number of groups of ", blocks.columns,
-                  " codes of ", blocks.bits, " bits");
+    module.refuse("has rows of ", row_bits, " bits, which are no whole number of groups of ",
+                  blocks.columns, " codes of ", blocks.bits, " bits");
   }
   const Shape sides = scaled::scales_shape(shape, blocks);
   std::vector<scaled::NewPart> parts = {{"data", codes, mode.code_type}};
@@ -38,7 +40,8 @@ void lift_module(Module& module, const Settings& settings) {
     parts.emplace_back("scales", module.take(".scales", float_types, sides));
     parts.emplace_back("biases", module.take(".biases", float_types, sides));
   } else {
-    parts.emplace_back("scales", module.take(".scales", {mode.scale_type, "u8"}, sides), mode.scale_type);
+    parts.emplace_back("scales", module.take(".scales", {mode.scale_type, "u8"}, sides),
+                       mode.scale_type);
   }
   module.put(shape, blocks, parts);
 }
@@ -47,13 +50,15 @@ void lift_module(Module& module, const Settings& settings) {
 
 void lift_mlx(Checkpoint& checkpoint, const Settings& settings) {
   mode_of(settings);
+  lift_gpt_oss(checkpoint, settings);  // mlx-lm loads those experts as they are published
   for (Module& module : checkpoint.modules_with(".weight", {"u32"})) {
-    const sdk::Value own = settings[module.name()];
+    const sdk::Value own = settings[module.own_name()];
     if (own == sdk::Value::boolean(false)) {
       module.refuse("is dense by the quantization settings, but has codes");
     }
     // A module's own settings do not inherit the mode.
-    const Settings inherited(sdk::Value::map({{"bits", settings["bits"]}, {"group_size", settings["group_size"]}}));
+    const Settings inherited(
+        sdk::Value::map({{"bits", settings["bits"]}, {"group_size", settings["group_size"]}}));
     lift_module(module, own.is_map() ? inherited.with(own) : settings);
   }
 }

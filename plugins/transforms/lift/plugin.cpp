@@ -14,6 +14,8 @@ constexpr std::pair<std::string_view, Scheme> schemes[] = {
     {"awq", lift_awq},           {"bitsandbytes", lift_bitsandbytes},
     {"mlx", lift_mlx},           {"mxfp4", lift_gpt_oss}};
 
+constexpr std::string_view comfy_key = "_quantization_metadata";
+
 // The endings that give a scheme away in any model.
 constexpr std::pair<std::string_view, std::string_view> telltales[] = {
     {"g_idx", "GPTQ"},
@@ -25,9 +27,16 @@ constexpr std::pair<std::string_view, std::string_view> telltales[] = {
     {"weight_scale", "FP8 or INT8"},
     {"scale_weight", "scaled FP8"},
     {"absmax", "bitsandbytes"},
-    {"quant_map", "bitsandbytes"}};
+    {"quant_map", "bitsandbytes"},
+    {"SCB", "bitsandbytes"},
+    {"gate_up_proj_blocks", "MXFP4"},
+    {"down_proj_blocks", "MXFP4"},
+    {"comfy_quant", "a scheme of ComfyUI"},
+    {"W_q", "HQQ"},
+    {"weight._scale", "Quanto"},
+    {"_weight_qdata", "TorchAO"}};
 
-// Where there are settings, these belong to a scheme too.
+// In a model that is known to be quantized, these belong to a scheme too.
 constexpr Types side_endings = {".scales"sv,        ".biases"sv,
                                 ".SCB"sv,           ".weight_format"sv,
                                 ".weight_shape"sv,  ".weight_zero_point"sv,
@@ -60,39 +69,43 @@ bool holds_codes(const sdk::Tensor& tensor) {
 // Empty if the tensor is no sign of one.
 std::string_view scheme_of(const Checkpoint& checkpoint, const std::string& name) {
   const std::string module = name.substr(0, name.rfind('.') + 1);
-  const std::string_view ending = std::string_view(name).substr(module.size());
+  const std::string dotted = "." + name;
   for (const auto& [telltale, scheme] : telltales) {
-    if (ending == telltale) {
+    if (dotted.ends_with(telltale) && dotted[dotted.size() - telltale.size() - 1] == '.') {
       return scheme;
     }
   }
   const auto& rest = checkpoint.rest();
-  if (ending == "scales" || ending == "scale") {
+  if (name.find("scale", module.size()) != std::string::npos) {
     const auto weight = rest.find(module + "weight");
     if ((weight != rest.end() && holds_codes(*weight->second)) ||
         rest.contains(module + "blocks")) {
-      return "MLX, MXFP4 or the like";
+      return "MLX, MXFP4, FP8 or the like";
     }
   }
   return {};
 }
 
-// Whatever is left of a scheme would let codes pass as values.
+// Whatever is left of a scheme would let codes pass as values. Without settings, plain FP8 weights
+// may lie beside those of another type that have scales.
 void refuse_leftovers(const Checkpoint& checkpoint, const Settings& settings) {
   for (const auto& [name, tensor] : checkpoint.rest()) {
     const std::string_view scheme = scheme_of(checkpoint, name);
     if (!settings && !scheme.empty()) {
       sdk::fail_tensor(
           name, ZT_ERROR_UNSUPPORTED, "it shows that the model is quantized with ", scheme,
-          ", and the tensors alone do not give the values; name the model's folder, whose "
-          "config.json has the quantization settings");
+          ", and the tensors alone do not give the values; if a config.json has the quantization "
+          "settings, name the model's folder");
     }
-    if (settings && !has_ending(name, activation_endings) &&
-        (!scheme.empty() || holds_codes(*tensor) || has_ending(name, side_endings))) {
-      sdk::fail_tensor(name, ZT_ERROR_MALFORMED,
-                       "it belongs to a quantized module that lacks a tensor, or that is not of "
-                       "the quant_method ",
-                       settings["quant_method"].to_json(), " with these settings");
+    const bool has_codes =
+        holds_codes(*tensor) && (settings || checkpoint.taken_types().contains(type_of(*tensor)));
+    if ((settings || checkpoint.changed()) && !has_ending(name, activation_endings) &&
+        (!scheme.empty() || has_codes || has_ending(name, side_endings))) {
+      sdk::fail_tensor(
+          name, ZT_ERROR_MALFORMED, "it belongs to a quantized module that lacks a tensor",
+          settings ? sdk::concat(", or that is not of the quant_method ",
+                                 settings["quant_method"].to_json(), " with these settings")
+                   : "");
     }
   }
 }
@@ -117,9 +130,7 @@ Scheme scheme_in(const Settings& settings) {
   return std::ranges::find(schemes, method, [](const auto& row) { return row.first; })->second;
 }
 
-void lift(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit) {
-  const Settings settings = find_settings(job, source);
-  Checkpoint checkpoint(job, source, edit);
+void lift_model(Checkpoint& checkpoint, const Settings& settings, const sdk::Source& source) {
   if (settings) {
     scheme_in(settings)(checkpoint, settings);
   } else {
@@ -128,10 +139,30 @@ void lift(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit)
       scheme(checkpoint, settings);
     }
   }
+  // Its NVFP4 has ModelOpt's names and shapes, but codes and scales in another order.
+  if (!settings && checkpoint.changed() && source.attributes().contains(comfy_key)) {
+    sdk::fail(ZT_ERROR_UNSUPPORTED, "its key ", comfy_key,
+              " shows that it is quantized with a scheme of ComfyUI, which cannot be decoded");
+  }
   refuse_leftovers(checkpoint, settings);
-  if (settings || checkpoint.changed()) {
-    drop_activation_scales(checkpoint, edit);
-    drop_settings(job, source, edit);
+}
+
+void lift(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit) {
+  std::vector<TensorHandle> tensors = source.tensors();
+  for (const std::string& folder : model_folders(source)) {
+    const auto own = std::ranges::stable_partition(
+        tensors, [&](const TensorHandle& tensor) { return !tensor->name.starts_with(folder); });
+    if (own.empty()) {
+      continue;
+    }
+    Checkpoint checkpoint(job, source, edit, folder, own);
+    tensors.erase(own.begin(), own.end());
+    const Settings settings = find_settings(job, source, folder);
+    lift_model(checkpoint, settings, source);
+    if (settings || checkpoint.changed()) {
+      drop_activation_scales(checkpoint, edit);
+      drop_settings(job, source, folder, edit);
+    }
   }
 }
 

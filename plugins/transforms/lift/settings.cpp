@@ -6,12 +6,14 @@ namespace zt::lift {
 namespace {
 
 using sdk::Value;
+using std::literals::operator""sv;
 
 constexpr std::string_view config_name = "config.json";
 constexpr std::string_view gptq_name = "quantize_config.json";
 constexpr std::string_view modelopt_name = "hf_quant_config.json";
 constexpr std::string_view usual_key = "quantization_config";
 constexpr std::string_view mlx_key = "quantization";
+constexpr std::string_view older_key = "compression_config";  // of compressed-tensors
 
 Value parse_object(const sdk::Job& job, std::string_view text, std::string_view place) try {
   Value object = job.parse_json(text);
@@ -20,19 +22,25 @@ Value parse_object(const sdk::Job& job, std::string_view text, std::string_view 
   }
   return object;
 } catch (sdk::Error& error) {
-  error.cause = sdk::concat(place, " says how the model is quantized, and cannot be read: ", error.cause);
+  error.cause =
+      sdk::concat(place, " says how the model is quantized, and cannot be read: ", error.cause);
   throw;
 }
+
+bool is_config(std::string_view name) { return name.substr(name.rfind('/') + 1) == config_name; }
 
 // Null if there is no such file, or none that speaks of quantization.
 Value read_file(const sdk::Job& job, const sdk::Source& source, std::string_view name) {
   const auto text = source.attachment(job, name);
-  const bool matters = text && (name != config_name || text->find(mlx_key) != std::string::npos);
+  const bool matters = text && (!is_config(name) || text->find(mlx_key) != std::string::npos ||
+                                text->find(older_key) != std::string::npos);
   return matters ? parse_object(job, *text, name) : Value();
 }
 
 Settings with_method(const Settings& settings, std::string_view method) {
-  return settings.has("quant_method") ? settings : settings.with(Value::map({{"quant_method", Value::text(method)}}));
+  return settings.has("quant_method")
+             ? settings
+             : settings.with(Value::map({{"quant_method", Value::text(method)}}));
 }
 
 // Metadata that holds only text has the settings as JSON.
@@ -40,8 +48,9 @@ Settings settings_in(const sdk::Job& job, const Value& section) {
   if (const Settings mlx(section[mlx_key]); mlx.has("bits") && mlx.has("group_size")) {
     return with_method(mlx, "mlx");
   }
-  const Value stated = section[usual_key];
-  const Settings settings(stated.is_text() ? parse_object(job, stated.as_text(), usual_key) : stated);
+  const Value stated = section[section[usual_key].is_null() ? older_key : usual_key];
+  const Settings settings(stated.is_text() ? parse_object(job, stated.as_text(), usual_key)
+                                           : stated);
   const bool is_bitsandbytes = settings.has("load_in_4bit") || settings.has("load_in_8bit");
   return is_bitsandbytes ? with_method(settings, "bitsandbytes") : settings;
 }
@@ -62,7 +71,9 @@ Settings merge_gptq(const Settings& stated, const Value& file) {
 
 Value without_settings(const Value& config) {
   Value::Entries entries = sdk::entries_of(config);
-  std::erase_if(entries, [](const auto& entry) { return entry.first == usual_key || entry.first == mlx_key; });
+  std::erase_if(entries, [](const auto& entry) {
+    return entry.first == usual_key || entry.first == mlx_key || entry.first == older_key;
+  });
   for (auto& [key, value] : entries) {
     value = key == "text_config" && value.is_map() ? without_settings(value) : value;
   }
@@ -107,12 +118,14 @@ std::string Settings::choice(std::string_view key, std::initializer_list<std::st
   std::string text = has(key) ? sdk::text_or(object_[key], "") : std::string(fallback);
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
   if (std::ranges::count(known, text) == 0) {
-    refuse(key, (known.size() > 1 ? "among " : "") + sdk::quoted_list({known.begin(), known.end()}), ZT_ERROR_UNSUPPORTED);
+    refuse(key, (known.size() > 1 ? "among " : "") + sdk::quoted_list({known.begin(), known.end()}),
+           ZT_ERROR_UNSUPPORTED);
   }
   return text;
 }
 
-std::uint32_t Settings::bits(std::string_view key, std::initializer_list<std::uint32_t> known) const {
+std::uint32_t Settings::bits(std::string_view key,
+                             std::initializer_list<std::uint32_t> known) const {
   const auto* found = std::ranges::find(known, sdk::number_or(object_[key], 0));
   if (found == known.end()) {
     std::string list;
@@ -131,33 +144,54 @@ Settings Settings::with(const Value& others) const {
   return Settings(Value::map(entries));
 }
 
-Settings find_settings(const sdk::Job& job, const sdk::Source& source) {
-  const Value config = read_file(job, source, config_name);
+std::vector<std::string> model_folders(const sdk::Source& source) {
+  std::vector<std::string> folders = {""};
+  for (const std::string& name : source.attachment_names()) {
+    if (is_config(name) && name != config_name) {
+      folders.push_back(name.substr(0, name.size() - config_name.size()));
+    }
+  }
+  std::ranges::sort(folders, std::greater<>());
+  return folders;
+}
+
+Settings find_settings(const sdk::Job& job, const sdk::Source& source, std::string_view folder) {
+  const auto read = [&](std::string_view name, bool applies) {
+    return applies ? read_file(job, source, sdk::concat(folder, name)) : Value();
+  };
+  const Value config = read(config_name, true);
   Settings settings;
-  for (const Value& section : {config, config["text_config"], source.attributes()}) {
+  for (const Value& section :
+       {config, config["text_config"], folder.empty() ? source.attributes() : Value()}) {
     settings = settings ? settings : settings_in(job, section);
   }
   const std::string method = sdk::text_or(settings["quant_method"], "");
-  if (const Value file = method.empty() || method == "gptq" ? read_file(job, source, gptq_name) : Value(); file.is_map()) {
+  if (const Value file = read(gptq_name, method.empty() || method == "gptq"); file.is_map()) {
     return merge_gptq(settings, file);
   }
-  if (const Value file = method.empty() ? read_file(job, source, modelopt_name) : Value(); file.is_map()) {
+  const bool may_be_modelopt =
+      method.empty() || (method == "modelopt" && !settings.has("quant_algo"));
+  if (const Value file = read(modelopt_name, may_be_modelopt); file.is_map()) {
     return with_method(settings.with(file[mlx_key]), "modelopt");
   }
   return settings;
 }
 
-void drop_settings(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit) {
-  if (const Value config = read_file(job, source, config_name); config.is_map()) {
-    edit.set_attachment(config_name, Value::text(without_settings(config).to_json(ZT_JSON_INDENTED) + "\n"));
+void drop_settings(const sdk::Job& job, const sdk::Source& source, std::string_view folder,
+                   const sdk::Edit& edit) {
+  const std::string path = sdk::concat(folder, config_name);
+  const Value config = read_file(job, source, path);
+  if (const Value rest = without_settings(config); config.is_map() && !(rest == config)) {
+    edit.set_attachment(path, Value::text(rest.to_json(ZT_JSON_INDENTED) + "\n"));
   }
-  edit.set_attachment(gptq_name, {});
-  edit.set_attachment(modelopt_name, {});
-  edit.set_attachment("quant_config.json", {});
-  edit.set_attachment("quantization_config.json", {});
-  edit.set_attribute(usual_key, {});
-  if (source.attributes()[mlx_key].is_map()) {
-    edit.set_attribute(mlx_key, {});
+  for (const std::string_view name :
+       {gptq_name, modelopt_name, "quant_config.json"sv, "quantization_config.json"sv}) {
+    edit.set_attachment(sdk::concat(folder, name), {});
+  }
+  for (const std::string_view key : {usual_key, older_key, mlx_key}) {
+    if (key != mlx_key || source.attributes()[key].is_map()) {
+      edit.set_attribute(sdk::concat(folder, key), {});
+    }
   }
 }
 

@@ -33,10 +33,15 @@ class Settings {
   sdk::Value object_;
 };
 
+// The subfolders that have a config.json, as a pipeline's do, each before those that hold it. They
+// end in '/'. The last is the top, which is empty.
+std::vector<std::string> model_folders(const sdk::Source& source);
+
 // With a quant_method, also where the library writes none. Empty if the model states none.
-Settings find_settings(const sdk::Job& job, const sdk::Source& source);
+Settings find_settings(const sdk::Job& job, const sdk::Source& source, std::string_view folder);
 
 // Removes them from every place where they may be.
-void drop_settings(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit);
+void drop_settings(const sdk::Job& job, const sdk::Source& source, std::string_view folder,
+                   const sdk::Edit& edit);
 
 }  // namespace zt::lift

@@ -26,6 +26,32 @@ Tensor find_tensor(const Source& source, const std::string& name) {
   return source.tensor(name);
 }
 
+// bitsandbytes may label its codes as a column of floats.
+bool cannot_be_codes(const TensorInfo& tensor) {
+  constexpr DType floats[] = {DType::F16, DType::BF16, DType::F32, DType::F64};
+  return tensor.layout == "dense" && !tensor.parts.empty() &&
+         std::ranges::count(floats, tensor.parts[0].dtype) != 0 &&
+         (tensor.shape.size() != 2 || tensor.shape[1] != 1);
+}
+
+// Lifted, unless the tensor is one that lifting takes away, or one that does not need it.
+Source open_for_values(const Request& request, const std::string& name) {
+  const Source input = request.open_unedited(request.operands[0]);
+  Transforms lifting = request.transforms;
+  lifting.lift = true;
+  try {
+    if (Source lifted = transform(input, lifting); lifted.find(name)) {
+      return lifted;
+    }
+  } catch (const Error& error) {
+    const std::optional<Tensor> stored = input.find(name);
+    if (error.kind() == ErrorKind::Cancelled || !stored || !cannot_be_codes(stored->info())) {
+      throw;
+    }
+  }
+  return transform(input, request.transforms);
+}
+
 }  // namespace
 
 Status run_cat(const Request& request) {
@@ -39,11 +65,7 @@ Status run_cat(const Request& request) {
   }
 
   const std::string& name = request.operands[1];
-  Source source =
-      type ? request.open_lifted(request.operands[0]) : request.open(request.operands[0]);
-  if (type && !source.find(name)) {
-    source = request.open(request.operands[0]);  // it may be a side tensor
-  }
+  const Source source = type ? open_for_values(request, name) : request.open(request.operands[0]);
 
   const auto print = [&request](ByteSpan bytes) {
     request.console.print({reinterpret_cast<const char*>(bytes.data()), bytes.size()});

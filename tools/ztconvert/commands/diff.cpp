@@ -34,24 +34,42 @@ bool is_same_place(const std::string& a, const std::string& b) {
 struct Forms {
   Source stored;
   Source lifted = stored;
-
-  bool differ() const { return stored.catalog().tensors.size() != lifted.catalog().tensors.size(); }
+  bool differ = false;
 };
 
-Forms open_forms(const Request& request, const std::string& path, Transforms transforms) {
+bool have_same_layouts(const Source& a, const Source& b) {
+  const auto key = [](const TensorInfo& tensor) { return std::tie(tensor.name, tensor.layout); };
+  return std::ranges::equal(a.catalog().tensors, b.catalog().tensors, {}, key, key);
+}
+
+// A selection may match in only one of the forms.
+Forms open_forms(const Request& request, const std::string& path, const Transforms& transforms) {
   const Source input = request.open_unedited(path);
-  Forms forms{transform(input, transforms)};
-  transforms.lift = true;
-  try {
-    forms.lifted = transforms.apply.empty() ? transform(input, transforms) : forms.stored;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Cancelled) {
-      throw;
+  std::string fault;
+  const auto attempt = [&](bool lift) -> std::optional<Source> {
+    Transforms asked = transforms;
+    asked.lift = lift;
+    try {
+      return transform(input, asked);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) {
+        throw;
+      }
+      fault = error.what();
+      return std::nullopt;
     }
-    request.console.warn(
-        fmt::format("its tensors are compared as they are stored: {}", error.what()));
+  };
+  const std::optional<Source> lifted = transforms.apply.empty() ? attempt(true) : std::nullopt;
+  if (!lifted) {
+    const Source stored = transform(input, transforms);
+    if (!fault.empty()) {
+      request.console.warn(fmt::format("its tensors are compared as they are stored: {}", fault));
+    }
+    return {stored};
   }
-  return forms;
+  const std::optional<Source> stored = attempt(false);
+  return stored && !have_same_layouts(*stored, *lifted) ? Forms{*stored, *lifted, true}
+                                                        : Forms{stored.value_or(*lifted)};
 }
 
 }  // namespace
@@ -72,7 +90,7 @@ Status run_diff(const Request& request) {
   }
   std::vector<Difference> differences = diff(a, b);
   // Equal values may still be stored with other settings, or other scales for activations.
-  if (differences.empty() && first.differ() && second.differ()) {
+  if (differences.empty() && first.differ && second.differ) {
     differences = diff(first.stored, second.stored);
   }
   if (request.arguments.has("--summary")) {

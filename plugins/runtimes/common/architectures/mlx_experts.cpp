@@ -1,6 +1,7 @@
 #include "runtimes/common/architectures/mlx_experts.hpp"
 
 #include "common/runtime/names.hpp"
+#include "runtimes/common/architectures/rearranger.hpp"
 
 namespace zt::architectures {
 namespace {
@@ -20,6 +21,11 @@ constexpr Projection projections[] = {{".mlp", "gate_proj.weight", "gate_proj.we
                                       {".block_sparse_moe", "gate_proj.weight", "w1.weight"},
                                       {".block_sparse_moe", "up_proj.weight", "w3.weight"},
                                       {".block_sparse_moe", "down_proj.weight", "w2.weight"}};
+
+constexpr std::string_view delta_net_types = "qwen3_next qwen3_5*";
+constexpr std::string_view shifted_norms =
+    "*.input_layernorm.weight *.post_attention_layernorm.weight *model.norm.weight "
+    "*.q_norm.weight *.k_norm.weight";
 
 const Projection* projection_of_stack(const sdk::Tensor& tensor) {
   if (tensor.shape.size() != 3 || sdk::element_count(tensor.shape).value_or(0) == 0) {
@@ -47,11 +53,48 @@ std::vector<sdk::TensorHandle> unstack_mlx_experts(const std::vector<sdk::Tensor
     const std::string block = tensor->name.substr(0, tensor->name.rfind(stack_word));
     const std::uint64_t each = tensor.elements() / tensor->shape[0];
     for (std::uint64_t expert = 0; expert < tensor->shape[0]; ++expert) {
-      result.push_back(sdk::make_view(sdk::concat(block, experts_word, expert, ".", projection->single),
-                                      std::span(tensor->shape).subspan(1), {{tensor, expert * each, each}}));
+      result.push_back(
+          sdk::make_view(sdk::concat(block, experts_word, expert, ".", projection->single),
+                         std::span(tensor->shape).subspan(1), {{tensor, expert * each, each}}));
     }
   }
   return result;
+}
+
+std::vector<sdk::TensorHandle> delta_net_in(Form form, const sdk::Job& job,
+                                            const sdk::Value& config,
+                                            const std::vector<sdk::TensorHandle>& tensors) {
+  std::vector<sdk::TensorHandle> changed;
+  if (!common::any_glob_matches(delta_net_types, sdk::text_or(config["model_type"], ""))) {
+    return changed;
+  }
+  const std::size_t kernel_axis = form == Form::Mlx ? 2 : 1;
+  for (const sdk::TensorHandle& tensor : tensors) {
+    const auto& shape = tensor->shape;
+    if (tensor->name.ends_with(".conv1d.weight") && shape.size() == 3 && shape[kernel_axis] > 1 &&
+        shape[3 - kernel_axis] == 1) {
+      changed.push_back(
+          sdk::make_view(tensor->name, std::vector{shape[0], shape[2], shape[1]}, {{tensor}}));
+    }
+  }
+  // MLX gets the sum in the norm's own type, since a wider one would widen its activations.
+  const auto shifted = [&](const sdk::TensorHandle& norm) {
+    const auto shift = [=](std::uint64_t first, std::span<float> values) {
+      norm.read_values(first, values);
+      std::ranges::for_each(values,
+                            [=](float& value) { value += form == Form::Mlx ? 1.0F : -1.0F; });
+    };
+    return sdk::compute(job, {.tensor = form == Form::Mlx ? *norm : *scaled::widened(job, norm),
+                              .inputs = {{norm}},
+                              .values = shift});
+  };
+  for (const sdk::TensorHandle& tensor : tensors) {
+    if (!changed.empty() && is_plain_float(*tensor) &&
+        common::any_glob_matches(shifted_norms, tensor->name)) {
+      changed.push_back(shifted(tensor));
+    }
+  }
+  return changed;
 }
 
 std::optional<std::pair<std::string, std::uint64_t>> place_in_mlx_stack(std::string_view name) {
@@ -59,7 +102,8 @@ std::optional<std::pair<std::string, std::uint64_t>> place_in_mlx_stack(std::str
   std::string_view rest = name.substr(std::min(block.size() + experts_word.size(), name.size()));
   const std::optional<std::uint64_t> expert = common::take_number(rest);
   for (const Projection& row : projections) {
-    if (expert && block.ends_with(row.block) && rest.substr(rest.starts_with('.') ? 1 : 0) == row.single) {
+    if (expert && block.ends_with(row.block) &&
+        rest.substr(rest.starts_with('.') ? 1 : 0) == row.single) {
       return std::pair(sdk::concat(block, stack_word, row.stacked), *expert);
     }
   }

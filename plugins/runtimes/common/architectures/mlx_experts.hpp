@@ -13,6 +13,13 @@ bool is_mlx_stack(const sdk::Tensor& tensor);
 // The tensors, with each stack's experts in its place.
 std::vector<sdk::TensorHandle> unstack_mlx_experts(const std::vector<sdk::TensorHandle>& tensors);
 
+// mlx-lm saves Qwen3-Next and Qwen 3.5 with the axes of each convolution swapped, and with 1 added
+// to the norms. This gives the tensors that differ in the wanted form; none if the model has it.
+enum class Form : std::uint8_t { Transformers, Mlx };
+std::vector<sdk::TensorHandle> delta_net_in(Form form, const sdk::Job& job,
+                                            const sdk::Value& config,
+                                            const std::vector<sdk::TensorHandle>& tensors);
+
 // For an expert's weight: the name of its stack, and its place there.
 std::optional<std::pair<std::string, std::uint64_t>> place_in_mlx_stack(std::string_view name);
 

@@ -101,13 +101,17 @@ std::string Model::canonical(std::string name) const {
 }
 
 void Model::index_tensors(const sdk::Source& source) {
-  for (const sdk::TensorHandle& tensor : unstack_mlx_experts(source.tensors())) {
+  const std::vector<sdk::TensorHandle> tensors = unstack_mlx_experts(source.tensors());
+  for (const sdk::TensorHandle& tensor : tensors) {
     const auto [known, is_new] =
         tensors_.emplace(is_gguf() ? tensor->name : canonical(tensor->name), tensor);
     if (!is_new) {
       sdk::fail(ZT_ERROR_MALFORMED, "'", known->second->name, "' and '", tensor->name,
                 "' are two names for one tensor");
     }
+  }
+  for (const sdk::TensorHandle& tensor : delta_net_in(Form::Transformers, job_, config_, tensors)) {
+    tensors_[canonical(tensor->name)] = tensor;
   }
 }
 

@@ -129,6 +129,21 @@ std::string globs_of(const Model& model,
   return globs;
 }
 
+// AutoGPTQ saves a bias of zeros for each layer that has none.
+bool is_idle_bias(const Model& model, const sdk::TensorHandle& tensor) {
+  const auto is_lifted = [](const auto& entry) { return scaled::is_lifted(*entry.second); };
+  if (!tensor->name.ends_with(".bias") || !is_plain_float(*tensor) ||
+      !model.find(tensor->name.substr(0, tensor->name.rfind('.')) + ".weight") ||
+      std::ranges::none_of(model.tensors(), is_lifted)) {
+    return false;
+  }
+  bool is_zero = true;
+  scaled::for_all_numbers(tensor->parts[0], [&](const std::vector<float>& numbers) {
+    is_zero = is_zero && std::ranges::all_of(numbers, std::logical_not<>());
+  });
+  return is_zero;
+}
+
 void account_for_the_rest(const Model& model, const sdk::Edit& edit,
                           const std::set<const void*>& used,
                           std::span<const std::string_view> read_elsewhere) {
@@ -138,7 +153,7 @@ void account_for_the_rest(const Model& model, const sdk::Edit& edit,
   Names unknown;
   for (const auto& [name, tensor] : model.tensors()) {
     if (!used.contains(tensor.get()) && !common::any_glob_matches(drops, name) &&
-        std::ranges::count(read_elsewhere, name) == 0) {
+        std::ranges::count(read_elsewhere, name) == 0 && !is_idle_bias(model, tensor)) {
       (common::any_glob_matches(losses, name) ? lost : unknown).push_back(tensor->name);
     }
   }
@@ -211,13 +226,17 @@ std::vector<sdk::TensorHandle> convert_tensors(const Model& model, const sdk::Ed
       used.insert(tensors.emplace_back(model.find(name)).get());
     }
     const Steps steps = model.is_gguf() ? mapping.steps.inverse() : mapping.steps;
-    const bool lifted = !model.is_gguf() && scaled::is_lifted(*tensors[0]);
+    const bool lifted = !model.is_gguf() && std::ranges::any_of(tensors, [](const auto& tensor) {
+      return scaled::is_lifted(*tensor);
+    });
     tensors = sdk::in_tensor(tensors[0]->name, [&] {
       return steps.apply(rearranger, lifted ? exact_blocks(model.job(), tensors) : tensors);
     });
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      const sdk::TensorHandle tensor = lifted && scaled::is_lifted(*tensors[i]) ? rearranger.map(tensors[i]) : tensors[i];
-      results.push_back(sdk::make_view(outputs_of(model, mapping)[i], steps.outputs()[i], {{tensor}}));
+      const sdk::TensorHandle tensor =
+          lifted && scaled::is_lifted(*tensors[i]) ? rearranger.map(tensors[i]) : tensors[i];
+      results.push_back(
+          sdk::make_view(outputs_of(model, mapping)[i], steps.outputs()[i], {{tensor}}));
       if (lifted && tensor->layout == "dense") {
         widened.push_back(results.back()->name);
       }
