@@ -37,7 +37,9 @@ def import_part(name: str, *skipped: str) -> Any:
         sys.path.append(str(PACKERS))
     for package in skipped:
         if package not in sys.modules:
-            sys.modules[package] = importlib.util.module_from_spec(importlib.util.find_spec(package))
+            sys.modules[package] = importlib.util.module_from_spec(
+                importlib.util.find_spec(package)
+            )
     return importlib.import_module(name)
 
 
@@ -51,10 +53,14 @@ def by_fp8(weight: torch.Tensor, block: tuple[int, int] | None = (128, 128), **m
     from transformers import FineGrainedFP8Config
     from transformers.integrations.finegrained_fp8 import Fp8Dequantize, Fp8Quantize
 
-    owner = SimpleNamespace(quantization_config=FineGrainedFP8Config(weight_block_size=block, **more))
+    owner = SimpleNamespace(
+        quantization_config=FineGrainedFP8Config(weight_block_size=block, **more)
+    )
     rows, columns = weight.shape
     padding = (0, -columns % block[1], 0, -rows % block[0]) if block else (0,) * 4
-    codes, scales = Fp8Quantize(owner).convert({"x.weight": torch.nn.functional.pad(weight, padding)}).values()
+    codes, scales = (
+        Fp8Quantize(owner).convert({"x.weight": torch.nn.functional.pad(weight, padding)}).values()
+    )
     values = Fp8Dequantize(owner)._dequantize_one(codes, scales, torch.float32)
     sides = {".weight_scale_inv": scales} if block else {".weight_scale": scales.reshape(())}
     return sides | {".weight": codes[:rows, :columns]}, values[:rows, :columns]
@@ -106,7 +112,9 @@ def by_gptq(weight: torch.Tensor, bits: int, group_size: int, sym: bool, **more:
     if more.get("checkpoint_format") != "gptq_v2":
         settings = SimpleNamespace(bits=bits, pack_dtype=torch.int32)
         import_part("gptqmodel.utils.model").convert_gptq_v2_to_v1_format_module(layer, settings)
-    return {f".{name}": getattr(layer, name) for name in ("qweight", "qzeros", "scales", "g_idx")}, values
+    return {
+        f".{name}": getattr(layer, name) for name in ("qweight", "qzeros", "scales", "g_idx")
+    }, values
 
 
 def by_awq(weight: torch.Tensor) -> Any:
@@ -118,7 +126,13 @@ def by_awq(weight: torch.Tensor) -> Any:
 
 
 def by_modelopt(weight: torch.Tensor) -> Any:
-    nvfp4 = import_part("modelopt.torch.quantization.qtensor.nvfp4_tensor", "modelopt.torch", "modelopt.torch.quantization", "modelopt.torch.quantization.qtensor", "modelopt.torch.quantization.backends")
+    nvfp4 = import_part(
+        "modelopt.torch.quantization.qtensor.nvfp4_tensor",
+        "modelopt.torch",
+        "modelopt.torch.quantization",
+        "modelopt.torch.quantization.qtensor",
+        "modelopt.torch.quantization.backends",
+    )
     codes, scales, whole = nvfp4.NVFP4QTensor.quantize(weight, 16)
     values = codes.dequantize(torch.float32, scale=scales, double_scale=whole, block_sizes={-1: 16})
     sides = {".weight_scale": scales, ".weight_scale_2": whole, ".input_scale": torch.tensor(1.0)}
@@ -159,7 +173,9 @@ def by_gpt_oss(weight: torch.Tensor) -> Any:
 
     parts, _ = by_mlx(weight.mT.contiguous(), mode="mxfp4")
     blocks, scales = parts[".weight"].view(torch.uint8).unflatten(-1, (-1, 16)), parts[".scales"]
-    return {"_blocks": blocks, "_scales": scales}, convert_moe_packed_tensors(blocks, scales, dtype=torch.float32)
+    return {"_blocks": blocks, "_scales": scales}, convert_moe_packed_tensors(
+        blocks, scales, dtype=torch.float32
+    )
 
 
 @dataclass(frozen=True)
@@ -172,7 +188,9 @@ class Sample:
     takes: tuple[str, ...] = ("_proj.weight",)
 
 
-def stated(pack: Packer, method: str, *more: Any, family: str | None = None, **settings: Any) -> Sample:
+def stated(
+    pack: Packer, method: str, *more: Any, family: str | None = None, **settings: Any
+) -> Sample:
     return Sample(pack, lambda: {"quant_method": method, **settings}, *more, family=family)
 
 
@@ -183,9 +201,15 @@ def gptq(ggml: str, **settings: Any) -> Sample:
 def compressed(layout: str, preset: str, *more: Any, **changes: Any) -> Sample:
     def settings() -> dict[str, Any]:
         group = compressed_scheme(preset, **changes).model_dump()
-        return {"quant_method": "compressed-tensors", "format": layout, "config_groups": {"g": group}}
+        return {
+            "quant_method": "compressed-tensors",
+            "format": layout,
+            "config_groups": {"g": group},
+        }
 
-    return Sample(partial(by_compressed_tensors, layout=layout, preset=preset, **changes), settings, *more)
+    return Sample(
+        partial(by_compressed_tensors, layout=layout, preset=preset, **changes), settings, *more
+    )
 
 
 def mlx(ggml: str, family: str | None = None, **settings: Any) -> Sample:
@@ -198,7 +222,9 @@ SAMPLES = {
     "fp8": stated(by_fp8, "fp8", weight_block_size=[128, 128]),
     "fp8-tensor": stated(partial(by_fp8, block=None), "fp8"),
     "fp8-e8m0": stated(partial(by_fp8, scale_fmt="ue8m0"), "fp8", weight_block_size=[128, 128]),
-    "deepseek3": stated(partial(by_fp8, block=(48, 80)), "fp8", family="deepseek3", weight_block_size=[48, 80]),
+    "deepseek3": stated(
+        partial(by_fp8, block=(48, 80)), "fp8", family="deepseek3", weight_block_size=[48, 80]
+    ),
     "ct-fp8": compressed("float-quantized", "FP8_DYNAMIC"),
     "ct-int8": compressed("int-quantized", "W8A8", "q8_0"),
     "ct-w4": compressed("pack-quantized", "W4A16", "q4_0"),
@@ -217,10 +243,21 @@ SAMPLES = {
     "gptq-8": gptq("q8_0", bits=8, group_size=-1, sym=True),
     "gptq-8-asym": gptq("f32", bits=8, group_size=32, sym=False),
     "awq": stated(by_awq, "awq", "q5_0", bits=4, group_size=64, version="gemm"),
-    "bnb-nf4": stated(partial(by_bitsandbytes, quant_type="nf4"), "bitsandbytes", load_in_4bit=True),
+    "bnb-nf4": stated(
+        partial(by_bitsandbytes, quant_type="nf4"), "bitsandbytes", load_in_4bit=True
+    ),
     "bnb-fp4-double": stated(
-        partial(by_bitsandbytes, quant_type="fp4", compress_statistics=True, quant_storage=torch.bfloat16),
-        "bitsandbytes", "f32", ULPS, load_in_4bit=True),
+        partial(
+            by_bitsandbytes,
+            quant_type="fp4",
+            compress_statistics=True,
+            quant_storage=torch.bfloat16,
+        ),
+        "bitsandbytes",
+        "f32",
+        ULPS,
+        load_in_4bit=True,
+    ),
     "bnb-int8": stated(by_int8, "bitsandbytes", "f32", ULPS, load_in_8bit=True),
     "mlx-3": mlx("q4_1", bits=3, group_size=32),
     "mlx-4": mlx("q4_1", bits=4, group_size=64),
@@ -229,8 +266,13 @@ SAMPLES = {
     "mlx-mxfp4": mlx("mxfp4", bits=4, group_size=32, mode="mxfp4"),
     "mlx-nvfp4": mlx("f32", bits=4, group_size=16, mode="nvfp4"),
     "mlx-mxfp8": mlx("f32", bits=8, group_size=32, mode="mxfp8"),
-    "gpt-oss": Sample(by_gpt_oss, lambda: {"quant_method": "mxfp4"}, "mxfp4", family="gpt-oss",
-                      takes=("experts.gate_up_proj", "experts.down_proj")),
+    "gpt-oss": Sample(
+        by_gpt_oss,
+        lambda: {"quant_method": "mxfp4"},
+        "mxfp4",
+        family="gpt-oss",
+        takes=("experts.gate_up_proj", "experts.down_proj"),
+    ),
 }
 
 
@@ -241,10 +283,16 @@ def make(sample: Sample, dense: Path, folder: Path) -> None:
     for name, weight in load_file(dense / "model.safetensors").items():
         module, weight = name.removesuffix(".weight"), weight.bfloat16()
         taken = name.endswith(sample.takes)
-        parts, decoded[name] = sample.pack(weight) if taken else ({name[len(module) :]: weight}, weight)
+        parts, decoded[name] = (
+            sample.pack(weight) if taken else ({name[len(module) :]: weight}, weight)
+        )
         stored |= {module + suffix: part for suffix, part in parts.items()}
     for file, content in (folder / "model.safetensors", stored), (f"{folder}.safetensors", decoded):
-        save_file({name: tensor.contiguous().clone() for name, tensor in content.items()}, file, {"format": "pt"})
+        save_file(
+            {name: tensor.contiguous().clone() for name, tensor in content.items()},
+            file,
+            {"format": "pt"},
+        )
     settings = sample.settings()
     key = "quantization_config" if "quant_method" in settings else "quantization"
     config = json.loads((folder / "config.json").read_text()) | {key: settings, "dtype": "bfloat16"}
@@ -259,7 +307,9 @@ def make_all(home: Path) -> None:
 
 @cache
 def home() -> Path:
-    versions = [importlib.metadata.version(name) for name in ("compressed-tensors", "bitsandbytes", "mlx")]
+    versions = [
+        importlib.metadata.version(name) for name in ("compressed-tensors", "bitsandbytes", "mlx")
+    ]
     version = hashlib.sha256(Path(__file__).read_bytes() + str(versions).encode()).hexdigest()[:12]
     folder = families.HOME / f"quantized-{version}"
     if not folder.exists():

@@ -18,7 +18,16 @@ import torch
 from command import BINARY, cat, digests, execute, ok, refused, report, tensors
 from packers import SAMPLES
 from safetensors.torch import load_file, save_file
-from test_runtimes import IDS, change_weights, distance, load, predict, read_config, run_llama, write_config
+from test_runtimes import (
+    IDS,
+    change_weights,
+    distance,
+    load,
+    predict,
+    read_config,
+    run_llama,
+    write_config,
+)
 from transformers import AutoModelForCausalLM
 
 DOWN = "model.layers.0.mlp.down_proj"
@@ -41,14 +50,20 @@ def refusal(*args):
 
 
 def read(folder):
-    return {name: t for file in Path(folder).glob("*.safetensors") for name, t in load_file(file).items()}
+    return {
+        name: t
+        for file in Path(folder).glob("*.safetensors")
+        for name, t in load_file(file).items()
+    }
 
 
 def assert_decoded(found, name):
     expected = load_file(f"{sample(name)}.safetensors")
     assert sorted(found) == sorted(expected)
     for key, values in expected.items():
-        torch.testing.assert_close(found[key].to(values.dtype), values, rtol=SAMPLES[name].tolerance, atol=0, msg=key)
+        torch.testing.assert_close(
+            found[key].to(values.dtype), values, rtol=SAMPLES[name].tolerance, atol=0, msg=key
+        )
 
 
 def dequantized(source, *flags):
@@ -79,9 +94,12 @@ def test_a_sample_decodes_to_its_librarys_values(name):
     assert_decoded(dequantized("m.zt"), name)
     lifted = tensors("m.zt")
     assert {key for key, t in lifted.items() if t["layout"] != "dense"} == {
-        key for key in lifted if key.endswith(SAMPLES[name].takes)}
+        key for key in lifted if key.endswith(SAMPLES[name].takes)
+    }
     dense_bytes = sum(t["parts"][0]["bytes"] for t in lifted.values() if t["layout"] == "dense")
-    before, after = (report("info", model)["tensor_bytes"] - dense_bytes for model in (sample(name), "m.zt"))
+    before, after = (
+        report("info", model)["tensor_bytes"] - dense_bytes for model in (sample(name), "m.zt")
+    )
     assert after <= 1.15 * before
     ok("diff", sample(name), "m.zt")
 
@@ -105,7 +123,9 @@ def mix(first, second, settings):
     """The first sample with the second's down projections, and these settings."""
     ours, theirs = read(copy_of(first)), read(sample(second))
     mixed = {key: t for key, t in ours.items() if "down_proj" not in key}
-    save_file(mixed | {key: t for key, t in theirs.items() if "down_proj" in key}, "hub/model.safetensors")
+    save_file(
+        mixed | {key: t for key, t in theirs.items() if "down_proj" in key}, "hub/model.safetensors"
+    )
     config = read_config("hub")
     key = "quantization" if "quantization" in config else "quantization_config"
     write_config(config | {key: config[key] | settings})
@@ -121,9 +141,22 @@ def group_of(name, **changes):
     ("first", "second", "settings"),
     [
         ("gptq-4", "gptq-8", lambda: {"dynamic": {r"+:.*\.down_": {"bits": 8, "group_size": -1}}}),
-        ("mlx-mxfp4", "mlx-3", lambda: {f"model.layers.{n}.mlp.down_proj": {"bits": 3} for n in (0, 1)}),
-        ("ct-w4", "ct-fp8", lambda: {"format": "mixed-precision", "config_groups": {
-            "a": group_of("ct-w4"), "b": group_of("ct-fp8", targets=["re:(?!lm_head).*down"])}}),
+        (
+            "mlx-mxfp4",
+            "mlx-3",
+            lambda: {f"model.layers.{n}.mlp.down_proj": {"bits": 3} for n in (0, 1)},
+        ),
+        (
+            "ct-w4",
+            "ct-fp8",
+            lambda: {
+                "format": "mixed-precision",
+                "config_groups": {
+                    "a": group_of("ct-w4"),
+                    "b": group_of("ct-fp8", targets=["re:(?!lm_head).*down"]),
+                },
+            },
+        ),
         ("awq", "dense", dict),
     ],
 )
@@ -133,7 +166,9 @@ def test_a_module_may_have_settings_of_its_own(first, second, settings):
         assert torch.equal(values, expected["down_proj" in key][key]), key
 
 
-@pytest.mark.parametrize("name", ["fp8-tensor", "modelopt", "bnb-fp4-double", "bnb-int8", "gpt-oss"])
+@pytest.mark.parametrize(
+    "name", ["fp8-tensor", "modelopt", "bnb-fp4-double", "bnb-int8", "gpt-oss"]
+)
 def test_tensors_that_leave_no_doubt_need_no_settings(name):
     assert_decoded(dequantized(shutil.copy(sample(name) / "model.safetensors", ".")), name)
 
@@ -142,14 +177,34 @@ def test_tensors_that_leave_no_doubt_need_no_settings(name):
 def test_others_are_refused_without_their_settings(name):
     file = shutil.copy(sample(name) / "model.safetensors", ".")
     assert "config.json" in refusal("--cast", "f16", file, "m.zt")
-    assert "config.json" in execute(BINARY, "cat", "--as", "f32", file, f"{DOWN}.weight").expect(1).stderr
+    assert (
+        "config.json"
+        in execute(BINARY, "cat", "--as", "f32", file, f"{DOWN}.weight").expect(1).stderr
+    )
 
 
-@pytest.mark.parametrize("name", ["fp8", "ct-w4-asym", "ct-nvfp4", "modelopt", "gptq-4-actorder", "awq", "bnb-fp4-double",
-                                  "bnb-int8", "mlx-4", "gpt-oss"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "fp8",
+        "ct-w4-asym",
+        "ct-nvfp4",
+        "modelopt",
+        "gptq-4-actorder",
+        "awq",
+        "bnb-fp4-double",
+        "bnb-int8",
+        "mlx-4",
+        "gpt-oss",
+    ],
+)
 def test_each_tensor_of_a_module_must_be_there_and_fit(name):
     whole = read(copy_of(name))
-    parts = [key for key in whole if ".0.mlp." in key and "down_proj" in key and not key.endswith(("_bias", "input_scale"))]
+    parts = [
+        key
+        for key in whole
+        if ".0.mlp." in key and "down_proj" in key and not key.endswith(("_bias", "input_scale"))
+    ]
     assert len(parts) > 1
     for key in parts:
         part = whole[key]
@@ -174,7 +229,10 @@ def test_a_lone_file_must_have_every_side_tensor(name, side):
 
 
 def test_a_lone_file_of_a_scheme_that_looks_alike_is_refused():
-    mistral = {key.replace("weight_scale", "qscale_weight"): t for key, t in read(sample("fp8-tensor")).items()}
+    mistral = {
+        key.replace("weight_scale", "qscale_weight"): t
+        for key, t in read(sample("fp8-tensor")).items()
+    }
     nvfp4 = read(sample("modelopt"))
     for content, metadata, named in (
         (mistral, None, "qscale_weight"),
@@ -189,7 +247,9 @@ def test_a_lone_file_of_a_scheme_that_looks_alike_is_refused():
 
 def test_an_fp8_scale_for_the_whole_tensor_may_be_a_matrix():
     copy_of("fp8-tensor")
-    change_weights(lambda all: {key: t.reshape(1, 1) if t.ndim == 0 else t for key, t in all.items()})
+    change_weights(
+        lambda all: {key: t.reshape(1, 1) if t.ndim == 0 else t for key, t in all.items()}
+    )
     assert_decoded(dequantized("hub"), "fp8-tensor")
 
 
@@ -263,7 +323,10 @@ def test_each_model_of_a_pipeline_has_its_own_settings():
 
 
 def test_settings_may_be_in_a_file_of_their_own():
-    for name, file, wrap in (("gptq-2-v2", "quantize_config.json", dict), ("modelopt", "hf_quant_config.json", lambda s: {"quantization": s})):
+    for name, file, wrap in (
+        ("gptq-2-v2", "quantize_config.json", dict),
+        ("modelopt", "hf_quant_config.json", lambda s: {"quantization": s}),
+    ):
         config = read_config(copy_of(name))
         settings = config.pop("quantization_config")
         del settings["quant_method"]
@@ -287,7 +350,9 @@ def test_cat_stats_and_diff_see_values():
 
     other = dequantized(sample("awq"))[f"{DOWN}.weight"]
     done = execute(BINARY, "diff", "--json", sample("fp8"), sample("awq")).expect(1)
-    (row,) = [row for row in json.loads(done.stdout)["differences"] if row["name"] == f"{DOWN}.weight"]
+    (row,) = [
+        row for row in json.loads(done.stdout)["differences"] if row["name"] == f"{DOWN}.weight"
+    ]
     assert row["max_error"] == pytest.approx((values - other).abs().max().item())
 
 
@@ -295,7 +360,10 @@ def test_diff_selects_by_either_name():
     for name in f"{DOWN}.weight", f"{DOWN}.scales":
         ok("diff", "--include", name, sample("gptq-4"), copy_of("gptq-4"))
         change_weights(lambda all: all | {f"{DOWN}.scales": all[f"{DOWN}.scales"] * 2})
-        assert name in execute(BINARY, "diff", "--include", name, sample("gptq-4"), "hub").expect(1).text
+        assert (
+            name
+            in execute(BINARY, "diff", "--include", name, sample("gptq-4"), "hub").expect(1).text
+        )
         shutil.rmtree("hub")
 
 
@@ -311,7 +379,8 @@ def test_a_cast_leaves_codes_and_scales_alone(name):
     before, after = read(sample(name)), read("out")
     assert after["model.norm.weight"].dtype == torch.float32
     assert {key: t.dtype for key, t in after.items() if "_proj" in key} == {
-        key: t.dtype for key, t in before.items() if "_proj" in key}
+        key: t.dtype for key, t in before.items() if "_proj" in key
+    }
     assert_decoded(dequantized("out"), name)
     run("--cast", "f32", sample(name), "m.zt")
     assert_decoded(dequantized("m.zt"), name)
@@ -352,7 +421,9 @@ def test_llama_cpp_gets_the_very_values(name):
     assert list(found) == list(expected)
     for key, (_, values) in expected.items():
         np.testing.assert_array_equal(found[key][1], values, key)
-    assert {kind for key, (kind, _) in found.items() if "ffn_down" in key and "weight" in key} == {SAMPLES[name].ggml}
+    assert {kind for key, (kind, _) in found.items() if "ffn_down" in key and "weight" in key} == {
+        SAMPLES[name].ggml
+    }
     assert ("in f32" in done.stderr) == (SAMPLES[name].ggml == "f32")
 
 
@@ -362,7 +433,12 @@ def test_llama_cpp_computes_what_transformers_does(name):
     run(sample(name), "m.gguf")
     logits, expected = run_llama("m.gguf")[0], predict(load("dense"))
     # It rounds activations to 8 bits, so that a router may now and then choose another expert.
-    assert np.median([distance(*rows) for rows in zip(logits.reshape(expected.shape), expected, strict=True)]) < 0.05
+    assert (
+        np.median(
+            [distance(*rows) for rows in zip(logits.reshape(expected.shape), expected, strict=True)]
+        )
+        < 0.05
+    )
 
 
 def test_a_scale_that_f16_lacks_is_not_rounded():
@@ -416,7 +492,9 @@ def with_hard_values(weights):
 
 
 def predict_with_transformers(folder):
-    model, problems = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, device_map="cpu", output_loading_info=True)
+    model, problems = AutoModelForCausalLM.from_pretrained(
+        folder, dtype=torch.float32, device_map="cpu", output_loading_info=True
+    )
     assert not any(problems.values()), problems
     with torch.no_grad():
         return model(torch.tensor([IDS])).logits[0].float().numpy()
@@ -436,7 +514,11 @@ def assert_predicts_from_its_values(runtime, tolerance):
 
 
 def bits_of(tensor):
-    return tensor.dtype, tensor.shape, tensor.contiguous().reshape(-1).view(torch.uint8).numpy().tobytes()
+    return (
+        tensor.dtype,
+        tensor.shape,
+        tensor.contiguous().reshape(-1).view(torch.uint8).numpy().tobytes(),
+    )
 
 
 @pytest.mark.parametrize("recipe", RECIPES | MLX_RECIPES)
@@ -462,7 +544,9 @@ def test_a_model_with_experts_loads(recipe):
     settings = {"num_experts": 4, "moe_intermediate_size": 128, "head_dim": 64}
     families.save(families.FAMILIES["qwen3-moe"] | settings, Path("hub"))
     run("--for", runtime, "--quantize", recipe, "hub", "out/")
-    assert ("mlp.experts.0.up_proj.weight_scale" in " ".join(read("out"))) == (recipe in RECIPES and recipe != "bnb_nf4")
+    assert ("mlp.experts.0.up_proj.weight_scale" in " ".join(read("out"))) == (
+        recipe in RECIPES and recipe != "bnb_nf4"
+    )
     assert_predicts_from_its_values(runtime, 0.15 if recipe == "fp8_dynamic" else 0.03)
 
 
@@ -473,7 +557,17 @@ def test_a_family_that_mlx_rearranges_loads(name, recipe):
     norms = [read(folder)["model.norm.weight"] for folder in ("dense", families.get(name))]
     torch.testing.assert_close(*norms)
     run("out", "m.gguf")
-    np.testing.assert_allclose(gguf_values("m.gguf")["output_norm.weight"][1], norms[1] + (name == "qwen3-next"), 1e-6)
+    np.testing.assert_allclose(
+        gguf_values("m.gguf")["output_norm.weight"][1], norms[1] + (name == "qwen3-next"), 1e-6
+    )
+
+
+@pytest.mark.parametrize("name", ["phi3", "glm4-moe", "gpt-neox", "gemma3-of-another-period"])
+def test_mlx_gets_the_keys_that_it_reads(name):
+    settings = (families.FAMILIES | families.VARIATIONS)[name]
+    families.save(settings | {"intermediate_size": 512}, Path("hub"))  # mlx-lm's NeoX has no other
+    run("--for", "mlx", "--quantize", "affine", "hub", "out/")
+    assert_predicts_from_its_values("mlx", 0.03)
 
 
 def test_the_stacks_of_a_dense_model_of_mlx_are_quantized():
@@ -490,11 +584,13 @@ def test_experts_that_stay_dense_are_named():
     assert "MXFP4" in refusal("--for", "mlx", families.get("gpt-oss"), "mlx/")
 
 
-def test_gpt_oss_keeps_its_experts_for_mlx():
-    run("--for", "mlx", "--quantize", "affine", sample("gpt-oss"), "out/")
+@pytest.mark.parametrize("flags", [("--quantize", "affine"), ("--apply", "lift")])
+def test_gpt_oss_keeps_its_experts(flags):
+    runtime = "mlx" if "affine" in flags else "transformers"
+    run("--for", runtime, *flags, sample("gpt-oss"), "out/")
     blocks = "model.layers.1.mlp.experts.gate_up_proj_blocks"
     assert torch.equal(read("out")[blocks], read(sample("gpt-oss"))[blocks])
-    assert_predicts_from_its_values("mlx", 0.03)
+    assert_predicts_from_its_values(runtime, 0.03)
 
 
 @pytest.mark.parametrize("factor", [1, 2])
@@ -511,7 +607,9 @@ def test_experts_that_mlx_stacks_reach_llama_cpp_in_blocks():
     run("out", "m.gguf")
     dequantized("out", "--for", "transformers")
     run("dense", "dense.gguf")
-    (kind, found), (_, expected) = (gguf_values(file)["blk.0.ffn_up_exps.weight"] for file in ("m.gguf", "dense.gguf"))
+    (kind, found), (_, expected) = (
+        gguf_values(file)["blk.0.ffn_up_exps.weight"] for file in ("m.gguf", "dense.gguf")
+    )
     assert kind == "q4_1"
     np.testing.assert_array_equal(found, expected)
 
@@ -524,12 +622,16 @@ def test_a_layer_that_does_not_fit_is_named_and_stays_dense(recipe):
     assert_predicts_from_its_values("transformers", 0.03)
 
 
-@pytest.mark.parametrize("name", ["fp8", "ct-fp8", "ct-w4", "bnb-nf4", "mlx-3", "mlx-mxfp4", "gpt-oss"])
+@pytest.mark.parametrize(
+    "name", ["fp8", "ct-fp8", "ct-w4", "bnb-nf4", "mlx-3", "mlx-mxfp4", "gpt-oss"]
+)
 def test_lifted_weights_go_back_to_a_form_of_their_runtime(name):
     run("--apply", "lift", sample(name), "m.zt")
     run("--for", "mlx" if "mlx" in name else "transformers", "m.zt", "out/")
     before, after = read(sample(name)), read("out")
-    assert {key: bits_of(t) for key, t in after.items()} == {key: bits_of(t) for key, t in before.items()}
+    assert {key: bits_of(t) for key, t in after.items()} == {
+        key: bits_of(t) for key, t in before.items()
+    }
     assert_decoded(dequantized("out"), name)
 
 
@@ -543,3 +645,5 @@ def test_a_recipe_belongs_to_its_runtime():
 def test_a_model_that_would_not_load_is_refused():
     assert DOWN in refusal("--quantize", "w4a16", "--exclude", f"{DOWN}.*", sample("dense"), "out/")
     assert "no linear layer" in refusal("--quantize", "w4a16", families.get("gpt2"), "out/")
+    assert "[160, 128]" in refusal("--quantize", "w4a16", families.get("mixtral"), "out/")
+    assert "falcon" in refusal("--quantize", "bnb_nf4", families.get("falcon"), "out/")

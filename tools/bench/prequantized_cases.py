@@ -1,4 +1,4 @@
-"""Writing and decoding the checkpoints that keep scales in side tensors, beside cp and the libraries."""
+"""Writing and decoding checkpoints with scales in side tensors, beside cp and the libraries."""
 
 import shutil
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def by_transformers(name: str, weight: torch.Tensor) -> Any:
 
 def by_compressed_tensors(name: str, weight: torch.Tensor) -> Any:
     scheme = preset_name_to_scheme("W4A16", ["Linear"])
-    groups = weight.unflatten(1, (-1, 128))
+    groups = weight.reshape(len(weight), -1, 128)
     scale, zero = calculate_qparams(groups.amin(-1), groups.amax(-1), scheme.weights)
     state = {"weight": weight, "weight_scale": scale, "weight_zero_point": zero}
     packed = BaseCompressor.get_value_from_registry("pack-quantized").compress(state, scheme)
@@ -38,11 +38,13 @@ def by_compressed_tensors(name: str, weight: torch.Tensor) -> Any:
 
 def by_bitsandbytes(name: str, weight: torch.Tensor) -> Any:
     codes, state = bitsandbytes.functional.quantize_4bit(weight, quant_type="nf4")
-    return {name: codes} | {f"{name}.{leaf}": part.clone() for leaf, part in state.as_dict(packed=True).items()}
+    return {name: codes} | {
+        f"{name}.{leaf}": part.clone() for leaf, part in state.as_dict(packed=True).items()
+    }
 
 
 def pack_with_torch(pack: Any, weights: Path) -> None:
-    packed = {}
+    packed: dict[str, torch.Tensor] = {}
     for name, weight in load_file(weights).items():
         packed |= pack(name, weight) if name.endswith("_proj.weight") else {name: weight}
     save_file(packed, "out.safetensors")
@@ -52,7 +54,9 @@ def pack_with_mlx(weights: Path) -> None:
     arrays: Any = mx.load(str(weights))
     for name in [name for name, weight in arrays.items() if weight.ndim == 2]:
         module = name.removesuffix("weight")
-        arrays[name], arrays[module + "scales"], arrays[module + "biases"] = mx.quantize(arrays[name])
+        arrays[name], arrays[module + "scales"], arrays[module + "biases"] = mx.quantize(
+            arrays[name]
+        )
     mx.save_safetensors("out.safetensors", arrays)
 
 
@@ -79,10 +83,33 @@ def cases() -> Iterator[Row]:
 
     packers: list[tuple[str, str, str, Contender]] = [
         ("transformers", "fp8", "Transformers", partial(pack_with_torch, by_transformers, weights)),
-        ("transformers", "w4a16", "compressed-tensors", partial(pack_with_torch, by_compressed_tensors, weights)),
-        ("transformers", "bnb_nf4", "bitsandbytes", partial(pack_with_torch, by_bitsandbytes, weights)),
+        (
+            "transformers",
+            "w4a16",
+            "compressed-tensors",
+            partial(pack_with_torch, by_compressed_tensors, weights),
+        ),
+        (
+            "transformers",
+            "bnb_nf4",
+            "bitsandbytes",
+            partial(pack_with_torch, by_bitsandbytes, weights),
+        ),
         ("mlx", "affine", "MLX", partial(pack_with_mlx, weights)),
     ]
     for runtime, recipe, library, theirs in packers:
-        ours = race({"ours": ztconvert("--no-sync", "--for", runtime, "--quantize", recipe, folder, "out/")}, rounds=3)
-        yield Row(f"Write `{recipe}`, `--no-sync`", library, ours["ours"], race({library: theirs}, rounds=1)[library], 1)
+        ours = race(
+            {
+                "ours": ztconvert(
+                    "--no-sync", "--for", runtime, "--quantize", recipe, folder, "out/"
+                )
+            },
+            rounds=3,
+        )
+        yield Row(
+            f"Write `{recipe}`, `--no-sync`",
+            library,
+            ours["ours"],
+            race({library: theirs}, rounds=1)[library],
+            1,
+        )

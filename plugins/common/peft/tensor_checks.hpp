@@ -1,8 +1,8 @@
 // What a merge asks of a tensor's type and shape.
 #pragma once
 
-#include "zt/sdk/source.hpp"
 #include "common/shape_text.hpp"
+#include "zt/sdk/source.hpp"
 
 namespace zt::lora {
 

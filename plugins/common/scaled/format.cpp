@@ -50,16 +50,19 @@ std::vector<float> read_numbers(const sdk::Part& part, std::uint64_t first, std:
     return read_items<float>(part, first, count);
   }
   if (part.dtype == ZT_DTYPE_BF16) {
-    return read_as<std::uint16_t>(part, first, count, [](std::uint32_t code) { return std::bit_cast<float>(code << 16); });
+    return read_as<std::uint16_t>(
+        part, first, count, [](std::uint32_t code) { return std::bit_cast<float>(code << 16); });
   }
   if (part.dtype == ZT_DTYPE_F16) {
-    return read_as<std::uint16_t>(part, first, count, [](std::uint32_t code) { return sdk::f16.decode(code); });
+    return read_as<std::uint16_t>(part, first, count,
+                                  [](std::uint32_t code) { return sdk::f16.decode(code); });
   }
   if (part.type == "f8_e8m0") {
     return read_as<std::uint8_t>(part, first, count, sdk::decode_e8m0);
   }
   std::vector<float> numbers(count);
-  kernels().to_floats(code_of(type_of(part)), read_items<std::uint8_t>(part, first, count).data(), numbers);
+  kernels().to_floats(code_of(type_of(part)), read_items<std::uint8_t>(part, first, count).data(),
+                      numbers);
   return numbers;
 }
 
@@ -68,7 +71,8 @@ bool check_group_indices(const sdk::Part& part, std::uint64_t groups, std::uint6
   const std::uint64_t count = part.length / sizeof(std::int32_t);
   bool in_order = true;
   for (std::uint64_t at = 0; at < count;) {
-    for (const std::int32_t group : read_items<std::int32_t>(part, at, std::min(batch, count - at))) {
+    for (const std::int32_t group :
+         read_items<std::int32_t>(part, at, std::min(batch, count - at))) {
       if (group < 0 || std::cmp_greater_equal(group, groups)) {
         sdk::fail(ZT_ERROR_MALFORMED, "item ", at, " of the group index is ", group,
                   ", but the groups are 0 to ", groups - 1);
@@ -105,7 +109,8 @@ Shape scales_shape(Shape shape, const Blocks& blocks) {
 
 bool has_only(const sdk::Tensor& tensor, std::initializer_list<std::string_view> parts) {
   return tensor.parts.size() == parts.size() &&
-         std::ranges::all_of(parts, [&](std::string_view name) { return tensor.find(name) != nullptr; });
+         std::ranges::all_of(parts,
+                             [&](std::string_view name) { return tensor.find(name) != nullptr; });
 }
 
 bool is_mxfp4(const sdk::Tensor& tensor) {

@@ -67,8 +67,9 @@ HWY_INLINE auto load_numbers(Tag d, const std::uint8_t* codes) {
     constexpr bool is_e4m3 = Kind == Code::E4m3;
     const hn::Rebind<std::int16_t, Tag> halves;
     const auto top = hn::ShiftLeft<(is_e4m3 ? 8 : 12)>(hn::PromoteTo(halves, bytes));
-    const auto half = hn::And(hn::ShiftRight<(is_e4m3 ? 1 : 3)>(top),
-                              hn::Set(halves, static_cast<std::int16_t>(is_e4m3 ? 0xbf80 : 0x8e00)));
+    const auto half =
+        hn::And(hn::ShiftRight<(is_e4m3 ? 1 : 3)>(top),
+                hn::Set(halves, static_cast<std::int16_t>(is_e4m3 ? 0xbf80 : 0x8e00)));
     const auto small = hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, Tag>(), half));
     const auto number = hn::Mul(small, hn::Set(d, is_e4m3 ? 0x1p8F : 0x1p14F));
     return hn::IfThenElse(hn::Gt(hn::Abs(number), hn::Set(d, 448)), hn::NaN(d), number);
@@ -146,7 +147,8 @@ void encode_integers(Values values, std::size_t size, const float* scales, const
     const auto steps = hn::Div(moved, hn::Set(d, scales[block]));
     const auto held = hn::Min(hn::Max(steps, hn::Set(d, levels.least)), hn::Set(d, levels.most));
     const auto sum = hn::BitCast(words, hn::Add(held, hn::Set(d, rounder)));
-    store_codes(d, hn::Sub(sum, hn::BitCast(words, hn::Set(d, rounder + levels.least))), codes + at);
+    store_codes(d, hn::Sub(sum, hn::BitCast(words, hn::Set(d, rounder + levels.least))),
+                codes + at);
   });
 }
 
@@ -161,7 +163,8 @@ void encode_floats(Values values, std::size_t size, const float* factors, bool d
     const hn::RebindToSigned<decltype(d)> words;
     const auto given = hn::LoadU(d, values.data() + at);
     const auto factor = hn::Set(d, factors[block]);
-    const auto value = divides ? hn::Add(hn::Div(given, factor), hn::Zero(d)) : hn::Mul(given, factor);
+    const auto value =
+        divides ? hn::Add(hn::Div(given, factor), hn::Zero(d)) : hn::Mul(given, factor);
     const auto magnitude = hn::Min(hn::Abs(value), hn::Set(d, largest));
     const auto exponent = hn::Max(
         hn::And(hn::BitCast(words, magnitude), hn::Set(words, 0x7f800000)), hn::Set(words, least));
@@ -191,8 +194,15 @@ void count_thresholds(Values values, std::size_t size, const float* factors, Val
 }  // namespace
 
 Kernels all_kernels() {
-  return {hwy::TargetName(HWY_TARGET), unpack, pack, to_floats, apply_scales, find_ranges,
-          encode_integers, encode_floats, count_thresholds};
+  return {hwy::TargetName(HWY_TARGET),
+          unpack,
+          pack,
+          to_floats,
+          apply_scales,
+          find_ranges,
+          encode_integers,
+          encode_floats,
+          count_thresholds};
 }
 
 }  // namespace zt::scaled::HWY_NAMESPACE

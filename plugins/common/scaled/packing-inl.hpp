@@ -51,7 +51,8 @@ inline void pack_nibbles(std::span<const std::uint8_t> codes, bool high_first,
     auto low = hn::Zero(d);
     auto high = hn::Zero(d);
     hn::LoadInterleaved2(d, codes.data() + (2 * at), low, high);
-    const auto both = high_first ? hn::Or(high, hn::ShiftLeft<4>(low)) : hn::Or(low, hn::ShiftLeft<4>(high));
+    const auto both =
+        high_first ? hn::Or(high, hn::ShiftLeft<4>(low)) : hn::Or(low, hn::ShiftLeft<4>(high));
     hn::StoreU(both, d, stream + at);
   }
   for (; at < codes.size() / 2; ++at) {

@@ -16,7 +16,8 @@ struct Rectangle {
 // The scales, zero points and biases of consecutive blocks.
 struct BlockNumbers {
   BlockNumbers() = default;
-  BlockNumbers(const sdk::Tensor& tensor, const Format& format, std::uint64_t first, std::size_t count)
+  BlockNumbers(const sdk::Tensor& tensor, const Format& format, std::uint64_t first,
+               std::size_t count)
       : scales(read_numbers(*tensor.find("scales"), first, count)) {
     const sdk::Part* stored = tensor.find("zeros");
     zeros = stored != nullptr ? read_numbers(*stored, first, count)
@@ -47,7 +48,10 @@ struct BlockNumbers {
   }
 
   RowPiece piece(std::size_t first) const {
-    return {.codes = {}, .scales = &scales[first], .zeros = &zeros[first], .biases = biases.empty() ? nullptr : &biases[first]};
+    return {.codes = {},
+            .scales = &scales[first],
+            .zeros = &zeros[first],
+            .biases = biases.empty() ? nullptr : &biases[first]};
   }
 
   std::vector<float> scales;
@@ -66,7 +70,8 @@ class Codes {
         unpacked_(bits_ == 8 ? 0 : sdk::ceil_div(skipped_ + count_, 8) * 8) {
     constexpr std::size_t overread = 16;
     const std::uint64_t start = area.column / 8 * bits_;
-    const std::size_t length = ((area.rows - 1) * row_bytes_) + sdk::ceil_div((skipped_ + count_) * bits_, 8);
+    const std::size_t length =
+        ((area.rows - 1) * row_bytes_) + sdk::ceil_div((skipped_ + count_) * bits_, 8);
     stream_.resize(length + overread);
     tensor.find("data")->reader->read((area.row * row_bytes_) + start,
                                       std::as_writable_bytes(std::span(stream_).first(length)));
@@ -94,7 +99,8 @@ void visit_rectangle(const sdk::Tensor& tensor, const Format& format, const Rect
   std::uint64_t first_group = area.column / format.blocks.columns;
   std::uint64_t end_group = sdk::ceil_div(area.column + area.columns, format.blocks.columns);
   if (const sdk::Part* index = tensor.find("groups")) {
-    groups = read_items<std::int32_t>(*index, (area.row / format.rows * format.columns) + area.column, area.columns);
+    groups = read_items<std::int32_t>(
+        *index, (area.row / format.rows * format.columns) + area.column, area.columns);
     first_group = 0;
     end_group = format.groups();
   }

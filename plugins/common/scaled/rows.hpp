@@ -10,8 +10,8 @@ namespace zt::scaled {
 // Some of one row. The arrays start with the block of the first code.
 struct RowPiece {
   std::span<const std::uint8_t> codes;
-  std::uint64_t block = 1;  // the codes that share a scale
-  std::uint64_t skipped = 0;  // those of the first block that come before the piece
+  std::uint64_t block = 1;        // the codes that share a scale
+  std::uint64_t skipped = 0;      // those of the first block that come before the piece
   const float* scales = nullptr;  // with the multiplier and the divisor applied
   const float* zeros = nullptr;
   const float* biases = nullptr;  // null if the tensor has none

@@ -16,10 +16,11 @@ class Transposer {
   explicit Transposer(const sdk::Job& job);
 
   // Of items of the part's dtype.
-  sdk::TensorHandle items(const sdk::TensorHandle& tensor, std::uint64_t rows, std::uint64_t columns) const;
+  sdk::TensorHandle items(const sdk::TensorHandle& tensor, std::uint64_t rows,
+                          std::uint64_t columns) const;
   // Of 4-bit codes. Both sides are multiples of 8.
-  sdk::TensorHandle nibbles(const sdk::TensorHandle& tensor, std::uint64_t rows, std::uint64_t columns,
-                            const Order& order = in_order) const;
+  sdk::TensorHandle nibbles(const sdk::TensorHandle& tensor, std::uint64_t rows,
+                            std::uint64_t columns, const Order& order = in_order) const;
   // A tensor for which is_mxfp4() holds, with both sides as above and its last two axes swapped.
   sdk::TensorHandle mxfp4(const sdk::TensorHandle& tensor) const;
 

@@ -20,10 +20,13 @@ void check(const sdk::Tensor& tensor) {
       {"the attribute 'nested_offset'", tensor.attributes.contains("nested_offset")}};
   for (const auto& [what, present] : needs) {
     if (present != nested) {
-      sdk::fail(ZT_ERROR_MALFORMED, nested ? "scales in u8 need " : "only scales in u8 go with ", what);
+      sdk::fail(ZT_ERROR_MALFORMED, nested ? "scales in u8 need " : "only scales in u8 go with ",
+                what);
     }
   }
-  if (nested && tensor.attributes["nested_size"].as_unsigned() % tensor.attributes["block_size"].as_unsigned() != 0) {
+  if (nested && tensor.attributes["nested_size"].as_unsigned() %
+                        tensor.attributes["block_size"].as_unsigned() !=
+                    0) {
     sdk::fail(ZT_ERROR_MALFORMED, "the attribute 'nested_size' must be a multiple of 'block_size'");
   }
 }
@@ -32,11 +35,12 @@ std::vector<float> read_scales(const sdk::Tensor& tensor, std::uint64_t first, s
   std::vector<float> scales = read_numbers(*tensor.find("scales"), first, count);
   if (const sdk::Part* nested = tensor.find("nested_scales")) {
     const Value& attributes = tensor.attributes;
-    const std::uint64_t blocks = attributes["nested_size"].as_unsigned() / attributes["block_size"].as_unsigned();
+    const std::uint64_t blocks =
+        attributes["nested_size"].as_unsigned() / attributes["block_size"].as_unsigned();
     const auto offset = static_cast<float>(attributes["nested_offset"].as_double());
     const std::vector<float> table = read_numbers(*tensor.find("nested_codebook"), 0, 256);
-    const std::vector<float> factors =
-        read_numbers(*nested, first / blocks, sdk::ceil_div(first + count, blocks) - (first / blocks));
+    const std::vector<float> factors = read_numbers(
+        *nested, first / blocks, sdk::ceil_div(first + count, blocks) - (first / blocks));
     for (std::size_t i = 0; i < count; ++i) {
       const float factor = factors[((first % blocks) + i) / blocks];
       scales[i] = (table[static_cast<std::size_t>(scales[i])] * factor) + offset;
@@ -47,7 +51,8 @@ std::vector<float> read_scales(const sdk::Tensor& tensor, std::uint64_t first, s
 
 void dequantize(const sdk::Tensor& tensor, std::uint64_t first, std::span<float> values) {
   const std::uint64_t end = first + values.size();
-  auto stream = read_items<std::uint8_t>(*tensor.find("data"), first / 2, sdk::ceil_div(end, 2) - (first / 2));
+  auto stream = read_items<std::uint8_t>(*tensor.find("data"), first / 2,
+                                         sdk::ceil_div(end, 2) - (first / 2));
   std::vector<std::uint8_t> codes(sdk::ceil_div(stream.size(), 4) * 8);
   stream.resize((codes.size() / 2) + 8);
   kernels().unpack(stream.data(), packing, codes);
@@ -56,7 +61,8 @@ void dequantize(const sdk::Tensor& tensor, std::uint64_t first, std::span<float>
                          [&](std::uint8_t code) { return table[code]; });
 
   const std::uint64_t size = tensor.attributes["block_size"].as_unsigned();
-  const std::vector<float> scales = read_scales(tensor, first / size, sdk::ceil_div(end, size) - (first / size));
+  const std::vector<float> scales =
+      read_scales(tensor, first / size, sdk::ceil_div(end, size) - (first / size));
   const std::vector<float> zeros(scales.size());
   const std::size_t head = std::min<std::uint64_t>(size - (first % size), values.size());
   kernels().apply_scales(values.first(head), size, scales.data(), zeros.data(), nullptr);
@@ -67,7 +73,8 @@ class Nf4Quantizer final : public sdk::Quantizer {
  public:
   explicit Nf4Quantizer(std::uint64_t count) : count_(count) {
     if (count % nf4_block != 0) {
-      sdk::fail(ZT_ERROR_UNSUPPORTED, "its ", count, " elements are no whole number of blocks of ", nf4_block);
+      sdk::fail(ZT_ERROR_UNSUPPORTED, "its ", count, " elements are no whole number of blocks of ",
+                nf4_block);
     }
     for (std::size_t i = 0; i < midpoints_.size(); ++i) {
       midpoints_[i] = (nf4_codebook[i] + nf4_codebook[i + 1]) / 2;
@@ -87,7 +94,8 @@ class Nf4Quantizer final : public sdk::Quantizer {
     std::memcpy(out, nf4_codebook.data(), sizeof(nf4_codebook));
   }
 
-  void quantize(std::uint64_t /*first*/, std::span<const float> values, void* const* parts) const override {
+  void quantize(std::uint64_t /*first*/, std::span<const float> values,
+                void* const* parts) const override {
     std::vector<float> factors = find_magnitudes(values, nf4_block);
     std::memcpy(parts[1], factors.data(), factors.size() * sizeof(float));
     std::ranges::for_each(factors, [](float& factor) { factor = 1 / std::max(factor, 1e-38F); });

@@ -52,14 +52,17 @@ void encode_fp8_blocks(const Batch& batch) {
   const std::size_t groups = batch.columns / batch.blocks.columns;
   const std::size_t band = batch.blocks.rows * batch.columns;
   for (std::size_t first = 0; first < batch.values.size(); first += band) {
-    const std::vector<float> by_row = find_magnitudes(batch.values.subspan(first, band), batch.blocks.columns);
+    const std::vector<float> by_row =
+        find_magnitudes(batch.values.subspan(first, band), batch.blocks.columns);
     std::vector<float> factors(groups);
     for (std::size_t row = 0; row < by_row.size(); row += groups) {
-      std::ranges::transform(factors, std::span(by_row).subspan(row), factors.begin(), std::ranges::max);
+      std::ranges::transform(factors, std::span(by_row).subspan(row), factors.begin(),
+                             std::ranges::max);
     }
     std::size_t block = first / band * groups;
     for (float& factor : factors) {
-      factor = factor == 0 ? 1 : std::min(1 / factor * largest_e4m3, std::numeric_limits<float>::max());
+      factor =
+          factor == 0 ? 1 : std::min(1 / factor * largest_e4m3, std::numeric_limits<float>::max());
       batch.store(1, block++, 1 / factor, largest_e4m3);
     }
     for (std::size_t at = first; at < first + band; at += batch.columns) {
@@ -71,7 +74,8 @@ void encode_fp8_blocks(const Batch& batch) {
 
 // compressed-tensors' scales, with which the largest magnitude of a block becomes `steps`.
 std::vector<float> store_symmetric_scales(const Batch& batch, float steps) {
-  const int mantissa_bits = batch.half() != nullptr ? static_cast<int>(batch.half()->mantissa_bits) : 23;
+  const int mantissa_bits =
+      batch.half() != nullptr ? static_cast<int>(batch.half()->mantissa_bits) : 23;
   const float epsilon = std::ldexp(1.0F, -mantissa_bits);
   std::vector<float> scales = find_magnitudes(batch.values, batch.blocks.columns);
   for (std::size_t i = 0; i < scales.size(); ++i) {
@@ -82,15 +86,17 @@ std::vector<float> store_symmetric_scales(const Batch& batch, float steps) {
 }
 
 void encode_fp8_rows(const Batch& batch) {
-  kernels().encode_floats(batch.values, batch.blocks.columns, store_symmetric_scales(batch, largest_e4m3).data(),
-                          true, sdk::f8_e4m3fn, batch.codes);
+  kernels().encode_floats(batch.values, batch.blocks.columns,
+                          store_symmetric_scales(batch, largest_e4m3).data(), true, sdk::f8_e4m3fn,
+                          batch.codes);
 }
 
 void encode_symmetric(const Batch& batch) {
   const auto middle = static_cast<float>(batch.blocks.zero_point);
   const std::vector<float> scales = store_symmetric_scales(batch, middle - 0.5F);
   kernels().encode_integers(batch.values, batch.blocks.columns, scales.data(),
-                            std::vector<float>(scales.size()).data(), {-middle, middle - 1}, batch.codes);
+                            std::vector<float>(scales.size()).data(), {-middle, middle - 1},
+                            batch.codes);
 }
 
 // MLX's: the end of the range that is further from 0 is a level, and so is 0.
@@ -112,7 +118,8 @@ void encode_affine(const Batch& batch) {
     batch.store(1, i, scales[i], most);
     batch.store(2, i, biases[i]);
   }
-  kernels().encode_integers(batch.values, batch.blocks.columns, scales.data(), biases.data(), {0, most}, batch.codes);
+  kernels().encode_integers(batch.values, batch.blocks.columns, scales.data(), biases.data(),
+                            {0, most}, batch.codes);
 }
 
 // MLX's: the least power of two with which no value saturates.
@@ -126,7 +133,8 @@ void encode_mxfp4(const Batch& batch) {
     *exponent = static_cast<std::uint8_t>(least > sdk::decode_e8m0(0) ? rounded_up : 0);
     scale = sdk::decode_e8m0(*exponent++);
   }
-  kernels().encode_floats(batch.values, batch.blocks.columns, scales.data(), true, sdk::f4_e2m1, batch.codes);
+  kernels().encode_floats(batch.values, batch.blocks.columns, scales.data(), true, sdk::f4_e2m1,
+                          batch.codes);
 }
 
 struct Method {
@@ -159,7 +167,8 @@ class ScaledQuantizer final : public sdk::Quantizer {
     const std::uint64_t word_bits = method_.code_type == "u32" ? 32 : 8;
     if (count_ == 0 || rows % blocks_.rows != 0 || columns_ % blocks_.columns != 0) {
       sdk::fail(ZT_ERROR_UNSUPPORTED, "its ", rows, " rows of ", columns_,
-                " elements are no whole number of blocks of ", blocks_.rows, " by ", blocks_.columns);
+                " elements are no whole number of blocks of ", blocks_.rows, " by ",
+                blocks_.columns);
     }
     if (columns_ * blocks_.bits % word_bits != 0 || (blocks_.bits != 8 && columns_ % 8 != 0)) {
       sdk::fail(ZT_ERROR_UNSUPPORTED, "its rows of ", columns_, " codes do not fill whole words");
@@ -172,7 +181,8 @@ class ScaledQuantizer final : public sdk::Quantizer {
       plan.tensor.parts.push_back(make_part(name, type, count_ / plan.slab * bytes));
       plan.slab_bytes.push_back(bytes);
     };
-    const std::uint64_t scale_bytes = columns_ / blocks_.columns * sdk::dtypes.at(make_part("", scale_type_).dtype).width;
+    const std::uint64_t scale_bytes =
+        columns_ / blocks_.columns * sdk::dtypes.at(make_part("", scale_type_).dtype).width;
     add("data", method_.code_type, plan.slab * blocks_.bits / 8);
     add("scales", scale_type_, scale_bytes);
     if (method_.encode == encode_affine) {
@@ -184,7 +194,8 @@ class ScaledQuantizer final : public sdk::Quantizer {
   void quantize(std::uint64_t /*first*/, Values values, void* const* parts) const override {
     auto* data = static_cast<std::uint8_t*>(parts[0]);
     std::vector<std::uint8_t> codes(blocks_.bits == 8 ? 0 : values.size());
-    method_.encode({values, columns_, blocks_, scale_type_, codes.empty() ? data : codes.data(), parts});
+    method_.encode(
+        {values, columns_, blocks_, scale_type_, codes.empty() ? data : codes.data(), parts});
     kernels().pack(codes, {blocks_.bits}, data);
   }
 
@@ -195,7 +206,8 @@ class ScaledQuantizer final : public sdk::Quantizer {
       sdk::misuse("the option group_size must not be negative");
     }
     const std::uint64_t columns = asked != 0 ? asked : method_.block_columns;
-    const std::uint32_t bits = method_.bits != 0 ? method_.bits : options["bits"].as_text().front() - '0';
+    const std::uint32_t bits =
+        method_.bits != 0 ? method_.bits : options["bits"].as_text().front() - '0';
     return {.bits = bits,
             .rows = method_.block_rows,
             .columns = columns != 0 ? columns : columns_,
@@ -215,7 +227,8 @@ std::vector<float> find_magnitudes(Values values, std::size_t size) {
   std::vector<float> lows(sdk::ceil_div(values.size(), size));
   std::vector<float> highs(lows.size());
   kernels().find_ranges(values, size, lows.data(), highs.data());
-  std::ranges::transform(lows, highs, highs.begin(), [](float low, float high) { return std::max(high, -low); });
+  std::ranges::transform(lows, highs, highs.begin(),
+                         [](float low, float high) { return std::max(high, -low); });
   return highs;
 }
 
@@ -226,10 +239,22 @@ std::unique_ptr<sdk::Quantizer> plan_scaled(const sdk::Tensor& tensor, const Val
 std::vector<sdk::Option> scaled_options() {
   sdk::Names names;
   std::ranges::transform(methods, std::back_inserter(names), &Method::name);
-  return {{.name = "method", .default_value = "symmetric", .help = "the kind of codes, and how scales are chosen", .choices = names},
-          {.name = "bits", .default_value = "4", .help = "the width of an integer code", .choices = {"2", "3", "4", "5", "6", "8"}},
-          {.name = "group_size", .type = ZT_OPTION_INTEGER, .default_value = "0", .help = "the columns that share a scale; 0 for the method's own number"},
-          {.name = "scales", .default_value = "f32", .help = "the dtype of scales and biases, where the method leaves it open", .choices = {"f16", "bf16", "f32"}}};
+  return {{.name = "method",
+           .default_value = "symmetric",
+           .help = "the kind of codes, and how scales are chosen",
+           .choices = names},
+          {.name = "bits",
+           .default_value = "4",
+           .help = "the width of an integer code",
+           .choices = {"2", "3", "4", "5", "6", "8"}},
+          {.name = "group_size",
+           .type = ZT_OPTION_INTEGER,
+           .default_value = "0",
+           .help = "the columns that share a scale; 0 for the method's own number"},
+          {.name = "scales",
+           .default_value = "f32",
+           .help = "the dtype of scales and biases, where the method leaves it open",
+           .choices = {"f16", "bf16", "f32"}}};
 }
 
 }  // namespace zt::scaled

@@ -15,7 +15,8 @@ void check(const sdk::Tensor& tensor) {
   if (std::ranges::none_of(code_types, [&](const auto& row) {
         return row.first == data && (row.second == 0 || row.second == format.blocks.bits);
       })) {
-    sdk::fail(ZT_ERROR_MALFORMED, "the part 'data' is ", data, ", which holds no codes of ", format.blocks.bits, " bits");
+    sdk::fail(ZT_ERROR_MALFORMED, "the part 'data' is ", data, ", which holds no codes of ",
+              format.blocks.bits, " bits");
   }
   const std::string_view scales = type_of(*tensor.find("scales"));
   if (!is_float_type(scales) && scales != "f8_e4m3fn" && scales != "f8_e8m0") {
@@ -55,8 +56,12 @@ void dequantize(const sdk::Tensor& tensor, std::uint64_t first, std::span<float>
 }  // namespace
 
 sdk::Layout scaled() {
-  return {.id = scaled_layout, .options = scaled_options(), .check = check, .check_data = check_data,
-          .plan = plan_scaled, .dequantize = dequantize};
+  return {.id = scaled_layout,
+          .options = scaled_options(),
+          .check = check,
+          .check_data = check_data,
+          .plan = plan_scaled,
+          .dequantize = dequantize};
 }
 
 }  // namespace zt::scaled

@@ -1,6 +1,7 @@
 // The quantized checkpoints that Transformers loads: their tensors and their quantization_config.
 #include <set>
 
+#include "common/shape_text.hpp"
 #include "runtimes/common/architectures/config.hpp"
 #include "transformers/modules.hpp"
 #include "transformers/side_tensors.hpp"
@@ -160,6 +161,16 @@ Value settings_for(const Writer& writer, const Modules& modules, const sdk::Tens
   return {};
 }
 
+// The first of the experts that these settings would leave dense; else no tensor.
+TensorHandle find_dense_expert(const Writer& writer, const Modules& modules,
+                               const std::vector<TensorHandle>& tensors, const Value& settings) {
+  const auto found = std::ranges::find_if(tensors, [&](const TensorHandle& tensor) {
+    return modules.kind_of(*tensor) == ModuleKind::Expert &&
+           !(scaled::is_lifted(*tensor) && settings_for(writer, modules, *tensor) == settings);
+  });
+  return found != tensors.end() ? *found : TensorHandle();
+}
+
 // A tied head is such a layer too, though it has no tensor. Transformers renames towers as it loads
 // them, and makes one module of a layer's experts.
 Value list_dense_layers(const Scheme& scheme, const Modules& modules,
@@ -202,9 +213,17 @@ void write_quantized(const sdk::Job& job, const sdk::Source& source, const sdk::
   const Value settings = most_common(wishes);
   const Scheme* scheme =
       std::ranges::find(schemes, sdk::text_or(settings["quant_method"], ""), &Scheme::method);
+  // Transformers makes one module of the experts, so they are all dense or none is.
+  const TensorHandle dense_expert = find_dense_expert(writer, modules, tensors, settings);
+  if (dense_expert && sdk::text_or(settings["format"], "") == "pack-quantized") {
+    sdk::fail_tensor(dense_expert->name, ZT_ERROR_UNSUPPORTED, "this expert, of the shape ",
+                     common::shape_text(dense_expert->shape),
+                     ", would be dense, and Transformers loads none such beside packed integers");
+  }
   std::set<std::string> packed;
   for (std::size_t i = 0; i < weights.size(); ++i) {
-    if (!settings.is_null() && wishes[i] == settings) {
+    if (!settings.is_null() && wishes[i] == settings &&
+        !(dense_expert && modules.kind_of(*weights[i]) == ModuleKind::Expert)) {
       scheme->write(writer, weights[i]);
       packed.insert(weights[i]->name);
     } else {

@@ -1,4 +1,5 @@
 // The recipes of Transformers and of MLX. Each gives lifted tensors, which `finish` takes apart.
+#include "common/runtime/names.hpp"
 #include "common/scaled/format.hpp"
 #include "common/shape_text.hpp"
 #include "runtimes/common/architectures/rearranger.hpp"
@@ -16,16 +17,22 @@ struct Recipe {
   std::string_view runtime;
   std::string_view method;  // of ztconvert.scaled/1; empty for ztconvert.codebook/1
   std::string_view bits;
-  std::uint64_t rows;     // a weight's must be a multiple of these,
-  std::uint64_t columns;  // and so must its columns
+  std::uint64_t rows;                // a weight's must be a multiple of these,
+  std::uint64_t columns;             // and so must its columns
+  std::string_view refused_types{};  // of the models that the runtime does not load in this form
 };
 
-// Transformers derives the size of an FP8 block by dividing shapes, so none may be short.
+// Transformers reads the weights of Falcon's and Mamba's layers itself. With these libraries, it
+// expects Llama 4's experts one by one.
+constexpr std::string_view never_packed = "falcon falcon_mamba mamba llama4*";
+
+// Transformers derives the size of an FP8 block by dividing shapes, so none may be short. On a
+// processor, bitsandbytes takes 32 rows at a time, and no block that crosses rows.
 constexpr Recipe recipes[] = {{"fp8", "transformers", "fp8_blocks", "8", 128, 128},
-                              {"fp8_dynamic", "transformers", "fp8_rows", "8", 1, 1},
-                              {"w8a16", "transformers", "symmetric", "8", 1, 128},
-                              {"w4a16", "transformers", "symmetric", "4", 1, 128},
-                              {"bnb_nf4", "transformers", "", "4", 1, 64},
+                              {"fp8_dynamic", "transformers", "fp8_rows", "8", 1, 1, "llama4*"},
+                              {"w8a16", "transformers", "symmetric", "8", 1, 128, never_packed},
+                              {"w4a16", "transformers", "symmetric", "4", 1, 128, never_packed},
+                              {"bnb_nf4", "transformers", "", "4", 32, 64, never_packed},
                               {"affine", "mlx", "affine", "4", 1, 64},
                               {"mxfp4", "mlx", "mxfp4", "4", 1, 32}};
 
@@ -126,7 +133,13 @@ std::optional<std::vector<sdk::Choice>> choose(Recipe recipe, const sdk::Job& jo
     recipe.columns = std::stoul(sdk::text_or(job.option("group_size"), ""));
   }
   const std::vector<TensorHandle> tensors = source.tensors();
-  const Selection selection = select(recipe, Modules(job, source), tensors);
+  const Modules modules(job, source);
+  if (const std::string type = sdk::text_or(modules.config()["model_type"], "");
+      !type.empty() && common::any_glob_matches(recipe.refused_types, type)) {
+    sdk::fail({"quantize", "fp8"}, ZT_ERROR_UNSUPPORTED, "Transformers would not load a ", type,
+              " model in ", recipe.name);
+  }
+  const Selection selection = select(recipe, modules, tensors);
   report_misfits(job, recipe, selection);
   std::vector<sdk::Choice> choices(tensors.size());
   for (const std::size_t i : selection.fitting) {

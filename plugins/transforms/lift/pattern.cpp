@@ -21,7 +21,8 @@ auto with_regex(const std::string& text, const Body& body) try {
 Pattern compile_pattern(const std::string& text) {
   const boost::regex regex = with_regex(text, [&] { return boost::regex(text); });
   return [=](const std::string& name) {
-    return with_regex(text, [&] { return boost::regex_search(name, regex, boost::match_continuous); });
+    return with_regex(text,
+                      [&] { return boost::regex_search(name, regex, boost::match_continuous); });
   };
 }
 

@@ -29,6 +29,7 @@ struct PackedZeros {
   bool interleaved = false;  // as in AWQ's words
 };
 // One byte for each of `shape`'s rows and groups.
-TensorHandle unpack_zeros(const sdk::Job& job, const TensorHandle& words, const Shape& shape, PackedZeros packing);
+TensorHandle unpack_zeros(const sdk::Job& job, const TensorHandle& words, const Shape& shape,
+                          PackedZeros packing);
 
 }  // namespace zt::lift

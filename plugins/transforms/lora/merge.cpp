@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "common/peft/tensor_checks.hpp"
+#include "common/scaled/tensors.hpp"
 #include "transforms/lora/embeddings.hpp"
 #include "transforms/lora/merged_weight.hpp"
-#include "common/scaled/tensors.hpp"
 
 namespace zt::lora {
 namespace {

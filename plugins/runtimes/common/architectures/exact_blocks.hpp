@@ -7,6 +7,7 @@ namespace zt::architectures {
 
 // The tensors in the smallest block type that holds the values of them all; else as they are. It
 // reads their scales and zero points to know.
-std::vector<sdk::TensorHandle> exact_blocks(const sdk::Job& job, std::vector<sdk::TensorHandle> tensors);
+std::vector<sdk::TensorHandle> exact_blocks(const sdk::Job& job,
+                                            std::vector<sdk::TensorHandle> tensors);
 
 }  // namespace zt::architectures

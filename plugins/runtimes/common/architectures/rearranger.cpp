@@ -107,8 +107,8 @@ TensorHandle interleave(const sdk::Job& job, const std::vector<TensorHandle>& te
 
 // As gpt-oss's experts have them.
 bool has_blocks_down_columns(const sdk::Tensor& tensor) {
-  return scaled::is_mxfp4(tensor) && scaled::Format(tensor).blocks.columns == 1 && tensor.shape.back() % 8 == 0 &&
-         scaled::Format(tensor).rows % 8 == 0;
+  return scaled::is_mxfp4(tensor) && scaled::Format(tensor).blocks.columns == 1 &&
+         tensor.shape.back() % 8 == 0 && scaled::Format(tensor).rows % 8 == 0;
 }
 
 }  // namespace
@@ -123,7 +123,10 @@ bool is_plain_float(const sdk::Tensor& tensor) {
          has_dtype(tensor, ZT_DTYPE_BF16);
 }
 
-Rearranger::Rearranger(const sdk::Job& job) : job_(job), cache_(std::make_shared<common::TileCache>(largest_tile, cache_bytes)), transposer_(job) {}
+Rearranger::Rearranger(const sdk::Job& job)
+    : job_(job),
+      cache_(std::make_shared<common::TileCache>(largest_tile, cache_bytes)),
+      transposer_(job) {}
 
 std::uint64_t Rearranger::block_of(const TensorHandle& tensor) const {
   if (tensor->layout == "dense") {
@@ -140,7 +143,8 @@ std::uint64_t Rearranger::block_of(const TensorHandle& tensor) const {
 
 TensorHandle Rearranger::swap_axes(TensorHandle tensor, std::uint64_t groups, std::uint64_t a,
                                    std::uint64_t b, const Shape& shape) const {
-  if (has_blocks_down_columns(*tensor) && tensor->shape == Shape{groups, a, b} && shape == Shape{groups, b, a}) {
+  if (has_blocks_down_columns(*tensor) && tensor->shape == Shape{groups, a, b} &&
+      shape == Shape{groups, b, a}) {
     return exact_blocks(job_, {transposer_.mxfp4(tensor)})[0];
   }
   if (a == 1 || b == 1) {

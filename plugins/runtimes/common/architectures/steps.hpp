@@ -1,9 +1,9 @@
 // The steps between a tensor's two forms, with their numbers worked out, and their inverses.
 #pragma once
 
+#include "common/shape_text.hpp"
 #include "runtimes/common/architectures/model.hpp"
 #include "runtimes/common/architectures/rearranger.hpp"
-#include "common/shape_text.hpp"
 
 namespace zt::architectures {
 
