@@ -1,15 +1,14 @@
 // Rounding is done in integers, since Highway's own demotions truncate on some targets.
 //
 // Only Highway's headers are used. Its shared library calibrates a timer when it is loaded, which
-// would cost every command milliseconds, so the target is chosen here. The loops are bound by
-// memory from AVX2 on, so that is the only target beside the compiler's baseline.
+// would cost every command milliseconds, so the target is chosen here.
 #include "compute/float_kernels.hpp"
 
 #include <array>
 #include <vector>
 
 #ifdef __x86_64__
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_DL)
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL)
 #define HWY_DISABLE_PCLMUL_AES
 #define HWY_DISABLE_BMI2_FMA
 #define HWY_DISABLE_F16C
@@ -190,6 +189,12 @@ namespace zt {
 std::span<const FloatKernels> float_kernel_targets() {
   static const std::vector<FloatKernels> targets = [] {
     std::vector<FloatKernels> runnable;
+#if HWY_TARGETS & HWY_AVX3
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw")) {
+      runnable.push_back(N_AVX3::kernels());
+    }
+#endif
 #if HWY_TARGETS & HWY_AVX2
     if (__builtin_cpu_supports("avx2")) {
       runnable.push_back(N_AVX2::kernels());
