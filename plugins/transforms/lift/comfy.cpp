@@ -55,13 +55,13 @@ void lift_module(Module& module) {
 
 }  // namespace
 
-void lift_comfy(Checkpoint& checkpoint, const sdk::Edit& edit) {
+void lift_comfy(Checkpoint& checkpoint, const sdk::Source& source, const sdk::Edit& edit) {
   for (Module& module : checkpoint.modules_with(".weight", fp8_types)) {
     lift_module(module);
   }
   // Its other schemes have the names of ModelOpt's, and nothing says that they are packed alike.
   for (const Module& module : checkpoint.modules_with(".weight", {"u8", "i8"})) {
-    if (module.find(module_marker)) {
+    if (module.find(module_marker) || source.attributes().contains(marker_key)) {
       sdk::fail_tensor(module.name() + ".weight", ZT_ERROR_UNSUPPORTED,
                        "ComfyUI has quantized it, and of its schemes only scaled FP8 can be read");
     }
@@ -70,9 +70,10 @@ void lift_comfy(Checkpoint& checkpoint, const sdk::Edit& edit) {
     return;
   }
   edit.set_attribute(marker_key, {});
-  for (const auto& [name, tensor] : checkpoint.rest()) {
-    if (sdk::concat(".", name).ends_with(file_marker)) {
-      edit.drop(name);
+  for (Module& module : checkpoint.modules_with(file_marker.substr(1))) {
+    if (const TensorHandle marker = module.find(file_marker.substr(1));
+        sdk::concat(".", marker->name).ends_with(file_marker)) {
+      edit.drop(module.take(file_marker.substr(1), {type_of(*marker)})->name);
     }
   }
 }

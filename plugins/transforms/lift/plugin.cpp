@@ -14,8 +14,6 @@ constexpr std::pair<std::string_view, Scheme> schemes[] = {
     {"awq", lift_awq},           {"bitsandbytes", lift_bitsandbytes},
     {"mlx", lift_mlx},           {"mxfp4", lift_gpt_oss}};
 
-constexpr std::string_view comfy_key = "_quantization_metadata";
-
 // The endings that give a scheme away in any model.
 constexpr std::pair<std::string_view, std::string_view> telltales[] = {
     {"g_idx", "GPTQ"},
@@ -130,19 +128,15 @@ Scheme scheme_in(const Settings& settings) {
   return std::ranges::find(schemes, method, [](const auto& row) { return row.first; })->second;
 }
 
-void lift_model(Checkpoint& checkpoint, const Settings& settings, const sdk::Source& source) {
+void lift_model(Checkpoint& checkpoint, const Settings& settings, const sdk::Source& source,
+                const sdk::Edit& edit) {
   if (settings) {
     scheme_in(settings)(checkpoint, settings);
   } else {
-    lift_comfy(checkpoint, edit);
+    lift_comfy(checkpoint, source, edit);
     for (const Scheme scheme : {lift_bitsandbytes, lift_modelopt, lift_gpt_oss, lift_fp8}) {
       scheme(checkpoint, settings);
     }
-  }
-  // Its NVFP4 has ModelOpt's names and shapes, but codes and scales in another order.
-  if (!settings && checkpoint.changed() && source.attributes().contains(comfy_key)) {
-    sdk::fail(ZT_ERROR_UNSUPPORTED, "its key ", comfy_key,
-              " shows that it is quantized with a scheme of ComfyUI, which cannot be decoded");
   }
   refuse_leftovers(checkpoint, settings);
 }
@@ -158,7 +152,7 @@ void lift(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit)
     Checkpoint checkpoint(job, source, edit, folder, own);
     tensors.erase(own.begin(), own.end());
     const Settings settings = find_settings(job, source, folder);
-    lift_model(checkpoint, settings, source);
+    lift_model(checkpoint, settings, source, edit);
     if (settings || checkpoint.changed()) {
       drop_activation_scales(checkpoint, edit);
       drop_settings(job, source, folder, edit);
