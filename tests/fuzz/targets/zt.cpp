@@ -13,7 +13,7 @@ namespace {
 
 // Each blob starts a page.
 std::string container(std::span<const std::string> blobs, const std::string& manifest) {
-  std::string file(zt_magic);
+  std::string file(file_magic);
   for (const std::string& blob : blobs) {
     file.resize(next_blob_offset(file.size(), alignment_floor));
     file += blob;
@@ -34,7 +34,7 @@ std::shared_ptr<const Store> only_shard(const Shard& /*wanted*/) {
 // A whole file; or a manifest and then its blobs.
 void parse_zt(std::string_view input) {
   const std::vector<std::string> pieces = split(input);
-  const std::string file = input.starts_with(zt_magic)
+  const std::string file = input.starts_with(file_magic)
                                ? std::string(input)
                                : container(std::span(pieces).subspan(1), pieces[0]);
   const Source source = open_bytes(file, "zt", {.resolver = only_shard});
