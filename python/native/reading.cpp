@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "commands/commands.hpp"
 #include "private_mapping.hpp"
 #include "values.hpp"
 #include "zt/analysis.hpp"
@@ -20,9 +21,32 @@ constexpr std::size_t least_streamed_bytes = 4U << 20;
 
 OpenSource open_source(const nb::list& words, const nb::list& plugin_folders) {
   const auto call = std::make_shared<Call>(words, plugin_folders, nb::none());
+  std::optional<Source> unedited;
   std::optional<Source> source;
-  call->run([&] { source = call->request().open(call->request().operands[0]); });
-  return {call, *source};
+  call->run([&] {
+    unedited = call->request().open_unedited(call->request().operands[0]);
+    source = transform(*unedited, call->request().transforms);
+  });
+  return {call, *source, *unedited, std::make_shared<std::optional<Source>>()};
+}
+
+Source lift(const OpenSource& self) {
+  Transforms lifting = self.call->request().transforms;
+  lifting.lift = true;
+  const nb::gil_scoped_release released;
+  return transform(self.unedited, lifting);
+}
+
+// With the scales that it has in side tensors, if any.
+OpenTensor lifted(const OpenTensor& self) {
+  if (self.tensor.info().layout != "dense" || cli::cannot_be_codes(self.tensor.info())) {
+    return self;
+  }
+  OpenSource of = self.of;
+  of.source = *of.lifted ? **of.lifted : lift(of);
+  *of.lifted = of.source;
+  const std::optional<Tensor> found = of.source.find(self.tensor.name());
+  return found ? OpenTensor{of, *found} : self;
 }
 
 // Calls `stream` with a function that appends to `out`; or else `read`, if there is little to do.
@@ -148,6 +172,7 @@ nb::object as_dlpack(const Buffer<std::uint8_t>& bytes, const nb::tuple& shape, 
 void bind_reading(nb::module_& module) {
   nb::class_<OpenTensor>(module, "Tensor")
       .def("describe", describe)
+      .def("lifted", lifted)
       .def("map", map_part)
       .def("read_bytes", read_bytes)
       .def("read_values", read_values);

@@ -8,6 +8,8 @@ namespace zt::python {
 struct OpenSource {
   std::shared_ptr<Call> call;
   Source source;
+  Source unedited;
+  std::shared_ptr<std::optional<Source>> lifted;  // once it was needed; guarded by the GIL
 };
 
 struct OpenTensor {

@@ -74,7 +74,7 @@ class Tensor:
         ml_dtypes; without it they come as the same values in float32."""
         dtype = numpy_type(self._array_type())
         if dtype is None:
-            return self.dequantize()
+            return self._values()
         return self.parts["data"].bytes().view(dtype).reshape(self.shape)
 
     def torch(self) -> "torch.Tensor":
@@ -83,10 +83,9 @@ class Tensor:
         return to_torch(self.parts["data"].bytes(), type, self.shape)
 
     def dequantize(self) -> NDArray[np.float32]:
-        """The values as float32, of any layout and type that has them."""
-        values = np.empty(self.shape, np.float32)
-        self._native.read_values(0, values)
-        return values
+        """The values as float32, of any layout and type that has them. Scales that lie in
+        side tensors are applied, as in an FP8 checkpoint, and packed codes get their true shape."""
+        return Tensor(self._native.lifted(), self._path)._values()
 
     def __getitem__(self, key: Any) -> NDArray[Any]:
         """Indexes as NumPy does, and reads only the rows that the first index names.
@@ -117,6 +116,11 @@ class Tensor:
             f"<ztconvert.Tensor {self.name!r}: {list(self.shape)} of {self.dtype or self.layout}>"
         )
 
+    def _values(self) -> NDArray[np.float32]:
+        values = np.empty(self.shape, np.float32)
+        self._native.read_values(0, values)
+        return values
+
     def _array_type(self) -> Type:
         if self._type is None:
             # This raises the cause if the tensor is unreadable.
@@ -143,7 +147,7 @@ class Tensor:
 
     def _index_values(self, key: Any) -> NDArray[Any]:
         if len(self.shape) < 2:
-            return np.asarray(self.dequantize()[key])
+            return np.asarray(self._values()[key])
         rows = math.prod(self.shape[1:-1])
 
         def read(first: int, out: NDArray[Any]) -> None:

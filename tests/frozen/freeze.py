@@ -35,6 +35,9 @@ V2 = """
 --to icechunk -o tag=folder -o chunk-size=4KiB original/folder stored/repo
 --to icechunk -o codec=zstd original/checkpoint stored/run
 --limit string_bytes=1000 --align 4096 --encode zt.zstd-seekable/1 original/checkpoint stored/run.zt
+--quantize ztconvert.scaled/1,method=mxfp4 --align 4096 original/fp4.safetensors stored/scaled.zt
+original/plain.gguf stored/gguf.pt
+original/plain.gguf stored/gguf.npz
 """
 CALLS = {"v1": V1, "v2": V2}
 

@@ -1,4 +1,4 @@
-// The files in v2/: digests in a repository, and attachments as tensors. None is ever edited.
+// The files in v2/: a stored file of each form that came with 2.0. None is ever edited.
 #include <filesystem>
 
 #include "command/process.hpp"
@@ -45,6 +45,17 @@ TEST_CASE("stored attachments that are tensors come back as files") {
     CHECK(succeed(folder, {"verify", "--json", archive}).json()["checked"].as_unsigned() == 2);
     succeed(folder, {archive, "back/"});
     CHECK((folder.files_in("back/") == folder.files_in("original/checkpoint/")));
+  }
+}
+
+TEST_CASE("a stored scaled tensor has its values, and a zip's origin record gives the file back") {
+  const Workbench folder;
+  copy_files(folder, "v2");
+  CHECK((succeed(folder, {"cat", "--as", "f32", "stored/scaled.zt", "w"}).out ==
+         succeed(folder, {"cat", "original/fp4.safetensors", "w"}).out));
+  for (const char* stored : {"stored/gguf.pt", "stored/gguf.npz"}) {
+    succeed(folder, {"--force", stored, "back.gguf"});
+    CHECK((folder.read("back.gguf") == folder.read("original/plain.gguf")));
   }
 }
 

@@ -186,6 +186,15 @@ def test_a_quantized_tensor_gives_ggufs_values(zt):
     assert gguf.GGUFReader("m.gguf").tensors[0].data.tobytes() == theirs.data.tobytes()
 
 
+def test_the_values_of_fp8_have_its_scales_and_the_elements_do_not(zt):
+    codes = torch.arange(8.0).reshape(2, 4).to(torch.float8_e4m3fn)
+    state = {"a.weight": codes, "a.weight_scale": torch.tensor([[2.0], [0.5]])}
+    safetensors.torch.save_file(state, "m.safetensors")
+    tensor = zt.open("m.safetensors")["a.weight"]
+    assert bits(tensor.torch()) == bits(codes)
+    np.testing.assert_array_equal(tensor.dequantize(), codes.float() * state["a.weight_scale"])
+
+
 def test_a_folder_has_its_attachments(zt):
     with zt.open(models.hub_folder()) as source:
         assert source.format == "safetensors"

@@ -249,7 +249,8 @@ class QuantizerTrials {
     }
     const Result result = try_input({usual_.shape}).value_or(Result());
     expect_every_position_kept(result);
-    if (!states_rounding_) {
+    // Whole bits leave no room for a scale: that is a cast to fixed point, which may truncate.
+    if (!states_rounding_ && usual_.bits != std::floor(usual_.bits)) {
       expect_unbiased(result);
     }
     return fmt::format("with {:.1f} bits an element, the RMS error is {:.2g} of the values",

@@ -26,14 +26,6 @@ Tensor find_tensor(const Source& source, const std::string& name) {
   return source.tensor(name);
 }
 
-// bitsandbytes may label its codes as a column of floats.
-bool cannot_be_codes(const TensorInfo& tensor) {
-  constexpr DType floats[] = {DType::F16, DType::BF16, DType::F32, DType::F64};
-  return tensor.layout == "dense" && !tensor.parts.empty() &&
-         std::ranges::count(floats, tensor.parts[0].dtype) != 0 &&
-         (tensor.shape.size() != 2 || tensor.shape[1] != 1);
-}
-
 // Lifted, unless the tensor is one that lifting takes away, or one that does not need it.
 Source open_for_values(const Request& request, const std::string& name) {
   const Source input = request.open_unedited(request.operands[0]);
@@ -53,6 +45,14 @@ Source open_for_values(const Request& request, const std::string& name) {
 }
 
 }  // namespace
+
+// bitsandbytes may label its codes as a column of floats.
+bool cannot_be_codes(const TensorInfo& tensor) {
+  constexpr DType floats[] = {DType::F16, DType::BF16, DType::F32, DType::F64};
+  return tensor.layout == "dense" && !tensor.parts.empty() &&
+         std::ranges::count(floats, tensor.parts[0].dtype) != 0 &&
+         (tensor.shape.size() != 2 || tensor.shape[1] != 1);
+}
 
 Status run_cat(const Request& request) {
   const auto part = request.arguments.value("--part");

@@ -26,6 +26,8 @@ Status run_plugins(const Request& request);
 Source open_inputs(const Request& request);
 // What `convert --json` prints.
 Value describe_report(const ConvertReport& report, const Request& request);
+// Whether the elements are the values, whatever side tensors the model has.
+bool cannot_be_codes(const TensorInfo& tensor);
 // Writes `source` to the last operand, and says what was written.
 Status write_output(const Request& request, const Source& source);
 
