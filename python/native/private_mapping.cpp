@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t most_mappings = 32768;
 std::atomic<std::size_t> mappings = 0;
 
+constexpr std::size_t huge_page = 2U << 20;
+
 bool is_file_of(int descriptor, const Store& store) {
   const Store::Identity identity = store.identity();
   struct stat status{};
@@ -32,19 +34,25 @@ std::unique_ptr<PrivateMapping> PrivateMapping::make(const Location& location) {
   if (descriptor < 0) {
     return nullptr;
   }
-  const std::size_t skipped = location.offset % static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  const std::size_t length = skipped + location.length;
-  void* const start = is_file_of(descriptor, *location.store)
-                          ? ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-                                   descriptor, static_cast<off_t>(location.offset - skipped))
-                          : MAP_FAILED;
+  // From and to a huge page's edge, so that one fault can map all of each.
+  const std::size_t unit = location.length >= huge_page / 8
+                               ? huge_page
+                               : static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  const std::size_t skipped = location.offset % unit;
+  const std::size_t length = (skipped + location.length + unit - 1) / unit * unit;
+  void* const start =
+      is_file_of(descriptor, *location.store)
+          ? ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor,
+                   static_cast<off_t>(location.offset - skipped))
+          : MAP_FAILED;
   ::close(descriptor);
   if (start == MAP_FAILED) {
     return nullptr;
   }
   // A fault then reads megabytes into one page, where the kernel and the file system can.
   ::madvise(start, length, MADV_HUGEPAGE);
-  return std::make_unique<PrivateMapping>(std::span(static_cast<std::byte*>(start), length), skipped);
+  return std::make_unique<PrivateMapping>(std::span(static_cast<std::byte*>(start), length),
+                                          skipped);
 }
 
 PrivateMapping::PrivateMapping(std::span<std::byte> pages, std::size_t skipped)

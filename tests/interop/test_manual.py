@@ -132,7 +132,9 @@ def test_every_link_leads_somewhere():
 
     broken = []
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("vocab-registry/*.md")]:
-        for link, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", BLOCK.sub("", page.read_text())):
+        for link, anchor in re.findall(
+            r"\]\(([^):#]*)#?([^):]*)\)", BLOCK.sub("", page.read_text())
+        ):
             target = page.parent / link if link else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, link, anchor))

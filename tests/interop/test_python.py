@@ -1,14 +1,11 @@
 """The Python package, against NumPy, PyTorch and the safetensors and gguf packages."""
 
 import gc
-import json
 import multiprocessing
 import os
 import pickle
 import re
-import shutil
 import signal
-import sys
 import threading
 import tracemalloc
 from collections import defaultdict
@@ -27,7 +24,7 @@ import safetensors.torch
 import torch
 import web
 import wheel_package
-from command import ROOT, ok, peer, report, sha256
+from command import ok, report, sha256
 
 pytestmark = pytest.mark.filterwarnings("ignore:llama.cpp will not run")
 GRID = np.arange(4 * 6 * 5, dtype=np.float32).reshape(4, 6, 5)

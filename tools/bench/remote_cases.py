@@ -16,7 +16,7 @@ from harness import ROUNDS, Contender, Row, memory_row, race, ztconvert
 
 PEER = "`curl`, one stream"
 # What each connection sends at, the rounds, and the target. One throttled stream takes 21 s.
-RATES = {"100 MB/s a connection": (100e6, 1, 0.5), "unthrottled": (math.inf, min(ROUNDS, 3), 1.2)}
+RATES = {"100 MB/s a connection": (100e6, 1, 0.5), "unthrottled": (math.inf, ROUNDS, 1.2)}
 
 
 def cases() -> Iterator[Row]:
