@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 import models
-import torch.distributed.checkpoint as dcp
 from harness import ROUNDS, Contender, Row, memory_row, race, warm, ztconvert
 from ranks import save_distributed
 from safetensors.torch import load_file
+from torch.distributed.checkpoint.filesystem import FileSystemWriter
 from torch.distributed.checkpoint.format_utils import dcp_to_torch_save
 from torch.distributed.tensor import Shard
 
@@ -30,7 +30,7 @@ def sinks(weights: Path) -> Iterator[Row]:
 def distributed(weights: Path, cut: str, axis: int) -> Iterator[Row]:
     state = load_file(weights)
     cuts = {name: [Shard(min(axis, tensor.ndim - 1))] for name, tensor in state.items()}
-    save_distributed(dcp.FileSystemWriter("ranks"), (RANKS,), state, cuts)
+    save_distributed(FileSystemWriter("ranks"), (RANKS,), state, cuts)
     del state
     warm(*Path("ranks").iterdir())
     case = f"{RANKS} ranks' {cut} → Safetensors"
