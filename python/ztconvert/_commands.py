@@ -7,6 +7,7 @@ from . import _native
 from ._keywords import (
     ApplyOptions,
     ConvertOptions,
+    DiffOptions,
     Path,
     Paths,
     VerifyOptions,
@@ -82,17 +83,17 @@ def verify(
 
 @overload
 def diff(
-    a: Path, b: Path, *, summary: Literal[False] = False, **options: Unpack[ApplyOptions]
+    a: Path, b: Path, *, summary: Literal[False] = False, **options: Unpack[DiffOptions]
 ) -> Diff: ...
 @overload
 def diff(
-    a: Path, b: Path, *, summary: Literal[True], **options: Unpack[ApplyOptions]
+    a: Path, b: Path, *, summary: Literal[True], **options: Unpack[DiffOptions]
 ) -> DiffSummary: ...
 def diff(
-    a: Path, b: Path, *, summary: bool = False, **options: Unpack[ApplyOptions]
+    a: Path, b: Path, *, summary: bool = False, **options: Unpack[DiffOptions]
 ) -> Diff | DiffSummary:
-    """Compares two checkpoints of any formats. Transforms apply to `a`."""
-    result = _run(command_line("diff", [a, b], options, ApplyOptions, summary=summary), None)
+    """Compares two checkpoints of any formats. Transforms and `runtime` apply to `a`."""
+    result = _run(command_line("diff", [a, b], options, DiffOptions, summary=summary), None)
     if summary:
         return record(DiffSummary, result, layouts=LayoutError, worst=TensorError)
     return record(Diff, result, differences=Difference)

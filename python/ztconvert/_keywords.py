@@ -30,8 +30,11 @@ class ApplyOptions(ReadOptions, total=False):
     allow_loss: Words
 
 
-class EditOptions(ApplyOptions, total=False):
+class DiffOptions(ApplyOptions, total=False):
     runtime: str
+
+
+class EditOptions(DiffOptions, total=False):
     rename: Pairs
     set: Pairs
     set_file: Pairs

@@ -17,7 +17,7 @@ import onnx
 import pytest
 import torch
 import zarr
-from command import digests, ok, refused, report, sha256, tensors
+from command import cat, digests, ok, refused, report, sha256, tensors
 from data import write_flax
 from safetensors.torch import save_file
 from test_readers import CUBE, holds, of_numpy, of_torch
@@ -328,5 +328,10 @@ def test_comfyui_scaled_fp8():
     assert "_quantization_metadata" not in report("info", "out.safetensors")["attributes"]
     ok("--apply", "lift", "m.safetensors", "lifted.zt")
     holds("lifted.zt", expected, "--dequantize", "f32")
+    unmarked = {"a.up.weight": codes, "a.up.weight_scale": torch.tensor(1.0)}
+    save_file(unmarked | {"a.down.weight": codes.clone()}, "plain.safetensors")
+    assert (
+        cat("--as", "f32", "plain.safetensors", "a.down.weight") == codes.float().numpy().tobytes()
+    )
     save_file(state | {name + "weight": codes.view(torch.int8)}, "int8.safetensors")
     assert "ComfyUI" in refusal("--dequantize", "f32", "int8.safetensors")

@@ -244,7 +244,7 @@ def test_every_flag_is_a_typed_keyword(zt):
     for command, typed in [
         ("convert", {*keywords.ConvertOptions.__annotations__, "each"}),
         ("verify", {*keywords.VerifyOptions.__annotations__}),
-        ("diff", {*keywords.ApplyOptions.__annotations__, "summary"}),
+        ("diff", {*keywords.DiffOptions.__annotations__, "summary"}),
     ]:
         assert set(keywords.keywords_of(command)) == typed
 

@@ -28,9 +28,9 @@ def test_it_does_the_job_in_a_minimal_debian_root():
         python3 -m venv fresh
         . fresh/bin/activate
         pip install --no-index --find-links . ztconvert >&2
-        ztconvert --no-sync hub/ m.gguf
-        ztconvert --no-sync m.gguf m.zt
-        ztconvert --no-sync m.zt back.gguf
+        ztconvert --quiet --no-sync hub/ m.gguf
+        ztconvert --quiet --no-sync m.gguf m.zt
+        ztconvert --quiet --no-sync m.zt back.gguf
         python -c 'import ztconvert; assert ztconvert.load("m.zt")["token_embd.weight"].any()'
         for plugin in fresh/lib/*/site-packages/ztconvert/lib/ztconvert/plugins/*.so; do
           ldd -r "$plugin" 2>&1 | { ! grep -e 'not found' -e undefined >&2; }

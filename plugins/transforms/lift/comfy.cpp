@@ -34,12 +34,12 @@ TensorHandle repeated(const sdk::Job& job, const TensorHandle& scale, std::uint6
                             .values = values});
 }
 
-// Leaves alone a weight with no such scale.
-void lift_module(Module& module) {
+// Leaves alone a weight with no such scale, and then gives false.
+bool lift_module(Module& module) {
   const std::string_view suffix = module.find(".scale_weight") ? ".scale_weight" : ".weight_scale";
   const Shape shape = module.find(".weight")->shape;
   if (const TensorHandle found = module.find(suffix); !found || !fits(found, shape)) {
-    return;
+    return false;
   }
   const TensorHandle codes = module.take_codes(".weight", fp8_types, true);
   const TensorHandle scale = module.take(suffix, float_types);
@@ -51,14 +51,44 @@ void lift_module(Module& module) {
                               .columns = shape.back()};
   const std::uint64_t count = codes.elements() / (blocks.rows * blocks.columns);
   module.put(shape, blocks, {{"data", codes}, {"scales", repeated(module.job(), scale, count)}});
+  return true;
+}
+
+bool is_marked(const Checkpoint& checkpoint, const sdk::Source& source) {
+  return source.attributes().contains(marker_key) ||
+         std::ranges::any_of(checkpoint.rest(), [](const auto& entry) {
+           const std::string name = "." + entry.first;
+           return name.ends_with(file_marker) || name.ends_with(module_marker) ||
+                  name.ends_with(".scale_weight");
+         });
+}
+
+std::string role_of(const Module& module) {
+  return module.name().substr(module.name().rfind('.') + 1);
+}
+
+// With no marker, a weight has lost its scale if its like in another layer has one.
+std::set<std::string> lift_modules(Checkpoint& checkpoint, bool marked) {
+  std::set<std::string> scaled_roles;
+  for (Module& module : checkpoint.modules_with(".weight", fp8_types)) {
+    if (lift_module(module)) {
+      scaled_roles.insert(role_of(module));
+    }
+  }
+  std::set<std::string> plain;
+  for (const Module& module : checkpoint.modules_with(".weight", fp8_types)) {
+    if (marked || (checkpoint.changed() && !scaled_roles.contains(role_of(module)))) {
+      plain.insert(module.name() + ".weight");
+    }
+  }
+  return plain;
 }
 
 }  // namespace
 
-void lift_comfy(Checkpoint& checkpoint, const sdk::Source& source, const sdk::Edit& edit) {
-  for (Module& module : checkpoint.modules_with(".weight", fp8_types)) {
-    lift_module(module);
-  }
+std::set<std::string> lift_comfy(Checkpoint& checkpoint, const sdk::Source& source,
+                                 const sdk::Edit& edit) {
+  std::set<std::string> plain = lift_modules(checkpoint, is_marked(checkpoint, source));
   // Its other schemes have the names of ModelOpt's, and nothing says that they are packed alike.
   for (const Module& module : checkpoint.modules_with(".weight", {"u8", "i8"})) {
     if (module.find(module_marker) || source.attributes().contains(marker_key)) {
@@ -67,7 +97,7 @@ void lift_comfy(Checkpoint& checkpoint, const sdk::Source& source, const sdk::Ed
     }
   }
   if (!checkpoint.changed()) {
-    return;
+    return plain;
   }
   edit.set_attribute(marker_key, {});
   for (Module& module : checkpoint.modules_with(file_marker.substr(1))) {
@@ -76,6 +106,7 @@ void lift_comfy(Checkpoint& checkpoint, const sdk::Source& source, const sdk::Ed
       edit.drop(module.take(file_marker.substr(1), {type_of(*marker)})->name);
     }
   }
+  return plain;
 }
 
 }  // namespace zt::lift

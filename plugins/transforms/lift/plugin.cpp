@@ -86,7 +86,8 @@ std::string_view scheme_of(const Checkpoint& checkpoint, const std::string& name
 
 // Whatever is left of a scheme would let codes pass as values. Without settings, plain FP8 weights
 // may lie beside those of another type that have scales.
-void refuse_leftovers(const Checkpoint& checkpoint, const Settings& settings) {
+void refuse_leftovers(const Checkpoint& checkpoint, const Settings& settings,
+                      const std::set<std::string>& plain) {
   for (const auto& [name, tensor] : checkpoint.rest()) {
     const std::string_view scheme = scheme_of(checkpoint, name);
     if (!settings && !scheme.empty()) {
@@ -95,8 +96,8 @@ void refuse_leftovers(const Checkpoint& checkpoint, const Settings& settings) {
           ", and the tensors alone do not give the values; if a config.json has the quantization "
           "settings, name the model's folder");
     }
-    const bool has_codes =
-        holds_codes(*tensor) && (settings || checkpoint.taken_types().contains(type_of(*tensor)));
+    const bool has_codes = holds_codes(*tensor) && !plain.contains(name) &&
+                           (settings || checkpoint.taken_types().contains(type_of(*tensor)));
     if ((settings || checkpoint.changed()) && !has_ending(name, activation_endings) &&
         (!scheme.empty() || has_codes || has_ending(name, side_endings))) {
       sdk::fail_tensor(
@@ -130,15 +131,16 @@ Scheme scheme_in(const Settings& settings) {
 
 void lift_model(Checkpoint& checkpoint, const Settings& settings, const sdk::Source& source,
                 const sdk::Edit& edit) {
+  std::set<std::string> plain;
   if (settings) {
     scheme_in(settings)(checkpoint, settings);
   } else {
-    lift_comfy(checkpoint, source, edit);
+    plain = lift_comfy(checkpoint, source, edit);
     for (const Scheme scheme : {lift_bitsandbytes, lift_modelopt, lift_gpt_oss, lift_fp8}) {
       scheme(checkpoint, settings);
     }
   }
-  refuse_leftovers(checkpoint, settings);
+  refuse_leftovers(checkpoint, settings, plain);
 }
 
 void lift(const sdk::Job& job, const sdk::Source& source, const sdk::Edit& edit) {

@@ -17,7 +17,9 @@ void lift_modelopt(Checkpoint& checkpoint, const Settings& settings);
 void lift_gpt_oss(Checkpoint& checkpoint, const Settings& settings);
 void lift_bitsandbytes(Checkpoint& checkpoint, const Settings& settings);
 // Only without settings, and before the others.
-void lift_comfy(Checkpoint& checkpoint, const sdk::Source& source, const sdk::Edit& edit);
+// Gives the FP8 weights that are meant to have no scale.
+std::set<std::string> lift_comfy(Checkpoint& checkpoint, const sdk::Source& source,
+                                 const sdk::Edit& edit);
 
 // The shape of the E2M1 codes in a tensor of bytes.
 Shape unpacked_nibbles(Shape shape);
