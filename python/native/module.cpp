@@ -43,9 +43,11 @@ void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {
     for (const Remedy& remedy : error.remedies()) {
       remedies.append(nb::make_tuple(to_str(remedy.option), to_str(remedy.value)));
     }
-    const nb::object raised = nb::module_::import_("ztconvert._errors").attr("make_error")(
-        to_str(to_string(error.kind())), to_str(printable(error.description())),
-        to_str(error.rule()), to_str(error.path()), to_str(error.tensor()), remedies);
+    const nb::object raised =
+        nb::module_::import_("ztconvert._errors")
+            .attr("make_error")(to_str(to_string(error.kind())),
+                                to_str(printable(error.description())), to_str(error.rule()),
+                                to_str(error.path()), to_str(error.tensor()), remedies);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

@@ -1,5 +1,5 @@
-// A range of a file in memory that may be written to. A write copies its page, so it reaches neither
-// the file nor another mapping. A read-only one would not do: PyTorch writes to those, and crashes.
+// A range of a file in memory that may be written to. A write copies its page, so it reaches
+// neither the file nor another mapping. PyTorch would write to a read-only mapping, and crash.
 #pragma once
 
 #include "zt/store.hpp"

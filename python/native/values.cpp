@@ -40,8 +40,8 @@ nb::str to_str(std::string_view text) {
 }
 
 std::string to_text(nb::handle text) {
-  const auto bytes =
-      nb::borrow<nb::bytes>(owned(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
+  const auto bytes = nb::borrow<nb::bytes>(
+      owned(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
   return {bytes.c_str(), bytes.size()};
 }
 

@@ -16,9 +16,10 @@ std::vector<float> read_as(const sdk::Part& part, std::uint64_t first, std::size
 }
 
 Code code_of(std::string_view type) {
-  constexpr std::pair<std::string_view, Code> others[] = {
-      {"i8", Code::Signed}, {"f8_e4m3fn", Code::E4m3}, {"f4_e2m1", Code::E2m1},
-      {"f8_e5m2", Code::E5m2}};
+  constexpr std::pair<std::string_view, Code> others[] = {{"i8", Code::Signed},
+                                                          {"f8_e4m3fn", Code::E4m3},
+                                                          {"f4_e2m1", Code::E2m1},
+                                                          {"f8_e5m2", Code::E5m2}};
   for (const auto& [name, code] : others) {
     if (type == name) {
       return code;

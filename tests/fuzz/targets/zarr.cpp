@@ -1,8 +1,8 @@
 // Zarr's metadata, and the chunks and shards that it describes.
 #include "base/text.hpp"
+#include "common/zarr/array_reader.hpp"
 #include "fuzz/targets/job.hpp"
 #include "icechunk/mapping/document.hpp"
-#include "common/zarr/array_reader.hpp"
 #include "support/damage.hpp"
 
 namespace zt::fuzz {
@@ -156,15 +156,13 @@ Seeds metadata_seeds() {
 
 }  // namespace
 
-const Target zarr_metadata_target{
-    "zarr_metadata",
-    "plugins/common/zarr/metadata plugins/common/zarr/data_type "
-    "plugins/formats/icechunk/mapping/document",
-    parse_metadata, metadata_seeds};
-const Target zarr_shards_target{
-    "zarr_shards",
-    "plugins/common/zarr/chunk_decoder plugins/common/zarr/byte_codecs "
-    "plugins/common/zarr/array_reader plugins/common/zarr/blob",
-    parse_shard, shard_seeds};
+const Target zarr_metadata_target{"zarr_metadata",
+                                  "plugins/common/zarr/metadata plugins/common/zarr/data_type "
+                                  "plugins/formats/icechunk/mapping/document",
+                                  parse_metadata, metadata_seeds};
+const Target zarr_shards_target{"zarr_shards",
+                                "plugins/common/zarr/chunk_decoder plugins/common/zarr/byte_codecs "
+                                "plugins/common/zarr/array_reader plugins/common/zarr/blob",
+                                parse_shard, shard_seeds};
 
 }  // namespace zt::fuzz

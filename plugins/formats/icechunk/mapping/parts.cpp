@@ -1,7 +1,7 @@
 #include "icechunk/mapping/parts.hpp"
 
-#include "icechunk/mapping/digest.hpp"
 #include "common/zarr/array_reader.hpp"
+#include "icechunk/mapping/digest.hpp"
 #include "zt/sdk/checked.hpp"
 
 namespace zt::icechunk {

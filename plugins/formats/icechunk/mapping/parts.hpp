@@ -1,9 +1,9 @@
 // An array as one part of a tensor.
 #pragma once
 
+#include "common/zarr/chunk_decoder.hpp"
 #include "icechunk/mapping/document.hpp"
 #include "icechunk/repository/chunk_store.hpp"
-#include "common/zarr/chunk_decoder.hpp"
 
 namespace zt::icechunk {
 
