@@ -243,14 +243,21 @@ class QuantizerTrials {
     judge({usual_.shape, &even_weights}, usual_, Expect::Close);
   }
 
+  // Only a layout with scales follows large values.
+  bool has_scales(const Shape& shape, const Options& options, const Baseline& usual) const {
+    const std::optional<Result> large = try_input({shape, &large_weights, options});
+    return large && relative_error(*large) < 2 * usual.relative;
+  }
+
   std::string try_rounding() const {
     if (!decodes()) {
       throw Skip{"it has no code to dequantize, so no error is measured"};
     }
+    const bool scaled = has_scales(usual_.shape, {}, usual_);
     const Result result = try_input({usual_.shape}).value_or(Result());
     expect_every_position_kept(result);
-    // Whole bits leave no room for a scale: that is a cast to fixed point, which may truncate.
-    if (!states_rounding_ && usual_.bits != std::floor(usual_.bits)) {
+    // A cast to fixed point may truncate.
+    if (!states_rounding_ && scaled) {
       expect_unbiased(result);
     }
     return fmt::format("with {:.1f} bits an element, the RMS error is {:.2g} of the values",
@@ -275,9 +282,7 @@ class QuantizerTrials {
     for (const Pattern& pattern : hard_patterns) {
       judge({shape, &pattern, options}, usual, pattern.expect);
     }
-    // Only a layout with scales follows large values, and then it must follow small ones.
-    const std::optional<Result> large = try_input({shape, &large_weights, options});
-    if (large && relative_error(*large) < 2 * usual.relative) {
+    if (has_scales(shape, options, usual)) {
       judge({shape, &small_weights, options}, usual, small_weights.expect);
     }
   }
