@@ -9,7 +9,7 @@ namespace zt::cli {
 namespace {
 
 // For all three shells.
-std::string quoted(std::string_view text) {
+std::string shell_quoted(std::string_view text) {
   std::string result = "'";
   for (const char letter : text) {
     result += letter == '\'' ? "'\\''" : std::string(1, letter);
@@ -52,7 +52,7 @@ std::string zsh_flag(const FlagSyntax& flag) {
   } else if (!flag.value.empty()) {
     spec += flag.words.empty() ? ":value: " : fmt::format(":value:({})", flag.words);
   }
-  return "\n      " + quoted(spec);
+  return "\n      " + shell_quoted(spec);
 }
 
 std::string fish_flag(const FlagSyntax& flag) {
@@ -66,9 +66,9 @@ std::string fish_flag(const FlagSyntax& flag) {
     line += flag.takes_path() ? " -r" : " -x";
   }
   if (!flag.words.empty()) {
-    line += " -a " + quoted(flag.words);
+    line += " -a " + shell_quoted(flag.words);
   }
-  return line + " -d " + quoted(flag.help) + '\n';
+  return line + " -d " + shell_quoted(flag.help) + '\n';
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ std::string bash_completion() {
     if (flag.value.empty() || flag.takes_path()) {
       continue;
     }
-    values += fmt::format("    {}) words={} ;;\n", flag.name, quoted(flag.words));
+    values += fmt::format("    {}) words={} ;;\n", flag.name, shell_quoted(flag.words));
   }
   return fmt::format(R"(# bash completion for ztconvert
 _ztconvert() {{
@@ -136,7 +136,7 @@ complete -c ztconvert -n '__fish_seen_subcommand_from plugins' -a 'check new'
                                    command_names(" "), all_commands().front().name);
   for (const CommandSyntax& command : all_commands()) {
     script += fmt::format("complete -c ztconvert -n __fish_use_subcommand -a {} -d {}\n",
-                          command.name, quoted(command.summary));
+                          command.name, shell_quoted(command.summary));
   }
   for (const FlagSyntax& flag : all_flags()) {
     script += fish_flag(flag);
