@@ -87,8 +87,8 @@ nb::object save(const nb::list& words, const nb::list& plugin_folders, nb::objec
 
 class Conversion {
  public:
-  Conversion(const nb::list& words, const nb::list& plugin_folders)
-      : call_(words, plugin_folders, nb::none()) {
+  Conversion(const nb::list& words, const nb::list& plugin_folders, nb::object progress)
+      : call_(words, plugin_folders, std::move(progress)) {
     const cli::Request& request = call_.request();
     const std::string& target = request.operands.back();
     call_.run([&] {
@@ -140,7 +140,8 @@ class Conversion {
 void bind_writing(nb::module_& module) {
   module.def("save", save, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   nb::class_<Conversion>(module, "Plan")
-      .def(nb::init<const nb::list&, const nb::list&>())
+      .def(nb::init<const nb::list&, const nb::list&, nb::object>(), nb::arg(), nb::arg(),
+           nb::arg() = nb::none())
       .def("fingerprint", &Conversion::fingerprint)
       .def("report", &Conversion::report)
       .def("write", &Conversion::write)

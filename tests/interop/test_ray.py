@@ -1,8 +1,6 @@
 """ztconvert.ray on a cluster of two nodes on loopback, against a local run."""
 
 import os
-import signal
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -63,26 +61,15 @@ def test_the_files_equal_a_local_runs(zt, name):
     assert len(result.files) == len(seen) >= 4 and seen[-1][0] == seen[-1][1]
 
 
-def die_once():
-    """In a worker: the first to write a file is killed before it can report that."""
-    import ztconvert._native as native
-
-    class Plan(native.Plan):
-        def write(self, file):
-            receipt = super().write(file)
-            with suppress(FileExistsError):
-                os.mkdir("killed")
-                os.kill(os.getpid(), signal.SIGKILL)
-            return receipt
-
-    native.Plan = Plan
+def with_hook(name):
+    variables = {"__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR": f"ray_hooks.{name}"}
+    return {"runtime_env": {"env_vars": variables}}
 
 
 def test_a_killed_workers_task_is_repeated(zt):
     os.mkdir("local")
-    hook = {"env_vars": {"__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR": "test_ray.die_once"}}
     zt.ray.convert(
-        "m.safetensors", "ours/", to="gguf", task_options={"runtime_env": hook}, **SHARDED
+        "m.safetensors", "ours/", to="gguf", task_options=with_hook("die_once"), **SHARDED
     )
     ok(*FLAGS, "--to", "gguf", "m.safetensors", "local/")
     assert digests("ours") == digests("local")
@@ -95,6 +82,16 @@ def test_a_failed_run_publishes_nothing(zt, model):
     with pytest.raises(zt.Error, match="t5") as caught:
         zt.ray.convert("m.safetensors", "m.gguf", **SHARDED)
     assert caught.value.tensor == "t5" and os.listdir() == ["m.safetensors"]
+
+
+def test_an_interrupt_stops_the_tasks_that_run_and_those_that_wait(zt):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    options = SHARDED | {"task_options": with_hook("stall_after_the_first")}
+    with pytest.raises(KeyboardInterrupt):
+        zt.ray.convert("m.safetensors", "m.gguf", progress=interrupt, **options)
+    assert sorted(os.listdir()) == ["first", "m.safetensors"]
 
 
 def test_on_s3_the_files_appear_together_or_not_at_all(zt, model, bucket):  # noqa: F811
