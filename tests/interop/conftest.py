@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from command import BINARY
 
@@ -5,6 +7,8 @@ pytest.register_assert_rewrite("repos")
 
 
 def pytest_sessionstart():
+    # A script's background job starts with SIGINT ignored, and so would the programs under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not BINARY.is_file():
         raise pytest.UsageError(f"no program at {BINARY}: run tools/run --version to build it")
 
