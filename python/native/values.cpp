@@ -47,7 +47,7 @@ std::string to_text(nb::handle text) {
 
 nb::object to_python(const Value& value) {
   if (value.is_map()) {
-    const nb::dict map;
+    nb::dict map;
     for (const auto& [key, item] : value.entries()) {
       map[to_key(key)] = to_python(item);
     }

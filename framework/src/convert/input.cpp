@@ -113,7 +113,8 @@ Input find_input(const Context& context, std::string_view named, Options& option
     // A folder's name may hold an '@', and so may a ref. The longest folder that exists wins. An
     // '@' that pins the URL is the store's own.
     for (std::size_t at = searched.size(); !input.folder || input.file;) {
-      if ((at = searched.rfind('@', at - 1)) + 1 <= 1) {
+      at = searched.rfind('@', at - 1);
+      if (at == 0 || at == std::string_view::npos) {
         throw Error(*error);
       }
       const std::string_view ref = searched.substr(at + 1);

@@ -152,7 +152,8 @@ class UploadedFile final : public OutputFile {
       (offset < head_.size() ? head_[offset] : tail_.at(offset - head_.size())) = byte;
       ++offset;
     }
-    if ((filled_ += bytes.size()) == gap_) {
+    filled_ += bytes.size();
+    if (filled_ == gap_) {
       send_head();
     }
   }

@@ -111,7 +111,9 @@ std::vector<Step> make_steps(const Context& context, const Transforms& asked, Ty
   }
   change.follows_runtimes = asked.runtime.name != "none";
   std::vector<Step> steps;
-  const auto add = [&](bool wanted, Step step) { steps.insert(steps.end(), wanted ? 1 : 0, step); };
+  const auto add = [&](bool wanted, const Step& step) {
+    steps.insert(steps.end(), wanted ? 1 : 0, step);
+  };
   add(retypes || asked.lift || !asked.apply.empty(),
       [&](const Source& source) { return lift(asked, change, source); });
   for (const ProfileChoice& choice : asked.apply) {

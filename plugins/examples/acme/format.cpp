@@ -80,10 +80,12 @@ void open(const sdk::Job& job, const sdk::Input& input, const sdk::Catalog& cata
 
 Value entry_of(const sdk::Tensor& tensor) {
   std::vector<Value> shape;
+  shape.reserve(tensor.shape.size());
   for (const std::uint64_t dimension : tensor.shape) {
     shape.push_back(Value::integer(dimension));
   }
   std::vector<Value> parts;
+  parts.reserve(tensor.parts.size());
   for (const sdk::Part& part : tensor.parts) {
     parts.push_back(Value::map({{"name", Value::text(part.name)},
                                 {"dtype", Value::text(sdk::dtypes.at(part.dtype).name)},

@@ -46,9 +46,9 @@ Token Tokens::next() {
       sdk::as_text(blocks_.peek(at_, std::min<std::uint64_t>(bytes_left(), MPACK_MAX_TOKEN_LEN)));
   const char* rest = start.data();
   std::size_t rest_size = start.size();
-  mpack_tokbuf_t state{};
+  mpack_tokbuf_t state;
   mpack_tokbuf_init(&state);
-  mpack_token_t raw{};
+  mpack_token_t raw = mpack_pack_nil();
   const int status = mpack_read(&state, &rest, &rest_size, &raw);
   if (status == MPACK_EOF) {
     require_bytes(start.size() + 1);

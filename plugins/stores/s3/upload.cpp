@@ -87,6 +87,7 @@ class ObjectUpload final : public sdk::Upload {
       send(0, whole);
     }
     std::vector<Value> etags;
+    etags.reserve(etags_.size());
     for (const auto& [index, etag] : etags_) {
       etags.push_back(Value::text(etag));
     }

@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(ShardSet, "a conversion checks the shard of a part that has no
   writer.finish();
   convert(open(), scratch.path("good.zt"));
   // A wrapper around the file would hide a remote one from read-ahead.
-  const auto file = Store::open(scratch.path(first));
+  auto file = Store::open(scratch.path(first));
   const Source resolved = open({.resolver = [&](const Shard&) { return file; }});
   CHECK(resolved.tensor("a").part().locate().store == file);
 

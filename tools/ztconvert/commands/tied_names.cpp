@@ -9,11 +9,12 @@ namespace zt::cli {
 namespace {
 
 // Looks through renames and changes of type.
-const TensorInfo& stored_tensor(const TensorInfo& tensor) {
-  const bool is_converted =
-      tensor.inputs.size() == 1 &&
-      sdk::element_count(tensor.inputs[0].tensor->shape) == sdk::element_count(tensor.shape);
-  return is_converted ? stored_tensor(*tensor.inputs[0].tensor) : tensor;
+const TensorInfo* stored_tensor(const TensorInfo* tensor) {
+  while (tensor->inputs.size() == 1 &&
+         sdk::element_count(tensor->inputs[0].tensor->shape) == sdk::element_count(tensor->shape)) {
+    tensor = tensor->inputs[0].tensor.get();
+  }
+  return tensor;
 }
 
 }  // namespace
@@ -27,7 +28,7 @@ void warn_of_tied_names(const Source& source) {
   std::map<std::tuple<const Store*, std::uint64_t, std::uint64_t>, std::string_view> first_names;
   std::vector<std::string> copies;
   for (const TensorInfo& tensor : catalog.tensors) {
-    const TensorInfo& stored = stored_tensor(tensor);
+    const TensorInfo& stored = *stored_tensor(&tensor);
     if (stored.parts.empty() || !stored.parts[0].digest.empty()) {
       continue;
     }
