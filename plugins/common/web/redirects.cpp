@@ -10,6 +10,8 @@ namespace {
 
 constexpr int most_redirects = 10;
 constexpr int attempts_for_a_mirror = 2;
+// A renewal may give what another thread got earlier, so its address too can have expired.
+constexpr int most_renewals = 2;
 constexpr std::array redirect_statuses = {301L, 302L, 303L, 307L, 308L};
 constexpr std::array<std::string_view, 5> compressions = {"gzip", "x-gzip", "deflate", "br",
                                                           "zstd"};
@@ -141,14 +143,16 @@ Response RedirectedRoute::send(const Request& request) const {
   });
 }
 
-Response RedirectedRoute::send_or_renew(const Address& address, const Request& request) const {
+Response RedirectedRoute::send_or_renew(Address address, const Request& request) const {
   if (!resolves_each_range_) {
     Response response = send_to(address, request);
     if (!is_refusal(response) || address.url.value_or(named_).whole == named_.whole) {
       return response;
     }
-    const Address fresh = renew(address);
-    response = fresh.failure ? *fresh.failure : send_to(fresh, request);
+    for (int renewals = 0; renewals < most_renewals && is_refusal(response); ++renewals) {
+      address = renew(address);
+      response = address.failure ? *address.failure : send_to(address, request);
+    }
     if (!is_refusal(response) || site_.is_hub()) {
       return response;
     }

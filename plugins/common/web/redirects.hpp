@@ -62,7 +62,7 @@ class RedirectedRoute final : public Route {
   Address current() const;
   Address renew(const Address& stale) const;
   Response send_to(const Address& address, const Request& request) const;
-  Response send_or_renew(const Address& address, const Request& request) const;
+  Response send_or_renew(Address address, const Request& request) const;
 
   Site site_;
   Url named_;
