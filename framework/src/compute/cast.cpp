@@ -70,15 +70,17 @@ void round_floats(const ReadFloats& read, const ElementType& target, const TypeR
   if (target.bits % 8 != 0) {  // a vendor's code may leave spare bits alone
     std::fill_n(out, length_of(batch.count, target), std::byte{0});
   }
-  target.from_f32(scratch.floats().data(), batch.count, out);
+  // Each block is rounded as it is counted, so that it is fetched into the nearest cache once.
   batch.count_losses([&](std::size_t at, std::size_t size) -> RangeCounts {
     const std::span<const float> numbers = scratch.floats().subspan(at, size);
+    std::byte* const codes = out + (at * target.bits / 8);
+    target.from_f32(numbers.data(), size, codes);
     const Magnitudes found = float_kernels().magnitudes(numbers.data(), size, range.least);
     if (found.largest <= range.largest || !target.to_f32) {
       return {found.nonzero, found.tiny, 0};
     }
     const Scratch decoded(numbers.size_bytes());
-    target.to_f32(out + (at * target.bits / 8), size, decoded.floats().data());
+    target.to_f32(codes, size, decoded.floats().data());
     return count_range_loss(numbers, decoded.floats());
   });
 }

@@ -91,12 +91,14 @@ struct WidenF16 {
 struct NarrowBf16 {
   HWY_INLINE Vector operator()(Vector word) const {
     using sdk::bf16;
-    const Vector magnitude = magnitude_of(word);
-    const Vector finite = hn::Min(magnitude, all(f32_infinity));
-    const Vector odd = hn::And(hn::ShiftRight<16>(finite), all(1));
-    const Vector code = hn::ShiftRight<16>(hn::Add(hn::Add(finite, all(bf16.below_half())), odd));
-    const Vector nan = hn::IfThenElseZero(hn::Gt(magnitude, all(f32_infinity)), all(bf16.nan()));
-    return hn::Or(hn::Or(code, nan), hn::And(hn::ShiftRight<16>(word), all(bf16.sign_bit())));
+    const hn::RebindToUnsigned<Words> bits;
+    const auto top = [&](Vector v) HWY_ATTR {
+      return hn::BitCast(Words(), hn::ShiftRight<16>(hn::BitCast(bits, v)));
+    };
+    const Vector cut = top(word);
+    const Vector code = top(hn::Add(hn::Add(word, all(bf16.below_half())), hn::And(cut, all(1))));
+    const Vector nan = hn::Or(hn::And(cut, all(bf16.sign_bit())), all(bf16.nan()));
+    return hn::IfThenElse(hn::Gt(magnitude_of(word), all(f32_infinity)), nan, code);
   }
 };
 

@@ -96,21 +96,44 @@ void to_floats(Code code, const std::uint8_t* codes, std::span<float> values) {
   by_code[static_cast<std::size_t>(code)](codes, values);
 }
 
-void apply_scales(std::span<float> values, std::size_t size, const float* scales,
-                  const float* zeros, const float* biases) {
-  const auto apply = [=](auto d, std::size_t at, const auto& of) HWY_ATTR {
-    const auto scaled = hn::Mul(hn::Sub(hn::LoadU(d, values.data() + at), of(zeros)), of(scales));
-    hn::StoreU(biases != nullptr ? hn::Add(scaled, of(biases)) : scaled, d, values.data() + at);
+// `load(tag, at)` gives the numbers that are scaled into `values`.
+template <class Load>
+HWY_INLINE void scale(std::span<float> values, const Scaling& by, const Load& load) {
+  const auto step = [=](auto d, std::size_t at, const auto& of) HWY_ATTR {
+    const auto scaled = hn::Mul(hn::Sub(load(d, at), of(by.zeros)), of(by.scales));
+    hn::StoreU(by.biases != nullptr ? hn::Add(scaled, of(by.biases)) : scaled, d,
+               values.data() + at);
   };
-  if (size == 1) {
+  if (by.size == 1) {
     over_blocks(values.size(), values.size(), [=](auto d, std::size_t at, std::size_t) HWY_ATTR {
-      apply(d, at, [=](const float* all) HWY_ATTR { return hn::LoadU(d, all + at); });
+      step(d, at, [=](const float* all) HWY_ATTR { return hn::LoadU(d, all + at); });
     });
   } else {
-    over_blocks(values.size(), size, [=](auto d, std::size_t at, std::size_t block) HWY_ATTR {
-      apply(d, at, [=](const float* all) HWY_ATTR { return hn::Set(d, all[block]); });
+    over_blocks(values.size(), by.size, [=](auto d, std::size_t at, std::size_t block) HWY_ATTR {
+      step(d, at, [=](const float* all) HWY_ATTR { return hn::Set(d, all[block]); });
     });
   }
+}
+
+void apply_scales(std::span<float> values, const Scaling& by) {
+  scale(values, by, [=](auto d, std::size_t at) HWY_ATTR { return hn::LoadU(d, &values[at]); });
+}
+
+template <Code Kind>
+void decode_as(const std::uint8_t* codes, const Scaling& by, std::span<float> values) {
+  scale(values, by,
+        [=](auto d, std::size_t at) HWY_ATTR { return load_numbers<Kind>(d, codes + at); });
+}
+
+void decode_e5m2(const std::uint8_t* codes, const Scaling& by, std::span<float> values) {
+  convert_e5m2(codes, values);
+  apply_scales(values, by);
+}
+
+void decode(Code code, const std::uint8_t* codes, const Scaling& by, std::span<float> values) {
+  constexpr std::array by_code = {decode_as<Code::Unsigned>, decode_as<Code::Signed>,
+                                  decode_as<Code::E4m3>, decode_as<Code::E2m1>, decode_e5m2};
+  by_code[static_cast<std::size_t>(code)](codes, by, values);
 }
 
 void find_ranges(Values values, std::size_t size, float* lows, float* highs) {
@@ -199,6 +222,7 @@ Kernels all_kernels() {
           pack,
           to_floats,
           apply_scales,
+          decode,
           find_ranges,
           encode_integers,
           encode_floats,

@@ -25,6 +25,14 @@ struct Levels {
   float most;
 };
 
+// A value is (number - zero) * scale + bias.
+struct Scaling {
+  std::size_t size;
+  const float* scales;
+  const float* zeros;
+  const float* biases = nullptr;
+};
+
 struct Kernels {
   using Values = std::span<const float>;
 
@@ -35,9 +43,9 @@ struct Kernels {
   void (*pack)(std::span<const std::uint8_t> codes, Packing, std::uint8_t* stream);
 
   void (*to_floats)(Code, const std::uint8_t* codes, std::span<float> values);
-  // (value - zero) * scale + bias. `biases` may be null.
-  void (*apply_scales)(std::span<float> values, std::size_t size, const float* scales,
-                       const float* zeros, const float* biases);
+  void (*apply_scales)(std::span<float> values, const Scaling&);
+  // Both of those in one pass.
+  void (*decode)(Code, const std::uint8_t* codes, const Scaling&, std::span<float> values);
 
   void (*find_ranges)(Values, std::size_t size, float* lows, float* highs);
   void (*encode_integers)(Values, std::size_t size, const float* scales, const float* biases,

@@ -65,8 +65,8 @@ void dequantize(const sdk::Tensor& tensor, std::uint64_t first, std::span<float>
       read_scales(tensor, first / size, sdk::ceil_div(end, size) - (first / size));
   const std::vector<float> zeros(scales.size());
   const std::size_t head = std::min<std::uint64_t>(size - (first % size), values.size());
-  kernels().apply_scales(values.first(head), size, scales.data(), zeros.data(), nullptr);
-  kernels().apply_scales(values.subspan(head), size, scales.data() + 1, zeros.data(), nullptr);
+  kernels().apply_scales(values.first(head), {size, scales.data(), zeros.data()});
+  kernels().apply_scales(values.subspan(head), {size, scales.data() + 1, zeros.data()});
 }
 
 class Nf4Quantizer final : public sdk::Quantizer {

@@ -40,16 +40,15 @@ void check_data(const sdk::Tensor& tensor) {
 void dequantize(const sdk::Tensor& tensor, std::uint64_t first, std::span<float> values) {
   const Code code = Format(tensor).code;
   for_each_row(tensor, first, values.size(), [&](const RowPiece& piece) {
-    const std::span<float> row = values.first(piece.codes.size());
-    const auto apply = [&](std::span<float> some, std::size_t block) {
-      kernels().apply_scales(some, piece.block, piece.scales + block, piece.zeros + block,
-                             piece.biases != nullptr ? piece.biases + block : nullptr);
+    const auto decode = [&](std::span<const std::uint8_t> codes, std::size_t block) {
+      const Scaling by{piece.block, piece.scales + block, piece.zeros + block,
+                       piece.biases != nullptr ? piece.biases + block : nullptr};
+      kernels().decode(code, codes.data(), by, values.first(codes.size()));
+      values = values.subspan(codes.size());
     };
-    kernels().to_floats(code, piece.codes.data(), row);
-    const std::size_t head = std::min<std::uint64_t>(piece.block - piece.skipped, row.size());
-    apply(row.first(head), 0);
-    apply(row.subspan(head), 1);
-    values = values.subspan(row.size());
+    const auto head = std::min<std::size_t>(piece.block - piece.skipped, piece.codes.size());
+    decode(piece.codes.first(head), 0);
+    decode(piece.codes.subspan(head), 1);
   });
 }
 

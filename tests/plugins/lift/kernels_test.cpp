@@ -80,6 +80,25 @@ TEST_CASE("every code has its number") {
   }
 }
 
+TEST_CASE("decoding gives the bits of converting and then scaling") {
+  const Floats scales = sample_values();
+  const Floats others = table_of<float>([](std::size_t i) { return i % 7; });
+  const Codes codes = table_of<std::uint8_t>([](std::size_t i) { return i * 37 % 123; });
+  for (const Kernels& target : kernel_targets()) {
+    for (const Code code : {Code::Unsigned, Code::Signed, Code::E4m3, Code::E2m1, Code::E5m2}) {
+      for (const Scaling by : {Scaling{size, scales.data(), others.data()},
+                               Scaling{1, scales.data(), others.data(), others.data()}}) {
+        Floats expected(count);
+        target.to_floats(code, codes.data(), expected);
+        target.apply_scales(expected, by);
+        Floats found(count);
+        target.decode(code, codes.data(), by, found);
+        CHECK(found == expected);
+      }
+    }
+  }
+}
+
 TEST_CASE("each block has its own numbers") {
   const Floats values = sample_values();
   const Floats scales = table_of<float>([](std::size_t i) { return i % 2 == 0 ? 2 : -0.5; });
@@ -88,7 +107,7 @@ TEST_CASE("each block has its own numbers") {
     INFO(target.target);
     for (const std::size_t each : {size, std::size_t{1}}) {
       Floats found = values;
-      target.apply_scales(found, each, scales.data(), others.data(), scales.data());
+      target.apply_scales(found, {each, scales.data(), others.data(), scales.data()});
       CHECK(found == table_of<float>([&](std::size_t i) {
               return ((values[i] - others[i / each]) * scales[i / each]) + scales[i / each];
             }));
