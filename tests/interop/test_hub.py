@@ -179,15 +179,14 @@ def test_a_file_is_resolved_once_and_again_once_when_its_address_expires(hub, wa
 @pytest.mark.parametrize("way", ["hf", "another server's URL"])
 def test_a_renewed_address_that_has_expired_too_is_renewed_for_all_ranges(hub, way):
     def expire_the_first_two(x):
-        for signature in [*hub.grants][:2] if x.number else []:
-            hub.grants[signature] = "expired"
-        hub.deliver(x)
+        used.setdefault(x.path)
+        x.answer(403) if x.number and x.path in [*used][:2] else hub.deliver(x)
 
     hub.push({"m.gguf": gguf(1500)})
-    hub.cdn.handler = expire_the_first_two
+    used, hub.cdn.handler = {}, expire_the_first_two
     url = f"{MODEL}/m.gguf" if way == "hf" else f"{hub.url}/{NAME}/resolve/main/m.gguf"
     copies(url, env={} if way == "hf" else {"HF_ENDPOINT": hub.cdn.url})
-    assert len(hub.grants) == 3 and len(hub.cdn.log) > 8
+    assert len(used) == 3 and len(hub.cdn.log) > 8
 
 
 @pytest.mark.parametrize("url", [MODEL, "{}/resolve/main/" + INDEX])
