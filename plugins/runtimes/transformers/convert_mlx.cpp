@@ -69,6 +69,7 @@ Value with_older_keys(Value config) {
     std::string_view model_types;
     std::string_view path;
     Value value;
+    bool required = false;  // mlx-lm has no default, so even null is stated
   };
   const OlderKey keys[] = {
       {"*", "rope_theta", rope["rope_theta"]},
@@ -81,16 +82,13 @@ Value with_older_keys(Value config) {
       {"gpt_neox", "rotary_pct", rope["partial_rotary_factor"]},
       {"qwen3*", "num_experts", config["num_local_experts"]},
       {"qwen3_next qwen3_5*", "full_attention_interval", attention_period(config)},
+      {"glm4_moe", "rope_scaling", Value(), true},
       {"gemma3_text", "sliding_window_pattern", attention_period(config)}};
-  for (const auto& [model_types, path, value] : keys) {
-    if (!value.is_null() && architectures::at_path(config, path).is_null() &&
+  for (const auto& [model_types, path, value, required] : keys) {
+    if ((required || !value.is_null()) && architectures::at_path(config, path).is_null() &&
         common::any_glob_matches(model_types, type)) {
       config = architectures::with_path(config, path, value);
     }
-  }
-  // Its class for GLM-4.5 has no default for this.
-  if (type == "glm4_moe" && !config.contains("rope_scaling")) {
-    config = architectures::with_path(config, "rope_scaling", {});
   }
   if (config["text_config"].is_map()) {
     config =
