@@ -4,6 +4,7 @@ import pytest
 from command import BINARY
 
 pytest.register_assert_rewrite("repos")
+pytest_plugins = ["s3_server"]
 
 
 def pytest_sessionstart():

@@ -8,7 +8,6 @@ import pytest
 import wheel_package
 from command import digests, ok
 from safetensors.numpy import save_file
-from test_s3 import address, bucket  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore:llama.cpp will not run")
 SHARDED = {"max_shard_size": "300K", "quantize": "*=q8_0"}
@@ -94,7 +93,7 @@ def test_an_interrupt_stops_the_tasks_that_run_and_those_that_wait(zt):
     assert sorted(os.listdir()) == ["first", "m.safetensors"]
 
 
-def test_on_s3_the_files_appear_together_or_not_at_all(zt, model, bucket):  # noqa: F811
+def test_on_s3_the_files_appear_together_or_not_at_all(zt, model, bucket):
     keys = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
     options = SHARDED | {"task_options": {"runtime_env": {"env_vars": keys | {"no_proxy": "*"}}}}
     ok("m.safetensors", bucket.url("in.safetensors"))
