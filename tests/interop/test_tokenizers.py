@@ -590,7 +590,8 @@ def test_a_sentencepiece_setting_that_llama_cpp_has_fixed_is_refused(setting):
 
 def test_a_missing_tokenizer_is_refused():
     add_model(16)
-    assert "tokenizer.json" in refusal()
+    message = refusal()
+    assert "tokenizer.json" in message and message.count("--for none") == 1
 
 
 def test_a_tokenizer_without_an_end_token_is_refused():

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <system_error>
@@ -76,7 +77,10 @@ Error Error::at_offset(std::uint64_t offset) const {
 
 Error Error::with_remedy(std::string option, std::string value) const {
   Impl copy = *impl_;
-  copy.remedies.push_back({std::move(option), std::move(value)});
+  const auto is_same = [&](const Remedy& it) { return it.option == option && it.value == value; };
+  if (std::ranges::none_of(copy.remedies, is_same)) {
+    copy.remedies.push_back({std::move(option), std::move(value)});
+  }
   return Error(std::move(copy));
 }
 
