@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "base/json.hpp"
+#include "base/value.hpp"
 #include "zt/convert.hpp"
 
 namespace zt::testing {

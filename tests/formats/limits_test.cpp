@@ -1,5 +1,5 @@
 // A limit draws the same line in every format.
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "formats.hpp"
 
 namespace zt::testing {

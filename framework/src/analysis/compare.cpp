@@ -87,7 +87,7 @@ constexpr std::array wide_readers = {std::pair(DType::F64, &read_stored<double>)
                                      std::pair(DType::U64, &read_stored<std::uint64_t>)};
 
 void read_doubles(const ValueReader& values, std::uint64_t first, std::span<double> out) {
-  const TensorInfo& tensor = values.tensor();
+  const TensorInfo& tensor = values.tensor;
   for (const auto& [dtype, read] : wide_readers) {
     if (tensor.layout == "dense" && tensor.parts[0].dtype == dtype &&
         tensor.parts[0].type.empty()) {

@@ -1,7 +1,7 @@
 #include "zt/stream.hpp"
 
 #include "analysis/compare.hpp"
-#include "compute/derived.hpp"
+#include "compute/computation.hpp"
 #include "origin/record.hpp"
 #include "pipeline/pass.hpp"
 #include "source/state.hpp"

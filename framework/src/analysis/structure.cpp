@@ -3,8 +3,8 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
-#include "compute/derived.hpp"
+#include "base/value.hpp"
+#include "compute/computation.hpp"
 #include "source/state.hpp"
 #include "transform/model_job.hpp"
 #include "zt/analysis.hpp"
@@ -89,10 +89,7 @@ Value hyperparameters(const Source& source) {
         const Value stated = in_file(source.catalog().path, [&] {
           return job.query(runtime.hyperparameters, runtime.self);
         });
-        for (const auto& [name, value] : stated.entries()) {
-          found = found.find(text_of(name)) != nullptr ? found
-                                                       : with_entry(found, text_of(name), value);
-        }
+        found = with_entries(with_entries(found, stated), found);  // the first to tell wins
       });
   return found;
 }

@@ -6,7 +6,7 @@
 #include "profiles/rules.hpp"
 #include "store/read_ahead.hpp"
 #include "zt/blob_file.hpp"
-#include "zt/manifest_codec.hpp"
+#include "zt/codec.hpp"
 #include "zt/shard_files.hpp"
 
 namespace zt {
@@ -23,11 +23,11 @@ class CheckList {
       report_.unchecked += std::max<std::size_t>(tensor.parts.size(), 1);
       return;
     }
-    const bool known = interprets(vocabulary_, tensor);
-    bool whole = known;
-    if (!known) {
-      note_unknown_profiles(tensor);
+    bool known = knows(PluginKind::Layout, tensor.layout, tensor);
+    for (const PartInfo& part : tensor.parts) {
+      known &= part.type.empty() || knows(PluginKind::Type, part.type, tensor);
     }
+    bool whole = known;
     for (const PartInfo& part : tensor.parts) {
       if (!decodes(tensor, part)) {
         note(fmt::format("no plugin decodes '{}'", part.encoding), tensor);
@@ -45,10 +45,12 @@ class CheckList {
     }
   }
 
-  std::span<const StreamItem> items() const { return items_; }
-  std::span<const TensorInfo* const> interpreted() const { return interpreted_; }
-
-  VerifyReport report() const {
+  VerifyReport run(const Context& context) const {
+    stream(context, items_, {.task = "verifying"});
+    parallel_for(context, interpreted_.size(), [&](std::size_t index) {
+      const TensorInfo& tensor = *interpreted_[index];
+      in_tensor(tensor.name, [&] { check_layout_data(vocabulary_, tensor); });
+    });
     VerifyReport result = report_;
     for (const auto& [cause, names] : causes_) {
       result.notes.push_back(
@@ -66,17 +68,14 @@ class CheckList {
     }
   }
 
-  void note_unknown_profiles(const TensorInfo& tensor) {
-    const auto note_if_unknown = [&](std::string_view kind, const std::string& id) {
-      if (!id.empty() && vocabulary_.describe(id).is_null()) {
-        note(fmt::format("no plugin knows the {} '{}', so only digests were compared", kind, id),
-             tensor);
-      }
-    };
-    note_if_unknown("layout", tensor.layout);
-    for (const PartInfo& part : tensor.parts) {
-      note_if_unknown("logical type", part.type);
+  bool knows(PluginKind kind, const std::string& id, const TensorInfo& tensor) {
+    const bool known = find_profile(vocabulary_, kind, id) != nullptr;
+    if (!known) {
+      note(fmt::format("no plugin knows the {} '{}', so only digests were compared",
+                       kind == PluginKind::Type ? "logical type" : "layout", id),
+           tensor);
     }
+    return known;
   }
 
   void count(const TensorInfo& tensor, const PartInfo& part, bool known) {
@@ -145,13 +144,9 @@ void check_whole_shards(const Source& source, VerifyReport& report) {
   check_shard_digests(source.context(), known);
 }
 
-void check_stated_digests(const Catalog& catalog) {
-  auto files = map_to_vector(catalog.attachments, [](auto& each) { return each.location.store; });
-  files.insert(files.end(), catalog.files.begin(), catalog.files.end());
-  for (const auto& file : files) {
-    if (const auto* remote = dynamic_cast<const CachedStore*>(file.get())) {
-      remote->verify();
-    }
+void check_stated_digest(const Store& file) {
+  if (const auto* remote = dynamic_cast<const CachedStore*>(&file)) {
+    remote->verify();
   }
 }
 
@@ -222,9 +217,7 @@ std::string digest_of_source(const Source& source) {
 
 VerifyReport verify(const Source& source, const VerifyOptions& options) {
   return in_file(source.catalog().path, [&] {
-    const Context& context = source.context();
-    const Vocabulary& vocabulary = vocabulary_of(context);
-    CheckList checks(vocabulary);
+    CheckList checks(vocabulary_of(source.context()));
     for (const TensorInfo& tensor : source.catalog().tensors) {
       checks.add(tensor);
     }
@@ -236,12 +229,7 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
     if (options.require_digests) {
       std::ranges::for_each(source.catalog().tensors, require_digests);
     }
-    stream(context, checks.items(), {.task = "verifying"});
-    parallel_for(context, checks.interpreted().size(), [&](std::size_t index) {
-      const TensorInfo& tensor = *checks.interpreted()[index];
-      in_tensor(tensor.name, [&] { check_layout_data(vocabulary, tensor); });
-    });
-    VerifyReport report = checks.report();
+    VerifyReport report = checks.run(source.context());
     if (options.require_digests && report.unchecked != 0) {
       fail(ErrorKind::Unsupported, "{}", join(report.notes));
     }
@@ -249,7 +237,7 @@ VerifyReport verify(const Source& source, const VerifyOptions& options) {
       check_whole_shards(source, report);
     }
     if (options.deep) {
-      check_stated_digests(source.catalog());
+      for_each_store(source.catalog(), check_stated_digest);
     }
     if (options.canonical) {
       require_canonical(source);

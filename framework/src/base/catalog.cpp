@@ -1,4 +1,6 @@
 // The names of a catalog's types, and reading its parts.
+#include <unordered_set>
+
 #include "zt/catalog.hpp"
 
 #include "base/fail.hpp"
@@ -34,6 +36,20 @@ void finish_part(const PartInfo& part) {
 
 PartInfo without_bytes(const PartInfo& part) {
   return {.name = part.name, .dtype = part.dtype, .type = part.type, .length = part.length};
+}
+
+void for_each_store(const Catalog& catalog, const std::function<void(const Store&)>& visit) {
+  std::unordered_set<const Store*> seen = {nullptr};
+  const auto once = [&](const std::shared_ptr<const Store>& store) {
+    if (seen.insert(store.get()).second) {
+      visit(*store);
+    }
+  };
+  std::ranges::for_each(catalog.files, once);
+  std::ranges::for_each(catalog.attachments, [&](const auto& file) { once(file.location.store); });
+  for (const TensorInfo& tensor : catalog.tensors) {
+    std::ranges::for_each(tensor.parts, [&](const auto& part) { once(part.location.store); });
+  }
 }
 
 void require_readable(const TensorInfo& tensor) {

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 
-#include <system_error>
 #include <thread>
 
 #include "base/fail.hpp"
@@ -68,20 +67,13 @@ void run_workers(unsigned workers, const std::function<void(unsigned)>& body) {
     inside_workers = before;
   };
 
-  std::vector<std::jthread> threads;
-  threads.reserve(workers);
-  unsigned started = 1;
-  try {
-    for (; started < workers; ++started) {
-      threads.emplace_back(run, started);
-    }
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): they run here, below
+  // One that gets no thread runs in wait().
+  std::vector<std::future<void>> others;
+  for (unsigned worker = 1; worker < workers; ++worker) {
+    others.push_back(std::async(run, worker));
   }
   run(0);
-  for (; started < workers; ++started) {
-    run(started);
-  }
-  threads.clear();
+  std::ranges::for_each(others, &std::future<void>::wait);
   if (first_error) {
     std::rethrow_exception(first_error);
   }

@@ -1,11 +1,10 @@
-// Acting on a Context: warnings, consent, cancellation and threads.
+// Acting on a Context: limits, options, warnings, consent, cancellation and threads.
 #pragma once
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
-#include <mutex>
+#include <future>
 
+#include "zt/abi/base.h"
 #include "zt/context.hpp"
 
 namespace zt {
@@ -13,6 +12,11 @@ namespace zt {
 inline const Vocabulary& vocabulary_of(const Context& context) {
   return context.vocabulary ? *context.vocabulary : context.plugins.vocabulary();
 }
+
+using Limit = std::uint64_t Limits::*;
+std::uint64_t limit_of(const Limits& limits, Limit limit);
+// LimitExceeded, with the remedy that raises the limit. `what` names the thing that was counted.
+void check_limit(const Limits& limits, Limit limit, std::uint64_t amount, std::string_view what);
 
 void warn(const Context& context, std::string_view message);
 void check_cancelled(const Context& context);
@@ -31,31 +35,29 @@ void run_workers(unsigned workers, const std::function<void(unsigned)>& body);
 void parallel_for(const Context& context, std::size_t count,
                   const std::function<void(std::size_t)>& body);
 
-// Unlike std::call_once, it never tries again: every later call gets the first one's failure.
-class Once {
- public:
-  template <class Body>
-  void run(const Body& body) const {
-    if (!done_.load(std::memory_order_acquire)) {
-      const std::scoped_lock lock(mutex_);
-      if (!done_.load(std::memory_order_relaxed)) {
-        try {
-          body();
-        } catch (...) {
-          failure_ = std::current_exception();
-        }
-        done_.store(true, std::memory_order_release);
-      }
-    }
-    if (failure_) {
-      std::rethrow_exception(failure_);
-    }
-  }
+// Runs `body` at the first get(), from any thread. Every later one has that result or failure.
+template <class Body>
+auto lazily(Body body) {
+  return std::async(std::launch::deferred, std::move(body)).share();
+}
 
- private:
-  mutable std::mutex mutex_;
-  mutable std::atomic<bool> done_ = false;
-  mutable std::exception_ptr failure_;
+struct OptionInfo {
+  std::string name{};
+  zt_option_type type = ZT_OPTION_TEXT;
+  std::optional<std::string> default_value{};
+  std::string help{};
+  std::vector<std::string> choices{};
+  bool repeats = false;
+  std::string minimum{};  // empty: none
+  std::string maximum{};
 };
+
+// The map that zt_job_api.options documents. A bad value, or a name that is not declared, is
+// misuse. `owner` is for the message: "the zt writer".
+Value resolve_options(std::span<const OptionInfo> declared, const Options& given,
+                      std::string_view owner);
+
+// Removes the options whose names start with `prefix`, and gives them without it.
+Options take_options(Options& options, std::string_view prefix);
 
 }  // namespace zt

@@ -21,48 +21,11 @@ void pick_xxh3_kernels() {
       XXH3_64bits(long_enough.data(), long_enough.size());
 }
 
-class Xxh3Hasher final : public Hasher {
- public:
-  Xxh3Hasher() {
-    if (!state_) {
-      throw std::bad_alloc();
-    }
-    pick_xxh3_kernels();
-    XXH3_64bits_reset(state_.get());
+void check_sha256(int status) {
+  if (status != 1) {
+    fail(ErrorKind::Unsupported, "OpenSSL cannot compute SHA-256");
   }
-  void update(ByteSpan bytes) override {
-    XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
-  }
-  std::string finish() override {
-    return fmt::format("xxh3:{:016x}", XXH3_64bits_digest(state_.get()));
-  }
-
- private:
-  std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(),
-                                                                  XXH3_freeState};
-};
-
-class Sha256Hasher final : public Hasher {
- public:
-  Sha256Hasher() { check(state_ ? EVP_DigestInit_ex(state_.get(), EVP_sha256(), nullptr) : 0); }
-  void update(ByteSpan bytes) override {
-    check(EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()));
-  }
-  std::string finish() override {
-    std::array<unsigned char, 32> hash{};
-    check(EVP_DigestFinal_ex(state_.get(), hash.data(), nullptr));
-    return fmt::format("sha256:{:02x}", fmt::join(hash, ""));
-  }
-
- private:
-  static void check(int status) {
-    if (status != 1) {
-      fail(ErrorKind::Unsupported, "OpenSSL cannot compute SHA-256");
-    }
-  }
-
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
-};
+}
 
 }  // namespace
 
@@ -80,16 +43,39 @@ std::uint64_t xxh3(ByteSpan bytes) {
 }
 
 std::string digest_of(DigestAlgorithm algorithm, ByteSpan bytes) {
-  const auto hasher = Hasher::make(algorithm);
-  hasher->update(bytes);
-  return hasher->finish();
+  Hasher hasher(algorithm);
+  hasher.update(bytes);
+  return hasher.finish();
 }
 
-std::unique_ptr<Hasher> Hasher::make(DigestAlgorithm algorithm) {
-  if (algorithm == DigestAlgorithm::Xxh3) {
-    return std::make_unique<Xxh3Hasher>();
+Hasher::Hasher(DigestAlgorithm algorithm) {
+  if (algorithm == DigestAlgorithm::Sha256) {
+    sha256_.reset(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+    check_sha256(sha256_ ? EVP_DigestInit_ex(sha256_.get(), EVP_sha256(), nullptr) : 0);
+    return;
   }
-  return std::make_unique<Sha256Hasher>();
+  pick_xxh3_kernels();
+  xxh3_.reset(XXH3_createState(), XXH3_freeState);
+  if (XXH3_64bits_reset(xxh3_.get()) != XXH_OK) {
+    throw std::bad_alloc();
+  }
+}
+
+void Hasher::update(ByteSpan bytes) {
+  if (xxh3_) {
+    XXH3_64bits_update(xxh3_.get(), bytes.data(), bytes.size());
+  } else {
+    check_sha256(EVP_DigestUpdate(sha256_.get(), bytes.data(), bytes.size()));
+  }
+}
+
+std::string Hasher::finish() {
+  if (xxh3_) {
+    return fmt::format("xxh3:{:016x}", XXH3_64bits_digest(xxh3_.get()));
+  }
+  std::array<unsigned char, 32> hash{};
+  check_sha256(EVP_DigestFinal_ex(sha256_.get(), hash.data(), nullptr));
+  return fmt::format("sha256:{:02x}", fmt::join(hash, ""));
 }
 
 }  // namespace zt

@@ -4,6 +4,9 @@
 #include "zt/digest.hpp"
 #include "zt/value.hpp"
 
+struct XXH3_state_s;
+struct evp_md_ctx_st;
+
 namespace zt {
 
 // Of a digest, or of a bare name. Nothing for an algorithm that is not registered.
@@ -14,11 +17,14 @@ std::string digest_of(DigestAlgorithm algorithm, ByteSpan bytes);
 
 class Hasher {
  public:
-  static std::unique_ptr<Hasher> make(DigestAlgorithm algorithm);
-  virtual ~Hasher() = default;
-  virtual void update(ByteSpan bytes) = 0;
+  explicit Hasher(DigestAlgorithm algorithm);
+  void update(ByteSpan bytes);
   // Call it once.
-  virtual std::string finish() = 0;
+  std::string finish();
+
+ private:
+  std::shared_ptr<XXH3_state_s> xxh3_;  // one of the two
+  std::shared_ptr<evp_md_ctx_st> sha256_;
 };
 
 }  // namespace zt

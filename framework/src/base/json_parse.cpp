@@ -12,11 +12,10 @@
 #include <limits>
 #include <unordered_map>
 
+#include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/json.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 
 namespace zt {
 namespace {
@@ -90,15 +89,12 @@ class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
 
   bool Default() {
     if (!open_.empty() && !open_.back().is_object && ++open_.back().count > limits_.array_items) {
-      check_limit(limits_, Limit::ArrayItems, open_.back().count, "the length of a JSON array");
+      check_limit(limits_, &Limits::array_items, open_.back().count, "the length of a JSON array");
     }
     return true;
   }
-  bool RawNumber(const char* /*text*/, rapidjson::SizeType /*length*/, bool /*copy*/) {
-    return Default();
-  }
   bool String(const char* /*text*/, rapidjson::SizeType length, bool /*copy*/) {
-    check_limit(limits_, Limit::StringBytes, length, "the length of a JSON string");
+    check_limit(limits_, &Limits::string_bytes, length, "the length of a JSON string");
     return Default();
   }
   // An object may as well list tensors as metadata; the host counts each apart later. A table of
@@ -132,7 +128,7 @@ class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
   // A format may put three levels around an attribute, and a tagged map takes three for one.
   bool start(bool is_object) {
     const std::size_t levels = open_.size() - std::min<std::size_t>(open_.size(), 3);
-    check_limit(limits_, Limit::Depth, tags_ == JsonTags::None ? levels : levels / 3,
+    check_limit(limits_, &Limits::depth, tags_ == JsonTags::None ? levels : levels / 3,
                 "the depth of JSON");
     Default();
     open_.push_back({is_object});
@@ -221,7 +217,7 @@ Value parse_json(std::string_view text, const Limits& limits, JsonTags tags) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail(ErrorKind::Malformed, "the JSON is in UTF-16; save it as UTF-8");
   }
-  check_limit(limits, Limit::MetadataBytes, text.size(), "the size of the JSON");
+  check_limit(limits, &Limits::metadata_bytes, text.size(), "the size of the JSON");
   if (!is_utf8(text)) {
     fail(ErrorKind::Malformed, "the JSON is not valid UTF-8");
   }

@@ -2,9 +2,8 @@
 #include <cmath>
 
 #include "base/fail.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 
 namespace zt {
 namespace {
@@ -19,7 +18,7 @@ class JsonWriter {
     } else if (const auto flag = value.as_bool()) {
       out_ += *flag ? "true" : "false";
     } else if (value.is_integer()) {
-      write_integer(value);
+      out_ += fmt::format("{}", value.bits() - (__int128_t{value.negative()} << 64));
     } else if (value.is_float()) {
       write_float(value);
     } else if (value.is_text() && is_utf8(*value.as_text())) {
@@ -37,15 +36,6 @@ class JsonWriter {
   std::string finish() && { return std::move(out_); }
 
  private:
-  void write_integer(const Value& value) {
-    if (!value.negative()) {
-      out_ += std::to_string(value.bits());
-    } else {
-      out_ += '-';
-      out_ += value.bits() == 0 ? "18446744073709551616" : std::to_string(0 - value.bits());
-    }
-  }
-
   void write_float(const Value& value) {
     const double number = *value.as_double();
     if (!std::isfinite(number)) {

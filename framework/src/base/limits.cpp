@@ -1,13 +1,12 @@
 // Limits and options, as a user gives them.
-#include "base/limits.hpp"
 
 #include <fmt/format.h>
 
 #include <array>
 
 #include "base/containers.hpp"
+#include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/options.hpp"
 #include "base/text.hpp"
 
 namespace zt {
@@ -18,10 +17,9 @@ constexpr std::uint64_t deepest = 512;
 
 struct Field {
   std::string_view name;
-  std::uint64_t Limits::* member;
+  Limit member;
 };
 
-// In the order of Limit.
 constexpr std::array<Field, 10> fields = {{{"tensors", &Limits::tensors},
                                            {"keys", &Limits::keys},
                                            {"string_bytes", &Limits::string_bytes},
@@ -51,27 +49,6 @@ Checked unit_of(std::string_view suffix) {
   return unit;
 }
 
-// Digits with an optional fraction, as `digits` / `divisor`.
-Checked parse_decimal(std::string_view text, std::uint64_t& divisor) {
-  std::string digits(text);
-  if (const std::size_t dot = digits.find('.'); dot != std::string::npos) {
-    digits.erase(dot, 1);
-    for (std::size_t i = dot; i < digits.size(); ++i) {
-      divisor = checked_mul(divisor, 10).value_or(0);
-    }
-  }
-  return divisor != 0 ? parse_number<std::uint64_t>(digits) : std::nullopt;
-}
-
-template <class Number>
-Number require_number(std::string_view text, std::string_view wanted) {
-  const auto number = parse_number<Number>(text.substr(text.starts_with('+') ? 1 : 0));
-  if (!number) {
-    fail(ErrorKind::InvalidInput, "'{}' is not {}", text, wanted);
-  }
-  return *number;
-}
-
 Value parse_typed(const OptionInfo& option, const std::string& text) {
   switch (option.type) {
     case ZT_OPTION_BOOL:
@@ -80,11 +57,11 @@ Value parse_typed(const OptionInfo& option, const std::string& text) {
       }
       return Value::boolean(text == "true");
     case ZT_OPTION_INTEGER:
-      return Value::integer(require_number<std::int64_t>(text, "an integer"));
+      return Value::integer(require_number<std::int64_t>(text, "is not an integer"));
     case ZT_OPTION_SIZE:
       return Value::integer(parse_size(text));
     case ZT_OPTION_FLOAT:
-      return Value::real(require_number<double>(text, "a number"));
+      return Value::real(require_number<double>(text, "is not a number"));
     default:
       if (!option.choices.empty() && std::ranges::count(option.choices, text) == 0) {
         fail(ErrorKind::InvalidInput, "'{}' is not one of {}", text, join(option.choices));
@@ -126,8 +103,7 @@ void Limits::set(std::string_view name, std::uint64_t value) {
 }
 
 std::uint64_t limit_of(const Limits& limits, Limit limit) {
-  const std::uint64_t value = limits.*fields.at(static_cast<std::size_t>(limit)).member;
-  return limit == Limit::Depth ? std::min(value, deepest) : value;
+  return limit == &Limits::depth ? std::min(limits.depth, deepest) : limits.*limit;
 }
 
 void check_limit(const Limits& limits, Limit limit, std::uint64_t amount, std::string_view what) {
@@ -135,11 +111,11 @@ void check_limit(const Limits& limits, Limit limit, std::uint64_t amount, std::s
   if (amount <= most) {
     return;
   }
-  if (limit == Limit::Depth && most == deepest) {
+  if (limit == &Limits::depth && most == deepest) {
     fail(ErrorKind::LimitExceeded, "{}: {} is past {}, the most that the limit on depth can be",
          what, amount, most);
   }
-  fail({"limit", fmt::format("{}=N", fields.at(static_cast<std::size_t>(limit)).name)},
+  fail({"limit", fmt::format("{}=N", std::ranges::find(fields, limit, &Field::member)->name)},
        ErrorKind::LimitExceeded,
        "{}: {} is past the limit of {}, to be raised only if you trust the file", what, amount,
        most);
@@ -147,13 +123,15 @@ void check_limit(const Limits& limits, Limit limit, std::uint64_t amount, std::s
 
 std::uint64_t parse_size(std::string_view text) {
   const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-  std::uint64_t divisor = 1;
-  const Checked scaled =
-      checked_mul(parse_decimal(text.substr(0, end), divisor), unit_of(to_lower(text.substr(end))));
-  if (!scaled || *scaled % divisor != 0) {
+  const std::size_t dot = std::min(text.find('.'), end);
+  const std::string fraction(text.substr(0, end).substr(std::min(dot + 1, end)));
+  const Checked digits = parse_number<std::uint64_t>(std::string(text.substr(0, dot)) + fraction);
+  const Checked divisor = parse_number<std::uint64_t>("1" + std::string(fraction.size(), '0'));
+  const Checked scaled = checked_mul(digits, unit_of(to_lower(text.substr(end))));
+  if (!scaled || !divisor || *scaled % *divisor != 0) {
     fail(ErrorKind::InvalidInput, "'{}' is no size; write it as 4096, 40M or 40MiB", text);
   }
-  return *scaled / divisor;
+  return *scaled / *divisor;
 }
 
 Value resolve_options(std::span<const OptionInfo> declared, const Options& given,

@@ -58,6 +58,9 @@ void for_each_part_read(const TensorInfo& tensor, const Visit& visit) {
   for_each_input(tensor, [&](const TensorInput& input) { return visit_parts(*input.tensor); });
 }
 
+// Visits the store of each file, attachment and located part, once.
+void for_each_store(const Catalog& catalog, const std::function<void(const Store&)>& visit);
+
 // Runs `body`, and adds the tensor and its part's file to an error that lacks them.
 template <class Body>
 void in_part(const TensorInfo& tensor, const PartInfo& part, const Body& body) {

@@ -6,6 +6,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <climits>
 #include <cstdlib>
 
@@ -86,11 +87,7 @@ bool glob_matches(std::string_view glob, std::string_view name) {
 }
 
 std::string to_lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return result;
+  return boost::algorithm::to_lower_copy(std::string(text), std::locale::classic());
 }
 
 std::string join(std::span<const std::string> items, std::size_t most) {

@@ -3,6 +3,7 @@
 
 #include <charconv>
 
+#include "base/fail.hpp"
 #include "zt/sdk/host.hpp"
 #include "zt/value.hpp"
 
@@ -38,6 +39,16 @@ std::optional<Number> parse_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
                                                                   : std::nullopt;
+}
+
+// For one that a user typed. InvalidInput otherwise: "'TEXT' FAULT".
+template <class Number>
+Number require_number(std::string_view text, std::string_view fault) {
+  const auto number = parse_number<Number>(text.substr(text.starts_with('+') ? 1 : 0));
+  if (!number) {
+    fail(ErrorKind::InvalidInput, "'{}' {}", text, fault);
+  }
+  return *number;
 }
 
 std::string to_base64(std::string_view bytes);

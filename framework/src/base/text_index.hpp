@@ -3,56 +3,53 @@
 
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "base/containers.hpp"
 
 namespace zt {
 
-// Finds a text among many that are stored elsewhere, in one flat table.
-// `text_at(position)` gives the text at a position that was added, as a std::string_view.
+// The positions of texts that are stored elsewhere, in one flat table.
 class TextIndex {
  public:
   TextIndex() = default;
-  // For the positions below `count`.
-  explicit TextIndex(std::size_t count)
-      : slots_(std::bit_ceil(count + (count / 2) + 1)), mask_(slots_.size() - 1) {}
-
-  // False if an equal text is there already.
-  template <class TextAt>
-  bool add(std::size_t position, const TextAt& text_at) {
-    const std::string_view text = text_at(position);
-    const std::size_t hash = std::hash<std::string_view>()(text);
-    std::size_t& slot = slots_[probe(text, hash, text_at)];
-    if (slot != 0) {
-      return false;
+  // A view whose data() is null only takes up its position.
+  explicit TextIndex(std::vector<std::string_view> texts)
+      : texts_(std::move(texts)),
+        slots_(std::bit_ceil((texts_.size() * 3 / 2) + 1)),
+        mask_(slots_.size() - 1) {
+    // With the hashes known, the misses of several probes overlap.
+    const auto hashes = map_to_vector(texts_, std::hash<std::string_view>());
+    for (std::size_t i = 0; i < texts_.size(); ++i) {
+      if (std::size_t& slot = slots_[probe(texts_[i], hashes[i])]; slot == 0 && texts_[i].data()) {
+        slot = (hashes[i] & ~mask_) | (i + 1);
+        ++distinct_;
+      }
     }
-    slot = (hash & ~mask_) | (position + 1);
-    return true;
   }
 
-  template <class TextAt>
-  std::optional<std::size_t> find(std::string_view text, const TextAt& text_at) const {
-    const std::size_t slot =
-        slots_.empty() ? 0 : slots_[probe(text, std::hash<std::string_view>()(text), text_at)];
-    return slot != 0 ? std::optional((slot & mask_) - 1) : std::nullopt;
+  std::size_t distinct() const { return distinct_; }
+  // That of the first equal text, or SIZE_MAX.
+  std::size_t operator[](std::string_view text) const {
+    return (distinct_ != 0 ? slots_[probe(text, std::hash<std::string_view>()(text))] & mask_ : 0) -
+           1;
   }
 
  private:
   // The text's slot, or the empty one where it belongs.
-  template <class TextAt>
-  std::size_t probe(std::string_view text, std::size_t hash, const TextAt& text_at) const {
+  std::size_t probe(std::string_view text, std::size_t hash) const {
     for (std::size_t at = hash & mask_;; at = (at + 1) & mask_) {
       const std::size_t slot = slots_[at];
-      if (slot == 0 || ((slot ^ hash) <= mask_ && text_at((slot & mask_) - 1) == text)) {
+      if (slot == 0 || ((slot ^ hash) <= mask_ && texts_[(slot & mask_) - 1] == text)) {
         return at;
       }
     }
   }
 
+  std::vector<std::string_view> texts_;
   std::vector<std::size_t> slots_;  // the hash's bits above the mask, and the position plus one
   std::size_t mask_ = 0;
+  std::size_t distinct_ = 0;
 };
 
 // Stable. The names are compared in a copy that has them side by side.

@@ -1,4 +1,4 @@
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 
 #include <array>
 #include <cstring>
@@ -26,14 +26,10 @@ struct MapNode {
   std::vector<Value::Entry> entries;
   TextIndex index;  // of the text keys, in a large map
 
-  auto key_at() const {
-    return [this](std::size_t position) { return *entries[position].first.as_text(); };
-  }
-
   const Value* find(std::string_view key) const {
     if (entries.size() > most_without_index) {
-      const auto found = index.find(key, key_at());
-      return found ? &entries[*found].second : nullptr;
+      const std::size_t found = index[key];
+      return found != SIZE_MAX ? &entries[found].second : nullptr;
     }
     for (const auto& [name, item] : entries) {
       if (name.is_text() && name.as_text() == key) {
@@ -64,15 +60,17 @@ Value unpack(const PackedArray& array, std::size_t index) {
 
 // Indexes the map, and gives a key that is repeated.
 const Value* index_keys(MapNode& node) {
-  const bool large = node.entries.size() > MapNode::most_without_index;
-  node.index = large ? TextIndex(node.entries.size()) : TextIndex();
+  if (node.entries.size() > MapNode::most_without_index) {
+    node.index = TextIndex(map_to_vector(node.entries, [](const Value::Entry& entry) {
+      return entry.first.is_text() ? *entry.first.as_text() : std::string_view();
+    }));
+  }
+  if (node.index.distinct() == node.entries.size()) {
+    return nullptr;
+  }
   std::unordered_set<std::string> others;
-  for (std::size_t i = 0; i < node.entries.size(); ++i) {
-    const auto& [key, item] = node.entries[i];
-    const bool fresh = !key.is_text() ? others.insert(to_json(key)).second
-                       : large        ? node.index.add(i, node.key_at())
-                                      : node.find(*key.as_text()) == &item;
-    if (!fresh) {
+  for (const auto& [key, item] : node.entries) {
+    if (key.is_text() ? node.find(*key.as_text()) != &item : !others.insert(to_json(key)).second) {
       return &key;
     }
   }
@@ -133,16 +131,6 @@ void ArrayBuilder::add(Value item) {
     const std::uint64_t bits = item.bits();
     packed_.items.append(reinterpret_cast<const char*>(&bits), packed_width(item.kind()));
   }
-  ++packed_.count;
-}
-
-void ArrayBuilder::add_text(std::string_view text) {
-  if (!packs(Kind::Text)) {
-    mixed_.emplace_back(text);
-    return;
-  }
-  packed_.items += text;
-  packed_.ends.push_back(packed_.items.size());
   ++packed_.count;
 }
 
@@ -237,15 +225,7 @@ std::vector<std::string> texts_of(const Value& array) {
 }
 
 Value with_entry(const Value& map, std::string_view key, Value item) {
-  std::vector<Value::Entry> entries(map.entries().begin(), map.entries().end());
-  for (auto& [name, old] : entries) {
-    if (name.is_text() && name.as_text() == key) {
-      old = std::move(item);
-      return Value::map(std::move(entries));
-    }
-  }
-  entries.emplace_back(key, std::move(item));
-  return Value::map(std::move(entries));
+  return with_entries(map, Value::map({{key, std::move(item)}}));
 }
 
 Value with_entries(const Value& map, const Value& more) {
@@ -259,13 +239,13 @@ Value with_entries(const Value& map, const Value& more) {
 }
 
 Value without_entry(const Value& map, std::string_view key) {
-  if (map.is_map() && map.find(key) == nullptr) {
+  const Value* gone = map.find(key);
+  if (map.is_map() && gone == nullptr) {
     return map;
   }
-  std::vector<Value::Entry> entries(map.entries().begin(), map.entries().end());
-  std::erase_if(entries, [&](const Value::Entry& entry) {
-    return entry.first.is_text() && entry.first.as_text() == key;
-  });
+  std::vector<Value::Entry> entries;
+  std::ranges::copy_if(map.entries(), std::back_inserter(entries),
+                       [&](const auto& entry) { return &entry.second != gone; });
   return Value::map(std::move(entries));
 }
 

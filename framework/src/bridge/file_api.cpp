@@ -1,6 +1,5 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "bridge/services.hpp"
 
@@ -101,7 +100,7 @@ std::pair<std::shared_ptr<const Store>, std::string> read_whole(const zt_folder*
   auto file = open_in(folder, name);
   for (int attempts = 1;; ++attempts) {
     in_file(file->path(), [&] {
-      check_limit(folder->job->context.limits, Limit::MetadataBytes, file->size(), "its size");
+      check_limit(folder->job->context.limits, &Limits::metadata_bytes, file->size(), "its size");
     });
     try {
       return {file, read_all({file, 0, file->size()})};
@@ -132,9 +131,8 @@ void put(const zt_folder* folder, zt_str name, zt_str bytes, zt_put_condition co
   if (condition == ZT_PUT_IF_VERSION && folder->before_commit) {
     folder->before_commit();
   }
-  *result = static_cast<zt_put_result>(
-      writable(folder).put(checked_name(folder, name), as_bytes(view(bytes)),
-                           static_cast<PutCondition>(condition), view(version)));
+  *result = writable(folder).put(checked_name(folder, name), as_bytes(view(bytes)), condition,
+                                 view(version));
 }
 
 // It works after a cancellation too, since that is when a sink cleans up.

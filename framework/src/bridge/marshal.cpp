@@ -1,4 +1,4 @@
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 
 #include "base/fail.hpp"
 #include "base/part.hpp"

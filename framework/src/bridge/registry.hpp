@@ -1,7 +1,7 @@
 // What the plugins offer, known without loading them.
 #pragma once
 
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 
 namespace zt {
 
@@ -20,13 +20,14 @@ enum class PluginKind : std::uint8_t {
 
 // One item of a plugin's lists.
 struct Entry {
-  std::string name{};  // of a store, its scheme
-  std::string file{};  // empty for the library's own, which have no slots
-  bool chosen = false;
-  Value summary{};  // see host/summary.hpp
+  std::string name{};   // of a store, its scheme; of a profile, its id if it states one
+  std::string file{};   // empty for the library's own
+  bool chosen = false;  // by the user, so it may replace what another file gave
+  PluginKind kind = PluginKind::Provider;
+  Value summary{};  // see host/registry.hpp
   std::vector<OptionInfo> options{};
   std::vector<std::string> extensions{};
-  std::function<const void*()> slots{};
+  std::function<const void*()> slots{};  // empty for .zt, and for a descriptor without code
 
   bool has(std::string_view trait) const {
     return summary["traits"][trait].as_bool().value_or(false);
@@ -37,6 +38,10 @@ struct Entry {
     return bridge::read_struct(static_cast<const Slots*>(slots()));
   }
 };
+
+// The one rule for clashes: whether `challenger` takes `what` from `holder`. The order in which
+// they come makes no difference, and a tie is an error that names both files.
+bool displaces(const Entry& challenger, const Entry& holder, std::string_view what);
 
 // .zt, as the first provider and the first sink.
 const Entry& own_format();

@@ -2,10 +2,8 @@
 #include "bridge/services.hpp"
 
 #include "base/context.hpp"
-#include "base/json.hpp"
-#include "base/limits.hpp"
-#include "base/value_storage.hpp"
-#include "profiles/sizes.hpp"
+#include "base/value.hpp"
+#include "profiles/rules.hpp"
 #include "store/url.hpp"
 
 namespace zt::bridge {
@@ -47,21 +45,20 @@ void view_error(const zt_error* handle, zt_error_info* out) noexcept {
   write_struct(out, info);
 }
 
-static_assert(static_cast<zt_limit>(Limit::DecodedBytes) == ZT_LIMIT_DECODED_BYTES,
-              "Limit follows zt_limit");
-
-// A limit of a later version is no limit here.
-bool is_known(zt_limit which) { return which <= ZT_LIMIT_DECODED_BYTES; }
+// By zt_limit. A limit of a later version is no limit here.
+constexpr std::array<Limit, ZT_LIMIT_DECODED_BYTES + 1> limits = {
+    &Limits::tensors,        &Limits::keys, &Limits::string_bytes, &Limits::array_items,
+    &Limits::metadata_bytes, &Limits::rank, &Limits::depth,        &Limits::decoded_bytes};
 
 const zt_value* options(const zt_job* job) noexcept { return &job->options; }
 
 std::uint64_t limit(const zt_job* job, zt_limit which) {
-  return is_known(which) ? limit_of(job->context.limits, static_cast<Limit>(which)) : UINT64_MAX;
+  return which < limits.size() ? limit_of(job->context.limits, limits.at(which)) : UINT64_MAX;
 }
 
 void enforce(const zt_job* job, zt_limit which, std::uint64_t amount, zt_str what) {
-  if (is_known(which)) {
-    check_limit(job->context.limits, static_cast<Limit>(which), amount, view(what));
+  if (which < limits.size()) {
+    check_limit(job->context.limits, limits.at(which), amount, view(what));
   }
 }
 

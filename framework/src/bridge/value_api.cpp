@@ -1,7 +1,6 @@
 #include "base/fail.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "bridge/services.hpp"
 
 namespace zt::bridge {

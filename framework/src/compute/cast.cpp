@@ -4,7 +4,7 @@
 
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "compute/derived.hpp"
+#include "compute/computation.hpp"
 #include "compute/float_kernels.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
@@ -85,6 +85,18 @@ void round_floats(const ReadFloats& read, const ElementType& target, const TypeR
   });
 }
 
+// A `to_f32` for f64 whose results round to any narrower float as the doubles themselves would.
+// It rounds to odd: an inexact result has its last bit set, so it never passes for a tie.
+void f64_to_f32_odd(const std::byte* doubles, std::size_t count, float* values) {
+  const auto* numbers = reinterpret_cast<const double*>(doubles);
+  std::transform(numbers, numbers + count, values, [](double number) {
+    const auto nearest = static_cast<float>(number);
+    const std::uint32_t above = std::abs(nearest) > std::abs(number) ? 1 : 0;
+    const std::uint32_t below = std::abs(nearest) < std::abs(number) ? 1 : 0;
+    return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - above) | above | below);
+  });
+}
+
 // From f64 to f32, where the loss comes before there is an f32 to look at.
 void round_doubles(const TensorInfo* source, const PartInfo* part, const Batch& batch,
                    void* const* parts) {
@@ -100,7 +112,7 @@ void round_doubles(const TensorInfo* source, const PartInfo* part, const Batch& 
 
 // The part that holds a tensor's values one by one: a dense or a sparse layout has one.
 const PartSpec* value_spec(const Vocabulary& vocabulary, const TensorInfo& tensor) {
-  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  const Profile* layout = find_profile(vocabulary, PluginKind::Layout, tensor.layout);
   if (layout == nullptr) {
     return nullptr;
   }
@@ -137,11 +149,11 @@ std::string float_type_name(std::string_view name) {
 
 ElementType choose_float_type(const Context& context, std::string_view given) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  const std::string name = names_profile(vocabulary, ProfileKind::Type, given)
+  const std::string name = names_profile(vocabulary, PluginKind::Type, given)
                                ? std::string(given)
                                : float_type_name(given);
   const std::optional<DType> dtype = parse_dtype(name);
-  const Profile* type = dtype ? nullptr : &choose_profile(vocabulary, ProfileKind::Type, name);
+  const Profile* type = dtype ? nullptr : &choose_profile(vocabulary, PluginKind::Type, name);
   ElementType element = dtype ? element_type(vocabulary, *dtype)
                               : element_type(vocabulary, type->type().dtype, type->id());
   if (!element.from_f32) {
@@ -174,7 +186,7 @@ TensorInfo cast(const Context& context, const std::shared_ptr<const TensorInfo>&
   const std::vector<TensorInput> inputs = {{source, 0, elements_of(*source)}};
   const auto round = [&](const std::shared_ptr<const ValueReader>& reader) {
     const auto read = std::bind_front(&ValueReader::read, reader);
-    return rounded(context, *source, target, {inputs, reader->count()}, read);
+    return rounded(context, *source, target, {inputs, reader->count}, read);
   };
   const PartSpec* spec = value_spec(vocabulary_of(context), *source);
   if (spec == nullptr) {

@@ -125,23 +125,15 @@ struct Narrow {
     return hn::Sub(hn::BitCast(Words(), sum), anchor);
   }
 
-  sdk::Minifloat format;
+  sdk::Minifloat format = sdk::f16;
   std::uint32_t overflow = format.overflow();
   std::uint32_t nan = format.nan();
   std::uint32_t least_signed = format.specials == sdk::Minifloat::Specials::NegativeZeroNan ? 1 : 0;
 };
 
-void f16_to_f32(const std::uint16_t* in, std::size_t count, float* out) {
-  convert_all(in, count, out, WidenF16());
-}
-void bf16_to_f32(const std::uint16_t* in, std::size_t count, float* out) {
-  convert_all(in, count, out, WidenBf16());
-}
-void f32_to_f16(const float* in, std::size_t count, std::uint16_t* out) {
-  convert_all(in, count, out, Narrow{sdk::f16});
-}
-void f32_to_bf16(const float* in, std::size_t count, std::uint16_t* out) {
-  convert_all(in, count, out, NarrowBf16());
+template <class Convert, class In, class Out>
+void convert_by(const In* in, std::size_t count, Out* out) {
+  convert_all(in, count, out, Convert());
 }
 void f32_to_fp8(const sdk::Minifloat& format, const float* in, std::size_t count,
                 std::uint8_t* out) {
@@ -174,10 +166,10 @@ Magnitudes magnitudes(const float* in, std::size_t count, float threshold) {
 
 FloatKernels kernels() {
   return {hwy::TargetName(HWY_TARGET),
-          f16_to_f32,
-          bf16_to_f32,
-          f32_to_f16,
-          f32_to_bf16,
+          convert_by<WidenF16>,
+          convert_by<WidenBf16>,
+          convert_by<Narrow>,
+          convert_by<NarrowBf16>,
           f32_to_fp8,
           magnitudes};
 }

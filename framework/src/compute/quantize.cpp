@@ -1,16 +1,15 @@
 // Asking a layout how it would quantize a tensor, and following that plan a range at a time.
 #include "compute/quantize.hpp"
 
-#include "base/limits.hpp"
+#include "base/context.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
-#include "bridge/marshal.hpp"
+#include "base/value.hpp"
+#include "bridge/services.hpp"
 #include "compute/computation.hpp"
 #include "compute/float_kernels.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
-#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -75,7 +74,7 @@ class Quantization {
         values_(open_values(context, *source_)),
         weights_(plan.importance ? open_values(context, *plan.importance) : nullptr),
         result_(std::move(result)),
-        layout_(require_profile(vocabulary_of(context), ProfileKind::Layout, result_.layout)),
+        layout_(require_profile(vocabulary_of(context), PluginKind::Layout, result_.layout)),
         plan_(std::move(plan)) {}
 
   void compute(const Batch& batch, void* const* parts) const {
@@ -100,7 +99,7 @@ class Quantization {
 
   // For a part that belongs to the whole tensor.
   Scratch summarize(std::size_t part) const {
-    scan();
+    scanned_.get();
     Scratch bytes(plan_.parts[part].length);
     bridge::check(plan_.code->summarize(plan_.code->self, part, bytes.bytes().data()));
     return bytes;
@@ -108,13 +107,13 @@ class Quantization {
 
  private:
   void quantize(std::uint64_t first, std::span<const float> values, void* const* parts) const {
-    scan();
+    scanned_.get();
     const std::uint64_t row = row_length(result_);
     const Scratch scratch(weights_ ? values.size_bytes() : 0);
     const std::span<float> importance = scratch.floats();
     for (std::size_t at = 0, run = 0; at < importance.size(); at += run) {
       const std::uint64_t column = (first + at) % row;
-      const std::uint64_t share = values_->count() / (weights_->count() / row);
+      const std::uint64_t share = values_->count / (weights_->count / row);
       run = std::min(row - column, values.size() - at);
       if (at >= row && (first + at) % share >= row) {
         std::copy_n(&importance[at - row], run, &importance[at]);
@@ -127,9 +126,11 @@ class Quantization {
 
   // Data rules would read the whole tensor.
   bool decodes_excerpts() const {
-    return layout_.with(&ProfileCode::layout, &zt_layout::check_data) == nullptr &&
-           layout_.with(&ProfileCode::layout, &zt_layout::dequantize_blocks, &zt_layout::dequantize,
-                        &zt_layout::dequantize_row) != nullptr;
+    return !layout_.has("data_rules") &&
+           layout_
+               .with(&zt_layout::dequantize_blocks, &zt_layout::dequantize,
+                     &zt_layout::dequantize_row)
+               .has_value();
   }
 
   Scratch round_trip(std::uint64_t first, std::span<const float> values) const {
@@ -151,18 +152,16 @@ class Quantization {
   }
 
   void scan() const {
-    scanning_.run([this] {
-      const std::uint64_t count = values_->count();
-      const std::uint64_t step = ceil_div(batch_length, plan_.slab) * plan_.slab;
-      for (std::uint64_t first = 0; plan_.code->scan != nullptr && first < count; first += step) {
-        check_cancelled(context_);
-        const Scratch values(std::min(step, count - first) * sizeof(float));
-        values_->read(first, values.floats());
-        require_finite(first, values.floats());
-        bridge::check(
-            plan_.code->scan(plan_.code->self, values.floats().data(), values.floats().size()));
-      }
-    });
+    const std::uint64_t count = values_->count;
+    const std::uint64_t step = ceil_div(batch_length, plan_.slab) * plan_.slab;
+    for (std::uint64_t first = 0; plan_.code->scan != nullptr && first < count; first += step) {
+      check_cancelled(context_);
+      const Scratch values(std::min(step, count - first) * sizeof(float));
+      values_->read(first, values.floats());
+      require_finite(first, values.floats());
+      bridge::check(
+          plan_.code->scan(plan_.code->self, values.floats().data(), values.floats().size()));
+    }
   }
 
   Magnitudes require_finite(std::uint64_t first, std::span<const float> values) const {
@@ -184,7 +183,7 @@ class Quantization {
   TensorInfo result_;  // without its bytes
   Profile layout_;
   QuantizePlan plan_;
-  Once scanning_;
+  std::shared_future<void> scanned_ = lazily([this] { scan(); });
 };
 
 void check_memory(const Limits& limits, const QuantizePlan& plan) {
@@ -192,30 +191,30 @@ void check_memory(const Limits& limits, const QuantizePlan& plan) {
   for (std::size_t i = 0; i < plan.parts.size(); ++i) {
     bytes = checked_add(bytes, plan.slab_bytes[i] != 0 ? plan.slab_bytes[i] : plan.parts[i].length);
   }
-  check_limit(limits, Limit::DecodedBytes, bytes.value_or(UINT64_MAX), "one slab of the quantizer");
+  check_limit(limits, &Limits::decoded_bytes, bytes.value_or(UINT64_MAX),
+              "one slab of the quantizer");
 }
 
 }  // namespace
 
 ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
     : vocabulary_(vocabulary_of(context)),
-      profile_(choose_profile(vocabulary_of(context), ProfileKind::Layout, choice.name)),
+      profile_(choose_profile(vocabulary_of(context), PluginKind::Layout, choice.name)),
       fixed_attributes_(fixed_attributes(vocabulary_of(context), id())) {
-  const zt_layout* code = profile_.with(&ProfileCode::layout, &zt_layout::plan);
-  if (code == nullptr &&
-      std::ranges::all_of(profile_.layout().parts(), &PartSpec::has_block_bytes)) {
-    code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_blocks,
-                         &zt_layout::quantize_blocks_weighted, &zt_layout::quantize_rows_weighted);
+  auto code = profile_.with(&zt_layout::plan);
+  if (!code && std::ranges::all_of(profile_.layout().parts(), &PartSpec::has_block_bytes)) {
+    code = profile_.with(&zt_layout::quantize_blocks, &zt_layout::quantize_blocks_weighted,
+                         &zt_layout::quantize_rows_weighted);
   }
-  if (code == nullptr && locates_rows(profile_.layout())) {
-    code = profile_.with(&ProfileCode::layout, &zt_layout::quantize_row);
+  if (!code && locates_rows(profile_.layout())) {
+    code = profile_.with(&zt_layout::quantize_row);
   }
-  if (code == nullptr) {
+  if (!code) {
     fail_without_code(vocabulary_of(context), profile_, "quantize to");
   }
   code_ = *code;
   code_.quantize_row = locates_rows(profile_.layout()) ? code_.quantize_row : nullptr;
-  options_ = resolve_options(bridge::import_options(code_.options), choice.options, id());
+  options_ = resolve_options(profile_.code.back()->options, choice.options, id());
 }
 
 QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {

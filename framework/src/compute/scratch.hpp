@@ -16,22 +16,19 @@ class Scratch {
   Scratch(Scratch&&) noexcept = default;
   Scratch& operator=(Scratch&&) = delete;
 
-  MutableByteSpan bytes() const { return {block_.bytes.get(), size_}; }
+  MutableByteSpan bytes() const { return {reinterpret_cast<std::byte*>(lines_.data()), size_}; }
   std::span<float> floats() const {
-    return {reinterpret_cast<float*>(block_.bytes.get()), size_ / sizeof(float)};
+    return {reinterpret_cast<float*>(lines_.data()), size_ / sizeof(float)};
   }
 
  private:
-  struct Free {
-    void operator()(std::byte* bytes) const;
+  struct alignas(64) CacheLine {
+    CacheLine() {}  // so that a vector does not clear it
+    std::byte bytes[64];
   };
-  struct Block {
-    std::unique_ptr<std::byte, Free> bytes;
-    std::size_t capacity = 0;
-  };
-  static std::vector<Block>& spare();
+  static thread_local std::vector<std::vector<CacheLine>> spare;
 
-  Block block_;
+  mutable std::vector<CacheLine> lines_;
   std::size_t size_;
 };
 

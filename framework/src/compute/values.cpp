@@ -1,23 +1,19 @@
 #include "compute/values.hpp"
 
 #include <array>
-#include <cmath>
-#include <new>
 #include <numeric>
 
-#include "base/limits.hpp"
+#include "base/context.hpp"
 #include "base/part.hpp"
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 #include "compute/float_kernels.hpp"
 #include "compute/scratch.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
-#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
 
-constexpr std::align_val_t cache_line{64};
 constexpr std::size_t most_kept = 8;
 constexpr std::size_t largest_kept = std::size_t{1} << 20;
 
@@ -66,7 +62,7 @@ constexpr std::array<Conversions, 12> conversions = {{
 
 template <auto Slot, class Function>
 void bind_code(Function& function, const Profile& profile) {
-  if (const auto* slots = profile.with(&ProfileCode::type, Slot)) {
+  if (const auto slots = profile.with(Slot)) {
     function = [code = *slots](auto... given) { bridge::check((code.*Slot)(code.self, given...)); };
   }
 }
@@ -123,33 +119,34 @@ bool locates_blocks(const LayoutSpec& layout) {
 
 std::unique_ptr<ValueReader> open_dequantized(const Context& context, const TensorInfo& tensor) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  const Profile& profile = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  const Profile& profile = require_profile(vocabulary, PluginKind::Layout, tensor.layout);
   for (const PartInfo& part : tensor.parts) {
     if (!part.type.empty()) {
-      require_profile(vocabulary, ProfileKind::Type, part.type);
+      require_profile(vocabulary, PluginKind::Type, part.type);
     }
   }
   const LayoutSpec& layout = profile.layout();
-  const zt_layout* found = profile.with(&ProfileCode::layout, &zt_layout::dequantize_blocks,
-                                        &zt_layout::dequantize_row, &zt_layout::dequantize);
-  zt_layout code = found != nullptr ? *found : zt_layout{};
+  zt_layout code =
+      profile
+          .with(&zt_layout::dequantize_blocks, &zt_layout::dequantize_row, &zt_layout::dequantize)
+          .value_or(zt_layout{});
   code.dequantize_blocks = locates_blocks(layout) ? code.dequantize_blocks : nullptr;
   std::uint64_t unit = 0;  // 0: the code reads the parts by itself
   if (code.dequantize_blocks != nullptr) {
     unit = layout.block_elements();
   } else if (code.dequantize_row != nullptr && locates_rows(layout)) {
     unit = std::max<std::uint64_t>(row_length(tensor), 1);
-    check_limit(context.limits, Limit::DecodedBytes,
+    check_limit(context.limits, &Limits::decoded_bytes,
                 checked_mul(unit, sizeof(float)).value_or(UINT64_MAX), "one row");
   } else if (code.dequantize == nullptr) {
     fail_without_code(vocabulary, profile, "dequantize");
   }
+  // The code may rely on the layout's data rules, so they are applied before the first value is.
+  const auto checked = lazily([vocabulary, &tensor] { check_layout_data(vocabulary, tensor); });
   // The copy of the vocabulary keeps the layout and its code alive.
-  const auto decode = [vocabulary, code, unit, &layout, &tensor,
-                       checking = std::make_shared<Once>()](std::uint64_t first,
-                                                            std::span<float> out) {
-    // The code may rely on the layout's data rules, so they are applied before the first value is.
-    checking->run([&] { check_layout_data(vocabulary, tensor); });
+  const auto decode = [vocabulary, checked, code, unit, &layout, &tensor](std::uint64_t first,
+                                                                          std::span<float> out) {
+    checked.get();
     if (unit != 0) {
       decode_units(code, layout, tensor, unit, first, out);
     } else {
@@ -163,36 +160,28 @@ std::unique_ptr<ValueReader> open_dequantized(const Context& context, const Tens
 
 }  // namespace
 
-void Scratch::Free::operator()(std::byte* bytes) const { ::operator delete(bytes, cache_line); }
-
-std::vector<Scratch::Block>& Scratch::spare() {
-  thread_local std::vector<Block> blocks;
-  return blocks;
-}
+thread_local std::vector<std::vector<Scratch::CacheLine>> Scratch::spare;
 
 Scratch::Scratch(std::size_t size) : size_(size) {
-  std::vector<Block>& blocks = spare();
-  blocks.reserve(most_kept);
-  if (!blocks.empty() && size <= largest_kept) {
-    block_ = std::move(blocks.back());
-    blocks.pop_back();
+  spare.reserve(most_kept);
+  if (!spare.empty() && size <= largest_kept) {
+    lines_ = std::move(spare.back());
+    spare.pop_back();
   }
-  if (!block_.bytes || block_.capacity < size) {
-    block_.bytes.reset(static_cast<std::byte*>(::operator new(size, cache_line)));
-    block_.capacity = size;
+  if (const std::size_t count = std::max<std::size_t>(ceil_div(size, sizeof(CacheLine)), 1);
+      lines_.size() < count) {
+    lines_ = std::vector<CacheLine>(count);
   }
 }
 
 Scratch::~Scratch() {
-  std::vector<Block>& blocks = spare();
-  if (block_.bytes && block_.capacity <= largest_kept && blocks.size() < blocks.capacity()) {
-    blocks.push_back(std::move(block_));
+  if (!lines_.empty() && size_ <= largest_kept && spare.size() < spare.capacity()) {
+    spare.push_back(std::move(lines_));
   }
 }
 
 ElementType element_type(const Vocabulary& vocabulary, DType dtype, std::string_view type) {
-  ElementType element{
-      .dtype = dtype, .dtype_name = std::string(to_string(dtype)), .type = std::string(type)};
+  ElementType element{.dtype = dtype, .type = std::string(type)};
   if (type.empty()) {
     const Conversions& plain = conversions.at(static_cast<std::size_t>(dtype));
     element.bits = 8 * width(dtype);
@@ -201,7 +190,7 @@ ElementType element_type(const Vocabulary& vocabulary, DType dtype, std::string_
     element.from_f32 = plain.from_f32;
     return element;
   }
-  const Profile& profile = require_profile(vocabulary, ProfileKind::Type, type);
+  const Profile& profile = require_profile(vocabulary, PluginKind::Type, type);
   bind_code<&zt_logical_type::to_f32>(element.to_f32, profile);
   bind_code<&zt_logical_type::from_f32>(element.from_f32, profile);
   element.bits = profile.type().bits;
@@ -209,23 +198,13 @@ ElementType element_type(const Vocabulary& vocabulary, DType dtype, std::string_
   return element;
 }
 
-void f64_to_f32_odd(const std::byte* doubles, std::size_t count, float* values) {
-  const auto* numbers = reinterpret_cast<const double*>(doubles);
-  std::transform(numbers, numbers + count, values, [](double number) {
-    const auto nearest = static_cast<float>(number);
-    const std::uint32_t above = std::abs(nearest) > std::abs(number) ? 1 : 0;
-    const std::uint32_t below = std::abs(nearest) < std::abs(number) ? 1 : 0;
-    return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - above) | above | below);
-  });
-}
-
 void ValueReader::read(std::uint64_t first, std::span<float> out) const {
-  if (!within(first, out.size(), count_)) {
+  if (!within(first, out.size(), count)) {
     fail(ErrorKind::InvalidInput, "{} elements from {} are past the end of its {}", out.size(),
-         first, count_);
+         first, count);
   }
-  in_tensor(tensor_.name,
-            [&] { cut_into_blocks(Grid{count_, block_, batch_length}, first, out, decode_); });
+  in_tensor(tensor.name,
+            [&] { cut_into_blocks(Grid{count, block, batch_length}, first, out, decode); });
 }
 
 bool reads_in_order(const TensorInfo& tensor) {
@@ -240,7 +219,7 @@ std::unique_ptr<ValueReader> open_elements(const Context& context, const TensorI
   if (!type.to_f32) {
     fail(ErrorKind::Unsupported, "the type {} has no conversion to real numbers", type.name());
   }
-  const Profile& layout = require_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  const Profile& layout = require_profile(vocabulary, PluginKind::Layout, tensor.layout);
   const Checked count = value_count(layout.layout(), tensor, part);
   const std::uint64_t block = std::lcm(type.bits, 8 * width(type.dtype)) / type.bits;
   return std::make_unique<ValueReader>(

@@ -7,10 +7,9 @@ namespace zt {
 
 // Bytes are aligned for the storage type, and start with a whole element.
 struct ElementType {
-  const std::string& name() const { return type.empty() ? dtype_name : type; }
+  std::string name() const { return type.empty() ? std::string(to_string(dtype)) : type; }
 
   DType dtype = DType::F32;
-  std::string dtype_name{};
   std::string type{};  // the logical type's id, or empty
   std::uint64_t bits = 0;
   bool floating = false;  // it can be cast and quantized
@@ -22,10 +21,6 @@ struct ElementType {
 // Unsupported for a logical type that the vocabulary lacks.
 ElementType element_type(const Vocabulary& vocabulary, DType dtype, std::string_view type = {});
 
-// A `to_f32` for f64 whose results round to any narrower float as the doubles themselves would.
-// It rounds to odd: an inexact result has its last bit set, so it never passes for a tie.
-void f64_to_f32_odd(const std::byte* doubles, std::size_t count, float* values);
-
 // How many values to read at once: few enough to stay in cache.
 inline constexpr std::uint64_t batch_length = 64U << 10;
 
@@ -36,22 +31,14 @@ void finish_reading(const TensorInfo& tensor);
 using ReadFloats = std::function<void(std::uint64_t first, std::span<float> out)>;
 
 // Reads values that are stored in blocks: the fewest elements that can be decoded alone.
-class ValueReader {
- public:
-  // `decode` gets a range that starts a block, and ends with one or with the tensor.
-  ValueReader(const TensorInfo& tensor, std::uint64_t block, std::uint64_t count, ReadFloats decode)
-      : tensor_(tensor), block_(block), count_(count), decode_(std::move(decode)) {}
-
+struct ValueReader {
   // Any range of elements, in row-major order, from any thread, in bounded memory.
   void read(std::uint64_t first, std::span<float> out) const;
-  const TensorInfo& tensor() const { return tensor_; }
-  std::uint64_t count() const { return count_; }
 
- private:
-  const TensorInfo& tensor_;
-  std::uint64_t block_;
-  std::uint64_t count_;
-  ReadFloats decode_;
+  const TensorInfo& tensor;
+  std::uint64_t block = 1;
+  std::uint64_t count = 0;
+  ReadFloats decode;  // gets a range that starts a block, and ends with one or with the tensor
 };
 
 // For a dense tensor of real numbers, or one whose layout has code to dequantize it. Otherwise

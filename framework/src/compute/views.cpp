@@ -2,10 +2,10 @@
 
 #include "base/fail.hpp"
 #include "base/part.hpp"
-#include "base/value_storage.hpp"
-#include "compute/derived.hpp"
+#include "base/value.hpp"
+#include "compute/computation.hpp"
 #include "profile.pb.h"
-#include "profiles/sizes.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt {
 namespace {
@@ -203,7 +203,7 @@ TensorInfo make_view(const Vocabulary& vocabulary, std::string name,
   }
   view.inputs = std::move(inputs);
   view.origin = {};
-  const LayoutSpec& layout = require_profile(vocabulary, ProfileKind::Layout, view.layout).layout();
+  const LayoutSpec& layout = require_profile(vocabulary, PluginKind::Layout, view.layout).layout();
   if (const std::string& axis = layout.axis_attribute();
       !axis.empty() && view.attributes.find(axis) != nullptr) {
     view.attributes = with_entry(view.attributes, axis,

@@ -1,4 +1,4 @@
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "convert/input.hpp"
 #include "zt/format.hpp"
 

@@ -2,9 +2,8 @@
 #include <unordered_set>
 
 #include "base/context.hpp"
-#include "base/limits.hpp"
 #include "convert/input.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 #include "store/url.hpp"
 #include "zt/format.hpp"
 
@@ -79,7 +78,7 @@ class Walker {
   }
 
   void walk(const std::string& prefix, std::vector<std::string> names) {
-    check_limit(context_.limits, Limit::Keys, count_ += names.size(),
+    check_limit(context_.limits, &Limits::keys, count_ += names.size(),
                 "the count of files in the folder");
     for (std::string& name : names) {
       name.insert(0, prefix);

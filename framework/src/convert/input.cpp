@@ -1,8 +1,8 @@
 #include "convert/input.hpp"
 
 #include "base/fail.hpp"
-#include "base/value_storage.hpp"
-#include "store/local.hpp"
+#include "base/value.hpp"
+#include "store/folder.hpp"
 #include "store/remote.hpp"
 #include "store/url.hpp"
 
@@ -17,9 +17,8 @@ class NoFolder final : public Folder {
   }
   std::vector<std::string> list(std::string_view /*name*/) const override { return {}; }
   bool is_folder(std::string_view /*name*/) const override { return false; }
-  std::string version_of(const Store& /*file*/, ByteSpan /*content*/) const override { return {}; }
-  PutResult put(std::string_view /*name*/, ByteSpan /*bytes*/, PutCondition /*condition*/,
-                std::string_view /*version*/) const override {
+  zt_put_result put(std::string_view /*name*/, ByteSpan /*bytes*/, zt_put_condition /*condition*/,
+                    std::string_view /*version*/) const override {
     refuse();
   }
   void remove(std::string_view /*name*/) const override { refuse(); }

@@ -6,7 +6,7 @@
 
 #include "base/fail.hpp"
 #include "bridge/registry.hpp"
-#include "bridge/services.hpp"
+#include "zt/format.hpp"
 
 namespace zt {
 
@@ -118,4 +118,15 @@ void collect_attachments(const Context& context, const Input& input,
 // Without any, it keeps all.
 void choose_attachments(std::span<const std::string> globs, Catalog& catalog);
 
+// Calls the provider. The format is empty unless it names one.
+zt_catalog read_catalog(const Context& context, const Entry& provider, const Input& input,
+                        OpenOptions options);
+
 }  // namespace zt
+
+struct zt_catalog : zt::OpenedCatalog {
+  std::shared_ptr<const zt::ProviderCall> call{};
+  zt::Options passed_on{};  // those that a container does not declare
+  std::vector<std::string> subfolders{};
+  std::string redirect{};
+};

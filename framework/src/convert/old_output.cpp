@@ -4,8 +4,8 @@
 
 #include "base/fail.hpp"
 #include "convert/plan.hpp"
-#include "store/local.hpp"
-#include "zt/frame.hpp"
+#include "store/folder.hpp"
+#include "zt/codec.hpp"
 #include "zt/shard_files.hpp"
 
 namespace zt {
@@ -51,15 +51,6 @@ FileSet indexed_set(const Plan::Impl& plan, const std::string& index,
     }
   }
   return set;
-}
-
-// Without "./" and repeated slashes.
-std::string normalized_name(std::string_view name) {
-  const std::filesystem::path plain = std::filesystem::path(name).lexically_normal();
-  if (!plain.has_filename() || plain == ".") {
-    fail(ErrorKind::InvalidInput, "it is no file's name");
-  }
-  return plain;
 }
 
 // A hidden folder, such as .git, is another program's, and a link may lead anywhere.
@@ -120,10 +111,12 @@ void check_output_names(const Folder& output, std::span<const std::string> files
   for (const std::string& file : files) {
     check_name(file);
     in_file(output.path_of(file), [&] {
-      if (file.size() >= PATH_MAX) {
-        fail(ErrorKind::InvalidInput, "its name is too long");
+      const std::filesystem::path plain = std::filesystem::path(file).lexically_normal();
+      if (file.size() >= PATH_MAX || !plain.has_filename() || plain == ".") {
+        fail(ErrorKind::InvalidInput, "{}",
+             file.size() >= PATH_MAX ? "its name is too long" : "it is no file's name");
       }
-      const std::string name = normalized_name(file);
+      const std::string name = plain;
       bool clash = !names.insert(name).second || folders.contains(name);
       for (std::size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;) {
         if (const auto [folder, is_new] = folders.insert(name.substr(0, end)); is_new) {

@@ -1,8 +1,8 @@
 // Source::open and history(): from a path to a provider's catalog, and on to a Source.
-#include "base/containers.hpp"
 #include "base/context.hpp"
 #include "base/fail.hpp"
-#include "convert/provider_catalog.hpp"
+#include "base/part.hpp"
+#include "convert/input.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
 #include "store/remote.hpp"
@@ -70,13 +70,8 @@ Source open_input(const Context& context, Input input, const OpenOptions& given)
   }
   // An edit may later put another attachment in a file's place.
   const auto inputs = std::make_shared<InputFiles>();
-  for (const auto& file : catalog.files) {
-    require_finished(*file);
-    inputs->add(*file);
-  }
-  for (const Attachment& attachment : catalog.attachments) {
-    inputs->add(*attachment.location.store);
-  }
+  for_each_store(catalog, [&](const Store& file) { inputs->add(file); });
+  std::ranges::for_each(catalog.files, [](const auto& file) { require_finished(*file); });
   catalog.input_files.push_back(inputs);
   const Context reading =
       has_chunked_part(catalog) ? with_threads_for(input.path, context) : context;

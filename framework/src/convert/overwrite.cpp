@@ -1,13 +1,12 @@
 // What an output may replace.
 
 #include <ranges>
-#include <unordered_set>
 
-#include "base/containers.hpp"
 #include "base/fail.hpp"
+#include "base/part.hpp"
 #include "base/text.hpp"
 #include "convert/plan.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 
 namespace zt {
 namespace {
@@ -98,22 +97,9 @@ class OverwriteCheck {
 
   // A catalog that a program built has no record of its inputs.
   void add_direct_inputs() {
-    std::unordered_set<const Store*> seen = {nullptr};
-    const auto add = [&](const std::shared_ptr<const Store>& store) {
-      if (seen.insert(store.get()).second) {
-        inputs_.insert(file_id(*store));
-      }
-    };
-    std::ranges::for_each(plan_.catalog.files, add);
-    for (const auto* list : {&plan_.catalog.attachments, &plan_.attachments}) {
-      for (const Attachment& attachment : *list) {
-        add(attachment.location.store);
-      }
-    }
-    for (const TensorInfo& tensor : plan_.catalog.tensors) {
-      for (const PartInfo& part : tensor.parts) {
-        add(part.location.store);
-      }
+    for_each_store(plan_.catalog, [&](const Store& file) { inputs_.insert(file_id(file)); });
+    for (const Attachment& attachment : plan_.attachments) {
+      inputs_.insert(file_id(*attachment.location.store));
     }
     for (const std::string& path : plan_.options.other_inputs) {
       inputs_.insert(local_file_id(path).value_or(FileId()));

@@ -10,11 +10,11 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "compute/computation.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 #include "store/remote.hpp"
 #include "store/url.hpp"
 #include "transform/model_job.hpp"
@@ -209,10 +209,10 @@ void leave_trainer_state(const Plan::Impl& plan, std::vector<Attachment>& taken,
 std::vector<Attachment> choose_files(Plan::Impl& plan) {
   const bool in_place = plan.options.in_place;
   const bool copies = in_place ? has_side_files(plan.catalog)
-                               : plan.place.name.empty() && !plan.sink->traits().repository;
+                               : plan.place.name.empty() && !plan.sink->traits.repository;
   std::vector<Attachment> taken = plan.catalog.attachments;
   std::vector<OtherFile> left;
-  if (!copies && (plan.sink->traits().holds & ZT_HOLDS_FILES) == 0) {
+  if (!copies && (plan.sink->traits.holds & ZT_HOLDS_FILES) == 0) {
     leave_trainer_state(plan, taken, left);
   }
   for (const OtherFile& file : plan.catalog.other_files) {
@@ -279,7 +279,7 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
       store_options(take_store_options(context, options.options)),
       format(choose_format(source, to, options.format)),
       sink(new_sink(context)) {
-  const SinkTraits& traits = sink->traits();
+  const SinkTraits& traits = sink->traits;
   check_options(traits, options);
   check_readable(catalog);
   const bool add_slash = traits.repository && !path.empty() && !path.ends_with('/');
@@ -317,9 +317,9 @@ Plan::Impl::Impl(Source from, std::string_view to, ConvertOptions how)
 }
 
 std::string Plan::Impl::fingerprint() const {
-  const auto hasher = Hasher::make(DigestAlgorithm::Xxh3);
+  Hasher hasher(DigestAlgorithm::Xxh3);
   const auto add = [&](const auto&... fields) {
-    (hasher->update(as_bytes(fmt::format("{}\n", fields))), ...);
+    (hasher.update(as_bytes(fmt::format("{}\n", fields))), ...);
   };
   add(format.name, to_json(model.attributes));
   for (const WrittenFile& file : files) {
@@ -335,7 +335,7 @@ std::string Plan::Impl::fingerprint() const {
       }
     });
   }
-  return hasher->finish();
+  return hasher.finish();
 }
 
 Plan::Plan(const Source& source, std::string_view target, const ConvertOptions& options)

@@ -3,8 +3,7 @@
 #include <deque>
 
 #include "base/fail.hpp"
-#include "base/json.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "convert/plan.hpp"
 #include "store/remote.hpp"
 #include "transform/model_job.hpp"
@@ -31,19 +30,17 @@ class PluginSink final : public Sink, public zt_output {
              const Options& options)
       : source_{source},
         slots_(format.load<zt_sink>()),
-        job_{context,
-             {resolve_options(format.options, options, fmt::format("the {} writer", format.name))}},
-        traits_{.format = format.name,
-                .holds = slots_.holds,
-                .shards = slots_.shards,
-                .aligns = slots_.aligns,
-                .repository = slots_.repository} {
-    if (slots_.default_attributes != nullptr) {
-      traits_.default_attributes = parse_json(slots_.default_attributes, {});
-    }
+        job_{
+            context,
+            {resolve_options(format.options, options, fmt::format("the {} writer", format.name))}} {
+    const char* defaults = slots_.default_attributes;
+    traits = {.format = format.name,
+              .holds = slots_.holds,
+              .shards = slots_.shards,
+              .aligns = slots_.aligns,
+              .repository = slots_.repository,
+              .default_attributes = defaults != nullptr ? parse_json(defaults, {}) : Value()};
   }
-
-  const SinkTraits& traits() const override { return traits_; }
 
   std::vector<WrittenFile> plan(const Model& model, const SinkTarget& target) override {
     export_model(model);
@@ -104,7 +101,7 @@ class PluginSink final : public Sink, public zt_output {
   // The calls of zt_output_api.
 
   void add_file(zt_str name, std::uint64_t length, std::size_t* file) {
-    require(!planned_ && !traits_.repository, "added a file outside its plan");
+    require(!planned_ && !traits.repository, "added a file outside its plan");
     *file = files_.size();
     files_.push_back({std::string(view(name)), length});
   }
@@ -150,7 +147,7 @@ class PluginSink final : public Sink, public zt_output {
 
   void append(std::size_t file, zt_str bytes) {
     require(writing_ && file < outputs_.size(), "appended to a file that it is not writing");
-    outputs_[file]->write(outputs_[file]->length(), as_bytes(view(bytes)));
+    outputs_[file]->write(outputs_[file]->size(), as_bytes(view(bytes)));
   }
 
   void write_bytes(std::size_t file, std::uint64_t offset, zt_str bytes) {
@@ -196,12 +193,12 @@ class PluginSink final : public Sink, public zt_output {
   }
 
   void require(bool holds, std::string_view fault) const {
-    require_of_plugin(holds, "the {} plugin {}", traits_.format, fault);
+    require_of_plugin(holds, "the {} plugin {}", traits.format, fault);
   }
 
   // A faulty sink must not make a file that only looks whole.
   void check_ranges() const {
-    require(traits_.repository || !files_.empty(), "planned no file");
+    require(traits.repository || !files_.empty(), "planned no file");
     const PlannedRange* last = nullptr;
     for (const PlannedRange& range : ranges_) {
       const std::uint64_t length = range.item.part->length;
@@ -243,7 +240,6 @@ class PluginSink final : public Sink, public zt_output {
   zt_source source_;
   zt_sink slots_;
   zt_job job_;
-  SinkTraits traits_;
   bool planned_ = false;
   bool writing_ = false;
 

@@ -1,9 +1,9 @@
-#include "convert/provider_catalog.hpp"
+#include "convert/input.hpp"
 
 #include "base/containers.hpp"
-#include "base/limits.hpp"
-#include "base/value_storage.hpp"
-#include "store/local.hpp"
+#include "base/context.hpp"
+#include "base/value.hpp"
+#include "store/folder.hpp"
 #include "store/url.hpp"
 
 namespace zt {
@@ -58,7 +58,7 @@ void add_tensor(zt_catalog* builder, const zt_tensor* tensor) {
   const auto& call = builder->call;
   std::vector<TensorInfo>& tensors = builder->catalog.tensors;
   tensors.push_back(bridge::import_tensor(tensor, call, call->source.path));
-  check_limit(call->job.context.limits, Limit::Tensors, tensors.size(), "the count of tensors");
+  check_limit(call->job.context.limits, &Limits::tensors, tensors.size(), "the count of tensors");
 }
 
 void add_loss(zt_catalog* builder, zt_str kind, zt_str what) {
@@ -94,7 +94,7 @@ void add_checkpoint(zt_catalog* builder, const zt_member* member, zt_str prefix,
     for (TensorInfo& tensor : inner.tensors) {
       catalog.tensors.emplace_back(std::move(tensor)).name.insert(0, bridge::view(prefix));
     }
-    check_limit(context.limits, Limit::Tensors, catalog.tensors.size(), "the count of tensors");
+    check_limit(context.limits, &Limits::tensors, catalog.tensors.size(), "the count of tensors");
     std::ranges::copy_if(inner.files, std::back_inserter(catalog.files),
                          [&](const auto&) { return member->reader == nullptr; });
     std::ranges::move(inner.losses, std::back_inserter(catalog.losses));

@@ -1,11 +1,11 @@
 // Filling a plan's files, all of them or one, and making its output appear.
 
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "compute/computation.hpp"
 #include "convert/plan.hpp"
 #include "origin/record.hpp"
 #include "profiles/rules.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 #include "store/url.hpp"
 #include "store/workspace.hpp"
 #include "zt/shard_files.hpp"
@@ -59,7 +59,7 @@ class StagedOutput {
     check_cancelled(plan_.context);
     // A sink that streams has planned other sizes.
     plan_.report.files = map_to_vector(
-        staged_, [](const OutputFile* file) { return WrittenFile{file->path(), file->length()}; });
+        staged_, [](const OutputFile* file) { return WrittenFile{file->path(), file->size()}; });
     staging_->publish(fresh.folder ? Staging::Check() : [&] { return plan_.check_overwrite(); });
     if (fresh.folder && !fresh.publish()) {
       fail(ErrorKind::Conflict, "another process made this folder meanwhile");
@@ -222,7 +222,7 @@ void Plan::discard(std::span<const Value> receipts) {
       or_nothing([&] {
         return stage_apart(*impl_, file)
             ->adopt(impl_->files[file].path, text_of(receipt["path"]))
-            .length();
+            .size();
       });
     }
   }

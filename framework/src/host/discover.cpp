@@ -10,7 +10,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "host/registry.hpp"
-#include "profiles/entry.hpp"
+#include "profiles/profile.hpp"
 
 namespace zt::host {
 namespace {
@@ -226,7 +226,7 @@ PluginRegistry discover(const PluginOptions& options) {
   }
   PluginRegistry registry = std::move(discovery).finish();
   registry.searched = std::move(folders);
-  set_search_note(registry.vocabulary, search_note(registry));
+  Vocabulary::Impl::edit(registry.vocabulary).search_note = search_note(registry);
   return registry;
 }
 

@@ -7,16 +7,16 @@
 
 #include <dlfcn.h>
 #include "base/fail.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/value.hpp"
 #include "host/elf.hpp"
-#include "host/summary.hpp"
+#include "host/registry.hpp"
 
 namespace zt::host {
 namespace {
 
 // Changes with any change to what summarize() gives. Another version's file is stale.
-constexpr unsigned summary_version = 2;
+constexpr unsigned summary_version = 3;
 constexpr std::uint64_t largest_text = 16U << 20;
 
 std::string read_text(const std::string& path) {

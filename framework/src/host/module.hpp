@@ -27,7 +27,7 @@ class Module {
   explicit Module(zt_plugin_entry_function entry);
 
   const std::string& path() const { return path_; }
-  // See host/summary.hpp.
+  // See host/registry.hpp.
   const Value& summary() const { return summary_; }
   // Loads the code on the first call, from any thread. Its lists match the summary's.
   zt_plugin load() const;

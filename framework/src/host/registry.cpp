@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "bridge/services.hpp"
 #include "profiles/profile.hpp"
 
@@ -17,41 +17,23 @@ struct Plugins::Impl {
 namespace host {
 namespace {
 
-std::vector<Entry> entries_of(const std::shared_ptr<const Module>& module, const KindInfo& kind,
+std::vector<Entry> entries_of(const std::shared_ptr<const Module>& module, std::size_t kind,
                               bool chosen) {
   std::vector<Entry> found;
-  for (const Value& item : items_of(module->summary()[kind.list])) {
-    const auto slots = [module, &kind, index = found.size()] {
+  for (const Value& item : items_of(module->summary()[kinds.at(kind).list])) {
+    const std::function<const void*()> slots = [module, kind, index = found.size()] {
       try {
-        return kind.item(module->load(), index);
+        return kinds.at(kind).item(module->load(), index);
       } catch (const Error& error) {
         fail(ErrorKind::Plugin, "the plugin {} is needed, but {}", module->path(), error.cause());
       }
     };
-    found.push_back({text_of(item["name"]), module->path(), chosen, item,
-                     options_of(item["options"]), texts_of(item["extensions"]), slots});
+    // A descriptor in a text file has no name, and no code.
+    found.push_back({text_of(item["name"]), module->path(), chosen, static_cast<PluginKind>(kind),
+                     item, options_of(item["options"]), texts_of(item["extensions"]),
+                     item["name"].is_text() ? slots : nullptr});
   }
   return found;
-}
-
-template <class Slots>
-void append_profiles(std::vector<ProfileEntry>& profiles, const std::vector<Entry>& entries,
-                     ProfileKind kind, Slots ProfileCode::* member) {
-  for (const Entry& entry : entries) {
-    profiles.push_back({text_of(entry.summary["id"]),
-                        text_of(entry.summary["descriptor"]),
-                        {entry.file, entry.chosen},
-                        kind,
-                        entry.has("metadata_rules"),
-                        entry.has("data_rules")});
-    if (entry.has("code")) {
-      profiles.back().load = [entry, member] {
-        ProfileCode code;
-        code.*member = entry.load<Slots>();
-        return code;
-      };
-    }
-  }
 }
 
 void add_entry(std::vector<Entry>& held, const Entry& entry, const KindInfo& kind) {
@@ -59,7 +41,7 @@ void add_entry(std::vector<Entry>& held, const Entry& entry, const KindInfo& kin
   if (const auto holder = std::ranges::find(held, entry.name, &Entry::name); holder != held.end()) {
     require_of_plugin(!holder->file.empty(), "{} is the library's own", what);
     require_of_plugin(holder->file != entry.file, "it offers {} twice", what);
-    if (!displaces({entry.file, entry.chosen}, {holder->file, holder->chosen}, what)) {
+    if (!displaces(entry, *holder, what)) {
       return;
     }
     held.erase(holder);
@@ -110,19 +92,16 @@ void PluginRegistry::admit(const std::shared_ptr<const Module>& module, bool cho
          features.front());
   }
   std::map<std::size_t, std::vector<Entry>> changed;
-  for (std::size_t kind = 0; kind < entries.size(); ++kind) {
-    for (const Entry& entry : entries_of(module, kinds.at(kind), chosen)) {
-      add_entry(changed.try_emplace(kind, entries.at(kind)).first->second, entry, kinds.at(kind));
+  std::vector<Entry> profiles;
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    for (const Entry& entry : entries_of(module, kind, chosen)) {
+      if (kind < first_profile_kind) {
+        add_entry(changed.try_emplace(kind, entries.at(kind)).first->second, entry, kinds.at(kind));
+      } else {
+        profiles.push_back(entry);
+      }
     }
   }
-  const auto of = [&](PluginKind kind) {
-    return entries_of(module, kinds.at(static_cast<std::size_t>(kind)), chosen);
-  };
-  std::vector<ProfileEntry> profiles;
-  append_profiles(profiles, of(PluginKind::Type), ProfileKind::Type, &ProfileCode::type);
-  append_profiles(profiles, of(PluginKind::Layout), ProfileKind::Layout, &ProfileCode::layout);
-  append_profiles(profiles, of(PluginKind::Encoding), ProfileKind::Encoding,
-                  &ProfileCode::encoding);
   members.push_back({module, add_profiles(vocabulary, profiles)});
   if (const Value& text = module->summary()["descriptor"]; text.is_text()) {
     architectures.emplace(chosen ? architectures.begin() : architectures.end(), module->path(),

@@ -1,11 +1,42 @@
-// The plugins that were accepted, with what each has claimed, and those that were not.
+// All that the host needs to know of a plugin before it runs any of its code, as plain data.
+//
+//   {name, version, requires [FEATURE], and a list for each kind}
+//   an item:    {name, options [{name, type, default, help, choices, repeats}], traits, …}
+//   a profile:  the same, with a descriptor; its name is its id, or empty
+//
+// `traits` says which optional slots an item has, and holds a provider's magics. Users do not see
+// it.
 #pragma once
 
+#include "bridge/registry.hpp"
 #include "host/module.hpp"
-#include "host/summary.hpp"
 
 namespace zt::host {
 
+struct KindInfo {
+  std::string_view list;  // its key in a summary
+  std::string_view noun;  // "the format"
+  std::string_view verb;  // "reads"
+  Value (*summarize)(const zt_plugin& plugin);
+  const void* (*item)(const zt_plugin& plugin, std::size_t index);
+};
+
+inline constexpr auto kind_count = static_cast<std::size_t>(PluginKind::Encoding) + 1;
+inline constexpr auto first_profile_kind = static_cast<std::size_t>(PluginKind::Type);
+
+// By PluginKind.
+extern const std::array<KindInfo, kind_count> kinds;
+
+// Calls an entry function, and gives its descriptor at our size. Fails if the plugin declines or
+// is for another major version.
+zt_plugin enter(zt_plugin_entry_function entry);
+
+// Fails if a descriptor lacks what the interface requires of it.
+Value summarize(const zt_plugin& plugin);
+
+std::vector<OptionInfo> options_of(const Value& field);
+
+// The plugins that were accepted, with what each has claimed, and those that were not.
 struct PluginRegistry {
   struct Member {
     std::shared_ptr<const Module> module{};

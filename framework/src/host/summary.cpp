@@ -1,8 +1,8 @@
-#include "host/summary.hpp"
+#include "host/registry.hpp"
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "bridge/services.hpp"
 
 namespace zt::host {
@@ -68,87 +68,78 @@ Value::Entry trait(std::string_view name, Slot slot) {
   return {name, Value::boolean(slot != Slot())};
 }
 
+Value item(const Value& its_name, const zt_option* const* options,
+           std::vector<Value::Entry> fields = {}, std::vector<Value::Entry> traits = {}) {
+  fields.emplace(fields.begin(), "name", its_name);
+  fields.emplace_back("options", list(options, option));
+  fields.emplace_back("traits", Value::map(std::move(traits)));
+  return Value::map(std::move(fields));
+}
+
 Value provider(const zt_provider* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_provider, find_interface), "zt_provider");
   require_slot(ours.open != nullptr, "zt_provider", "open");
-  // The later traits are left out where they are false, so that an older summary stays valid.
-  Value traits = Value::map({{"magics", list(ours.magics, magic)}, trait("probe", ours.probe)});
-  for (const auto& [key, set] :
-       {trait("secondary", ours.secondary), trait("container", ours.container),
-        trait("recognize", ours.recognize)}) {
-    traits = set.as_bool() == true ? with_entry(traits, text_of(key), set) : traits;
-  }
-  return Value::map({{"name", name(ours.name, "zt_provider")},
-                     {"extensions", list(ours.extensions, text)},
-                     {"markers", list(ours.markers, text)},
-                     {"options", list(ours.options, option)},
-                     {"traits", traits}});
+  return item(name(ours.name, "zt_provider"), ours.options,
+              {{"extensions", list(ours.extensions, text)}, {"markers", list(ours.markers, text)}},
+              {{"magics", list(ours.magics, magic)},
+               trait("probe", ours.probe),
+               trait("secondary", ours.secondary),
+               trait("container", ours.container),
+               trait("recognize", ours.recognize)});
 }
 
 Value sink(const zt_sink* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_sink, write), "zt_sink");
   require_slot(ours.plan != nullptr, "zt_sink", "plan");
-  return Value::map({{"name", name(ours.name, "zt_sink")},
-                     {"extensions", list(ours.extensions, text)},
-                     {"options", list(ours.options, option)},
-                     {"traits", Value::map({trait("repository", ours.repository)})}});
+  return item(name(ours.name, "zt_sink"), ours.options,
+              {{"extensions", list(ours.extensions, text)}},
+              {trait("repository", ours.repository)});
 }
 
 Value store(const zt_store* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_store, list), "zt_store");
   require_slot(ours.open != nullptr, "zt_store", "open");
-  return Value::map(
-      {{"name", name(ours.scheme, "zt_store")}, {"options", list(ours.options, option)}});
+  return item(name(ours.scheme, "zt_store"), ours.options);
 }
 
 Value transform(const zt_transform* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_transform, apply), "zt_transform");
   require_slot(ours.apply != nullptr, "zt_transform", "apply");
-  return Value::map({{"name", name(ours.name, "zt_transform")},
-                     {"options", list(ours.options, option)},
-                     {"traits", Value::map({trait("lifts", ours.lifts)})}});
+  return item(name(ours.name, "zt_transform"), ours.options, {}, {trait("lifts", ours.lifts)});
 }
 
 Value recipe(const zt_recipe* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_recipe, choose), "zt_recipe");
   require_slot(ours.choose != nullptr, "zt_recipe", "choose");
-  return Value::map(
-      {{"name", name(ours.name, "zt_recipe")}, {"options", list(ours.options, option)}});
+  return item(name(ours.name, "zt_recipe"), ours.options);
 }
 
 Value runtime(const zt_runtime* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_runtime, options), "zt_runtime");
-  return Value::map({{"name", name(ours.name, "zt_runtime")},
-                     {"format", text(ours.format)},
-                     {"options", list(ours.options, option)}});
+  return item(name(ours.name, "zt_runtime"), ours.options, {{"format", text(ours.format)}});
 }
 
 template <class Struct>
 Value profile(const Struct& ours, std::string_view type, const zt_option* const* options,
-              const Value& traits) {
+              std::vector<Value::Entry> traits = {}) {
   require_slot(ours.id != nullptr || ours.descriptor != nullptr, type, "descriptor");
-
-  return Value::map({{"id", text(ours.id)},
-                     {"descriptor", text(ours.descriptor)},
-                     {"options", list(options, option)},
-                     {"traits", with_entry(traits, "code", Value::boolean(true))}});
+  return item(text(ours.id), options, {{"descriptor", text(ours.descriptor)}}, std::move(traits));
 }
 
 Value layout(const zt_layout* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_layout, options), "zt_layout");
-  return profile(
-      ours, "zt_layout", ours.options,
-      Value::map({trait("metadata_rules", ours.check), trait("data_rules", ours.check_data)}));
+  return profile(ours, "zt_layout", ours.options,
+                 {trait("metadata_rules", ours.check), trait("data_rules", ours.check_data)});
 }
 
 Value logical_type(const zt_logical_type* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_logical_type, check), "zt_logical_type");
-  return profile(ours, "zt_logical_type", nullptr, Value::map({trait("data_rules", ours.check)}));
+  return profile(ours, "zt_logical_type", nullptr, {trait("data_rules", ours.check)});
 }
 
 Value encoding(const zt_encoding* theirs) {
   const auto ours = sized_at_least(theirs, offsetof(zt_encoding, options), "zt_encoding");
-  return profile(ours, "zt_encoding", ours.options, {});
+  return profile(ours, "zt_encoding", ours.options);
 }
 
 template <auto List, auto Summarize>
@@ -158,14 +149,6 @@ constexpr KindInfo kind(std::string_view key, std::string_view noun,
           [](const zt_plugin& plugin, std::size_t index) -> const void* {
             return (plugin.*List)[index];
           }};
-}
-
-const zt_plugin* call(zt_plugin_entry_function entry) {
-  try {
-    return entry(bridge::host_services());
-  } catch (...) {
-    fail(ErrorKind::Plugin, "an exception escaped from its entry function");
-  }
 }
 
 }  // namespace
@@ -183,7 +166,12 @@ constexpr std::array<KindInfo, kind_count> kinds = {
 };
 
 zt_plugin enter(zt_plugin_entry_function entry) {
-  const zt_plugin* theirs = call(entry);
+  const zt_plugin* theirs = nullptr;
+  try {
+    theirs = entry(bridge::host_services());
+  } catch (...) {
+    fail(ErrorKind::Plugin, "an exception escaped from its entry function");
+  }
   require_of_plugin(theirs != nullptr, "it declined this host: its entry function returned NULL");
   // Every major version starts with `size` and `abi_major`.
   const zt_plugin ours = sized_at_least(theirs, offsetof(zt_plugin, name), "zt_plugin");
@@ -220,7 +208,3 @@ std::vector<OptionInfo> options_of(const Value& field) {
 }
 
 }  // namespace zt::host
-
-std::vector<zt::OptionInfo> zt::bridge::import_options(const zt_option* const* options) {
-  return host::options_of(host::list(options, host::option));
-}

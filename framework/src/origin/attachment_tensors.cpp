@@ -1,10 +1,8 @@
 // An archive's large attachments, which it stores as tensors.
 
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "origin/record.hpp"
-#include "source/state.hpp"
 #include "store/url.hpp"
 
 namespace zt {

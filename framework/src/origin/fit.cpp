@@ -1,10 +1,9 @@
 // The writing half of the origin record.
 
 #include "base/containers.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/text_index.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "origin/record.hpp"
 #include "profiles/rules.hpp"
 
@@ -96,7 +95,7 @@ Value foreign_hints(const Catalog& catalog, std::string_view own) {
   }
   for (const TensorInfo& tensor : catalog.tensors) {
     for (const auto& [format, hint] : tensor.origin.entries()) {
-      formats[*format.as_text()].names.add_text(tensor.name);
+      formats[*format.as_text()].names.add(tensor.name);
       formats[*format.as_text()].hints.add(hint);
     }
   }

@@ -4,7 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "origin/record.hpp"
 
 namespace zt {

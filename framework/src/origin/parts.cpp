@@ -3,9 +3,9 @@
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "origin/record.hpp"
-#include "profiles/sizes.hpp"
+#include "profiles/rules.hpp"
 #include "source/state.hpp"
 
 namespace zt {

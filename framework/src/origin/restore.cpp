@@ -3,9 +3,8 @@
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/json.hpp"
 #include "base/text_index.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "origin/record.hpp"
 
 namespace zt {
@@ -14,32 +13,14 @@ namespace {
 // Each costs a pass over the tensors.
 constexpr std::size_t most_formats = 64;
 
-// The position of each name in an array of them.
-class Ranks {
-  auto name_at() const {
-    return std::bind_front(&PackedArray::string, ValueStorage::packed(names_));
+// The position of each name in an array of them, which must outlive it.
+TextIndex ranks_in(const Value& names) {
+  std::vector<std::string_view> texts(names.item_kind() == Value::Kind::Text ? names.size() : 0);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    texts[i] = ValueStorage::packed(names)->string(i);
   }
-
- public:
-  explicit Ranks(Value names) : names_(std::move(names)) {
-    if (names_.item_kind() == Value::Kind::Text) {
-      index_ = TextIndex(names_.size());
-      for (std::size_t i = 0; i < names_.size(); ++i) {
-        index_.add(i, name_at());
-      }
-    }
-  }
-
-  bool contains(std::string_view name) const { return (*this)[name] != SIZE_MAX; }
-  // Past all others for a name that is not there.
-  std::size_t operator[](std::string_view name) const {
-    return index_.find(name, name_at()).value_or(SIZE_MAX);
-  }
-
- private:
-  Value names_;
-  TextIndex index_;
-};
+  return TextIndex(std::move(texts));
+}
 
 // A stable sort by key(item), which is computed once for each.
 template <class Item, class Key>
@@ -89,18 +70,18 @@ void restore_attachments(const Value& files, Catalog& catalog) {
 }
 
 void restore_attributes(const Context& context, const Value& record, Catalog& catalog) {
-  const Ranks added(record["added"]);
-  const Ranks as_json(record["json"]);
+  const TextIndex added = ranks_in(record["added"]);
+  const TextIndex as_json = ranks_in(record["json"]);
   std::vector<Value::Entry> entries;
   entries.reserve(catalog.attributes.size());
   for (const auto& [key, value] : catalog.attributes.entries()) {
     const std::string_view name = key.as_text().value_or("");
-    if (!added.contains(name)) {
-      const Value parsed = as_json.contains(name) ? from_json_fallback(context, value) : value;
+    if (added[name] == SIZE_MAX) {
+      const Value parsed = as_json[name] != SIZE_MAX ? from_json_fallback(context, value) : value;
       entries.emplace_back(key, with_form(parsed, record["forms"][name]));
     }
   }
-  const Ranks order(record["keys"]);
+  const TextIndex order = ranks_in(record["keys"]);
   sort_by(entries, [&](const Value::Entry& e) { return order[e.first.as_text().value_or("")]; });
   catalog.attributes = Value::map(std::move(entries));
 }
@@ -119,7 +100,7 @@ void restore_tensors(const Context& context, const Value& record, Catalog& catal
   }
   join_parts(context, record["splits"], attributes_of, catalog.tensors);
   if (record["tensors"].is_array()) {
-    const Ranks order(record["tensors"]);
+    const TextIndex order = ranks_in(record["tensors"]);
     sort_by(catalog.tensors, [&](const TensorInfo& tensor) {
       return std::pair(order[tensor.name], std::string_view(tensor.name));
     });
@@ -137,7 +118,7 @@ void restore_hints(const Value& record, Catalog& catalog) {
     if (const Value entry = exact(stored["entry"]); !entry.is_null()) {
       formats = with_entry(formats, format, entry);
     }
-    const Ranks names(stored["tensors"]);
+    const TextIndex names = ranks_in(stored["tensors"]);
     const Value hints = exact(stored["hints"]);
     for (TensorInfo& tensor : catalog.tensors) {
       if (const std::size_t index = names[tensor.name]; index < hints.size()) {

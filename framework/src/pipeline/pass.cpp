@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "base/limits.hpp"
+#include "base/context.hpp"
 #include "base/part.hpp"
 
 namespace zt {
@@ -68,10 +68,10 @@ Pass::Pass(const Context& context, const StreamItem& item, const StreamPlan& pla
   const auto claim = digest_algorithm(plan.checks ? part_.digest : std::string_view());
   checks_digest_ = claim.has_value();
   if (plan.digests || claim == DigestAlgorithm::Xxh3) {
-    xxh3_ = Hasher::make(DigestAlgorithm::Xxh3);
+    xxh3_.emplace(DigestAlgorithm::Xxh3);
   }
   if (claim && claim != DigestAlgorithm::Xxh3) {
-    claimed_ = Hasher::make(*claim);
+    claimed_.emplace(*claim);
   }
 }
 
@@ -94,7 +94,7 @@ void Pass::cut(const Context& context, const StreamItem& item) {
     return;
   }
   piece_ = item.piece;
-  check_limit(context.limits, Limit::DecodedBytes, std::min(piece_, part_.length),
+  check_limit(context.limits, &Limits::decoded_bytes, std::min(piece_, part_.length),
               "the size of a piece");
   if (rule_.check && piece_ < part_.length && piece_ % rule_.unit != 0) {
     fail(ErrorKind::Unsupported, "pieces of {} bytes would cut elements of the type {} in two",
@@ -118,10 +118,11 @@ void Pass::read(std::uint64_t offset, MutableByteSpan out) {
 }
 
 void Pass::hash(ByteSpan bytes) {
-  for (Hasher* hasher : {xxh3_.get(), claimed_.get()}) {
-    if (hasher != nullptr) {
-      hasher->update(bytes);
-    }
+  if (xxh3_) {
+    xxh3_->update(bytes);
+  }
+  if (claimed_) {
+    claimed_->update(bytes);
   }
 }
 

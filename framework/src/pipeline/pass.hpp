@@ -47,8 +47,8 @@ class Pass {
   bool sequential_ = false;
   bool checks_digest_ = false;
   ValueRule rule_;
-  std::unique_ptr<Hasher> xxh3_;
-  std::unique_ptr<Hasher> claimed_;  // for a digest of another algorithm
+  std::optional<Hasher> xxh3_;
+  std::optional<Hasher> claimed_;  // for a digest of another algorithm
 };
 
 }  // namespace zt

@@ -61,7 +61,6 @@ using OutputFiles = std::span<OutputFile* const>;
 class Sink {
  public:
   virtual ~Sink() = default;
-  virtual const SinkTraits& traits() const = 0;
   // Refuses what the format cannot hold, and gives the files' names and sizes, the root first.
   // The arguments outlive the sink.
   virtual std::vector<WrittenFile> plan(const Model& model, const SinkTarget& target) = 0;
@@ -78,6 +77,8 @@ class Sink {
   virtual bool is_separable(std::size_t file) const = 0;
   virtual Value receipt(std::size_t /*file*/) const { return {}; }
   virtual void accept(std::size_t /*file*/, const Value& /*receipt*/) {}
+
+  SinkTraits traits;
 };
 
 }  // namespace zt

@@ -1,7 +1,6 @@
 // Reads many parts on all threads, in bounded memory, checking them on the way.
 #pragma once
 
-#include "store/staging.hpp"
 #include "zt/context.hpp"
 
 namespace zt {

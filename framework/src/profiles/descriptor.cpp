@@ -1,4 +1,3 @@
-#include "profiles/descriptor.hpp"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
@@ -41,8 +40,6 @@ DType read_dtype(const std::string& name) {
                     "the descriptor's dtype '{}' is no storage type, such as u8 or f16", name);
   return *dtype;
 }
-
-Alias read_alias(const registry::Alias& alias) { return {alias.format(), alias.name()}; }
 
 // A block or an element is held in memory whole, on every thread.
 constexpr std::uint64_t largest_block = std::uint64_t{1} << 24;
@@ -123,9 +120,9 @@ void check_descriptor(const Descriptor& descriptor) {
     for (const auto& [format, name] : descriptor.aliases) {
       require_of_plugin(!format.empty() && !name.empty(), "an alias needs a format and a name");
     }
-    if (descriptor.kind == ProfileKind::Layout) {
+    if (descriptor.kind == PluginKind::Layout) {
       check_layout(descriptor.message->layout());
-    } else if (descriptor.kind == ProfileKind::Type) {
+    } else if (descriptor.kind == PluginKind::Type) {
       require_of_plugin(descriptor.type.bits != 0 && descriptor.type.bits <= widest_element,
                         "bits must be from 1 to {}", widest_element);
     }
@@ -143,16 +140,18 @@ Descriptor read_profile(std::shared_ptr<const registry::Profile> message) {
            profile.id(), feature);
     }
   }
-  Descriptor descriptor{.id = profile.id(),
-                        .aliases = map_to_vector(profile.aliases(), read_alias),
-                        .message = std::move(message)};
+  Descriptor descriptor{
+      .id = profile.id(),
+      .aliases =
+          map_to_vector(profile.aliases(), [](auto& it) { return Alias(it.format(), it.name()); }),
+      .message = std::move(message)};
   if (profile.has_type()) {
-    descriptor.kind = ProfileKind::Type;
+    descriptor.kind = PluginKind::Type;
     descriptor.type = {.dtype = read_dtype(profile.type().dtype()),
                        .bits = profile.type().bits(),
                        .integral = profile.type().integral()};
   } else if (profile.has_encoding()) {
-    descriptor.kind = ProfileKind::Encoding;
+    descriptor.kind = PluginKind::Encoding;
   } else if (!profile.has_layout()) {
     fail(ErrorKind::Plugin, "the descriptor of '{}' needs a layout, a type or an encoding",
          profile.id());
@@ -173,7 +172,7 @@ bool names_attribute(const std::string& quantity) {
   return !quantity.empty() && quantity != "all" && !parse_number<std::uint64_t>(quantity);
 }
 
-Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
+Descriptor parse_descriptor(std::string_view text, bool strict) {
   require_of_plugin(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"),
                     "the descriptor is in UTF-16; save it as UTF-8");
   text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
@@ -185,7 +184,7 @@ Descriptor parse_descriptor(std::string_view text, UnknownFields unknown) {
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
-  parser.AllowUnknownField(unknown == UnknownFields::Ignore);
+  parser.AllowUnknownField(!strict);
   parser.SetRecursionLimit(deepest_message);
   const auto profile = std::make_shared<registry::Profile>();
   require_of_plugin(parser.ParseFromString(lines, profile.get()) && error.text.empty(),

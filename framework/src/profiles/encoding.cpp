@@ -1,7 +1,7 @@
 #include "profiles/encoding.hpp"
 
 #include "base/fail.hpp"
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 
 namespace zt {
 namespace {
@@ -59,25 +59,18 @@ class Decoder final : public Reader {
  private:
   std::shared_ptr<const Reader> opened() const {
     const std::scoped_lock lock(mutex_);
-    if (!reader_) {
-      reader_ = open();
-    }
-    return reader_;
+    return reader_ ? reader_ : reader_ = open();
   }
 
   // The read that follows a failure here meets it again, and reports it with its tensor.
   std::shared_ptr<const Reader> opened_if_sound() const {
-    try {
-      return opened();
-    } catch (const Error&) {
-      return nullptr;
-    }
+    return or_nothing([&] { return opened(); });
   }
 
   std::shared_ptr<const Reader> open() const {
-    const Profile& profile = require_profile(vocabulary_, ProfileKind::Encoding, id_);
-    const zt_encoding* slots = profile.with(&ProfileCode::encoding, &zt_encoding::open);
-    if (slots == nullptr) {
+    const Profile& profile = require_profile(vocabulary_, PluginKind::Encoding, id_);
+    const auto slots = profile.with(&zt_encoding::open);
+    if (!slots) {
       fail_without_code(vocabulary_, profile, "decode");
     }
     const auto stored = std::make_shared<const StoredBytes>(stored_);
@@ -110,7 +103,7 @@ Encoder::Encoder(const ChosenEncoding& encoding, const PartInfo& part)
   exported.length = part.length;
   const zt_value options{encoding.options};
   const zt_encoder* given = nullptr;
-  bridge::check(encoding.slots->begin(encoding.slots->self, &exported, &options, &given));
+  bridge::check(encoding.slots.begin(encoding.slots.self, &exported, &options, &given));
   slots_ = given != nullptr ? bridge::own(given) : nullptr;
   require_of_plugin(slots_ && slots_->encode != nullptr && frame_length() <= longest_frame &&
                         max_encoded_length() <= 2 * longest_frame,
@@ -138,13 +131,13 @@ std::string Encoder::finish(std::span<const std::uint64_t> encoded_lengths) cons
 
 ChosenEncoding choose_encoding(const Context& context, const ProfileChoice& choice) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  const Profile& profile = choose_profile(vocabulary, ProfileKind::Encoding, choice.name);
-  const zt_encoding* slots = profile.with(&ProfileCode::encoding, &zt_encoding::begin);
-  if (slots == nullptr) {
+  const Profile& profile = choose_profile(vocabulary, PluginKind::Encoding, choice.name);
+  const auto slots = profile.with(&zt_encoding::begin);
+  if (!slots) {
     fail_without_code(vocabulary, profile, "write");
   }
-  return {profile, slots,
-          resolve_options(bridge::import_options(slots->options), choice.options, profile.id())};
+  return {profile, *slots,
+          resolve_options(profile.code.back()->options, choice.options, profile.id())};
 }
 
 }  // namespace zt

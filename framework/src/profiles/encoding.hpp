@@ -12,7 +12,7 @@ std::shared_ptr<const Reader> open_decoder(const Context& context, const PartInf
 
 struct ChosenEncoding {
   Profile profile;
-  const zt_encoding* slots = nullptr;
+  zt_encoding slots{};
   Value options;
 };
 

@@ -3,10 +3,9 @@
 
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
-#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -55,7 +54,7 @@ std::string unmet(const AttributeSpec& spec, const Value& value) {
 }
 
 void check_storage_type(const Vocabulary& vocabulary, const PartInfo& part) {
-  const Profile* type = find_profile(vocabulary, ProfileKind::Type, part.type);
+  const Profile* type = find_profile(vocabulary, PluginKind::Type, part.type);
   if (type != nullptr && type->type().dtype != part.dtype) {
     reject_under("Schema", *type, "the part '{}' has the dtype {}, but must have {}", part.name,
                  to_string(part.dtype), to_string(type->type().dtype));
@@ -78,7 +77,14 @@ class LayoutCheck {
     for (const PartInfo& part : tensor_.parts) {
       check_length(*find_named(layout_.parts(), part.name), part);
     }
-    run_code();
+    if (profile_.has("metadata_rules")) {
+      const zt_layout code = *profile_.with(&zt_layout::check);
+      // Metadata rules run on open, where nothing may be read, not even to learn a granule.
+      TensorInfo bare = tensor_;
+      std::ranges::transform(bare.parts, bare.parts.begin(), without_bytes);
+      check_rule_result(layout_rule, profile_,
+                        code.check(code.self, bridge::ExportedTensor(bare).get()));
+    }
   }
 
  private:
@@ -180,19 +186,6 @@ class LayoutCheck {
     }
   }
 
-  void run_code() const {
-    for (const auto& code : profile_.code) {
-      if (code->entry().has_metadata_rules && code->get().layout.check != nullptr) {
-        const zt_layout& slots = code->get().layout;
-        // Metadata rules run on open, where nothing may be read, not even to learn a granule.
-        TensorInfo bare = tensor_;
-        std::ranges::transform(bare.parts, bare.parts.begin(), without_bytes);
-        check_rule_result(layout_rule, profile_,
-                          slots.check(slots.self, bridge::ExportedTensor(bare).get()));
-      }
-    }
-  }
-
   const Vocabulary& vocabulary_;
   const Profile& profile_;
   const LayoutSpec& layout_;
@@ -203,7 +196,7 @@ class LayoutCheck {
 
 Value fixed_attributes(const Vocabulary& vocabulary, std::string_view layout) {
   std::vector<Value::Entry> entries;
-  if (const Profile* profile = find_profile(vocabulary, ProfileKind::Layout, layout)) {
+  if (const Profile* profile = find_profile(vocabulary, PluginKind::Layout, layout)) {
     for (const AttributeSpec& spec : profile->layout().attributes()) {
       if (const auto choices = choices_of(spec); choices.size() == 1 && !spec.may_be_absent()) {
         entries.emplace_back(spec.name(), choices.front());
@@ -221,7 +214,7 @@ void Vocabulary::check(const TensorInfo& tensor) const {
     for (const PartInfo& part : tensor.parts) {
       check_storage_type(*this, part);
     }
-    if (const Profile* layout = find_profile(*this, ProfileKind::Layout, tensor.layout)) {
+    if (const Profile* layout = find_profile(*this, PluginKind::Layout, tensor.layout)) {
       LayoutCheck(*this, *layout, tensor).run();
     }
   });

@@ -17,12 +17,14 @@ struct KindWords {
 };
 
 constexpr std::array<KindWords, 3> kind_words = {
-    {{"layout", "a layout", "quantize"},
-     {"type", "a logical type", "cast",
+    {{"type", "a logical type", "cast",
       "choose f64, f32, f16, bf16 or an FP8 type such as f8_e4m3fn"},
+     {"layout", "a layout", "quantize"},
      {"encoding", "an encoding", "encode"}}};
 
-const KindWords& words(ProfileKind kind) { return kind_words.at(static_cast<std::size_t>(kind)); }
+const KindWords& words(PluginKind kind) {
+  return kind_words.at(static_cast<std::size_t>(kind) - static_cast<std::size_t>(PluginKind::Type));
+}
 
 std::string note_of(const Vocabulary& vocabulary) {
   const std::string& note = vocabulary.impl().search_note;
@@ -39,7 +41,7 @@ bool abbreviates(std::string_view name, std::string_view id) {
 
 // A layout's aliases are left out, being numbers.
 bool is_type_alias(std::string_view name, const Descriptor& descriptor) {
-  return descriptor.kind == ProfileKind::Type &&
+  return descriptor.kind == PluginKind::Type &&
          std::ranges::any_of(descriptor.aliases,
                              [&](const Alias& alias) { return to_lower(alias.second) == name; });
 }
@@ -57,17 +59,16 @@ std::vector<const Profile*> abbreviated_by(const Vocabulary& vocabulary, std::st
 
 }  // namespace
 
-std::string_view to_string(ProfileKind kind) { return words(kind).name; }
+std::string_view to_string(PluginKind kind) { return words(kind).name; }
 
-const Profile* find_profile(const Vocabulary& vocabulary, ProfileKind kind, std::string_view id) {
+const Profile* find_profile(const Vocabulary& vocabulary, PluginKind kind, std::string_view id) {
   const auto& profiles = vocabulary.impl().profiles;
   const auto found = profiles.find(id);
   return found != profiles.end() && found->second.descriptor->kind == kind ? &found->second
                                                                            : nullptr;
 }
 
-const Profile& require_profile(const Vocabulary& vocabulary, ProfileKind kind,
-                               std::string_view id) {
+const Profile& require_profile(const Vocabulary& vocabulary, PluginKind kind, std::string_view id) {
   const Profile* profile = find_profile(vocabulary, kind, id);
   if (profile == nullptr) {
     throw Error(ErrorKind::Unsupported,
@@ -79,13 +80,13 @@ const Profile& require_profile(const Vocabulary& vocabulary, ProfileKind kind,
   return *profile;
 }
 
-bool names_profile(const Vocabulary& vocabulary, ProfileKind kind, std::string_view name) {
+bool names_profile(const Vocabulary& vocabulary, PluginKind kind, std::string_view name) {
   return std::ranges::any_of(abbreviated_by(vocabulary, name), [&](const Profile* profile) {
     return profile->descriptor->kind == kind;
   });
 }
 
-const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
+const Profile& choose_profile(const Vocabulary& vocabulary, PluginKind kind,
                               std::string_view name) {
   std::vector<const Profile*> found = abbreviated_by(vocabulary, name);
   if (found.empty()) {
@@ -94,7 +95,7 @@ const Profile& choose_profile(const Vocabulary& vocabulary, ProfileKind kind,
   }
   prefer(found, [&](const Profile* profile) { return profile->id() == name; });
   prefer(found, [&](const Profile* profile) { return profile->descriptor->kind == kind; });
-  prefer(found, [](const Profile* profile) { return profile->claim.file.empty(); });
+  prefer(found, [](const Profile* profile) { return profile->owner->file.empty(); });
   const Profile& first = *found.front();
   if (first.descriptor->kind != kind) {
     const KindWords& actual = words(first.descriptor->kind);

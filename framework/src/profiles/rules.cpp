@@ -3,8 +3,7 @@
 #include <numeric>
 
 #include "base/part.hpp"
-#include "bridge/marshal.hpp"
-#include "profiles/sizes.hpp"
+#include "bridge/services.hpp"
 
 namespace zt {
 namespace {
@@ -20,9 +19,10 @@ void check_values(const Profile& type, std::uint64_t count, std::uint64_t length
   const std::uint64_t bits = type.type().bits;
   const std::uint64_t first = std::min(count, offset * 8 / bits);
   const std::uint64_t here = std::min(count - first, bytes.size() * 8 / bits);
-  for (const auto& code : type.code) {
-    if (here != 0 && code->entry().has_data_rules && code->get().type.check != nullptr) {
-      const zt_logical_type& slots = code->get().type;
+  for (const auto& entry : type.code) {
+    const auto slots =
+        entry->has("data_rules") ? entry->load<zt_logical_type>() : zt_logical_type{};
+    if (here != 0 && slots.check != nullptr) {
       check_rule_result(layout_data, type, slots.check(slots.self, bytes.data(), here));
     }
   }
@@ -31,11 +31,6 @@ void check_values(const Profile& type, std::uint64_t count, std::uint64_t length
       (bytes.back() >> used) != std::byte{0}) {
     reject_under(layout_data, type, "the spare bits after the last element must be zero");
   }
-}
-
-bool has_data_rules(const Profile& profile) {
-  return std::ranges::any_of(profile.code,
-                             [](const auto& code) { return code->entry().has_data_rules; });
 }
 
 }  // namespace
@@ -55,39 +50,38 @@ void check_rule_result(std::string_view rule, const Profile& profile, zt_error* 
 }
 
 bool interprets(const Vocabulary& vocabulary, const TensorInfo& tensor) {
-  return find_profile(vocabulary, ProfileKind::Layout, tensor.layout) != nullptr &&
+  return find_profile(vocabulary, PluginKind::Layout, tensor.layout) != nullptr &&
          std::ranges::all_of(tensor.parts, [&](const PartInfo& part) {
            return part.type.empty() ||
-                  find_profile(vocabulary, ProfileKind::Type, part.type) != nullptr;
+                  find_profile(vocabulary, PluginKind::Type, part.type) != nullptr;
          });
 }
 
 void check_layout_data(const Vocabulary& vocabulary, const TensorInfo& tensor) {
-  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
-  if (layout == nullptr || !has_data_rules(*layout)) {
+  const Profile* layout = find_profile(vocabulary, PluginKind::Layout, tensor.layout);
+  if (layout == nullptr || !layout->has("data_rules")) {
     return;
   }
   require_readable(tensor);
-  if (const zt_layout* code = layout->with(&ProfileCode::layout, &zt_layout::check_data)) {
-    const bridge::ExportedTensor exported(tensor);
-    in_part(tensor, tensor.parts.at(0), [&] {
-      check_rule_result(layout_data, *layout, code->check_data(code->self, exported.get()));
-    });
-  }
+  const zt_layout code = *layout->with(&zt_layout::check_data);
+  in_part(tensor, tensor.parts.at(0), [&] {
+    check_rule_result(layout_data, *layout,
+                      code.check_data(code.self, bridge::ExportedTensor(tensor).get()));
+  });
 }
 
 ValueRule value_rule(const Vocabulary& vocabulary, const TensorInfo& tensor, const PartInfo& part) {
-  const Profile* type = find_profile(vocabulary, ProfileKind::Type, part.type);
+  const Profile* type = find_profile(vocabulary, PluginKind::Type, part.type);
   if (type == nullptr) {
     return {};
   }
   const std::uint64_t bits = type->type().bits;
   const std::uint64_t most = (part.length / bits * 8) + (part.length % bits * 8 / bits);
-  const Profile* layout = find_profile(vocabulary, ProfileKind::Layout, tensor.layout);
+  const Profile* layout = find_profile(vocabulary, PluginKind::Layout, tensor.layout);
   const Checked declared =
       layout != nullptr ? value_count(layout->layout(), tensor, part) : std::nullopt;
   const std::uint64_t count = declared.value_or(most);
-  if (!has_data_rules(*type) && last_byte_bits(*type, count) == 0) {
+  if (!type->has("data_rules") && last_byte_bits(*type, count) == 0) {
     return {};
   }
   // A copy of the profile shares its code, so the rule outlives the vocabulary.

@@ -1,10 +1,9 @@
-#include "profiles/sizes.hpp"
 
 #include <numeric>
 
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
 
@@ -12,7 +11,7 @@ namespace zt {
 namespace {
 
 Checked value_bits(const Vocabulary& vocabulary, const PartInfo& part) {
-  const Profile* type = find_profile(vocabulary, ProfileKind::Type, part.type);
+  const Profile* type = find_profile(vocabulary, PluginKind::Type, part.type);
   return type != nullptr     ? type->type().bits
          : part.type.empty() ? Checked(8 * width(part.dtype))
                              : std::nullopt;
@@ -115,7 +114,7 @@ Checked described_length(const Vocabulary& vocabulary, const LayoutSpec& layout,
 
 std::vector<PartInfo> describe_parts(const Vocabulary& vocabulary, TensorInfo tensor) {
   const LayoutSpec& layout =
-      require_profile(vocabulary, ProfileKind::Layout, tensor.layout).layout();
+      require_profile(vocabulary, PluginKind::Layout, tensor.layout).layout();
   tensor.attributes = with_entries(tensor.attributes, fixed_attributes(vocabulary, tensor.layout));
   tensor.parts.clear();
   const bool has_axis = row_axis(layout, tensor) < std::max<std::size_t>(tensor.shape.size(), 1);

@@ -1,7 +1,7 @@
 // Building a vocabulary, from the registry and from plugins' entries, and describing it.
 #include "zt/vocabulary.hpp"
 
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "bridge/services.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
@@ -21,58 +21,53 @@ bool is_namespaced(std::string_view id) {
          std::ranges::all_of(id, [](char c) { return c > ' ' && c <= '~'; });
 }
 
-void add_code(Profile& profile, const ProfileEntry& entry) {
-  require_of_plugin(entry.kind == profile.descriptor->kind,
+void add_code(Profile& profile, const std::shared_ptr<const Entry>& entry) {
+  require_of_plugin(entry->kind == profile.descriptor->kind,
                     "{} is described as the kind '{}', but its code is of the kind '{}'",
-                    profile.id(), to_string(profile.descriptor->kind), to_string(entry.kind));
-  if (!profile.code.empty() && !profile.code.back()->entry().claim.file.empty()) {
-    if (!displaces(entry.claim, profile.code.back()->entry().claim, profile.id())) {
-      return;
-    }
-    profile.code.pop_back();
+                    profile.id(), to_string(profile.descriptor->kind), to_string(entry->kind));
+  if (profile.code.empty() || profile.code.back()->file.empty()) {
+    profile.code.push_back(entry);
+  } else if (displaces(*entry, *profile.code.back(), profile.id())) {
+    profile.code.back() = entry;
   }
-  profile.code.push_back(std::make_shared<const LazyCode>(entry));
 }
 
-std::string add_described(Impl& impl, const ProfileEntry& entry) {
-  Descriptor descriptor = parse_descriptor(entry.descriptor);
-  std::string id = descriptor.id;
-  require_of_plugin(entry.id.empty() || entry.id == id, "the profile {} has the descriptor of {}",
-                    entry.id, id);
-  require_of_plugin(is_namespaced(id), "the id '{}' must have the form vendor.name/1", id);
-  const auto held = impl.profiles.find(id);
-  if (held == impl.profiles.end() || displaces(entry.claim, held->second.claim, id)) {
-    impl.describe(std::move(descriptor), entry.claim);
-    if (entry.load) {
-      add_code(impl.profiles.at(id), entry);
+// Gives its id.
+std::string add_profile(Impl& impl, const Entry& given) {
+  const auto entry = std::make_shared<const Entry>(given);
+  std::string id = given.name;
+  if (const std::string text = text_of(given.summary["descriptor"]); !text.empty()) {
+    Descriptor descriptor = parse_descriptor(text);
+    require_of_plugin(id.empty() || id == descriptor.id, "the profile {} has the descriptor of {}",
+                      id, descriptor.id);
+    id = descriptor.id;
+    require_of_plugin(is_namespaced(id), "the id '{}' must have the form vendor.name/1", id);
+    if (!impl.profiles.contains(id) || displaces(given, *impl.profiles.at(id).owner, id)) {
+      impl.describe(std::move(descriptor), entry);
     }
+  }
+  require_of_plugin(impl.profiles.contains(id),
+                    "there is code for '{}', but nothing describes it; give a descriptor", id);
+  // Code that was written for one descriptor is not safe under another that overrides it.
+  if (Profile& profile = impl.profiles.at(id);
+      given.slots && (given.chosen || !profile.owner->chosen)) {
+    add_code(profile, entry);
   }
   return id;
 }
 
-std::string add_bare_code(Impl& impl, const ProfileEntry& entry) {
-  const auto held = impl.profiles.find(entry.id);
-  require_of_plugin(held != impl.profiles.end(),
-                    "there is code for '{}', but nothing describes it; give a descriptor",
-                    entry.id);
-  // Code that was written for one descriptor is not safe under another that overrides it.
-  const bool replaced = held->second.claim.overrides && !entry.claim.overrides;
-  if (entry.load && !replaced) {
-    add_code(held->second, entry);
-  }
-  return entry.id;
-}
-
 std::shared_ptr<const Vocabulary::Impl> load_registry() {
   auto impl = std::make_shared<Vocabulary::Impl>();
+  const auto library = std::make_shared<const Entry>();
   for (Descriptor& descriptor : registry_descriptors()) {
-    impl->describe(std::move(descriptor), {});
+    impl->describe(std::move(descriptor), library);
   }
   for (const zt_logical_type* type : bridge::list_of(core_types(bridge::host_services()).types)) {
-    add_bare_code(*impl, {.id = type->id,
-                          .kind = ProfileKind::Type,
-                          .has_data_rules = type->check != nullptr,
-                          .load = [type] { return ProfileCode{.type = *type}; }});
+    const Value traits = Value::map({{"data_rules", Value::boolean(type->check != nullptr)}});
+    add_profile(*impl, {.name = type->id,
+                        .kind = PluginKind::Type,
+                        .summary = Value::map({{"traits", traits}}),
+                        .slots = [type] { return type; }});
   }
   return impl;
 }
@@ -81,8 +76,8 @@ std::shared_ptr<const Vocabulary::Impl> load_registry() {
 Value aliases_of(const Vocabulary::Impl& impl, const Descriptor& descriptor) {
   std::map<std::string_view, std::string_view> first;
   for (const Alias& alias : descriptor.aliases) {
-    const auto held = impl.aliases.find(alias);
-    if (held != impl.aliases.end() && held->second.id == descriptor.id) {
+    if (const auto held = impl.aliases.find(alias);
+        held != impl.aliases.end() && held->second == descriptor.id) {
       first.emplace(alias.first, alias.second);
     }
   }
@@ -98,28 +93,29 @@ Value describe_part(const PartSpec& part) {
 
 }  // namespace
 
-bool displaces(const Claim& challenger, const Claim& holder, std::string_view what) {
-  if (challenger.overrides == holder.overrides) {
+bool displaces(const Entry& challenger, const Entry& holder, std::string_view what) {
+  if (challenger.chosen == holder.chosen) {
     fail({"plugin", "FILE"}, ErrorKind::Plugin,
          "both {} and {} claim {}; remove one, or choose one",
          holder.file.empty() ? "libzt" : holder.file, challenger.file, what);
   }
-  return challenger.overrides;
+  return challenger.chosen;
 }
 
-void Vocabulary::Impl::describe(Descriptor descriptor, const Claim& claim) {
+void Vocabulary::Impl::describe(Descriptor descriptor, const std::shared_ptr<const Entry>& owner) {
   const std::string id = descriptor.id;
   if (profiles.contains(id)) {
-    std::erase_if(aliases, [&](const auto& entry) { return entry.second.id == id; });
+    std::erase_if(aliases, [&](const auto& entry) { return entry.second == id; });
   }
-  for (const Alias& alias : descriptor.aliases) {
-    const auto [held, added] = aliases.try_emplace(alias, AliasTarget{id, claim});
-    if (!added && displaces(claim, held->second.claim,
+  Profile& profile =
+      profiles[id] = {std::make_shared<const Descriptor>(std::move(descriptor)), owner};
+  for (const Alias& alias : profile.descriptor->aliases) {
+    const auto [held, added] = aliases.try_emplace(alias, id);
+    if (!added && displaces(*owner, *profiles.at(held->second).owner,
                             fmt::format("the {} type {}", alias.first, alias.second))) {
-      held->second = {id, claim};
+      held->second = id;
     }
   }
-  profiles[id] = {std::make_shared<const Descriptor>(std::move(descriptor)), claim};
 }
 
 Impl& Vocabulary::Impl::edit(Vocabulary& vocabulary) {
@@ -128,22 +124,14 @@ Impl& Vocabulary::Impl::edit(Vocabulary& vocabulary) {
   return *copy;
 }
 
-std::vector<std::string> add_profiles(Vocabulary& vocabulary,
-                                      std::span<const ProfileEntry> entries) {
+std::vector<std::string> add_profiles(Vocabulary& vocabulary, std::span<const Entry> entries) {
   if (entries.empty()) {
     return {};
   }
   Vocabulary extended = vocabulary;
-  Impl& impl = Impl::edit(extended);
-  auto ids = map_to_vector(entries, [&](const ProfileEntry& entry) {
-    return entry.descriptor.empty() ? add_bare_code(impl, entry) : add_described(impl, entry);
-  });
+  auto ids = map_to_vector(entries, std::bind_front(add_profile, std::ref(Impl::edit(extended))));
   vocabulary = extended;
   return ids;
-}
-
-void set_search_note(Vocabulary& vocabulary, std::string note) {
-  Impl::edit(vocabulary).search_note = std::move(note);
 }
 
 Vocabulary::Vocabulary() {
@@ -165,14 +153,14 @@ Value Vocabulary::describe(std::string_view id) const {
                                        {"kind", to_string(descriptor.kind)},
                                        {"summary", descriptor.message->summary()},
                                        {"aliases", aliases_of(*impl_, descriptor)}};
-  if (descriptor.kind == ProfileKind::Type) {
+  if (descriptor.kind == PluginKind::Type) {
     entries.emplace_back("dtype", to_string(descriptor.type.dtype));
     entries.emplace_back("bits", Value::integer(descriptor.type.bits));
   } else if (const LayoutSpec& layout = found->second.layout(); layout.block_elements() != 0) {
     entries.emplace_back("block_elements", Value::integer(layout.block_elements()));
     entries.emplace_back("parts", map_to_array(layout.parts(), describe_part));
   }
-  if (descriptor.kind == ProfileKind::Layout) {
+  if (descriptor.kind == PluginKind::Layout) {
     entries.emplace_back("attributes", fixed_attributes(*this, id));
   }
   return Value::map(std::move(entries));
@@ -180,7 +168,7 @@ Value Vocabulary::describe(std::string_view id) const {
 
 Value Vocabulary::describe_alias(std::string_view format, std::string_view alias) const {
   const auto found = impl_->aliases.find(Alias(format, alias));
-  return found != impl_->aliases.end() ? describe(found->second.id) : Value();
+  return found != impl_->aliases.end() ? describe(found->second) : Value();
 }
 
 }  // namespace zt

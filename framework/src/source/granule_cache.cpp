@@ -6,7 +6,7 @@
 #include <list>
 #include <thread>
 
-#include "base/limits.hpp"
+#include "base/context.hpp"
 #include "pipeline/pass.hpp"
 #include "source/state.hpp"
 #include "store/descriptor.hpp"
@@ -46,18 +46,15 @@ FileDescriptor read_to_scratch(const Reader& reader, std::uint64_t offset, std::
 }
 
 struct Granule {
-  Granule(const Reader& of, std::uint64_t from, std::uint64_t count, bool fits)
-      : reader(&of), start(from), length(count), in_memory(fits) {}
-
   const Reader* reader;
   std::uint64_t start;
   std::uint64_t length;
   bool in_memory;
   std::uint64_t served = 0;  // under the cache's mutex
 
-  std::mutex loading;  // for the two below
-  std::unique_ptr<std::byte[]> memory;
-  FileDescriptor scratch;
+  std::mutex loading{};  // for the two below
+  std::unique_ptr<std::byte[]> memory{};
+  FileDescriptor scratch{};
 
   void read(std::uint64_t offset, MutableByteSpan out) {
     std::unique_lock lock(loading);
@@ -92,7 +89,7 @@ class GranuleCache {
       granules_.splice(granules_.begin(), granules_, found);
     } else {
       const bool in_memory = make_room(length);
-      granules_.push_front(std::make_shared<Granule>(reader, start, length, in_memory));
+      granules_.push_front(std::make_shared<Granule>(&reader, start, length, in_memory));
     }
     std::shared_ptr<Granule> granule = granules_.front();
     granule->served += count;
@@ -127,7 +124,7 @@ class GranuleCache {
     }
     if (!fits()) {
       in_file(path_, [&] {
-        check_limit(limits_, Limit::ScratchBytes, held_with(length, false),
+        check_limit(limits_, &Limits::scratch_bytes, held_with(length, false),
                     "the scratch space for reading it in order");
       });
     }

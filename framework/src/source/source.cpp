@@ -1,9 +1,9 @@
 // Source, Tensor and Part.
 #include <unistd.h>
 
+#include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "compute/values.hpp"
@@ -16,7 +16,8 @@ namespace {
 
 void index(SourceState& state, bool from_files) {
   Catalog& catalog = state.catalog;
-  check_limit(state.context.limits, Limit::Tensors, catalog.tensors.size(), "the count of tensors");
+  check_limit(state.context.limits, &Limits::tensors, catalog.tensors.size(),
+              "the count of tensors");
   state.by_name = sort_by_name(catalog);
   state.by_place = sort_by_place(catalog);
   add_granule_cache(state.context.limits, catalog);
@@ -40,13 +41,20 @@ decltype(auto) with_error_context(const SourceState& source, const TensorInfo& t
   return in_file(source.catalog.path, [&] { return in_tensor(tensor.name, body); });
 }
 
+// What a part cannot give, or else why its tensor gives nothing.
+[[noreturn]] void refuse(const SourceState& source, const TensorInfo& tensor, ErrorKind kind,
+                         const std::string& cause) {
+  with_error_context(source, tensor, [&] { require_readable(tensor); });
+  throw Error(kind, cause).in_tensor(tensor.name).in_file(source.catalog.path);
+}
+
 bool is_located(const TensorInfo& tensor, const PartInfo& part) {
   return tensor.unreadable.empty() && part.location.store && part.encoding.empty();
 }
 
 // Nothing if the part cannot be mapped.
-std::optional<Bytes> borrow(const SourceState& source, const TensorInfo& tensor,
-                            const PartInfo& part) {
+std::optional<Bytes> map_part(const SourceState& source, const TensorInfo& tensor,
+                              const PartInfo& part) {
   const auto start = source.map && is_located(tensor, part) ? part.location.store->map() : nullptr;
   if (!start) {
     return std::nullopt;
@@ -128,12 +136,11 @@ Tensor Source::tensor(std::string_view name) const {
   if (auto found = find(name)) {
     return *std::move(found);
   }
-  throw Error(ErrorKind::NotFound, fmt::format("there is no tensor '{}'", name))
-      .in_file(catalog().path);
+  fail_in_file(catalog().path, ErrorKind::NotFound, "there is no tensor '{}'", name);
 }
 
 Caps Part::caps() const {
-  Caps caps{.map = borrow(*source_, *tensor_, *part_).has_value(),
+  Caps caps{.map = map_part(*source_, *tensor_, *part_).has_value(),
             .locate = is_located(*tensor_, *part_),
             .verify = tensor_->unreadable.empty() && digest_algorithm(part_->digest).has_value()};
   if (caps.locate) {
@@ -145,12 +152,13 @@ Caps Part::caps() const {
 }
 
 Bytes Part::bytes() const {
-  if (auto borrowed = borrow(*source_, *tensor_, *part_)) {
+  if (auto borrowed = map_part(*source_, *tensor_, *part_)) {
     return *std::move(borrowed);
   }
   if (!is_located(*tensor_, *part_)) {  // a decoded length is only a claim
     with_error_context(*source_, *tensor_, [&] {
-      check_limit(source_->context.limits, Limit::DecodedBytes, part_->length, "its decoded size");
+      check_limit(source_->context.limits, &Limits::decoded_bytes, part_->length,
+                  "its decoded size");
     });
   }
   const std::shared_ptr<std::byte[]> copy =
@@ -160,26 +168,19 @@ Bytes Part::bytes() const {
 }
 
 Bytes Part::map() const {
-  return with_error_context(*source_, *tensor_, [&] {
-    require_readable(*tensor_);
-    auto borrowed = borrow(*source_, *tensor_, *part_);
-    if (!borrowed) {
-      fail(ErrorKind::Unsupported, "part '{}' cannot be mapped; bytes() or read() give it",
-           part_->name);
-    }
+  if (auto borrowed = map_part(*source_, *tensor_, *part_)) {
     return *std::move(borrowed);
-  });
+  }
+  refuse(*source_, *tensor_, ErrorKind::Unsupported,
+         fmt::format("part '{}' cannot be mapped; bytes() or read() give it", part_->name));
 }
 
 Location Part::locate() const {
-  return with_error_context(*source_, *tensor_, [&] {
-    require_readable(*tensor_);
-    if (!is_located(*tensor_, *part_)) {
-      fail(ErrorKind::Unsupported, "the decoded bytes of part '{}' are not one range of a file",
-           part_->name);
-    }
-    return part_->location;
-  });
+  if (!is_located(*tensor_, *part_)) {
+    refuse(*source_, *tensor_, ErrorKind::Unsupported,
+           fmt::format("the decoded bytes of part '{}' are not one range of a file", part_->name));
+  }
+  return part_->location;
 }
 
 void Part::read(std::uint64_t offset, MutableByteSpan out) const {
@@ -201,12 +202,11 @@ void Part::prefetch() const {
 
 void Part::evict() const {
   const Location location = locate();
-  with_error_context(*source_, *tensor_, [&] {
-    if (!source_->owns_its_pages(*part_)) {
-      fail(ErrorKind::Unsupported, "part '{}' has no pages of its own to evict", part_->name);
-    }
-    location.store->evict(location.offset, location.length);
-  });
+  if (!source_->owns_its_pages(*part_)) {
+    refuse(*source_, *tensor_, ErrorKind::Unsupported,
+           fmt::format("part '{}' has no pages of its own to evict", part_->name));
+  }
+  location.store->evict(location.offset, location.length);
 }
 
 std::vector<Part> Tensor::parts() const {
@@ -215,14 +215,12 @@ std::vector<Part> Tensor::parts() const {
 }
 
 Part Tensor::part(std::string_view name) const {
-  return with_error_context(*source_, *tensor_, [&] {
-    if (const PartInfo* part = find_part(*tensor_, name)) {
-      return Part(source_, *tensor_, *part);
-    }
-    require_readable(*tensor_);
-    fail(ErrorKind::NotFound, "it has no part '{}', only {}", name,
-         join(map_to_vector(tensor_->parts, &PartInfo::name)));
-  });
+  if (const PartInfo* part = find_part(*tensor_, name)) {
+    return {source_, *tensor_, *part};
+  }
+  refuse(*source_, *tensor_, ErrorKind::NotFound,
+         fmt::format("it has no part '{}', only {}", name,
+                     join(map_to_vector(tensor_->parts, &PartInfo::name))));
 }
 
 void Tensor::read_rows(std::uint64_t first, std::span<float> out) const {
@@ -235,9 +233,7 @@ void Tensor::read_rows(std::uint64_t first, std::span<float> out) const {
       fail(ErrorKind::InvalidInput, "{} values from row {} are not whole rows of {} within it",
            out.size(), first, row);
     }
-    if (!out.empty()) {
-      values->read(*start, out);
-    }
+    values->read(*start, out);
   });
 }
 

@@ -3,11 +3,10 @@
 
 #include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "base/text_index.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "source/state.hpp"
 #include "store/folder.hpp"
 #include "store/url.hpp"
@@ -25,13 +24,13 @@ void check_name_is_text(std::string_view name, std::string_view what) {
 // A provider checks what it must before it allocates. This makes the result the same for all.
 void check_value(const Limits& limits, const Value& value, std::uint64_t depth) {
   if (const auto text = value.as_text()) {
-    check_limit(limits, Limit::StringBytes, text->size(), "the length of a string");
+    check_limit(limits, &Limits::string_bytes, text->size(), "the length of a string");
   }
   if (!value.is_map() && !value.is_array()) {
     return;
   }
-  check_limit(limits, Limit::Depth, depth, "its nesting");
-  check_limit(limits, value.is_map() ? Limit::Keys : Limit::ArrayItems, value.size(),
+  check_limit(limits, &Limits::depth, depth, "its nesting");
+  check_limit(limits, value.is_map() ? &Limits::keys : &Limits::array_items, value.size(),
               value.is_map() ? "the count of keys in a map" : "the length of an array");
   for (const auto& entry : value.entries()) {
     check_value(limits, entry.first, depth + 1);
@@ -46,7 +45,7 @@ void check_value(const Limits& limits, const Value& value, std::uint64_t depth) 
 }
 
 void check_attribute(const Limits& limits, std::string_view key, const Value& value) {
-  check_limit(limits, Limit::StringBytes, key.size(), "the length of an attribute's key");
+  check_limit(limits, &Limits::string_bytes, key.size(), "the length of an attribute's key");
   check_name_is_text(key, "the attribute key");
   try {
     check_value(limits, value, 1);
@@ -116,26 +115,7 @@ std::uint64_t length_of(const TensorInfo& tensor) {
   return length;
 }
 
-// The size of the files that the catalog knows of, or some of them that have `enough`.
-std::uint64_t known_file_bytes(const Catalog& catalog, std::uint64_t enough) {
-  std::unordered_set<std::string_view> seen;
-  std::uint64_t bytes = 0;
-  const auto count = [&](const std::shared_ptr<const Store>& file) {
-    if (bytes < enough && file && seen.insert(file->path()).second) {
-      bytes = saturated_sum(bytes, file->size());
-    }
-  };
-  std::ranges::for_each(catalog.files, count);
-  std::ranges::for_each(catalog.attachments, count,
-                        [](const Attachment& each) { return each.location.store; });
-  for (const TensorInfo& tensor : catalog.tensors) {
-    std::ranges::for_each(tensor.parts, count,
-                          [](const PartInfo& each) { return each.location.store; });
-  }
-  return bytes;
-}
-
-// The same for a repository's folder, since a catalog does not name the files of chunks. It has
+// The size of a repository's folder, since a catalog does not name the files of chunks. It has
 // enough if they cannot be measured: it is remote, or it may refer to files elsewhere.
 std::uint64_t repository_bytes(const Context& context, const std::string& root,
                                std::uint64_t enough) {
@@ -159,7 +139,7 @@ void validate_attributes(const Context& context, const Value& attributes) {
   if (!attributes.is_null() && !attributes.is_map()) {
     reject("Schema", "its attributes are not a map");
   }
-  check_limit(context.limits, Limit::Keys, attributes.size(), "the count of attributes");
+  check_limit(context.limits, &Limits::keys, attributes.size(), "the count of attributes");
   for (const auto& [key, value] : attributes.entries()) {
     if (!key.is_text()) {
       reject("Schema", "the attribute key {} is not text", to_json(key));
@@ -175,11 +155,11 @@ void validate_new_key(std::string_view key) {
 }
 
 void validate_tensor(const Context& context, const TensorInfo& tensor) {
-  check_limit(context.limits, Limit::StringBytes, tensor.name.size(),
+  check_limit(context.limits, &Limits::string_bytes, tensor.name.size(),
               "the length of a tensor's name");
   check_name_is_text(tensor.name, "the tensor name");
   in_tensor(tensor.name, [&] {
-    check_limit(context.limits, Limit::Rank, tensor.shape.size(), "its rank");
+    check_limit(context.limits, &Limits::rank, tensor.shape.size(), "its rank");
     if (!element_count(tensor.shape)) {
       reject("Shape", "its shape overflows: the dimensions multiply to more than 2^64");
     }
@@ -244,7 +224,11 @@ void limit_expansion(const Context& context, Catalog& catalog) {
   const std::uint64_t limit = context.limits.expanded_bytes;
   const std::uint64_t enough = ceil_div(total - std::min(total, limit), free_ratio);
   const bool repository = catalog.kind == SourceKind::Repository;
-  std::uint64_t stored = known_file_bytes(catalog, enough);
+  std::unordered_set<std::string_view> paths;
+  std::uint64_t stored = 0;
+  for_each_store(catalog, [&](const Store& file) {
+    stored = saturated_sum(stored, paths.insert(file.path()).second ? file.size() : 0);
+  });
   if (stored < enough && repository) {
     stored = std::max(stored, repository_bytes(context, catalog.root, enough));
   }
@@ -252,7 +236,7 @@ void limit_expansion(const Context& context, Catalog& catalog) {
     return;
   }
   const std::uint64_t free = stored * free_ratio;
-  check_limit(context.limits, Limit::ExpandedBytes, attached - std::min(attached, free),
+  check_limit(context.limits, &Limits::expanded_bytes, attached - std::min(attached, free),
               "what its attachments expand to");
   Error error =
       Error(

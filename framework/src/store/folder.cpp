@@ -90,7 +90,7 @@ void check_name(std::string_view name) {
   }
 }
 
-void OutputFile::read(std::uint64_t /*offset*/, MutableByteSpan /*out*/) const {
+void OutputFile::read_range(std::uint64_t /*offset*/, MutableByteSpan /*out*/) const {
   fail_in_file(path(), ErrorKind::Unsupported, "it cannot be read while it is written");
 }
 

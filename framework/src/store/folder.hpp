@@ -6,7 +6,8 @@
 #include <tuple>
 
 #include "store/staging.hpp"
-#include "zt/store.hpp"
+#include "zt/abi/file.h"
+#include "zt/context.hpp"
 
 namespace zt {
 
@@ -37,10 +38,6 @@ class InputFiles {
 
 // Whether `path` is `folder` or lies under it, with links resolved. Both may be URLs.
 bool is_inside(const std::string& path, const std::string& folder);
-
-// In the order of zt_put_condition and zt_put_result.
-enum class PutCondition : std::uint8_t { Always, IfAbsent, IfVersion };
-enum class PutResult : std::uint8_t { Done, Conflict, Unknown };
 
 struct FileStatus {
   enum class Kind : std::uint8_t { Missing, File, Folder, Special };
@@ -74,9 +71,11 @@ class Folder {
   virtual std::optional<std::string> pin(std::string_view /*name*/) const { return {}; }
   virtual FileStatus status(std::string_view name) const;
   // The version, for put(), of a file that open() gave and that held `content`.
-  virtual std::string version_of(const Store& file, ByteSpan content) const = 0;
-  virtual PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
-                        std::string_view version) const = 0;
+  virtual std::string version_of(const Store& file, ByteSpan /*content*/) const {
+    return file.identity().etag;
+  }
+  virtual zt_put_result put(std::string_view name, ByteSpan bytes, zt_put_condition condition,
+                            std::string_view version) const = 0;
   virtual void remove(std::string_view name) const = 0;
   // Ends a run of puts: makes them durable, and removes what they left lying.
   virtual void flush() const {}
@@ -104,10 +103,41 @@ std::string describe_shortfall(std::uint64_t size, std::uint64_t offset, std::ui
 std::string read_all(const Location& location);
 std::string read_range(const Store& file, std::uint64_t offset, std::uint64_t length);
 
+// A pointer that does not own the store.
+inline std::shared_ptr<const Store> borrow(const Store& file) {
+  return {std::shared_ptr<void>(), &file};
+}
 // A store that owns its bytes.
 Location locate_in_memory(std::string bytes, std::string name);
 
 // Reads both, in bounded memory.
 bool same_content(const Location& a, const Location& b);
+
+// On a local disk.
+
+// As Store::open, but under another name in messages.
+std::shared_ptr<const Store> open_local_file(std::string_view path, std::string shown);
+
+// Joined to the working directory if it is relative. Links are not resolved.
+std::string absolute_path(std::string_view path);
+
+// "a/b.zt" is "a/" and "b.zt"; "b.zt" is "" and "b.zt"; "a/" is "a/" and "".
+struct PathParts {
+  std::string folder;
+  std::string name;
+};
+PathParts split_path(std::string_view path);
+
+// `path` is empty for the working directory. `sync` is for put().
+std::shared_ptr<const Folder> local_folder(std::string_view path, const Context& context = {},
+                                           bool sync = true);
+
+// `folder` and `shown` are empty or end in '/'; the second is the first's name in messages.
+std::unique_ptr<Staging> stage_locally(const Context& context, std::string folder,
+                                       std::string shown, const StagingOptions& options);
+
+// An existing file, locked against other such stagings, to which create() appends. Unless it is
+// published, it is cut back to its old length.
+std::unique_ptr<Staging> stage_append(std::string_view path, bool sync);
 
 }  // namespace zt

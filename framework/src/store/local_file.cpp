@@ -9,7 +9,7 @@
 
 #include "base/fail.hpp"
 #include "store/descriptor.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 #include "store/url.hpp"
 
 namespace zt {

@@ -9,7 +9,7 @@
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 #include "store/workspace.hpp"
 
 namespace zt {
@@ -32,7 +32,21 @@ class LocalFolder final : public Folder {
   }
 
   std::vector<std::string> list(std::string_view name) const override {
-    return list_folder(real(name), path_of(name));
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(real(name.empty() ? "." : name), error), end;
+         !error && entry != end; entry.increment(error)) {
+      std::error_code dangling;
+      std::string found = entry->path().filename();
+      if (!Workspace::is_workspace(found)) {
+        names.push_back(entry->is_directory(dangling) ? found + "/" : std::move(found));
+      }
+    }
+    if (error && error.value() != ENOENT && error.value() != ENOTDIR) {
+      fail_system(error.value(), "list it", path_of(name));
+    }
+    std::ranges::sort(names);
+    return names;
   }
 
   bool is_folder(std::string_view name) const override {
@@ -75,16 +89,16 @@ class LocalFolder final : public Folder {
     return fmt::format("{}-{:016x}", content.size(), xxh3(content));
   }
 
-  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
-                std::string_view version) const override {
+  zt_put_result put(std::string_view name, ByteSpan bytes, zt_put_condition condition,
+                    std::string_view version) const override {
     const std::string temporary = write_temporary(name, bytes);
-    const bool done = condition == PutCondition::IfVersion
+    const bool done = condition == ZT_PUT_IF_VERSION
                           ? commit(temporary, name, version)
-                          : place(temporary, name, condition == PutCondition::Always);
+                          : place(temporary, name, condition == ZT_PUT_ALWAYS);
     if (!done) {
       unlink(temporary.c_str());
     }
-    return done ? PutResult::Done : PutResult::Conflict;
+    return done ? ZT_PUT_DONE : ZT_PUT_CONFLICT;
   }
 
   void remove(std::string_view name) const override {

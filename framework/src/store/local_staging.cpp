@@ -12,7 +12,7 @@
 #include <deque>
 
 #include "base/fail.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 #include "store/workspace.hpp"
 
 namespace zt {
@@ -50,7 +50,7 @@ class StagedFile final : public OutputFile {
 
   const std::string& path() const override { return shown_; }
   bool in_order() const override { return false; }
-  std::uint64_t length() const override { return length_; }
+  std::uint64_t size() const override { return length_; }
 
   void write(std::uint64_t offset, ByteSpan bytes) override {
     const auto file = descriptor();
@@ -66,7 +66,7 @@ class StagedFile final : public OutputFile {
     }
   }
 
-  void read(std::uint64_t offset, MutableByteSpan out) const override {
+  void read_range(std::uint64_t offset, MutableByteSpan out) const override {
     descriptor()->read_back(offset, out, shown_);
   }
 
@@ -159,9 +159,6 @@ class StagedFile final : public OutputFile {
 // Renames that are undone, the last first, unless all of them were made.
 class Moves {
  public:
-  Moves() = default;
-  Moves(const Moves&) = delete;
-  Moves& operator=(const Moves&) = delete;
   ~Moves() {
     for (auto move = done_.rbegin(); move != done_.rend(); ++move) {
       // Going on could put the old root over a mixture. The workspace tries again.

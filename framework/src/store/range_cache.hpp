@@ -47,7 +47,7 @@ struct CacheBlock {
 // How far a file's SHA-256 has come.
 struct DigestCheck {
   std::mutex mutex;  // for the two below
-  std::unique_ptr<Hasher> hasher = Hasher::make(DigestAlgorithm::Sha256);
+  Hasher hasher{DigestAlgorithm::Sha256};
   std::string found;
   std::atomic<std::uint64_t> hashed = 0;   // bytes from the start
   std::atomic<std::uint64_t> planned = 0;  // how far plans will read it in its order

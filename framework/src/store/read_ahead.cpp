@@ -42,17 +42,17 @@ void CachedStore::check_digest(std::uint64_t offset, ByteSpan bytes) const {
     for (std::vector<std::byte> gap; check.hashed < end; check.hashed += gap.size()) {
       gap.resize(std::min(end - check.hashed, 4 * longest_gap));
       cache_->read(*this, check.hashed, gap);
-      check.hasher->update(gap);
+      check.hasher.update(gap);
     }
   };
   hash_until(offset);
   if (check.hashed < offset + bytes.size()) {
-    check.hasher->update(bytes.subspan(check.hashed - offset));
+    check.hasher.update(bytes.subspan(check.hashed - offset));
     check.hashed = offset + bytes.size();
   }
   hash_until(fills_gaps && size() - check.hashed <= longest_gap ? size() : 0);
   if (check.hashed == size() && check.found.empty()) {
-    check.found = check.hasher->finish();
+    check.found = check.hasher.finish();
   }
   if (check.hashed == size() && check.found != digest_) {
     in_file(path(), [&] {

@@ -3,7 +3,6 @@
 
 #include <functional>
 
-#include "base/digest.hpp"
 #include "store/range_cache.hpp"
 
 namespace zt {

@@ -3,7 +3,7 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "store/read_ahead.hpp"
 #include "store/url.hpp"
 
@@ -174,14 +174,14 @@ bool RemoteFolder::is_folder(std::string_view name) const {
   return found;
 }
 
-PutResult RemoteFolder::put(std::string_view name, ByteSpan bytes, PutCondition condition,
-                            std::string_view version) const {
+zt_put_result RemoteFolder::put(std::string_view name, ByteSpan bytes, zt_put_condition condition,
+                                std::string_view version) const {
   return in_file(path_of(name), [&] {
     require(slots_.put != nullptr);
     zt_put_result result = ZT_PUT_UNKNOWN;
-    bridge::check(slots_.put(slots_.self, &job_, str(url_of(name)), str(as_text(bytes)),
-                             static_cast<zt_put_condition>(condition), str(version), &result));
-    return static_cast<PutResult>(std::min<zt_put_result>(result, ZT_PUT_UNKNOWN));
+    bridge::check(slots_.put(slots_.self, &job_, str(url_of(name)), str(as_text(bytes)), condition,
+                             str(version), &result));
+    return std::min<zt_put_result>(result, ZT_PUT_UNKNOWN);
   });
 }
 

@@ -30,11 +30,8 @@ class RemoteFolder final : public Folder, public std::enable_shared_from_this<Re
   std::vector<std::string> list(std::string_view name) const override;
   Value list_details(std::string_view name) const override;
   bool is_folder(std::string_view name) const override;
-  std::string version_of(const Store& file, ByteSpan /*content*/) const override {
-    return file.identity().etag;
-  }
-  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
-                std::string_view version) const override;
+  zt_put_result put(std::string_view name, ByteSpan bytes, zt_put_condition condition,
+                    std::string_view version) const override;
   void remove(std::string_view name) const override;
   std::unique_ptr<Staging> stage(const StagingOptions& options) const override;
 

@@ -4,7 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "store/descriptor.hpp"
 #include "store/remote.hpp"
 
@@ -78,7 +78,7 @@ class UploadedFile final : public OutputFile {
 
   const std::string& path() const override { return path_; }
   bool in_order() const override { return true; }
-  std::uint64_t length() const override { return std::max(least_, written_); }
+  std::uint64_t size() const override { return std::max(least_, written_); }
 
   void set_upper_bound(std::uint64_t length) override {
     if (upload_->set_upper_bound != nullptr) {
@@ -104,7 +104,7 @@ class UploadedFile final : public OutputFile {
   // Without `all`, a file that is shorter than a part is left for publish() or suspend().
   void close(bool all) {
     if (all || written_ < least_ || parts_ > 0) {
-      write(length(), {});
+      write(size(), {});
     }
     send_head();
     if ((all || parts_ > 0) && !tail_.empty()) {
@@ -240,7 +240,7 @@ class UploadStaging final : public Staging {
     }
     files_.front().close(false);
     queue_.finish_all();
-    return fmt::format("{} {}", files_.front().length(), files_.front().suspend());
+    return fmt::format("{} {}", files_.front().size(), files_.front().suspend());
   }
 
   OutputFile& adopt(std::string_view name, const std::string& path) override {

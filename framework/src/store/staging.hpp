@@ -3,29 +3,26 @@
 
 #include <functional>
 
-#include "zt/value.hpp"
+#include "zt/store.hpp"
 
 namespace zt {
 
-class OutputFile {
+// Its size is the end of the furthest write, or the length that it was created with if that is
+// more. Only on a local disk can it be read, or truncated.
+class OutputFile : public Store {
  public:
-  virtual ~OutputFile() = default;
-
-  // As the user would spell it once it is published.
-  virtual const std::string& path() const = 0;
   // From any thread, on ranges that do not overlap. What is never written is zero.
   virtual void write(std::uint64_t offset, ByteSpan bytes) = 0;
   // Writes must then come one at a time, each past the last or before the first.
   virtual bool in_order() const = 0;
-  // The end of the furthest write, or the length that the file was created with if that is more.
-  virtual std::uint64_t length() const = 0;
 
   // Before any write: it will have hardly more than this many bytes.
   virtual void set_upper_bound(std::uint64_t /*length*/) {}
 
-  // For a writer that looks back. Unsupported but on a local disk.
-  virtual void read(std::uint64_t offset, MutableByteSpan out) const;
   virtual void truncate(std::uint64_t length);
+
+ private:
+  void read_range(std::uint64_t offset, MutableByteSpan out) const override;
 };
 
 struct StagingOptions {

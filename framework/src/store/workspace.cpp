@@ -183,24 +183,6 @@ void Workspace::sweep(const std::string& parent, std::string_view name) {
   }
 }
 
-std::vector<std::string> list_folder(const std::string& path, std::string_view shown) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(or_here(path), error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code dangling;
-    std::string name = entry->path().filename();
-    if (!Workspace::is_workspace(name)) {
-      names.push_back(entry->is_directory(dangling) ? name + "/" : std::move(name));
-    }
-  }
-  if (error && error.value() != ENOENT && error.value() != ENOTDIR) {
-    fail_system(error.value(), "list it", shown);
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 void make_folders(const std::string& path, std::string_view shown) {
   std::error_code error;
   if (fs::create_directories(or_here(path), error); error) {

@@ -1,9 +1,37 @@
 // The hidden folder in which an output is put together, and the folder operations around it.
 #pragma once
 
-#include "store/folder_lock.hpp"
+#include "store/descriptor.hpp"
+#include "zt/context.hpp"
 
 namespace zt {
+
+// Excludes other writers from a folder, also those on other machines.
+// On NFS only the lock of a regular file that is open for writing reaches the server, so the folder
+// has such a file while this lives. The folder itself is locked too, as release 1.0 does.
+class FolderLock {
+ public:
+  enum class State : std::uint8_t { Held, Busy, Unsupported };
+
+  // Tries once. `folder` is empty or ends in '/'. With `claims`, a hard link stands in for the lock
+  // on a file system that has none.
+  FolderLock(const std::string& folder, bool claims);
+  ~FolderLock();
+
+  // Null, with errno set, where the folder cannot be locked.
+  static std::unique_ptr<FolderLock> wait(const Context& context, const std::string& folder,
+                                          std::string_view shown);
+  State state() const { return state_; }
+
+ private:
+  State lock_file(const std::string& path);
+  State claim(const std::string& path, const std::string& claim_path);
+
+  FileDescriptor folder_;
+  FileDescriptor file_;
+  std::vector<std::string> made_;  // the names to remove
+  State state_ = State::Busy;
+};
 
 // A folder named ".NAME.ztconvert-XXXXXX", removed with all in it. It is locked while it lives,
 // which tells a running conversion's from one that a killed process left.
@@ -34,8 +62,6 @@ class Workspace {
   std::optional<FolderLock> lock_;
 };
 
-// Sorted, with '/' after a folder's name. A folder that does not exist is empty.
-std::vector<std::string> list_folder(const std::string& path, std::string_view shown);
 // Makes the folder and its parents. Empty is the working directory.
 void make_folders(const std::string& path, std::string_view shown);
 void sync_folder(const std::string& path, std::string_view shown);

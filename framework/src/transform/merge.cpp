@@ -1,5 +1,4 @@
 // Source::merge.
-#include <unordered_map>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -39,105 +38,84 @@ std::vector<Source> distinct_checkpoints(std::span<const Source> sources) {
   return distinct;
 }
 
-// The catalogs that are added must outlive it.
-class Merger {
- public:
-  void add(const Catalog& catalog) {
-    add_tensors(catalog);
-    add_attributes(catalog);
-    add_attachments(catalog);
-    for (const auto& file : catalog.files) {
-      if (files_.insert(file_key(*file)).second) {
-        merged_.files.push_back(file);
-      }
-    }
-    for (const Loss& loss : catalog.losses) {
-      if (losses_.emplace(loss.kind, loss.what).second) {
-        merged_.losses.push_back(loss);
-      }
-    }
-    std::ranges::copy(catalog.other_files, std::back_inserter(merged_.other_files));
-    std::ranges::copy(catalog.input_files, std::back_inserter(merged_.input_files));
-    std::ranges::copy(catalog.input_options, std::back_inserter(merged_.input_options));
-    merged_.views |= catalog.views;
-    const bool first = paths_.empty();
-    merged_.format = first || merged_.format == catalog.format ? catalog.format : "mixed";
-    home_ = first || home_ == catalog.origin["format"] ? catalog.origin["format"] : Value();
-    paths_.push_back(catalog.path);
-  }
-
-  Catalog finish() && {
-    // A file that is named as an input of its own is not left behind.
-    std::erase_if(merged_.other_files, [&](const OtherFile& other) {
-      return other.location.store && files_.contains(file_key(*other.location.store));
-    });
-    merged_.kind = SourceKind::Merged;
-    merged_.path = join(paths_, 3);
-    merged_.attributes = Value::map(std::move(attributes_));
-    // A format's own entry tells of one input's files, so only where all began still holds.
-    if (!home_.is_null()) {
-      merged_.origin = Value::map({{"format", home_}});
-    }
-    return std::move(merged_);
-  }
-
- private:
-  template <class Item>
-  using FirstSeen = std::unordered_map<std::string_view, std::pair<const Item*, const Catalog*>>;
-
-  void add_tensors(const Catalog& catalog) {
-    for (const TensorInfo& tensor : catalog.tensors) {
-      const auto [first, is_new] = tensors_.emplace(tensor.name, &catalog);
-      if (!is_new) {
-        fail_in_tensor(tensor.name, ErrorKind::InvalidInput,
-                       "it is in both {} and {}, and merged inputs must not share a name",
-                       first->second->path, catalog.path);
-      }
-      merged_.tensors.push_back(tensor);
-      merged_.tensors.back().origin = {};
-    }
-  }
-
-  void add_attributes(const Catalog& catalog) {
-    for (const auto& [key, value] : catalog.attributes.entries()) {
+// One list of all the sources, with each key once. An item whose key was seen goes to
+// `repeats(first, item, "PATH and PATH")`.
+template <class List, class Key, class Repeats>
+auto unite(std::span<const Source> sources, const List& list, const Key& key,
+           const Repeats& repeats) {
+  using Item = std::ranges::range_value_t<std::invoke_result_t<List, const Catalog&>>;
+  std::vector<Item> all;
+  std::map<std::decay_t<std::invoke_result_t<Key, const Item&>>,
+           std::pair<std::size_t, const Catalog*>>
+      seen;
+  for (const Source& source : sources) {
+    for (const Item& item : std::invoke(list, source.catalog())) {
       const auto [first, is_new] =
-          values_.try_emplace(key.as_text().value_or(""), &value, &catalog);
-      if (is_new) {
-        attributes_.emplace_back(key, value);
-      } else if (!first->second.first->equivalent(value)) {
-        fail({"unset", std::string(first->first)}, ErrorKind::InvalidInput,
-             "the attribute '{}' differs between {} and {}; first convert one of them alone, "
-             "without it",
-             first->first, first->second.second->path, catalog.path);
-      }
+          seen.try_emplace(std::invoke(key, item), all.size(), &source.catalog());
+      const auto& [index, owner] = first->second;
+      is_new ? all.push_back(item)
+             : repeats(all[index], item, owner->path + " and " + source.catalog().path);
     }
   }
+  return all;
+}
 
-  void add_attachments(const Catalog& catalog) {
-    for (const Attachment& attachment : catalog.attachments) {
-      const auto [first, is_new] =
-          attachments_.try_emplace(attachment.name, &attachment.location, &catalog);
-      if (is_new) {
-        merged_.attachments.push_back(attachment);
-      } else if (!same_content(*first->second.first, attachment.location)) {
-        fail({"input_options", "attachments=GLOB"}, ErrorKind::InvalidInput,
-             "the attachment '{}' differs between {} and {}; name a weight file in place of its "
-             "folder, or choose",
-             attachment.name, first->second.second->path, catalog.path);
-      }
-    }
+void refuse_tensor(const TensorInfo& first, const TensorInfo& /*second*/, std::string_view paths) {
+  fail_in_tensor(first.name, ErrorKind::InvalidInput,
+                 "it is in both {}, and merged inputs must not share a name", paths);
+}
+
+void compare_attributes(const Value::Entry& a, const Value::Entry& b, std::string_view paths) {
+  if (!a.second.equivalent(b.second)) {
+    fail({"unset", text_of(a.first)}, ErrorKind::InvalidInput,
+         "the attribute '{}' differs between {}; first convert one of them alone, without it",
+         text_of(a.first), paths);
   }
+}
 
-  Catalog merged_;
-  Value home_;
-  std::vector<std::string> paths_;
-  std::vector<Value::Entry> attributes_;
-  std::unordered_map<std::string_view, const Catalog*> tensors_;
-  FirstSeen<Value> values_;
-  FirstSeen<Location> attachments_;
-  std::set<FileId> files_;
-  std::set<std::pair<std::string_view, std::string_view>> losses_;
-};
+void compare_attachments(const Attachment& a, const Attachment& b, std::string_view paths) {
+  if (!same_content(a.location, b.location)) {
+    fail({"input_options", "attachments=GLOB"}, ErrorKind::InvalidInput,
+         "the attachment '{}' differs between {}; name a weight file in place of its folder, or "
+         "choose",
+         a.name, paths);
+  }
+}
+
+Catalog merged(std::span<const Source> sources) {
+  const auto ignore = [](const auto&...) {};
+  const auto key_of = [](const auto& file) { return file_key(*file); };
+  Catalog all{.format = sources[0].catalog().format, .kind = SourceKind::Merged};
+  all.path = join(map_to_vector(sources, [](auto& source) { return source.catalog().path; }), 3);
+  all.files = unite(sources, &Catalog::files, key_of, ignore);
+  all.tensors = unite(sources, &Catalog::tensors, &TensorInfo::name, refuse_tensor);
+  all.attributes = Value::map(unite(
+      sources, [](const Catalog& catalog) { return catalog.attributes.entries(); },
+      [](const Value::Entry& entry) { return text_of(entry.first); }, compare_attributes));
+  all.attachments = unite(sources, &Catalog::attachments, &Attachment::name, compare_attachments);
+  all.losses = unite(
+      sources, &Catalog::losses, [](const Loss& loss) { return std::pair(loss.kind, loss.what); },
+      ignore);
+  // A file that is named as an input of its own is not left behind.
+  const auto is_left = [inputs = map_to_vector(all.files, key_of)](const OtherFile& other) {
+    return !other.location.store ||
+           std::ranges::count(inputs, file_key(*other.location.store)) == 0;
+  };
+  Value home = sources[0].catalog().origin["format"];
+  for (const Source& source : sources) {
+    const Catalog& catalog = source.catalog();
+    std::ranges::copy_if(catalog.other_files, std::back_inserter(all.other_files), is_left);
+    std::ranges::copy(catalog.input_files, std::back_inserter(all.input_files));
+    std::ranges::copy(catalog.input_options, std::back_inserter(all.input_options));
+    all.views |= catalog.views;
+    all.format = all.format == catalog.format ? all.format : "mixed";
+    home = home == catalog.origin["format"] ? home : Value();
+  }
+  // A format's own entry and hints tell of one input's files, so only where all began still holds.
+  all.origin = home.is_null() ? Value() : Value::map({{"format", home}});
+  std::ranges::for_each(all.tensors, [](TensorInfo& tensor) { tensor.origin = {}; });
+  return all;
+}
 
 }  // namespace
 
@@ -149,13 +127,9 @@ Source Source::merge(std::span<const Source> sources) {
   if (distinct.size() == 1) {
     return distinct.front();
   }
-  Merger merger;
-  bool map = true;
-  for (const Source& source : distinct) {
-    merger.add(source.catalog());
-    map &= SourceState::of(source).map;
-  }
-  const Source all = SourceState::make(std::move(merger).finish(), sources.front().context(), map);
+  const bool map =
+      std::ranges::all_of(distinct, [](auto& one) { return SourceState::of(one).map; });
+  const Source all = SourceState::make(merged(distinct), sources.front().context(), map);
   return in_file(all.catalog().path, [&] { return check_change(true, all); });
 }
 

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "source/state.hpp"
 
 struct zt_edit {

@@ -5,9 +5,8 @@
 #include <map>
 
 #include "base/context.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "bridge/registry.hpp"
-#include "bridge/services.hpp"
 #include "compute/values.hpp"
 #include "zt/source.hpp"
 
@@ -24,8 +23,8 @@ struct zt_tensor_handle {
   const zt::Context& context;  // the job's, or that of one of its sources
   std::shared_ptr<const zt::TensorInfo> tensor;
   zt::bridge::ExportedTensor exported;
-  zt::Once opening;
-  mutable std::unique_ptr<zt::ValueReader> values;
+  std::shared_future<std::unique_ptr<zt::ValueReader>> values =
+      zt::lazily([this] { return zt::open_values(context, *tensor); });
 };
 
 namespace zt {

@@ -113,6 +113,8 @@ void rename(std::span<const Renamer> renamers, const Source& source, Catalog& ca
   }
 }
 
+}  // namespace
+
 void require_matches(const Catalog& catalog, std::span<const std::string> globs,
                      std::string_view purpose) {
   for (const std::string& glob : globs) {
@@ -123,8 +125,6 @@ void require_matches(const Catalog& catalog, std::span<const std::string> globs,
     }
   }
 }
-
-}  // namespace
 
 Step select_step(std::span<const std::string> include, std::span<const std::string> exclude) {
   return editing([=](const Source& /*source*/, Catalog& catalog) {

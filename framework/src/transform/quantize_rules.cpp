@@ -3,8 +3,8 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
-#include "compute/derived.hpp"
+#include "base/value.hpp"
+#include "compute/computation.hpp"
 #include "compute/quantize.hpp"
 #include "store/folder.hpp"
 #include "transform/model_job.hpp"
@@ -20,8 +20,8 @@ const Entry* find_recipe(const Context& context, const QuantizeRule& rule) {
 bool names_float_type(const Context& context, std::string_view name) {
   const Vocabulary& vocabulary = vocabulary_of(context);
   return parse_dtype(float_type_name(name)) ||
-         (!names_profile(vocabulary, ProfileKind::Layout, name) &&
-          names_profile(vocabulary, ProfileKind::Type, float_type_name(name)));
+         (!names_profile(vocabulary, PluginKind::Layout, name) &&
+          names_profile(vocabulary, PluginKind::Type, float_type_name(name)));
 }
 
 // What one rule or one choice of a recipe makes of a tensor: a layout, or else plain floats.
@@ -34,7 +34,7 @@ struct Target {
     }
   }
 
-  const std::string& name() const { return layout ? layout->id() : floats.name(); }
+  std::string name() const { return layout ? layout->id() : floats.name(); }
 
   Options options;
   std::optional<ChosenLayout> layout;
@@ -148,17 +148,12 @@ class RuleRun {
     }
   }
 
-  void apply_to_matches(std::string_view glob, const Target& target) {
-    bool matched = false;
+  void apply_to_matches(const std::string& glob, const Target& target) {
+    require_matches(before_, {&glob, 1}, "quantize, after renaming");
     for (std::size_t i = 0; i < taken_.size(); ++i) {
       if (glob_matches(glob, before_.tensors[i].name)) {
-        matched = true;
         require_taken(i, target);
       }
-    }
-    if (!matched) {
-      fail(ErrorKind::InvalidInput,
-           "'{}' matches no tensor to quantize; a glob matches a whole name, after renaming", glob);
     }
   }
 
@@ -234,7 +229,7 @@ void check_rule(const Context& context, const QuantizeRule& rule) {
     resolve_options(recipe->options, rule.profile.options, recipe->name);
     return;
   }
-  if (recipe != nullptr && !names_profile(vocabulary_of(context), ProfileKind::Layout, name) &&
+  if (recipe != nullptr && !names_profile(vocabulary_of(context), PluginKind::Layout, name) &&
       !names_float_type(context, name)) {
     misuse("{} is a recipe for a whole model, so it takes no glob", name);
   }

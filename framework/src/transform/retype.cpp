@@ -1,10 +1,12 @@
 // The steps that give tensors a float type, and the one that follows any change of type.
+#include <fmt/format.h>
+#include <boost/regex.hpp>
 #include <cctype>
 
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
-#include "compute/derived.hpp"
+#include "base/value.hpp"
+#include "compute/computation.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
 #include "transform/model_job.hpp"
@@ -19,41 +21,27 @@ std::string short_name(std::string_view id) {
   return std::string(id.substr(0, id.find('/')));
 }
 
-using Types = std::vector<std::string>;
-
-Types type_names(const Context& context) {
-  Types names = map_to_vector(entries(context.plugins, PluginKind::Recipe), &Entry::name);
+// Finds a type that stands as a word in a file's name, with any suffix of a mixture: "q4_k_m".
+boost::regex type_pattern(const Context& context) {
+  auto names = map_to_vector(entries(context.plugins, PluginKind::Recipe), &Entry::name);
   std::ranges::transform(vocabulary_of(context).ids(), std::back_inserter(names), short_name);
-  names.insert(names.end(), {"bf16", "f16", "f32", "f64", "fp8", "fp16", "fp32", "fp64"});
-  return filtered(names, [](const std::string& name) { return glob_matches("*[0-9]*", name); });
-}
-
-// Of the longest type at the start of `text`, with any suffix of a mixture: "q4_k_m". 0 if none.
-std::size_t type_length(std::string_view text, const Types& types) {
-  std::size_t longest = 0;
-  for (const std::string& type : types) {
-    for (const char* suffix : {"", "_s", "_m", "_l", "_xl", "_moe"}) {
-      const std::string word = type + suffix;
-      if (text.starts_with(word) && text.substr(word.size()).find_first_of("-_.") == 0) {
-        longest = std::max(longest, word.size());
-      }
-    }
-  }
-  return longest;
+  std::erase_if(names, [](const std::string& name) { return !glob_matches("*[0-9]*", name); });
+  std::ranges::sort(names, std::greater(), &std::string::size);
+  return boost::regex(
+      fmt::format(R"((?<![^-_.])(\Q{}\E|bf16|fp?(16|32|64)|fp8)(_([sml]|xl|moe))?(?=[-_.]))",
+                  fmt::join(names, R"(\E|\Q)")));
 }
 
 // The last type in the name gives way, and the new one is spelled in its manner.
-std::string retyped(std::string name, const Types& types, std::string type) {
+std::string retyped(std::string name, const boost::regex& types, std::string type) {
   const std::string lower = to_lower(name);
-  std::pair<std::size_t, std::size_t> found;
-  for (std::size_t at = 0; at < name.size();
-       at = std::min(lower.find_first_of("-_.", at), name.size()) + 1) {
-    if (const std::size_t length = type_length(std::string_view(lower).substr(at), types)) {
-      found = {at, length};
-      at += length;
-    }
+  std::size_t at = 0;
+  std::size_t length = 0;
+  for (boost::sregex_iterator match(lower.begin(), lower.end(), types), end; match != end;
+       ++match) {
+    at = match->position();
+    length = match->length();
   }
-  const auto [at, length] = found;
   if (lower.compare(at, 2, "fp") == 0 && parse_dtype(type) && type[0] == 'f') {
     type.insert(1, "p");
   }
@@ -65,7 +53,7 @@ std::string retyped(std::string name, const Types& types, std::string type) {
 
 // Puts `type` into each file's name that states a type, such as "model-Q8_0.EXT", where the origin
 // record has it under the key "name".
-Value with_names(const Value& entry, const Types& types, const std::string& type) {
+Value with_names(const Value& entry, const boost::regex& types, const std::string& type) {
   std::vector<Value::Entry> entries(entry.entries().begin(), entry.entries().end());
   for (auto& [key, item] : entries) {
     item = key.as_text() == "name" && item.is_text()
@@ -141,7 +129,7 @@ bool was_quantized(const Context& context, const TypeChange& change, const Tenso
 void retype(const Context& context, TensorInfo& tensor, TensorInfo result) {
   Value merged = tensor.attributes;
   for (const std::string& id : {tensor.layout, result.layout}) {
-    const Profile& layout = require_profile(vocabulary_of(context), ProfileKind::Layout, id);
+    const Profile& layout = require_profile(vocabulary_of(context), PluginKind::Layout, id);
     for (const registry::Attribute& spec : layout.layout().attributes()) {
       merged = without_entry(merged, spec.name());
     }
@@ -209,7 +197,7 @@ Step update_types_step(const TypeChange& change) {
       return source;
     }
     Catalog catalog = source.catalog();
-    catalog.origin = with_names(catalog.origin, type_names(source.context()), short_name(type));
+    catalog.origin = with_names(catalog.origin, type_pattern(source.context()), short_name(type));
     return SourceState::derive(source, std::move(catalog));
   };
 }

@@ -3,11 +3,10 @@
 #include <cmath>
 #include <set>
 
+#include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/json.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "transform/steps.hpp"
 
 namespace zt {
@@ -27,15 +26,6 @@ constexpr std::pair<std::string_view, Kind> other_names[] = {
   fail(ErrorKind::InvalidInput, "'{}' does not fit the type {}", text, type);
 }
 
-template <class Number>
-Number require_number(std::string_view text, Kind kind) {
-  const auto number = parse_number<Number>(text.substr(text.starts_with('+') ? 1 : 0));
-  if (!number) {
-    mismatch(text, to_string(kind));
-  }
-  return *number;
-}
-
 Value parse_scalar(std::string_view text, Kind kind, const Limits& limits) {
   if (kind == Kind::Text) {
     return text;
@@ -43,15 +33,16 @@ Value parse_scalar(std::string_view text, Kind kind, const Limits& limits) {
   if (kind == Kind::Bytes) {
     return Value::bytes(as_bytes(text));
   }
+  const std::string fault = fmt::format("does not fit the type {}", to_string(kind));
   if (kind == Kind::F32) {
-    return Value::real(require_number<float>(text, kind), kind);
+    return Value::real(require_number<float>(text, fault), kind);
   }
   if (is_float(kind)) {
-    return Value::real(require_number<double>(text, kind), kind);
+    return Value::real(require_number<double>(text, fault), kind);
   }
   if (is_integer(kind)) {
-    return text.starts_with('-') ? Value::integer(require_number<std::int64_t>(text, kind))
-                                 : Value::integer(require_number<std::uint64_t>(text, kind));
+    return text.starts_with('-') ? Value::integer(require_number<std::int64_t>(text, fault))
+                                 : Value::integer(require_number<std::uint64_t>(text, fault));
   }
   if (kind != Kind::Bool) {
     return parse_json(text, limits, JsonTags::Exact);
@@ -77,11 +68,10 @@ Value conform(const Value& value, ValueType type) {
     if (!value.is_array()) {
       mismatch(to_json(value), "array");
     }
-    std::vector<Value> items = items_of(value);
-    for (Value& item : items) {
-      item = conform(item, {kind, rank - 1});
-    }
-    return Value::array(std::move(items), rank == 1 ? kind : Kind::Array);
+    const auto conforming = [&](const Value& item) {
+      return conform(item, {type.kind, type.rank - 1});
+    };
+    return Value::array(map_to_vector(items_of(value), conforming), rank == 1 ? kind : Kind::Array);
   }
   if (kind == Kind::Null || kind == value.kind()) {
     return value;
@@ -232,7 +222,7 @@ void check_setting(const Setting& setting, const Limits& limits) {
     misuse("a setting needs a key");
   }
   validate_new_key(setting.key);
-  check_limit(limits, Limit::StringBytes, setting.text.size(), "the value of " + setting.key);
+  check_limit(limits, &Limits::string_bytes, setting.text.size(), "the value of " + setting.key);
   if (!setting.type.empty()) {
     value_of(setting, {}, limits);
   }

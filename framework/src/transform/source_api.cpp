@@ -1,9 +1,9 @@
 // The services that read a model's tensors, and make views and computed tensors of them.
 
+#include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/part.hpp"
-#include "compute/derived.hpp"
+#include "compute/computation.hpp"
 #include "source/state.hpp"
 #include "transform/model_job.hpp"
 #include "zt/analysis.hpp"
@@ -45,7 +45,7 @@ TensorInfo computed(const Context& context, const std::shared_ptr<const zt_compu
     require_of_plugin(holds, "the plugin's computation {}", fault);
   };
   require(count && code->slab != 0, "has a slab of no elements, or too large a shape");
-  check_limit(context.limits, Limit::DecodedBytes,
+  check_limit(context.limits, &Limits::decoded_bytes,
               checked_mul(code->slab, sizeof(float)).value_or(UINT64_MAX),
               "one slab of the computation");
   vocabulary.check(tensor);
@@ -125,9 +125,8 @@ void read_values(const zt_tensor_handle* handle, std::uint64_t first, std::size_
   require_of_plugin(within(first, count, elements_of(*handle->tensor)),
                     "the plugin reads {} values from {}, past the end of '{}'", count, first,
                     handle->tensor->name);
-  handle->opening.run([&] { handle->values = open_values(handle->context, *handle->tensor); });
   check_cancelled(handle->context);
-  handle->values->read(first, {values, count});
+  handle->values.get()->read(first, {values, count});
 }
 
 void view_spans(zt_str name, const std::uint64_t* shape, std::size_t rank,

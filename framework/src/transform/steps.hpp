@@ -6,7 +6,6 @@
 
 #include "compute/values.hpp"
 #include "source/state.hpp"
-#include "zt/abi/runtime.h"
 #include "zt/transform.hpp"
 
 namespace zt {
@@ -21,6 +20,10 @@ inline Step editing(std::function<void(const Source&, Catalog&)> edit) {
     return SourceState::derive(source, std::move(catalog));
   };
 }
+
+// InvalidInput for a glob that matches no tensor.
+void require_matches(const Catalog& catalog, std::span<const std::string> globs,
+                     std::string_view purpose);
 
 // The arguments outlive the steps. A pattern that matches nothing is InvalidInput.
 

@@ -1,7 +1,7 @@
 #include "zt/transform.hpp"
 
 #include "base/fail.hpp"
-#include "compute/derived.hpp"
+#include "compute/computation.hpp"
 #include "transform/model_job.hpp"
 #include "transform/steps.hpp"
 

@@ -8,7 +8,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "store/folder.hpp"
-#include "zt/frame.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
 namespace {
@@ -222,10 +222,7 @@ std::uint64_t next_blob_offset(std::uint64_t end, std::uint64_t alignment) {
 
 BlobFile::BlobFile(OutputFile& file, std::uint64_t alignment, std::uint64_t end,
                    std::optional<DigestAlgorithm> algorithm)
-    : file_(&file),
-      alignment_(alignment),
-      end_(end),
-      hasher_(algorithm ? Hasher::make(*algorithm) : nullptr) {
+    : file_(&file), alignment_(alignment), end_(end), hasher_(algorithm) {
   if (end == 0) {
     append(as_bytes(file_magic));
   }

@@ -5,6 +5,7 @@
 #include "base/digest.hpp"
 #include "pipeline/stream.hpp"
 #include "profiles/encoding.hpp"
+#include "store/staging.hpp"
 #include "zt/manifest.hpp"
 
 namespace zt {
@@ -36,7 +37,7 @@ class BlobFile {
   OutputFile* file_;
   std::uint64_t alignment_;
   std::uint64_t end_;
-  std::unique_ptr<Hasher> hasher_;
+  std::optional<Hasher> hasher_;
 };
 
 struct Appended {

@@ -3,61 +3,30 @@
 #include "base/context.hpp"
 #include "base/fail.hpp"
 #include "store/folder.hpp"
-#include "zt/manifest_codec.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
 namespace {
 
 // Follows the parts in canonical order, and says where the file put something else.
-class PlacementWalk {
- public:
-  PlacementWalk(const Store& file, std::vector<std::string>& violations)
-      : file_(file), violations_(violations) {}
-
-  void part(const std::string& label, const ManifestPart& part) {
-    if (!blobs_.emplace(part.offset, part.length).second) {
-      return;
-    }
-    const auto [first, is_new] = contents_.try_emplace({part.digest, part.length}, part.offset);
-    if (!is_new && !part.digest.empty() &&
-        same_content(range(first->second, part.length), range(part.offset, part.length))) {
-      violations_.push_back(fmt::format("rule 3: {} repeats the blob at {} instead of sharing it",
-                                        label, first->second));
-    }
-    blob(label, part.offset, part.length);
-  }
-
-  void blob(std::string_view label, std::uint64_t offset, std::uint64_t length) {
-    const std::uint64_t expected = next_blob_offset(end_, canonical_alignment);
-    if (offset % canonical_alignment != 0) {
-      violations_.push_back(fmt::format("rule 2: {} is at {}, which is no multiple of {}", label,
-                                        offset, canonical_alignment));
-    } else if (offset != expected) {
-      violations_.push_back(fmt::format("rule {}: {} is at {}, and belongs at {}",
-                                        offset > expected ? 1 : 3, label, offset, expected));
-    } else if (read_range(file_, end_, offset - end_).find_first_not_of('\0') !=
-               std::string::npos) {
-      violations_.push_back(fmt::format("rule 1: the padding before {} is not zero", label));
-    }
-    end_ = offset + length;
-  }
-
- private:
-  // It borrows the file.
-  Location range(std::uint64_t offset, std::uint64_t length) const {
-    return {{std::shared_ptr<void>(), &file_}, offset, length};
-  }
-
-  const Store& file_;
-  std::vector<std::string>& violations_;
-  std::uint64_t end_ = file_magic.size();
-  std::set<std::pair<std::uint64_t, std::uint64_t>> blobs_;  // offset and length
-  std::map<std::pair<std::string_view, std::uint64_t>, std::uint64_t> contents_;
-};
-
 void check_blobs(const Store& file, const Manifest& manifest, const Context& context,
                  std::vector<std::string>& violations) {
-  PlacementWalk walk(file, violations);
+  std::uint64_t end = file_magic.size();
+  const auto check_place = [&](std::string_view label, std::uint64_t offset, std::uint64_t length) {
+    const std::uint64_t expected = next_blob_offset(end, canonical_alignment);
+    if (offset % canonical_alignment != 0) {
+      violations.push_back(fmt::format("rule 2: {} is at {}, which is no multiple of {}", label,
+                                       offset, canonical_alignment));
+    } else if (offset != expected) {
+      violations.push_back(fmt::format("rule {}: {} is at {}, and belongs at {}",
+                                       offset > expected ? 1 : 3, label, offset, expected));
+    } else if (read_range(file, end, offset - end).find_first_not_of('\0') != std::string::npos) {
+      violations.push_back(fmt::format("rule 1: the padding before {} is not zero", label));
+    }
+    end = offset + length;
+  };
+  std::set<std::pair<std::uint64_t, std::uint64_t>> blobs;  // offset and length
+  std::map<std::pair<std::string_view, std::uint64_t>, Location> contents;
   for (const ManifestObject& object : manifest.objects) {
     check_cancelled(context);
     for (const ManifestPart& part : object.parts) {
@@ -68,13 +37,20 @@ void check_blobs(const Store& file, const Manifest& manifest, const Context& con
       if (!part.digest.starts_with("xxh3:")) {
         violations.push_back(fmt::format("rule 4: {} has no xxh3 digest", label));
       }
-      if (part.shard.empty()) {
-        walk.part(label, part);
+      if (!part.shard.empty() || !blobs.emplace(part.offset, part.length).second) {
+        continue;
       }
+      const Location blob{borrow(file), part.offset, part.length};
+      const auto [first, is_new] = contents.try_emplace({part.digest, part.length}, blob);
+      if (!is_new && !part.digest.empty() && same_content(first->second, blob)) {
+        violations.push_back(fmt::format("rule 3: {} repeats the blob at {} instead of sharing it",
+                                         label, first->second.offset));
+      }
+      check_place(label, part.offset, part.length);
     }
   }
   const Footer footer = read_footer(file);
-  walk.blob("the manifest", footer.manifest_offset, footer.manifest_length);
+  check_place("the manifest", footer.manifest_offset, footer.manifest_length);
   if (footer.manifest_offset + footer.manifest_length + footer_length != file.size()) {
     violations.emplace_back("rule 3: the footer does not follow the manifest at once");
   }

@@ -1,9 +1,9 @@
 #include <cstring>
 
+#include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "zt/cbor.hpp"
 
 namespace zt {
@@ -158,7 +158,7 @@ void CborReader::skip() {
 
 std::string_view CborReader::limited_string(const Limits& limits) {
   const std::string_view bytes = string();
-  check_limit(limits, Limit::StringBytes, bytes.size(), "a string in the manifest");
+  check_limit(limits, &Limits::string_bytes, bytes.size(), "a string in the manifest");
   return bytes;
 }
 
@@ -173,7 +173,7 @@ Value CborReader::value(const Limits& limits, unsigned depth) {
   if (major != CborMajor::Array && major != CborMajor::Map) {
     return scalar(head());
   }
-  check_limit(limits, Limit::Depth, depth + 1, "the nesting of an attribute");
+  check_limit(limits, &Limits::depth, depth + 1, "the nesting of an attribute");
   const std::uint64_t count = head().argument;
   return major == CborMajor::Map ? map(count, limits, depth + 1) : array(count, limits, depth + 1);
 }
@@ -181,7 +181,7 @@ Value CborReader::value(const Limits& limits, unsigned depth) {
 Value CborReader::attributes(const Limits& limits) { return map(head().argument, limits, 0); }
 
 Value CborReader::array(std::uint64_t count, const Limits& limits, unsigned depth) {
-  check_limit(limits, Limit::ArrayItems, count, "an array in the manifest");
+  check_limit(limits, &Limits::array_items, count, "an array in the manifest");
   const std::size_t start = at_;
   if (count > 0) {
     if (auto packed = next_major() == CborMajor::Text ? texts(count, limits) : integers(count)) {
@@ -237,7 +237,7 @@ std::optional<Value> CborReader::integers(std::uint64_t count) {
 }
 
 Value CborReader::map(std::uint64_t count, const Limits& limits, unsigned depth) {
-  check_limit(limits, Limit::Keys, count, "a map in the manifest");
+  check_limit(limits, &Limits::keys, count, "a map in the manifest");
   std::vector<Value::Entry> entries;
   entries.reserve(count);
   while (entries.size() < count) {

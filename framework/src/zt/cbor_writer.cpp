@@ -5,7 +5,7 @@
 #include "base/containers.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "zt/cbor.hpp"
 #include "zt/sdk/minifloat.hpp"
 

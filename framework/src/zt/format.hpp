@@ -3,7 +3,7 @@
 
 #include "base/text.hpp"
 #include "pipeline/sink.hpp"
-#include "zt/frame.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
 

@@ -3,29 +3,20 @@
 #include "base/fail.hpp"
 #include "base/text_index.hpp"
 #include "zt/blob_file.hpp"
-#include "zt/manifest_codec.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
-namespace {
-
-constexpr std::uint64_t max_file_size = INT64_MAX;
-
-// Adds the edit that gets round a refusal, which a Writer's caller has no use for.
-template <class Check>
-void with_advice(const Remedy& remedy, const Check& check) {
-  try {
-    check();
-  } catch (const Error& error) {
-    throw error.tensor().empty() ? error.with_remedy(remedy.option, remedy.value)
-                                 : error.with_remedy("exclude", "GLOB");
-  }
-}
-
-}  // namespace
 
 BlobLayout::BlobLayout(const Context& context, const Model& model, std::uint64_t alignment)
     : alignment_(alignment), root_data_end_(file_magic.size()) {
-  describe(model);
+  try {
+    describe(model);
+  } catch (const Error& error) {
+    // The edit that gets round the refusal, which a Writer's caller has no use for.
+    throw !error.tensor().empty() ? error.with_remedy("exclude", "GLOB")
+    : manifest_.objects.empty()   ? error.with_remedy("unset", "KEY")
+                                  : error.with_remedy("rename", "REGEX=TEXT");
+  }
   const auto firsts = find_duplicates(context, map_to_vector(slots_, &Slot::item));
   // Digests have one length, so any will do until the bytes are read.
   const std::string placeholder = digest_of(DigestAlgorithm::Xxh3, {});
@@ -42,7 +33,7 @@ BlobLayout::BlobLayout(const Context& context, const Model& model, std::uint64_t
 }
 
 void BlobLayout::describe(const Model& model) {
-  with_advice({"unset", "KEY"}, [&] { check_storable_attributes(model.attributes); });
+  check_storable_attributes(model.attributes);
   if (model.attributes.size() > 0) {
     manifest_.attributes = model.attributes;
   }
@@ -50,7 +41,7 @@ void BlobLayout::describe(const Model& model) {
   manifest_.objects.reserve(tensors.size());
   for (const TensorInfo* tensor : tensors) {
     ManifestObject& object = manifest_.objects.emplace_back(object_of(*tensor));
-    with_advice({"rename", "REGEX=TEXT"}, [&] { check_storable(object); });
+    check_storable(object);
     const std::vector<StreamItem> items = items_by_name(*tensor);
     for (std::size_t index = 0; index < items.size(); ++index) {
       slots_.push_back({.item = items[index], .entry = &object.parts[index]});
@@ -60,7 +51,7 @@ void BlobLayout::describe(const Model& model) {
 
 void BlobLayout::place(Slot& slot, std::uint64_t& end) const {
   slot.entry->offset = next_blob_offset(end, alignment_);
-  if (!within(slot.entry->offset, slot.entry->length, max_file_size)) {
+  if (!within(slot.entry->offset, slot.entry->length, INT64_MAX)) {
     fail_in_tensor(slot.item.tensor->name, ErrorKind::Unsupported,
                    "it would end past the largest offset that a file can have");
   }

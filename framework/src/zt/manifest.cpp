@@ -5,9 +5,8 @@
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
-#include "base/limits.hpp"
+#include "zt/codec.hpp"
 #include "zt/format.hpp"
-#include "zt/manifest_codec.hpp"
 #include "zt/shard_files.hpp"
 
 namespace zt {
@@ -17,16 +16,6 @@ template <class Named>
 const Named* find_sorted(const std::vector<Named>& sorted, std::string_view name) {
   const auto found = std::ranges::lower_bound(sorted, name, std::less(), &Named::name);
   return found != sorted.end() && found->name == name ? &*found : nullptr;
-}
-
-std::string read_manifest_bytes(const Store& file, const Footer& footer, const Limits& limits) {
-  check_limit(limits, Limit::MetadataBytes, footer.manifest_length, "the manifest");
-  std::string bytes = read_range(file, footer.manifest_offset, footer.manifest_length);
-  if (xxh3(as_bytes(bytes)) != footer.manifest_hash) {
-    reject("ManifestHash",
-           "the manifest does not match its hash: the file is damaged; get it again");
-  }
-  return bytes;
 }
 
 std::string file_named(std::string_view shard) {
@@ -100,8 +89,13 @@ std::optional<Manifest> read_manifest(const Store& file, const Context& context)
     if (footer.manifest_length == 0) {
       return std::nullopt;
     }
-    Manifest manifest =
-        parse_manifest(read_manifest_bytes(file, footer, context.limits), context.limits);
+    check_limit(context.limits, &Limits::metadata_bytes, footer.manifest_length, "the manifest");
+    const std::string bytes = read_range(file, footer.manifest_offset, footer.manifest_length);
+    if (xxh3(as_bytes(bytes)) != footer.manifest_hash) {
+      reject("ManifestHash",
+             "the manifest does not match its hash: the file is damaged; get it again");
+    }
+    Manifest manifest = parse_manifest(bytes, context.limits);
 
     for (const ManifestObject& object : manifest.objects) {
       validate_object(object, manifest, file.size() - footer_length, vocabulary_of(context));

@@ -1,13 +1,12 @@
 // Writes a manifest, and the reduced form that its content digest covers (specification, 6.4).
 // Fields appear here in the order of their encoded keys.
 
-#include "base/containers.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/text_index.hpp"
 #include "zt/cbor.hpp"
-#include "zt/manifest_codec.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
 namespace {
@@ -55,8 +54,7 @@ void put_shard(CborWriter& out, const Shard& shard) {
   out.begin_map(2);
   out.text("size");
   out.number(shard.size);
-  out.text("digest");
-  out.text(shard.digest);
+  put_unless_empty(out, "digest", shard.digest);
 }
 
 void put_whole_part(CborWriter& out, const ManifestPart& part) {

@@ -1,9 +1,9 @@
 // Reads a manifest straight from its CBOR. Only attributes become values.
 
+#include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "zt/cbor.hpp"
-#include "zt/manifest_codec.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
 namespace {
@@ -22,9 +22,9 @@ class ManifestParser {
     Manifest result;
     fields("the manifest", {"objects"}, [&](std::string_view key) {
       if (key == "shards") {
-        result.shards = table(key, Limit::Keys, &ManifestParser::shard);
+        result.shards = table(key, &Limits::keys, &ManifestParser::shard);
       } else if (key == "objects") {
-        result.objects = table(key, Limit::Tensors, &ManifestParser::object);
+        result.objects = table(key, &Limits::tensors, &ManifestParser::object);
       } else if (key == "attributes") {
         result.attributes = attributes();
       }
@@ -55,7 +55,7 @@ class ManifestParser {
     if (result.empty()) {
       reject("Schema", "{} must not be empty", field);
     }
-    check_limit(limits_, Limit::StringBytes, result.size(), field);
+    check_limit(limits_, &Limits::string_bytes, result.size(), field);
     return result;
   }
 
@@ -144,7 +144,7 @@ class ManifestParser {
     in_tensor(name, [&] {
       fields("the object", {"shape", "layout"}, [&](std::string_view key) {
         if (key == "parts") {
-          object.parts = table(key, Limit::Keys, &ManifestParser::part);
+          object.parts = table(key, &Limits::keys, &ManifestParser::part);
         } else if (key == "shape") {
           object.shape = shape();
         } else if (key == "layout") {

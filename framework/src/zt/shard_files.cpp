@@ -7,8 +7,8 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "store/local.hpp"
-#include "zt/manifest_codec.hpp"
+#include "store/folder.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
 namespace {
@@ -20,66 +20,54 @@ constexpr std::uint64_t hashed_at_once = 512U << 10;
 constexpr unsigned most_hashers = 32;  // each holds a buffer
 
 std::string file_digest(const Context& context, const Store& file, DigestAlgorithm algorithm) {
-  const std::unique_ptr<Hasher> hasher = Hasher::make(algorithm);
+  Hasher hasher(algorithm);
   std::vector<std::byte> piece;
   for (std::uint64_t done = 0; done < file.size(); done += piece.size()) {
     check_cancelled(context);
     piece.resize(std::min(hashed_at_once, file.size() - done));
     file.read(done, piece);
-    hasher->update(piece);
+    hasher.update(piece);
   }
-  return hasher->finish();
+  return hasher.finish();
 }
 
-// The files of a folder by size and digest. It lists and hashes only when asked.
-class IdentityIndex {
- public:
-  // The files in `claimed`, by name and size, are passed over.
-  IdentityIndex(Context context, const Folder& folder, Claimed claimed = {})
-      : context_(std::move(context)), folder_(folder), claimed_(std::move(claimed)) {}
+// The files of a folder by size. It may hold anything, and a remote one may not be listed: neither
+// is a fault here. Those in `claimed`, by name and size, are passed over.
+std::multimap<std::uint64_t, StorePtr> files_by_size(const Folder& folder, const Claimed& claimed) {
+  std::multimap<std::uint64_t, StorePtr> files;
+  for (const std::string& name : or_nothing([&] { return folder.list(""); })) {
+    const StorePtr file = or_nothing([&] { return folder.open(name); });
+    if (file && !claimed.contains({name, file->size()})) {
+      files.emplace(file->size(), file);
+    }
+  }
+  return files;
+}
 
-  // Null if no file matches.
-  StorePtr find(const Shard& shard) {
+// Gives null if no file matches. It lists and hashes only when it is asked, and each file once.
+ShardResolver identity_index(const Context& context, const Folder& folder,
+                             const Claimed& claimed = {}) {
+  struct Index {
+    std::mutex mutex;
+    std::map<DigestAlgorithm, std::multimap<std::uint64_t, StorePtr>> unhashed;
+    std::map<std::string, StorePtr> by_digest;
+  };
+  return [=, &folder, index = std::make_shared<Index>()](const Shard& shard) {
+    const std::scoped_lock lock(index->mutex);
     const std::optional<DigestAlgorithm> algorithm = digest_algorithm(shard.digest);
-    if (!algorithm) {
-      return nullptr;
+    if (algorithm && !index->unhashed.contains(*algorithm)) {
+      index->unhashed[*algorithm] = files_by_size(folder, claimed);
     }
-    const std::scoped_lock lock(mutex_);
-    if (!by_size_) {
-      by_size_ = list();
-    }
-    const std::vector<StorePtr>& files = (*by_size_)[shard.size];
-    std::size_t& hashed = hashed_[{shard.size, *algorithm}];
-    for (; !by_digest_.contains(shard.digest) && hashed < files.size(); ++hashed) {
-      by_digest_.emplace(file_digest(context_, *files[hashed], *algorithm), files[hashed]);
-    }
-    const auto found = by_digest_.find(shard.digest);
-    return found == by_digest_.end() ? nullptr : found->second;
-  }
-
- private:
-  using BySize = std::map<std::uint64_t, std::vector<StorePtr>>;
-
-  // A folder may hold anything, and a remote one may not be listed: neither is a fault here.
-  BySize list() const {
-    BySize files;
-    for (const std::string& name : or_nothing([&] { return folder_.list(""); })) {
-      const StorePtr file = or_nothing([&] { return folder_.open(name); });
-      if (file && !claimed_.contains({name, file->size()})) {
-        files[file->size()].push_back(file);
+    while (algorithm && !index->by_digest.contains(shard.digest)) {
+      const auto next = index->unhashed[*algorithm].extract(shard.size);
+      if (!next) {
+        break;
       }
+      index->by_digest.emplace(file_digest(context, *next.mapped(), *algorithm), next.mapped());
     }
-    return files;
-  }
-
-  Context context_;
-  const Folder& folder_;
-  Claimed claimed_;
-  std::mutex mutex_;
-  std::optional<BySize> by_size_;
-  std::map<std::pair<std::uint64_t, DigestAlgorithm>, std::size_t> hashed_;  // how many so far
-  std::map<std::string, StorePtr> by_digest_;
-};
+    return index->by_digest.contains(shard.digest) ? index->by_digest[shard.digest] : nullptr;
+  };
+}
 
 void check_shard_file(const Shard& shard, const Store& file) {
   if (file.size() != shard.size) {
@@ -128,8 +116,8 @@ ShardResolver content_addressed_resolver(std::string_view folder) {
 
 ShardResolver identity_resolver(std::string_view folder) {
   const std::shared_ptr<const Folder> root = local_folder(folder);
-  return [root, index = std::make_shared<IdentityIndex>(Context(), *root)](const Shard& shard) {
-    StorePtr file = index->find(shard);
+  return [root, index = identity_index({}, *root)](const Shard& shard) {
+    StorePtr file = index(shard);
     if (!file) {
       fail(ErrorKind::NotFound, "no file in '{}' has {} bytes and the digest {}", root->path_of(""),
            shard.size, shard.digest);
@@ -145,14 +133,13 @@ ShardResolver neighbour_resolver(const Context& context, const Folder& folder,
   for (const Shard& shard : table) {
     claimed.emplace(positional_name(root, shard.name), shard.size);
   }
-  const auto index = std::make_shared<IdentityIndex>(context, folder, std::move(claimed));
-  return [&folder, root, index](const Shard& shard) {
+  return [&folder, root, index = identity_index(context, folder, claimed)](const Shard& shard) {
     const std::string name = positional_name(root, shard.name);
     StorePtr named = folder.find(name);
     if (named && named->size() == shard.size) {
       return named;
     }
-    if (StorePtr same = index->find(shard)) {
+    if (StorePtr same = index(shard)) {
       return same;
     }
     if (!named) {

@@ -1,22 +1,18 @@
+#include "base/context.hpp"
 #include "base/fail.hpp"
-#include "base/options.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "zt/blob_file.hpp"
+#include "zt/codec.hpp"
 #include "zt/format.hpp"
 #include "zt/layout.hpp"
-#include "zt/manifest_codec.hpp"
 #include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {
 
-constexpr std::string_view name_in_a_folder = "model.zt";
-
 DigestAlgorithm shard_digest_option(const Options& given) {
-  const OptionInfo option{.name = "shard_digest",
-                          .default_value = "xxh3",
-                          .help = "the digest of each whole shard; sha256 is for signing",
-                          .choices = {"xxh3", "sha256"}};
+  const OptionInfo option{
+      .name = "shard_digest", .default_value = "xxh3", .choices = {"xxh3", "sha256"}};
   const Value options = resolve_options({&option, 1}, given, "the zt writer");
   return *digest_algorithm(*options[option.name].as_text());
 }
@@ -31,17 +27,18 @@ bool has_checks_of_its_own(const BlobLayout::Slot& slot) {
 class ZtSink final : public Sink {
  public:
   ZtSink(Context context, const Options& options)
-      : context_(std::move(context)), shard_digest_(shard_digest_option(options)) {}
-
-  const SinkTraits& traits() const override { return traits_; }
+      : context_(std::move(context)), shard_digest_(shard_digest_option(options)) {
+    traits = {.format = "zt",
+              .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_ANY_VALUE |
+                       ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS | ZT_HOLDS_FILES,
+              .shards = true,
+              .aligns = true,
+              .encodes = true};
+  }
 
   std::vector<WrittenFile> plan(const Model& model, const SinkTarget& target) override {
     const ConvertOptions& options = target.options;
-    try {
-      alignment_ = choose_alignment(options.alignment);
-    } catch (const Error& error) {
-      misuse({"align", "BYTES"}, "{}", error.cause());
-    }
+    alignment_ = choose_alignment(options.alignment);
     if (!options.encode.name.empty()) {
       encoding_ = choose_encoding(context_, options.encode);
       // Encoded parts are never mapped, so the canonical padding would only undo their gain.
@@ -50,8 +47,7 @@ class ZtSink final : public Sink {
     BlobLayout& layout = layout_.emplace(context_, model, alignment_);
     warn_of_names(layout.manifest());
 
-    files_ = {
-        {target.name.empty() ? std::string(name_in_a_folder) : target.name, layout.root_size()}};
+    files_ = {{target.name.empty() ? "model.zt" : target.name, layout.root_size()}};
     if (options.max_shard_size != 0 && files_[0].size > options.max_shard_size) {
       layout.cut_into_shards(options.max_shard_size, shard_digest_);
       files_[0].size = layout.root_size();
@@ -173,12 +169,6 @@ class ZtSink final : public Sink {
     }
   }
 
-  SinkTraits traits_{.format = "zt",
-                     .holds = ZT_HOLDS_ATTRIBUTES | ZT_HOLDS_NUMBERS | ZT_HOLDS_ANY_VALUE |
-                              ZT_HOLDS_TENSOR_ATTRIBUTES | ZT_HOLDS_PARTS | ZT_HOLDS_FILES,
-                     .shards = true,
-                     .aligns = true,
-                     .encodes = true};
   Context context_;
   DigestAlgorithm shard_digest_;
   std::uint64_t alignment_ = canonical_alignment;

@@ -3,9 +3,9 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "zt/cbor.hpp"
-#include "zt/manifest_codec.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
 namespace {
@@ -170,7 +170,8 @@ std::vector<std::string> names_not_nfc(const Value& attributes,
 
 std::uint64_t choose_alignment(std::uint64_t wanted) {
   if (wanted % alignment_floor != 0 || wanted > max_alignment) {
-    misuse("the alignment of a .zt file is a multiple of {} up to 1 GiB, and {} is not",
+    misuse({"align", "BYTES"},
+           "the alignment of a .zt file is a multiple of {} up to 1 GiB, and {} is not",
            alignment_floor, wanted);
   }
   return wanted == 0 ? canonical_alignment : wanted;

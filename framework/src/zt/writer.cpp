@@ -1,11 +1,14 @@
 #include "zt/writer.hpp"
 
+#include <bit>
+#include <map>
 #include <set>
 
 #include "base/part.hpp"
 #include "profiles/rules.hpp"
-#include "zt/draft.hpp"
-#include "zt/manifest_codec.hpp"
+#include "store/folder.hpp"
+#include "zt/blob_file.hpp"
+#include "zt/codec.hpp"
 
 namespace zt {
 namespace {
@@ -19,9 +22,20 @@ void forbid_if_canonical(WriterForm form, std::string_view what) {
   }
 }
 
+// The coarsest power of two, up to the canonical one, on which all of a file's blobs start.
+std::uint64_t alignment_in_use(const Manifest& manifest, const Footer& footer) {
+  std::uint64_t offsets = canonical_alignment | footer.manifest_offset;
+  for (const ManifestObject& object : manifest.objects) {
+    for (const ManifestPart& part : object.parts) {
+      offsets |= part.shard.empty() ? part.offset : 0;
+    }
+  }
+  return std::uint64_t{1} << std::countr_zero(offsets);
+}
+
 void emit_part(BlobFile& file, const PartInfo& part, const Writer::Producer& produce,
                ManifestPart& entry) {
-  const std::unique_ptr<Hasher> hasher = Hasher::make(DigestAlgorithm::Xxh3);
+  Hasher hasher(DigestAlgorithm::Xxh3);
   entry.offset = file.begin_blob();
   const auto left = [&] { return part.length - (file.end() - entry.offset); };
   produce(part, [&](ByteSpan bytes) {
@@ -30,13 +44,13 @@ void emit_part(BlobFile& file, const PartInfo& part, const Writer::Producer& pro
            part.length);
     }
     file.append(bytes);
-    hasher->update(bytes);
+    hasher.update(bytes);
   });
   if (left() > 0) {
     fail(ErrorKind::InvalidInput, "part '{}' was given {} of its {} bytes", part.name,
          part.length - left(), part.length);
   }
-  entry.digest = hasher->finish();
+  entry.digest = hasher.finish();
 }
 
 }  // namespace
@@ -85,12 +99,13 @@ class Writer::Impl {
       in_file(path, [&] { in_tensor(tensor.name, step); });
     };
     run([&] { admit(object); });
-    const Draft::Mark mark = draft.mark();
+    const std::uint64_t end = file.end();
     busy = true;
     try {
       run([&] { body(object); });
     } catch (...) {
-      draft.rewind(mark);
+      cut_at(end);
+      index_blobs();
       busy = false;
       throw;
     }
@@ -103,9 +118,44 @@ class Writer::Impl {
                    const std::function<void(const StreamItem&, ManifestPart&)>& write_part) {
     const std::vector<StreamItem> items = items_by_name(tensor);
     for (std::size_t index = 0; index < items.size(); ++index) {
-      const Draft::Mark mark = draft.mark();
+      const std::uint64_t end = file.end();
       write_part(items[index], object.parts[index]);
-      draft.share_or_keep(object.parts[index], mark);
+      share_or_keep(object.parts[index], end);
+    }
+  }
+
+  // Duplicates are not known in advance, so a blob is written and then taken back if the file has
+  // those bytes already. Before it, the file had `end` bytes.
+  void share_or_keep(ManifestPart& part, std::uint64_t end) {
+    const auto [first, last] = blobs.equal_range({part.digest, part.length});
+    const auto duplicate = std::find_if(first, last, [&](const auto& known) {
+      return same_content({borrow(file.output()), known.second, part.length},
+                          {borrow(file.output()), part.offset, part.length});
+    });
+    if (duplicate != last) {
+      part.offset = duplicate->second;
+      cut_at(end);
+      return;
+    }
+    blobs.emplace(std::pair(part.digest, part.length), part.offset);
+    if (part.length == 0) {
+      cut_at(part.offset);  // nothing was written, and yet its offset must lie within the file
+    }
+  }
+
+  void cut_at(std::uint64_t end) {
+    file.output().truncate(end);
+    file.move_to(end);
+  }
+
+  void index_blobs() {
+    blobs.clear();
+    for (const ManifestObject& object : manifest.objects) {
+      for (const ManifestPart& part : object.parts) {
+        if (part.shard.empty()) {
+          blobs.emplace(std::pair(part.digest, part.length), part.offset);
+        }
+      }
     }
   }
 
@@ -114,7 +164,7 @@ class Writer::Impl {
     TensorInfo tensor = tensor_of(object);
     std::vector<StreamItem> ruled;
     for (PartInfo& part : tensor.parts) {
-      part.location.store = draft.contents();
+      part.location.store = borrow(file.output());
       if (value_rule(vocabulary(), tensor, part).check) {
         ruled.push_back({&tensor, &part});
       }
@@ -126,9 +176,11 @@ class Writer::Impl {
   std::string path;
   Context context;
   WriterForm form;
-  Draft draft;
+  std::unique_ptr<Staging> staging;
+  BlobFile file;
   Manifest manifest{};
   std::set<std::string> names{};
+  std::multimap<std::pair<std::string, std::uint64_t>, std::uint64_t> blobs{};  // by digest, length
   bool busy = false;  // stays set if blobs could not be taken back
 };
 
@@ -137,15 +189,39 @@ Writer Writer::create(std::string_view path, const WriterOptions& options, const
   if (alignment != canonical_alignment) {
     forbid_if_canonical(options.form, "another alignment");
   }
-  Draft draft = Draft::create(path, {.replace = options.force, .sync = options.sync}, alignment);
-  return Writer(
-      std::make_unique<Impl>(Impl{std::string(path), context, options.form, std::move(draft)}));
+  const auto [parent, name] = split_path(path);
+  if (name.empty()) {
+    fail_in_file(path, ErrorKind::InvalidInput, "it is a folder; name the file to write");
+  }
+  const auto folder = local_folder(parent);
+  // Publishing would find this too, but only after all the work.
+  if (!options.force && folder->status(name).kind != FileStatus::Kind::Missing) {
+    throw Error(ErrorKind::Conflict, "it exists already").with_remedy("force").in_file(path);
+  }
+  auto staging = folder->stage({.replace = options.force, .sync = options.sync});
+  OutputFile& file = staging->create(name, 0);
+  return Writer(std::make_unique<Impl>(
+      Impl{std::string(path), context, options.form, std::move(staging), {file, alignment, 0}}));
 }
 
 Writer Writer::append(std::string_view path, const WriterOptions& options, const Context& context) {
-  const std::uint64_t alignment = options.alignment != 0 ? choose_alignment(options.alignment) : 0;
-  auto [draft, manifest] = Draft::extend(context, path, options.sync, alignment);
-  Impl impl{std::string(path), context, WriterForm::Free, std::move(draft), std::move(manifest)};
+  auto staging = stage_append(path, options.sync);
+  OutputFile& file = staging->create(path, 0);
+  std::optional<Manifest> old = read_manifest(file, context);
+  if (!old) {
+    fail_in_file(path, ErrorKind::InvalidInput,
+                 "it is a data shard, which has no manifest to add to");
+  }
+  const std::uint64_t alignment = options.alignment != 0
+                                      ? choose_alignment(options.alignment)
+                                      : alignment_in_use(*old, read_footer(file));
+  Impl impl{std::string(path),
+            context,
+            WriterForm::Free,
+            std::move(staging),
+            {file, alignment, file.size()},
+            *std::move(old)};
+  impl.index_blobs();
   for (const ManifestObject& object : impl.manifest.objects) {
     impl.names.insert(object.name);
   }
@@ -194,7 +270,7 @@ ManifestObject Writer::add(const TensorInfo& tensor, const ProfileChoice& encodi
     const TensorInfo& validated = source.catalog().tensors.front();
     check_layout_data(self.vocabulary(), validated);
     self.write_parts(validated, object, [&](const StreamItem& item, ManifestPart& entry) {
-      append_parts(self.context, {{{item, &self.draft.file(), &entry}}}, chosen);
+      append_parts(self.context, {{{item, &self.file, &entry}}}, chosen);
     });
   });
 }
@@ -204,7 +280,7 @@ ManifestObject Writer::add_streamed(const TensorInfo& tensor, const Producer& pr
   return self.write(tensor, [&](ManifestObject& object) {
     self.vocabulary().check(tensor);
     self.write_parts(tensor, object, [&](const StreamItem& item, ManifestPart& entry) {
-      emit_part(self.draft.file(), *item.part, produce, entry);
+      emit_part(self.file, *item.part, produce, entry);
     });
     self.check_written(object);
   });
@@ -248,11 +324,10 @@ void Writer::link(ManifestObject object, std::string_view shard) {
 std::uint64_t Writer::finish() {
   impl();
   const std::unique_ptr<Impl> self = std::move(impl_);
-  if (self->form == WriterForm::DataShard) {
-    return self->draft.commit({});
-  }
   check_blob_overlap(self->manifest, {});
-  return self->draft.commit(encode_manifest(self->manifest));
+  self->file.finish(self->form == WriterForm::DataShard ? "" : encode_manifest(self->manifest));
+  self->staging->publish(nullptr);
+  return self->file.end();
 }
 
 }  // namespace zt

@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 
+#include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
-#include "base/options.hpp"
 #include "support/testing.hpp"
 
 namespace zt::testing {

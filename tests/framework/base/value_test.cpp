@@ -1,8 +1,7 @@
 #include <cmath>
 
-#include "base/json.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "support/testing.hpp"
 
 namespace zt::testing {

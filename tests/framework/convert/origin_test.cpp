@@ -1,5 +1,5 @@
-#include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/value.hpp"
 #include "origin/record.hpp"
 #include "support/workbench.hpp"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "base/json.hpp"
+#include "base/value.hpp"
 #include "bridge/registry.hpp"
 #include "framework/convert/models.hpp"
 

@@ -8,8 +8,8 @@
 #include <mutex>
 
 #include "base/containers.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/value.hpp"
 #include "convert/input.hpp"
 #include "store/read_ahead.hpp"
 #include "support/testing.hpp"

@@ -1,10 +1,10 @@
 // Parts that a descriptor sizes by row: their lengths, and views of them.
-#include "base/json.hpp"
 #include "base/part.hpp"
-#include "compute/derived.hpp"
+#include "base/value.hpp"
+#include "compute/computation.hpp"
 #include "kit/tool/self_test/trial.hpp"
-#include "profiles/entry.hpp"
-#include "profiles/sizes.hpp"
+#include "profiles/profile.hpp"
+#include "profiles/rules.hpp"
 #include "support/testing.hpp"
 
 namespace zt {
@@ -17,10 +17,10 @@ using Shape = std::vector<std::uint64_t>;
 // The layout "t.t/1", of one part.
 Vocabulary with_part(const std::string& fields) {
   Vocabulary vocabulary;
-  const ProfileEntry entry{.descriptor = R"(id: "t.t/1" required_features: "by_row" layout {
+  const std::string text = R"(id: "t.t/1" required_features: "by_row" layout {
       attributes { name: "g" kind: UNSIGNED may_be_absent: true } parts { name: "p" )" +
-                                         fields + "} }",
-                           .claim = {"t.textproto"}};
+                           fields + "} }";
+  const Entry entry{.file = "t.textproto", .summary = Value::map({{"descriptor", text}})};
   add_profiles(vocabulary, {&entry, 1});
   return vocabulary;
 }

@@ -1,5 +1,4 @@
 // Descriptors, claims on ids and aliases, and short names.
-#include "profiles/entry.hpp"
 
 #include "profiles/profile.hpp"
 #include "support/testing.hpp"
@@ -15,22 +14,33 @@ std::string layout(const std::string& id, const std::string& more = {}) {
          more;
 }
 
-void add(Vocabulary& vocabulary, ProfileEntry one) { add_profiles(vocabulary, {&one, 1}); }
+void add(Vocabulary& vocabulary, Entry one) { add_profiles(vocabulary, {&one, 1}); }
 
-void add_text(Vocabulary& vocabulary, const std::string& descriptor) {
-  add(vocabulary, {.descriptor = descriptor, .claim = {"test.textproto"}});
+Entry described(const std::string& descriptor, std::string file = {}, bool chosen = false) {
+  return {.file = std::move(file),
+          .chosen = chosen,
+          .summary = Value::map({{"descriptor", descriptor}})};
 }
 
-ProfileEntry code_for(std::string id, std::string file, bool overrides = false) {
-  return {.id = std::move(id), .claim = {std::move(file), overrides}, .load = []() {
-            FAIL("the code was loaded");
-            return ProfileCode();
-          }};
+void add_text(Vocabulary& vocabulary, const std::string& descriptor) {
+  add(vocabulary, described(descriptor, "test.textproto"));
+}
+
+Entry code_for(std::string id, std::string file, bool chosen = false) {
+  const auto load = [] {
+    FAIL("the code was loaded");
+    return nullptr;
+  };
+  return {.name = std::move(id),
+          .file = std::move(file),
+          .chosen = chosen,
+          .kind = PluginKind::Layout,
+          .slots = load};
 }
 
 std::string last_coder(const Vocabulary& vocabulary, std::string_view id) {
-  const auto& code = require_profile(vocabulary, ProfileKind::Layout, id).code;
-  return code.empty() ? "none" : code.back()->entry().claim.file;
+  const auto& code = require_profile(vocabulary, PluginKind::Layout, id).code;
+  return code.empty() ? "none" : code.back()->file;
 }
 
 TEST_CASE("adding to a copy leaves the original as it was") {
@@ -94,21 +104,20 @@ TEST_CASE("a descriptor that cannot be relied on is refused, saying why") {
 TEST_CASE("two files that claim one id, alias or profile's code are both named") {
   Vocabulary vocabulary;
   const std::string alias = "aliases { format: 'gguf' name: '900' }";
-  add(vocabulary, {.descriptor = layout("acme.q4/1", alias), .claim = {"first.so"}});
+  add(vocabulary, described(layout("acme.q4/1", alias), "first.so"));
   add(vocabulary, code_for("gguf.q4_0/1", "first.so"));
-  for (const ProfileEntry& rival :
-       {ProfileEntry{.descriptor = layout("acme.q4/1")},
-        ProfileEntry{.descriptor = layout("other.q4/1", alias)}, code_for("gguf.q4_0/1", "")}) {
-    ProfileEntry second = rival;
-    second.claim.file = "second.so";
+  for (const Entry& rival : {described(layout("acme.q4/1")), described(layout("other.q4/1", alias)),
+                             code_for("gguf.q4_0/1", "")}) {
+    Entry second = rival;
+    second.file = "second.so";
     CHECK(refusal([&] { add(vocabulary, second); }).what() == mentions("first.so and second.so"));
   }
 }
 
 TEST_CASE("a plugin's entries are added all or none") {
   Vocabulary vocabulary;
-  const std::vector<ProfileEntry> entries = {{.descriptor = layout("acme.q4/1"), .claim = {"a.so"}},
-                                             code_for("acme.missing/1", "a.so")};
+  const std::vector<Entry> entries = {described(layout("acme.q4/1"), "a.so"),
+                                      code_for("acme.missing/1", "a.so")};
   CHECK(refusal([&] { add_profiles(vocabulary, entries); }).what() == mentions("acme.missing/1"));
   CHECK(vocabulary.describe("acme.q4/1").is_null());
   CHECK(refusal([&] { add(vocabulary, code_for("bool", "a.so")); }).what() == mentions("kind"));
@@ -125,7 +134,7 @@ TEST_CASE("an override wins whether it comes first or last") {
 
 TEST_CASE("code for a descriptor is not used under one that overrides it") {
   Vocabulary vocabulary;
-  add(vocabulary, {.descriptor = layout("gguf.q4_0/1"), .claim = {"mine", true}});
+  add(vocabulary, described(layout("gguf.q4_0/1"), "mine", true));
   add(vocabulary, code_for("gguf.q4_0/1", "ggml.so"));
   CHECK(last_coder(vocabulary, "gguf.q4_0/1") == "none");
 }
@@ -133,7 +142,7 @@ TEST_CASE("code for a descriptor is not used under one that overrides it") {
 TEST_CASE("a fork takes over a ggml type id, which its old owner then lacks") {
   Vocabulary vocabulary;
   const std::string fork = layout("fork.i2/1", "aliases { format: 'gguf' name: '42' }");
-  add(vocabulary, {.descriptor = fork, .claim = {"fork.textproto", true}});
+  add(vocabulary, described(fork, "fork.textproto", true));
   CHECK(vocabulary.describe_alias("gguf", "42")["id"] == Value("fork.i2/1"));
   CHECK(vocabulary.describe("gguf.q2_0/1")["aliases"].size() == 0);
 }
@@ -143,8 +152,8 @@ TEST_CASE("a short name finds ours first, and is otherwise unambiguous") {
   for (const char* id : {"acme.q4_k/1", "acme.nf4/1", "acme.tile/1", "acme.tile/2"}) {
     add_text(vocabulary, layout(id));
   }
-  set_search_note(vocabulary, "searched /plugins");
-  const auto choose = [&](std::string_view name, ProfileKind kind = ProfileKind::Layout) {
+  Vocabulary::Impl::edit(vocabulary).search_note = "searched /plugins";
+  const auto choose = [&](std::string_view name, PluginKind kind = PluginKind::Layout) {
     return choose_profile(vocabulary, kind, name).id();
   };
   CHECK(choose("q4_k") == "gguf.q4_k/1");
@@ -152,11 +161,11 @@ TEST_CASE("a short name finds ours first, and is otherwise unambiguous") {
   CHECK(choose("acme.q4_k") == "acme.q4_k/1");
   CHECK(choose("nf4") == "acme.nf4/1");
   CHECK(choose("tile/2") == "acme.tile/2");
-  CHECK(choose("zstd", ProfileKind::Encoding) == "zt.zstd-seekable/1");
+  CHECK(choose("zstd", PluginKind::Encoding) == "zt.zstd-seekable/1");
   CHECK(refusal([&] { choose("tile"); }).what() == mentions("acme.tile/1 or acme.tile/2"));
   CHECK(refusal([&] { choose("q4"); }).what() == mentions("searched /plugins"));
   CHECK(refusal([&] { choose("planes"); }).option() == "encode");
-  CHECK(refusal([&] { choose("mx", ProfileKind::Encoding); }).option() == "quantize");
+  CHECK(refusal([&] { choose("mx", PluginKind::Encoding); }).option() == "quantize");
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "kit/tool/self_test.hpp"
 #include "kit/tool/self_test/known_answers.hpp"
-#include "profiles/descriptor.hpp"
+#include "profiles/profile.hpp"
 #include "support/testing.hpp"
 
 namespace zt {

@@ -3,10 +3,10 @@
 
 #include <numeric>
 
-#include "base/json.hpp"
-#include "bridge/marshal.hpp"
+#include "base/value.hpp"
+#include "bridge/services.hpp"
 #include "kit/tool/self_test/trial.hpp"
-#include "profiles/entry.hpp"
+#include "profiles/profile.hpp"
 #include "support/testing.hpp"
 
 namespace zt {
@@ -165,10 +165,11 @@ TEST_CASE("a vendor's descriptor and callback are refused in the form of ours") 
     const Error error(ErrorKind::InvalidInput, "its rows must be even", "Mine");
     return checked->shape[0] % 2 == 0 ? nullptr : bridge::guard([&] { throw Error(error); });
   };
-  const ProfileEntry entry{
-      .descriptor = code.descriptor, .claim = {"acme.so"}, .has_metadata_rules = true, .load = [&] {
-        return ProfileCode{.layout = code};
-      }};
+  const Value traits = Value::map({{"metadata_rules", Value::boolean(true)}});
+  const Entry entry{.file = "acme.so",
+                    .kind = PluginKind::Layout,
+                    .summary = Value::map({{"descriptor", code.descriptor}, {"traits", traits}}),
+                    .slots = [&] { return &code; }};
   add_profiles(vocabulary, {&entry, 1});
   check_breaches(tensor("acme.tile/1", {2, 4}, "null",
                         {part("codes", DType::U8, 4), part("scale", DType::F32, 4)}),

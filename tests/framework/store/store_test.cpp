@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 #include "store/url.hpp"
 #include "store/workspace.hpp"
 #include "support/testing.hpp"
@@ -102,14 +102,15 @@ TEST_CASE("a sweep removes what a killed run left, and spares a running one") {
 TEST_CASE("a conditional put succeeds only on the version that was read") {
   const Scratch scratch;
   const auto folder = local_folder(scratch.path());
-  const auto put = [&](std::string_view text, PutCondition condition, std::string_view version) {
-    return folder->put("a/ref", as_bytes(text), condition, version) == PutResult::Done;
+  const auto put = [&](std::string_view text, zt_put_condition condition,
+                       std::string_view version) {
+    return folder->put("a/ref", as_bytes(text), condition, version) == ZT_PUT_DONE;
   };
-  CHECK(put("one", PutCondition::IfAbsent, ""));
-  CHECK_FALSE(put("two", PutCondition::IfAbsent, ""));
+  CHECK(put("one", ZT_PUT_IF_ABSENT, ""));
+  CHECK_FALSE(put("two", ZT_PUT_IF_ABSENT, ""));
   const std::string first = folder->version_of(*folder->open("a/ref"), as_bytes("one"));
-  CHECK(put("two", PutCondition::IfVersion, first));
-  CHECK_FALSE(put("six", PutCondition::IfVersion, first));
+  CHECK(put("two", ZT_PUT_IF_VERSION, first));
+  CHECK_FALSE(put("six", ZT_PUT_IF_VERSION, first));
   folder->flush();
   CHECK(scratch.read("a/ref") == "two");
   CHECK(scratch.entries() == Names{"a", "a/ref"});

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "framework/zt/image.hpp"
 
 namespace zt::testing {

@@ -1,5 +1,5 @@
 #include "framework/zt/memory_sink.hpp"
-#include "profiles/entry.hpp"
+#include "profiles/profile.hpp"
 #include "zt/abi/profile.h"
 #include "zt/writer.hpp"
 
@@ -35,10 +35,10 @@ class Halving {
 
   Context context(unsigned threads) const {
     Vocabulary vocabulary;
-    const ProfileEntry entry{.descriptor = encoding_.descriptor,
-                             .claim = {"half.so"},
-                             .kind = ProfileKind::Encoding,
-                             .load = [this] { return ProfileCode{.encoding = encoding_}; }};
+    const Entry entry{.file = "half.so",
+                      .kind = PluginKind::Encoding,
+                      .summary = Value::map({{"descriptor", encoding_.descriptor}}),
+                      .slots = [this] { return &encoding_; }};
     add_profiles(vocabulary, {&entry, 1});
     return {.vocabulary = vocabulary, .threads = threads};
   }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/digest.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/value.hpp"
 #include "store/folder.hpp"
 #include "support/testing.hpp"
 #include "zt/cbor.hpp"

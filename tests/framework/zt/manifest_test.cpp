@@ -1,4 +1,4 @@
-#include "zt/manifest_codec.hpp"
+#include "zt/codec.hpp"
 
 #include <cstring>
 

@@ -16,7 +16,7 @@ struct MemoryFile final : OutputFile {
 
   const std::string& path() const override { return name; }
   bool in_order() const override { return ordered; }
-  std::uint64_t length() const override { return bytes.size(); }
+  std::uint64_t size() const override { return bytes.size(); }
   void write(std::uint64_t offset, ByteSpan piece) override {
     const std::scoped_lock lock(mutex);
     if (ordered && offset < end) {

@@ -1,6 +1,6 @@
 #include "fuzz/targets/models.hpp"
 
-#include "base/json.hpp"
+#include "base/value.hpp"
 #include "fuzz/targets/harness.hpp"
 #include "support/testing.hpp"
 

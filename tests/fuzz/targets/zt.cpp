@@ -5,7 +5,7 @@
 #include "fuzz/targets/models.hpp"
 #include "store/folder.hpp"
 #include "zt/cbor.hpp"
-#include "zt/manifest_codec.hpp"
+#include "zt/codec.hpp"
 #include "zt/verify.hpp"
 
 namespace zt::fuzz {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/fail.hpp"
-#include "base/json.hpp"
+#include "base/value.hpp"
 #include "kit/tool/self_test/trial.hpp"
 #include "support/testing.hpp"
 #include "zt/abi/plugin.h"

@@ -5,7 +5,7 @@
 #include "fixture.hpp"
 #include "icechunk/repository/prune.hpp"
 #include "icechunk/repository/update.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 
 namespace zt::icechunk::test {
 namespace {
@@ -15,11 +15,12 @@ using testing::mentions;
 // A folder in which a test decides what becomes of each conditional update.
 class UnreliableFolder final : public Folder {
  public:
-  using Update = std::function<PutResult()>;
+  using Update = std::function<zt_put_result()>;
 
   explicit UnreliableFolder(const std::string& path) : real_(local_folder(path, {}, false)) {}
 
-  std::function<PutResult(const Update&)> on_update = [](const Update& update) { return update(); };
+  std::function<zt_put_result(const Update&)> on_update =
+      [](const Update& update) -> zt_put_result { return update(); };
 
   std::function<void(std::string_view name)> on_open = [](std::string_view) {};
   std::function<void()> on_remove = [] {};
@@ -34,10 +35,10 @@ class UnreliableFolder final : public Folder {
   std::string version_of(const Store& file, ByteSpan content) const override {
     return real_->version_of(file, content);
   }
-  PutResult put(std::string_view name, ByteSpan bytes, PutCondition condition,
-                std::string_view version) const override {
+  zt_put_result put(std::string_view name, ByteSpan bytes, zt_put_condition condition,
+                    std::string_view version) const override {
     const auto update = [&] { return real_->put(name, bytes, condition, version); };
-    return condition == PutCondition::IfVersion ? on_update(update) : update();
+    return condition == ZT_PUT_IF_VERSION ? on_update(update) : update();
   }
   void remove(std::string_view name) const override {
     on_remove();
@@ -156,13 +157,13 @@ TEST_CASE("a tag that another writer took first is a conflict") {
 
 TEST_CASE("a commit lands once, whatever the store answers") {
   using Update = UnreliableFolder::Update;
-  for (const PutResult answer : {PutResult::Unknown, PutResult::Conflict}) {
+  for (const zt_put_result answer : {ZT_PUT_UNKNOWN, ZT_PUT_CONFLICT}) {
     for (const bool lands : {false, true}) {
       for (const bool is_overtaken : {false, true}) {
         const Writers writers;
         writers.commit(start);
         bool is_first = true;
-        writers.folder->on_update = [&](const Update& update) {
+        writers.folder->on_update = [&](const Update& update) -> zt_put_result {
           if (!std::exchange(is_first, false)) {
             return update();
           }
@@ -189,8 +190,8 @@ TEST_CASE("a commit lands once, whatever the store answers") {
 TEST_CASE("a commit that may yet land keeps its files") {
   const Writers writers;
   writers.commit(start);
-  writers.folder->on_update = [tries = 0](const auto&) mutable {
-    return ++tries < 3 ? PutResult::Unknown : throw Error(ErrorKind::Io, "the store is gone");
+  writers.folder->on_update = [tries = 0](const auto&) mutable -> zt_put_result {
+    return ++tries < 3 ? ZT_PUT_UNKNOWN : throw Error(ErrorKind::Io, "the store is gone");
   };
   CHECK(refusal([&] { writers.commit(start); }).kind == ZT_ERROR_IO);
   CHECK(writers.files("chunks") == 2);
@@ -223,11 +224,12 @@ struct Run : Writers {
 
   // Runs `other` just before the next update of `repo`, or just after it.
   void interleave(const std::function<void()>& other, bool after = false) const {
-    folder->on_update = [=, is_first = true](const UnreliableFolder::Update& update) mutable {
+    folder->on_update =
+        [=, is_first = true](const UnreliableFolder::Update& update) mutable -> zt_put_result {
       if (!std::exchange(is_first, false)) {
         return update();
       }
-      const PutResult result = after ? update() : PutResult::Unknown;
+      const zt_put_result result = after ? update() : zt_put_result{ZT_PUT_UNKNOWN};
       other();
       return after ? result : update();
     };
@@ -265,8 +267,8 @@ TEST_CASE("prune spares the files of a writer in progress, and frees a dead one'
   run.save();
   run.save([&] { CHECK(run.prune()["expired"].size() == 1); });
   run.check_whole(2);
-  run.folder->put(file_of(ChunkId::random()), {}, PutCondition::Always, "");
-  run.folder->put("chunks/notes.txt", {}, PutCondition::Always, "");
+  run.folder->put(file_of(ChunkId::random()), {}, ZT_PUT_ALWAYS, "");
+  run.folder->put("chunks/notes.txt", {}, ZT_PUT_ALWAYS, "");
   run.age(std::chrono::hours(23));
   CHECK(run.prune(2)["files"].as_unsigned() == 0);
   run.age(std::chrono::hours(25));
@@ -316,14 +318,14 @@ TEST_CASE("prune keeps what is committed or tagged while it runs") {
 TEST_CASE("a commit that is pruned before its lost answer is read back has still landed") {
   const Run run;
   run.save();
-  run.folder->on_update = [&, is_first = true](const auto& update) mutable {
-    const PutResult result = update();
+  run.folder->on_update = [&, is_first = true](const auto& update) mutable -> zt_put_result {
+    const zt_put_result result = update();
     if (!std::exchange(is_first, false)) {
       return result;
     }
     run.save();
     run.prune();
-    return PutResult::Unknown;
+    return ZT_PUT_UNKNOWN;
   };
   run.save();
   run.check_whole(1);
@@ -387,7 +389,7 @@ TEST_CASE("a prune whose clock is days ahead of the store's spares a writer's fi
   const Run run;
   run.save();
   const std::string writers = file_of(ChunkId::random());
-  run.folder->put(writers, {}, PutCondition::Always, "");
+  run.folder->put(writers, {}, ZT_PUT_ALWAYS, "");
   const auto set_times_back = [&] { run.age(std::chrono::hours(48)); };
   set_times_back();
   run.interleave(set_times_back, true);

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "bridge/registry.hpp"
-#include "profiles/descriptor.hpp"
+#include "profiles/profile.hpp"
 
 namespace zt::kit {
 
@@ -22,7 +22,7 @@ inline std::set<std::string> formats_of(const Value& summary) {
 
 // Of an item in a summary's list of profiles.
 inline std::string profile_id(const Value& item) {
-  const std::string id = text_of(item["id"]);
+  const std::string id = text_of(item["name"]);
   return id.empty() ? parse_descriptor(text_of(item["descriptor"])).id : id;
 }
 

@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "base/part.hpp"
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 #include "profile.pb.h"
-#include "profiles/sizes.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt::kit {
 namespace {
@@ -265,12 +265,12 @@ struct GuardedLayout {
 Context with_guarded_layout(Context context, const std::string& id, Fence fence) {
   const Vocabulary plain = vocabulary_of(context);
   Profile& profile = Vocabulary::Impl::edit(context.vocabulary.emplace(plain)).profiles.at(id);
-  for (std::shared_ptr<const LazyCode>& code : profile.code) {
-    ProfileEntry entry = code->entry();
+  for (std::shared_ptr<const Entry>& code : profile.code) {
+    Entry entry = *code;
     const auto guard = std::make_shared<GuardedLayout>(
-        GuardedLayout{plain, profile.layout(), code->get().layout, fence});
-    entry.load = [guard] { return ProfileCode{.layout = guard->slots()}; };
-    code = std::make_shared<const LazyCode>(std::move(entry));
+        GuardedLayout{plain, profile.layout(), code->load<zt_layout>(), fence});
+    entry.slots = [guard, slots = guard->slots()] { return &slots; };
+    code = std::make_shared<const Entry>(std::move(entry));
   }
   return context;
 }

@@ -6,10 +6,10 @@
 #include "base/context.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "compute/derived.hpp"
+#include "compute/computation.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/self_test/trial.hpp"
-#include "profiles/sizes.hpp"
+#include "profiles/rules.hpp"
 
 namespace zt::kit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 #include "base/part.hpp"
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 #include "compute/computation.hpp"
 #include "compute/quantize.hpp"
 #include "kit/tool/guarded_layout.hpp"
@@ -13,7 +13,7 @@
 #include "kit/tool/self_test/trial.hpp"
 #include "kit/tool/steps.hpp"
 #include "profile.pb.h"
-#include "profiles/sizes.hpp"
+#include "profiles/rules.hpp"
 #include "zt/convert.hpp"
 
 namespace zt::kit {
@@ -49,7 +49,7 @@ class QuantizerTrials {
     for (const Fence fence : {Fence::Back, Fence::Front}) {
       guarded_.push_back(with_guarded_layout(context_, id_, fence));
     }
-    const Profile& profile = require_profile(vocabulary_of(context_), ProfileKind::Layout, id_);
+    const Profile& profile = require_profile(vocabulary_of(context_), PluginKind::Layout, id_);
     const std::uint64_t block = std::max<std::uint64_t>(profile.layout().block_elements(), 1);
     const std::uint64_t row = ceil_div(512, block) * block;
     shapes_ =
@@ -81,7 +81,8 @@ class QuantizerTrials {
         judge({usual_.shape, &ordinary_weights, {}, Importance::WithZeros}, usual_, Expect::Finite);
       });
     }
-    for (const OptionInfo& option : bridge::import_options(code_.options)) {
+    const Profile& profile = require_profile(vocabulary_of(context_), PluginKind::Layout, id_);
+    for (const OptionInfo& option : profile.code.back()->options) {
       step("the option " + option.name, [&] { try_option(option); });
     }
   }

@@ -3,16 +3,16 @@
 
 #include <array>
 #include "base/context.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
-#include "bridge/marshal.hpp"
+#include "base/value.hpp"
+#include "bridge/services.hpp"
 #include "host/elf.hpp"
 #include "host/module.hpp"
-#include "host/summary.hpp"
+#include "host/registry.hpp"
 #include "kit/tool/entries.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
-#include "profiles/descriptor.hpp"
+#include "profiles/profile.hpp"
 #include "store/url.hpp"
 
 namespace zt::kit {
@@ -92,13 +92,13 @@ void check_descriptors(const Context& context, const host::Module& module) {
   for (const char* list : {"providers", "sinks", "stores", "layouts", "types", "encodings",
                            "transforms", "recipes", "runtimes"}) {
     for (const Value& item : items_of(module.summary()[list])) {
-      const std::string name = text_of(item["name"]) + text_of(item["id"]);
+      const std::string name = text_of(item["name"]);
       const std::string owner = name.empty() ? fmt::format("one of its {}", list) : name;
       check_options(item, owner);
       check_extensions(item, owner);
       // The host ignores a misspelt field, and so the rule that it was meant to state.
       if (const std::string text = text_of(item["descriptor"]); !text.empty()) {
-        parse_descriptor(text, UnknownFields::Refuse);
+        parse_descriptor(text, /*strict=*/true);
       }
       ++offers;
     }

@@ -9,10 +9,10 @@
 
 #include <algorithm>
 #include <array>
-#include "base/json.hpp"
+#include "base/value.hpp"
 #include "host/elf.hpp"
 #include "host/module.hpp"
-#include "host/summary.hpp"
+#include "host/registry.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/steps.hpp"
 

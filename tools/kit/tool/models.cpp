@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "base/fail.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/value.hpp"
 #include "compute/values.hpp"
 #include "kit/tool/self_test/trial.hpp"
 #include "profiles/rules.hpp"

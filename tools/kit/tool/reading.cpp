@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include "base/context.hpp"
 #include "base/text.hpp"
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 #include "kit/tool/entries.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"

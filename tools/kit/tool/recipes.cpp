@@ -1,8 +1,8 @@
 // The checks of a recipe.
 #include "base/containers.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
-#include "compute/derived.hpp"
+#include "base/value.hpp"
+#include "compute/computation.hpp"
 #include "compute/quantize.hpp"
 #include "kit/tool/model_runs.hpp"
 #include "kit/tool/report.hpp"
@@ -44,8 +44,8 @@ void check_choice(const Context& context, const TensorInfo& tensor, const Value&
     finding("it chose {} for a tensor that holds no floats", choice.name);
   }
   const bool is_type = parse_dtype(float_type_name(choice.name)) ||
-                       (!names_profile(vocabulary, ProfileKind::Layout, choice.name) &&
-                        names_profile(vocabulary, ProfileKind::Type, choice.name));
+                       (!names_profile(vocabulary, PluginKind::Layout, choice.name) &&
+                        names_profile(vocabulary, PluginKind::Type, choice.name));
   try {
     if (is_type) {
       choose_float_type(context, choice.name);

@@ -3,13 +3,13 @@
 #include <filesystem>
 #include <fstream>
 
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "kit/tool/model_runs.hpp"
 #include "kit/tool/report.hpp"
 #include "kit/tool/samples.hpp"
 #include "kit/tool/steps.hpp"
 #include "kit/tool/transforms.hpp"
-#include "store/local.hpp"
+#include "store/folder.hpp"
 
 namespace zt::kit {
 namespace {

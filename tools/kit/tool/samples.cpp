@@ -10,7 +10,6 @@
 #include "kit/tool/report.hpp"
 #include "kit/tool/self_test/trial.hpp"
 #include "profiles/rules.hpp"
-#include "profiles/sizes.hpp"
 #include "zt/convert.hpp"
 #include "zt/sdk/checked.hpp"
 

@@ -1,7 +1,7 @@
 // Making checkpoints for a format's plugin, and holding it to what they contain.
 #pragma once
 
-#include "base/options.hpp"
+#include "base/context.hpp"
 #include "zt/source.hpp"
 
 namespace zt::kit {

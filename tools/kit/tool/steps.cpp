@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 #include "base/digest.hpp"
-#include "bridge/marshal.hpp"
+#include "bridge/services.hpp"
 #include "kit/tool/entries.hpp"
 #include "kit/tool/guarded_layout.hpp"
 #include "kit/tool/layout_ranges.hpp"
@@ -15,7 +15,7 @@
 #include "kit/tool/self_test.hpp"
 #include "kit/tool/self_test/trial.hpp"
 #include "profile.pb.h"
-#include "profiles/sizes.hpp"
+#include "profiles/rules.hpp"
 #include "zt/convert.hpp"
 
 namespace zt::kit {
@@ -209,7 +209,7 @@ void check_layout(const Subject& subject, const Context& context, const Profile&
     check(id + ": any bytes", [&] { try_any_bytes(context, id, decodes); });
   }
   for (const Alias& alias : profile.descriptor->aliases) {
-    if (!profile.claim.file.empty() &&
+    if (!profile.owner->file.empty() &&
         find_entry(context.plugins, PluginKind::Sink, alias.first) != nullptr) {
       check(fmt::format("{}: its {} alias", id, alias.first),
             [&] { check_alias(context, id, alias, subject.scratch + "/" + alias.first + "-"); });
@@ -242,7 +242,7 @@ void check_format(const Subject& subject, const std::string& format) {
 
 void check_profile(const Subject& subject, const std::string& id) {
   Context context = subject.open();
-  if (const Profile* layout = find_profile(vocabulary_of(context), ProfileKind::Layout, id)) {
+  if (const Profile* layout = find_profile(vocabulary_of(context), PluginKind::Layout, id)) {
     check_layout(subject, context, *layout);
     context = with_guarded_layout(context, id, Fence::Back);
   }

@@ -4,7 +4,7 @@
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "bridge/services.hpp"
 #include "kit/tool/entries.hpp"
 #include "kit/tool/fenced.hpp"

@@ -96,14 +96,14 @@ void try_truncation(const Trial& trial) {
 }  // namespace
 
 void try_encoding(Trial& trial) {
-  if (trial.profile.with(&ProfileCode::encoding, &zt_encoding::open) == nullptr) {
+  if (!trial.profile.with(&zt_encoding::open)) {
     return;
   }
   trial.check_vectors([&](const KnownAnswer& vector) {
     const std::string bytes = from_hex(vector.hex);
     expect_bytes("decoded", decode(trial, from_hex(vector.encoded_hex), bytes.size()), bytes);
   });
-  if (trial.profile.with(&ProfileCode::encoding, &zt_encoding::begin) != nullptr) {
+  if (trial.profile.with(&zt_encoding::begin).has_value()) {
     trial.check("round trips", [&] { try_round_trips(trial); });
     trial.check("ranges on many threads", [&] { try_threads(trial); });
     trial.check("truncated input", [&] { try_truncation(trial); });

@@ -1,7 +1,7 @@
 // A descriptor's vectors as plain structs. vocab-registry/profile.proto explains every field.
 #pragma once
 
-#include "profiles/descriptor.hpp"
+#include "profiles/profile.hpp"
 
 namespace zt {
 

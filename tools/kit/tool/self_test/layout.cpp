@@ -1,14 +1,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/json.hpp"
 #include "base/part.hpp"
-#include "base/value_storage.hpp"
+#include "base/value.hpp"
 #include "compute/quantize.hpp"
 #include "kit/tool/self_test/trial.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
-#include "profiles/sizes.hpp"
 
 namespace zt {
 namespace {
@@ -17,15 +15,17 @@ namespace {
 constexpr double worst_relative_error = 0.9;
 
 bool dequantizes(const Profile& profile) {
-  return profile.id() == "dense" ||
-         profile.with(&ProfileCode::layout, &zt_layout::dequantize_blocks, &zt_layout::dequantize,
-                      &zt_layout::dequantize_row) != nullptr;
+  return profile.id() == "dense" || profile
+                                        .with(&zt_layout::dequantize_blocks, &zt_layout::dequantize,
+                                              &zt_layout::dequantize_row)
+                                        .has_value();
 }
 
 bool quantizes(const Profile& profile) {
-  return profile.with(&ProfileCode::layout, &zt_layout::quantize_blocks,
-                      &zt_layout::quantize_blocks_weighted, &zt_layout::quantize_rows_weighted,
-                      &zt_layout::plan, &zt_layout::quantize_row) != nullptr;
+  return profile
+      .with(&zt_layout::quantize_blocks, &zt_layout::quantize_blocks_weighted,
+            &zt_layout::quantize_rows_weighted, &zt_layout::plan, &zt_layout::quantize_row)
+      .has_value();
 }
 
 TensorInfo tensor_of(const Trial& trial, const KnownAnswer& vector) {
@@ -178,7 +178,7 @@ void try_sample(Trial& trial) {
 
 std::optional<TensorInfo> sample_tensor(const Context& context, std::string_view layout) {
   const Vocabulary& vocabulary = vocabulary_of(context);
-  const Trial trial{context, vocabulary, require_profile(vocabulary, ProfileKind::Layout, layout)};
+  const Trial trial{context, vocabulary, require_profile(vocabulary, PluginKind::Layout, layout)};
   for (const KnownAnswer& vector : known_answers(*trial.profile.descriptor)) {
     if (vector.breaks.empty()) {
       return tensor_of(trial, vector);

@@ -172,8 +172,8 @@ void expect_ranges(const Context& context, const TensorInfo& tensor, std::span<c
 std::vector<ProfileFinding> test_profile(const Context& context, std::string_view id) {
   const Vocabulary& vocabulary = vocabulary_of(context);
   for (const auto& [kind, run] :
-       {std::pair(ProfileKind::Layout, &try_layout), std::pair(ProfileKind::Type, &try_type),
-        std::pair(ProfileKind::Encoding, &try_encoding)}) {
+       {std::pair(PluginKind::Layout, &try_layout), std::pair(PluginKind::Type, &try_type),
+        std::pair(PluginKind::Encoding, &try_encoding)}) {
     if (const Profile* profile = find_profile(vocabulary, kind, id)) {
       Trial trial{context, vocabulary, *profile};
       run(trial);

@@ -1,12 +1,13 @@
-// Bulk access to the arrays in a Value, so that a tokenizer's strings cost no allocation each.
+// Values beyond the public API: packed arrays, edits of maps, and JSON.
 #pragma once
 
 #include "base/containers.hpp"
+#include "zt/limits.hpp"
 #include "zt/value.hpp"
 
 namespace zt {
 
-// Laid out as zt_value_view describes.
+// Laid out as zt_value_view describes, so that a tokenizer's strings cost no allocation each.
 struct PackedArray {
   Value::Kind kind = Value::Kind::Null;
   std::size_t count = 0;
@@ -40,7 +41,6 @@ struct ValueStorage {
 class ArrayBuilder {
  public:
   void add(Value item);
-  void add_text(std::string_view text);
   std::size_t size() const { return packed_.count + mixed_.size(); }
   // `item_kind` is for an array with no item.
   Value finish(Value::Kind item_kind = Value::Kind::Null) &&;
@@ -70,5 +70,16 @@ std::vector<std::string> texts_of(const Value& array);
 Value with_entry(const Value& map, std::string_view key, Value item);
 Value with_entries(const Value& map, const Value& more);
 Value without_entry(const Value& map, std::string_view key);
+
+// zt/value.hpp documents the tagged spellings.
+enum class JsonTags : std::uint8_t {
+  None,     // writing what JSON cannot hold is Unsupported, and "$bytes" is a key like any other
+  Exact,    // what is written is read back, but for widths and NaN payloads
+  Display,  // for writing only: as Exact, but an f32 takes its shortest spelling
+};
+
+// As zt_job_api.parse_json. Numbers have no stated width.
+Value parse_json(std::string_view text, const Limits& limits, JsonTags tags = JsonTags::None);
+std::string write_json(const Value& value, const JsonStyle& style, JsonTags tags);
 
 }  // namespace zt
