@@ -1,8 +1,8 @@
 // Finding and sorting many texts, without a cache miss for each comparison.
 #pragma once
 
+#include <atomic>
 #include <bit>
-#include <cstdint>
 #include <string>
 
 #include "base/containers.hpp"
@@ -19,7 +19,7 @@ class TextIndex {
         slots_(std::bit_ceil((texts_.size() * 3 / 2) + 1)),
         mask_(slots_.size() - 1) {
     // With the hashes known, the misses of several probes overlap.
-    const auto hashes = map_to_vector(texts_, std::hash<std::string_view>());
+    const auto hashes = map_to_vector(texts_, hash_);
     for (std::size_t i = 0; i < texts_.size(); ++i) {
       if (std::size_t& slot = slots_[probe(texts_[i], hashes[i])]; slot == 0 && texts_[i].data()) {
         slot = (hashes[i] & ~mask_) | (i + 1);
@@ -31,8 +31,14 @@ class TextIndex {
   std::size_t distinct() const { return distinct_; }
   // That of the first equal text, or SIZE_MAX.
   std::size_t operator[](std::string_view text) const {
-    return (distinct_ != 0 ? slots_[probe(text, std::hash<std::string_view>()(text))] & mask_ : 0) -
-           1;
+    // Texts are mostly sought in their order, which spares the table's cache misses.
+    const std::atomic_ref next(next_);
+    std::size_t found = next.load(std::memory_order_relaxed);
+    if (found >= distinct_ || distinct_ != texts_.size() || texts_[found] != text) {
+      found = (distinct_ != 0 ? slots_[probe(text, hash_(text))] & mask_ : 0) - 1;
+    }
+    next.store(found + 1, std::memory_order_relaxed);
+    return found;
   }
 
  private:
@@ -50,6 +56,8 @@ class TextIndex {
   std::vector<std::size_t> slots_;  // the hash's bits above the mask, and the position plus one
   std::size_t mask_ = 0;
   std::size_t distinct_ = 0;
+  std::hash<std::string_view> hash_;
+  mutable std::size_t next_ = 0;
 };
 
 // Stable. The names are compared in a copy that has them side by side.

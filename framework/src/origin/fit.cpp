@@ -148,10 +148,10 @@ class Fitter {
       lose_attributes(fmt::format("{} attributes, which {} cannot hold", count, sink_.format));
     }
     embed_attachments();
-    model_.attributes = Value::map(attributes_);
     if (recorded_ && needs_record()) {
       add_record();
     }
+    model_.attributes = Value::map(std::move(attributes_));
     return std::move(model_);
   }
 
@@ -215,6 +215,7 @@ class Fitter {
   void fit_attributes() {
     ArrayBuilder as_json;
     Entries forms;
+    attributes_.reserve(catalog_.attributes.size() + sink_.default_attributes.size() + 2);
     for (const auto& [key, given] : catalog_.attributes.entries()) {
       if (key.as_text() == origin_key || key.as_text() == attachments_key) {
         fail(ErrorKind::InvalidInput, "the attribute '{}' is reserved", *key.as_text());
@@ -289,11 +290,12 @@ class Fitter {
     }
   }
 
-  bool needs_record() const {
+  bool needs_record() {
     // Where a record is at home in the format, it is worth having for `format` alone.
     if (!record_.empty() || (holds(ZT_HOLDS_ANY_VALUE) && !model_.homecoming)) {
       return true;
     }
+    model_.attributes = Value::map(attributes_);
     const bool keys_kept = holds(ZT_HOLDS_KEY_ORDER) || catalog_.attributes.size() < 2;
     return order_matters_ &&
            !(keys_kept && (holds(ZT_HOLDS_TENSOR_ORDER) || options_.keeps_order(model_)));
@@ -311,7 +313,6 @@ class Fitter {
     const Value record = Value::map(std::move(record_));
     const bool native = holds(ZT_HOLDS_ANY_VALUE) && depth_of(record) <= deepest_record;
     attributes_.emplace_back(origin_key, native ? record : to_json_fallback(record));
-    model_.attributes = Value::map(std::move(attributes_));
   }
 
   const Context& context_;

@@ -28,8 +28,10 @@ void sort_by(std::vector<Item>& items, const Key& key) {
   std::size_t position = 0;
   auto order =
       map_to_vector(items, [&](const Item& item) { return std::pair(key(item), position++); });
-  std::ranges::sort(order);
-  items = map_to_vector(order, [&](const auto& rank) { return std::move(items[rank.second]); });
+  if (!std::ranges::is_sorted(order)) {
+    std::ranges::sort(order);
+    items = map_to_vector(order, [&](const auto& rank) { return std::move(items[rank.second]); });
+  }
 }
 
 Value exact(const Value& stored) { return with_form(stored["value"], stored["form"]); }
@@ -49,9 +51,9 @@ void consume(const Context& context, Catalog& catalog, std::string_view key, con
              const Body& body) {
   if (const Value* found = catalog.attributes.find(key)) {
     const Value map = from_json_fallback(context, *found);
-    catalog.attributes = without_entry(catalog.attributes, key);
     use_or_lose(context, catalog, loss, fmt::format("the attribute '{}'", key),
                 [&] { map.is_map() ? body(map) : fail(ErrorKind::Malformed, "it is damaged"); });
+    catalog.attributes = without_entry(catalog.attributes, key);
   }
 }
 
@@ -76,7 +78,7 @@ void restore_attributes(const Context& context, const Value& record, Catalog& ca
   entries.reserve(catalog.attributes.size());
   for (const auto& [key, value] : catalog.attributes.entries()) {
     const std::string_view name = key.as_text().value_or("");
-    if (added[name] == SIZE_MAX) {
+    if (name != origin_key && added[name] == SIZE_MAX) {
       const Value parsed = as_json[name] != SIZE_MAX ? from_json_fallback(context, value) : value;
       entries.emplace_back(key, with_form(parsed, record["forms"][name]));
     }

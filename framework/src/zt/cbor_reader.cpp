@@ -108,19 +108,26 @@ void CborReader::check_item(unsigned depth) {
   }
 }
 
-// A tokenizer is mostly small numbers and short strings, whose one-byte heads need no check.
+// A tokenizer is mostly small numbers and short strings. Their one-byte heads need no check, and
+// are ASCII, so a run of them is UTF-8 if and only if each string is.
 void CborReader::check_array(std::uint64_t count, unsigned depth) {
   constexpr unsigned empty_text = static_cast<unsigned>(CborMajor::Text) << major_shift;
-  for (std::uint64_t index = 0; index < count; ++index) {
-    const bool legal = at_ < bytes_.size() && depth < max_cbor_depth;
-    const unsigned first = legal ? static_cast<std::uint8_t>(bytes_[at_]) : UINT8_MAX;
-    const unsigned length = first - empty_text;
-    if (first < cbor_first_wide) {
-      ++at_;
-    } else if (length < cbor_first_wide && length < bytes_.size() - at_ &&
-               is_utf8({bytes_.data() + at_ + 1, length})) {
-      at_ += 1 + length;
-    } else {
+  for (std::uint64_t run = 0; count > 0; count -= run) {
+    std::size_t end = at_;
+    for (run = 0; run < count && end < bytes_.size() && depth < max_cbor_depth; ++run) {
+      const unsigned first = static_cast<std::uint8_t>(bytes_[end]);
+      const unsigned length = first < cbor_first_wide ? 0 : first - empty_text;
+      if (length >= cbor_first_wide || length >= bytes_.size() - end) {
+        break;
+      }
+      end += 1 + length;
+    }
+    if (run > 0 && is_utf8(bytes_.substr(at_, end - at_))) {
+      at_ = end;
+      continue;
+    }
+    run = std::max<std::uint64_t>(run, 1);
+    for (std::uint64_t index = 0; index < run; ++index) {
       check_item(depth + 1);
     }
   }
