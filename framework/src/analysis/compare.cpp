@@ -7,7 +7,6 @@
 #include <cstring>
 #include <limits>
 
-#include "compute/scratch.hpp"
 #include "compute/values.hpp"
 #include "pipeline/pass.hpp"
 

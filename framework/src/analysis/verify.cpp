@@ -6,8 +6,7 @@
 #include "profiles/rules.hpp"
 #include "store/read_ahead.hpp"
 #include "zt/blob_file.hpp"
-#include "zt/codec.hpp"
-#include "zt/shard_files.hpp"
+#include "zt/format.hpp"
 
 namespace zt {
 namespace {
@@ -27,12 +26,13 @@ class CheckList {
     for (const PartInfo& part : tensor.parts) {
       known &= part.type.empty() || knows(PluginKind::Type, part.type, tensor);
     }
-    bool whole = known;
+    const Profile* layout = find_profile(vocabulary_, PluginKind::Layout, tensor.layout);
+    bool has_rules = known && layout->has("data_rules");
     for (const PartInfo& part : tensor.parts) {
       if (!decodes(tensor, part)) {
         note(fmt::format("no plugin decodes '{}'", part.encoding), tensor);
         ++report_.unchecked;
-        whole = false;
+        has_rules = false;
         continue;
       }
       if (!repeats_a_check(tensor, part)) {
@@ -40,15 +40,15 @@ class CheckList {
       }
       count(tensor, part, known);
     }
-    if (whole) {
-      interpreted_.push_back(&tensor);
+    if (has_rules) {
+      with_rules_.push_back(&tensor);
     }
   }
 
   VerifyReport run(const Context& context) const {
     stream(context, items_, {.task = "verifying"});
-    parallel_for(context, interpreted_.size(), [&](std::size_t index) {
-      const TensorInfo& tensor = *interpreted_[index];
+    parallel_for(context, with_rules_.size(), [&](std::size_t index) {
+      const TensorInfo& tensor = *with_rules_[index];
       in_tensor(tensor.name, [&] { check_layout_data(vocabulary_, tensor); });
     });
     VerifyReport result = report_;
@@ -119,7 +119,7 @@ class CheckList {
   const Vocabulary& vocabulary_;
   VerifyReport report_;
   std::vector<StreamItem> items_;
-  std::vector<const TensorInfo*> interpreted_;
+  std::vector<const TensorInfo*> with_rules_;
   std::set<std::tuple<const Store*, std::uint64_t, std::uint64_t, std::uint64_t, std::string_view,
                       std::string_view>>
       checks_;

@@ -8,17 +8,14 @@
 namespace zt {
 namespace {
 
-class JsonWriter {
- public:
-  JsonWriter(const JsonStyle& style, JsonTags tags) : style_(style), tags_(tags) {}
-
+struct JsonWriter {
   void write(const Value& value) {
     if (value.is_null()) {
-      out_ += "null";
+      out += "null";
     } else if (const auto flag = value.as_bool()) {
-      out_ += *flag ? "true" : "false";
+      out += *flag ? "true" : "false";
     } else if (value.is_integer()) {
-      out_ += fmt::format("{}", value.bits() - (__int128_t{value.negative()} << 64));
+      out += fmt::format("{}", value.bits() - (__int128_t{value.negative()} << 64));
     } else if (value.is_float()) {
       write_float(value);
     } else if (value.is_text() && is_utf8(*value.as_text())) {
@@ -33,9 +30,6 @@ class JsonWriter {
     }
   }
 
-  std::string finish() && { return std::move(out_); }
-
- private:
   void write_float(const Value& value) {
     const double number = *value.as_double();
     if (!std::isfinite(number)) {
@@ -44,19 +38,19 @@ class JsonWriter {
       return;
     }
     std::array<char, 32> digits{};
-    const bool as_f32 = tags_ == JsonTags::Display && value.kind() == Value::Kind::F32;
+    const bool as_f32 = tags == JsonTags::Display && value.kind() == Value::Kind::F32;
     const char* end =
         as_f32 ? std::to_chars(digits.begin(), digits.end(), static_cast<float>(number)).ptr
                : std::to_chars(digits.begin(), digits.end(), number).ptr;
     const std::string_view text(digits.data(), end - digits.data());
-    out_ += text;
-    out_ += text.find_first_of(".e") == std::string_view::npos ? ".0" : "";
+    out += text;
+    out += text.find_first_of(".e") == std::string_view::npos ? ".0" : "";
   }
 
   // For display, all else that acts on a terminal is escaped too.
   bool needs_escape(char32_t c) const {
-    const bool control = tags_ == JsonTags::Display && is_control(c);
-    return c < 0x20 || c == '"' || c == '\\' || control || (style_.ascii && c > 0x7f);
+    const bool control = tags == JsonTags::Display && is_control(c);
+    return c < 0x20 || c == '"' || c == '\\' || control || (style.ascii && c > 0x7f);
   }
 
   void write_escape(char32_t c) {
@@ -64,9 +58,9 @@ class JsonWriter {
     static constexpr std::string_view letters = "\"\\bfnrt";
     const std::size_t known = c < 0x80 ? plain.find(static_cast<char>(c)) : std::string_view::npos;
     if (known != std::string_view::npos) {
-      out_ += {'\\', letters[known]};
+      out += {'\\', letters[known]};
     } else if (c < 0x10000) {
-      out_ += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(c));
+      out += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(c));
     } else {
       write_escape(0xd800 + ((c - 0x10000) >> 10));
       write_escape(0xdc00 + (c & 0x3ff));
@@ -74,21 +68,21 @@ class JsonWriter {
   }
 
   void write_string(std::string_view text) {
-    out_ += '"';
+    out += '"';
     while (!text.empty()) {
       const auto [c, length] = first_code_point(text);
       if (needs_escape(c)) {
         write_escape(c);
       } else {
-        out_ += text.substr(0, length);
+        out += text.substr(0, length);
       }
       text.remove_prefix(length);
     }
-    out_ += '"';
+    out += '"';
   }
 
   void write_tagged(const char* tag, const Value& content, std::string_view what) {
-    if (tags_ == JsonTags::None) {
+    if (tags == JsonTags::None) {
       fail(ErrorKind::Unsupported, "JSON cannot hold {}", what);
     }
     const Value::Entry entry(tag, content);
@@ -99,7 +93,7 @@ class JsonWriter {
     const bool plain_keys = std::ranges::all_of(entries, [](const Value::Entry& entry) {
       return entry.first.is_text() && is_utf8(*entry.first.as_text());
     });
-    const bool like_a_tag = plain_keys && tags_ == JsonTags::Exact && entries.size() == 1 &&
+    const bool like_a_tag = plain_keys && tags == JsonTags::Exact && entries.size() == 1 &&
                             entries[0].first.as_text()->starts_with('$');
     if (plain_keys && !like_a_tag) {
       write_object(entries);
@@ -112,46 +106,46 @@ class JsonWriter {
   void write_object(std::span<const Value::Entry> entries) {
     write_list('{', '}', entries.size(), [&](std::size_t i) {
       write_string(*entries[i].first.as_text());
-      out_ += style_.indented ? ": " : ":";
+      out += style.indented ? ": " : ":";
       write(entries[i].second);
     });
   }
 
   template <class WriteItem>
   void write_list(char open, char close, std::size_t count, WriteItem write_item) {
-    out_ += open;
-    ++depth_;
+    out += open;
+    ++depth;
     for (std::size_t i = 0; i < count; ++i) {
-      out_ += i == 0 ? "" : ",";
+      out += i == 0 ? "" : ",";
       new_line();
       write_item(i);
     }
-    --depth_;
+    --depth;
     if (count > 0) {
       new_line();
     }
-    out_ += close;
+    out += close;
   }
 
   void new_line() {
-    if (style_.indented) {
-      out_ += '\n';
-      out_.append(2 * depth_, ' ');
+    if (style.indented) {
+      out += '\n';
+      out.append(2 * depth, ' ');
     }
   }
 
-  JsonStyle style_;
-  JsonTags tags_;
-  std::size_t depth_ = 0;
-  std::string out_;
+  JsonStyle style;
+  JsonTags tags;
+  std::size_t depth = 0;
+  std::string out{};
 };
 
 }  // namespace
 
 std::string write_json(const Value& value, const JsonStyle& style, JsonTags tags) {
-  JsonWriter writer(style, tags);
+  JsonWriter writer{style, tags};
   writer.write(value);
-  return std::move(writer).finish();
+  return std::move(writer.out);
 }
 
 std::string to_json(const Value& value, const JsonStyle& style) {

@@ -1,4 +1,3 @@
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "bridge/services.hpp"

@@ -1,7 +1,5 @@
 // The table itself, and the services of errors and jobs.
-#include "bridge/services.hpp"
 
-#include "base/context.hpp"
 #include "base/value.hpp"
 #include "profiles/rules.hpp"
 #include "store/url.hpp"

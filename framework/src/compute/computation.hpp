@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/fail.hpp"
-#include "compute/scratch.hpp"
 #include "compute/values.hpp"
 
 namespace zt {

@@ -1,11 +1,9 @@
 // Asking a layout how it would quantize a tensor, and following that plan a range at a time.
 #include "compute/quantize.hpp"
 
-#include "base/context.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "base/value.hpp"
-#include "bridge/services.hpp"
 #include "compute/computation.hpp"
 #include "compute/float_kernels.hpp"
 #include "profile.pb.h"
@@ -199,8 +197,7 @@ void check_memory(const Limits& limits, const QuantizePlan& plan) {
 
 ChosenLayout::ChosenLayout(const Context& context, const ProfileChoice& choice)
     : vocabulary_(vocabulary_of(context)),
-      profile_(choose_profile(vocabulary_of(context), PluginKind::Layout, choice.name)),
-      fixed_attributes_(fixed_attributes(vocabulary_of(context), id())) {
+      profile_(choose_profile(vocabulary_of(context), PluginKind::Layout, choice.name)) {
   auto code = profile_.with(&zt_layout::plan);
   if (!code && std::ranges::all_of(profile_.layout().parts(), &PartSpec::has_block_bytes)) {
     code = profile_.with(&zt_layout::quantize_blocks, &zt_layout::quantize_blocks_weighted,
@@ -224,7 +221,7 @@ QuantizePlan ChosenLayout::plan(const TensorInfo& tensor) const {
     fail(ErrorKind::Unsupported, "the layout does not take the rank {}", rank);
   }
   QuantizePlan plan = code_.plan != nullptr ? ask_for_plan(tensor) : plan_units(tensor);
-  plan.attributes = with_entries(plan.attributes, fixed_attributes_);
+  plan.attributes = with_entries(plan.attributes, fixed_attributes(vocabulary_, id()));
   return plan;
 }
 

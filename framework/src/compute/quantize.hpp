@@ -40,7 +40,6 @@ class ChosenLayout {
   zt_layout code_{};
 
   Value options_;
-  Value fixed_attributes_;
 };
 
 // `source` in another layout. Nothing is read until a part is, and a value that is not finite is

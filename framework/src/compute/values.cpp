@@ -3,11 +3,8 @@
 #include <array>
 #include <numeric>
 
-#include "base/context.hpp"
 #include "base/part.hpp"
-#include "bridge/services.hpp"
 #include "compute/float_kernels.hpp"
-#include "compute/scratch.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
 

@@ -1,6 +1,5 @@
 #include "base/value.hpp"
 #include "convert/input.hpp"
-#include "zt/format.hpp"
 
 namespace zt {
 namespace {
@@ -26,9 +25,7 @@ bool probe(const Context& context, const Entry& provider, const Input& input) {
 class Detector {
  public:
   Detector(const Context& context, const Input& input) : context_(context), input_(input) {
-    if (input.file) {
-      head_ = read_all({input.file, 0, std::min<std::uint64_t>(input.file->size(), 4096)});
-    } else {
+    if (!input.file) {
       // Where that cannot be done, as over HTTP, a probe may still find its files by name.
       unlistable_ = catch_error(ErrorKind::Unsupported, [&] { entries_ = input.folder->list(""); });
     }
@@ -103,11 +100,8 @@ class Detector {
   bool has_magic(const Value& magic) const {
     const std::uint64_t offset = magic["offset"].as_unsigned().value_or(0);
     const std::string bytes = from_base64(text_of(magic["base64"])).value_or("");
-    if (within(offset, bytes.size(), head_.size())) {
-      return head_.compare(offset, bytes.size(), bytes) == 0;
-    }
     return within(offset, bytes.size(), input_.file->size()) &&
-           read_all({input_.file, offset, bytes.size()}) == bytes;
+           read_range(*input_.file, offset, bytes.size()) == bytes;
   }
 
   bool is_marked(const Entry& provider) const {
@@ -134,7 +128,6 @@ class Detector {
 
   const Context& context_;
   const Input& input_;
-  std::string head_;
   std::vector<std::string> entries_;
   std::optional<Error> unlistable_;
 };

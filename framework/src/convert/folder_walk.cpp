@@ -5,7 +5,6 @@
 #include "convert/input.hpp"
 #include "store/folder.hpp"
 #include "store/url.hpp"
-#include "zt/format.hpp"
 
 namespace zt {
 namespace {

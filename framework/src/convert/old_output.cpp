@@ -4,9 +4,6 @@
 
 #include "base/fail.hpp"
 #include "convert/plan.hpp"
-#include "store/folder.hpp"
-#include "zt/codec.hpp"
-#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {

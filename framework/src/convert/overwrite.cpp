@@ -6,7 +6,6 @@
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "convert/plan.hpp"
-#include "store/folder.hpp"
 
 namespace zt {
 namespace {

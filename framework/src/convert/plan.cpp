@@ -14,7 +14,6 @@
 #include "compute/computation.hpp"
 #include "origin/record.hpp"
 #include "source/state.hpp"
-#include "store/folder.hpp"
 #include "store/remote.hpp"
 #include "store/url.hpp"
 #include "transform/model_job.hpp"

@@ -7,7 +7,6 @@
 #include "convert/plan.hpp"
 #include "store/remote.hpp"
 #include "transform/model_job.hpp"
-#include "zt/format.hpp"
 
 // It is a PluginSink.
 struct zt_output {};

@@ -5,10 +5,8 @@
 #include "convert/plan.hpp"
 #include "origin/record.hpp"
 #include "profiles/rules.hpp"
-#include "store/folder.hpp"
 #include "store/url.hpp"
 #include "store/workspace.hpp"
-#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {

@@ -3,7 +3,6 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value.hpp"
-#include "bridge/services.hpp"
 
 namespace zt::host {
 namespace {

@@ -1,7 +1,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/context.hpp"
 #include "base/fail.hpp"
 #include "base/value.hpp"
 #include "origin/record.hpp"

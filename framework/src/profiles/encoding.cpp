@@ -43,13 +43,12 @@ class Decoder final : public Reader {
       reject("Encoding", "its stored bytes break a rule of {}: {}", id_, error.cause());
     }
   }
+  // The read that follows a failure in these two meets it again, and reports it with its tensor.
   std::uint64_t granule() const override {
-    const auto reader = opened_if_sound();
-    return reader ? reader->granule() : 0;
+    return or_nothing([&] { return opened()->granule(); });
   }
   bool sequential() const override {
-    const auto reader = opened_if_sound();
-    return reader && reader->sequential();
+    return or_nothing([&] { return opened()->sequential(); });
   }
   void finish() const override {
     const std::scoped_lock lock(mutex_);
@@ -60,11 +59,6 @@ class Decoder final : public Reader {
   std::shared_ptr<const Reader> opened() const {
     const std::scoped_lock lock(mutex_);
     return reader_ ? reader_ : reader_ = open();
-  }
-
-  // The read that follows a failure here meets it again, and reports it with its tensor.
-  std::shared_ptr<const Reader> opened_if_sound() const {
-    return or_nothing([&] { return opened(); });
   }
 
   std::shared_ptr<const Reader> open() const {

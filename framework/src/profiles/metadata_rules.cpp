@@ -3,7 +3,6 @@
 
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "bridge/services.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
 
@@ -62,59 +61,54 @@ void check_storage_type(const Vocabulary& vocabulary, const PartInfo& part) {
 }
 
 // Applies a layout's descriptor, and then its code, to one tensor.
-class LayoutCheck {
- public:
-  LayoutCheck(const Vocabulary& vocabulary, const Profile& profile, const TensorInfo& tensor)
-      : vocabulary_(vocabulary), profile_(profile), layout_(profile.layout()), tensor_(tensor) {}
-
+struct LayoutCheck {
   void run() const {
     check_shape();
     check_part_names();
-    check_map(layout_.attributes(), tensor_.attributes, {});
-    for (const PartInfo& part : tensor_.parts) {
-      check_types(*find_named(layout_.parts(), part.name), part);
+    check_map(layout.attributes(), tensor.attributes, {});
+    for (const PartInfo& part : tensor.parts) {
+      check_types(*find_named(layout.parts(), part.name), part);
     }
-    for (const PartInfo& part : tensor_.parts) {
-      check_length(*find_named(layout_.parts(), part.name), part);
+    for (const PartInfo& part : tensor.parts) {
+      check_length(*find_named(layout.parts(), part.name), part);
     }
-    if (profile_.has("metadata_rules")) {
-      const zt_layout code = *profile_.with(&zt_layout::check);
+    if (profile.has("metadata_rules")) {
+      const zt_layout code = *profile.with(&zt_layout::check);
       // Metadata rules run on open, where nothing may be read, not even to learn a granule.
-      TensorInfo bare = tensor_;
+      TensorInfo bare = tensor;
       std::ranges::transform(bare.parts, bare.parts.begin(), without_bytes);
-      check_rule_result(layout_rule, profile_,
+      check_rule_result(layout_rule, profile,
                         code.check(code.self, bridge::ExportedTensor(bare).get()));
     }
   }
 
- private:
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
-    reject_under(layout_rule, profile_, cause, std::forward<Args>(args)...);
+    reject_under(layout_rule, profile, cause, std::forward<Args>(args)...);
   }
 
   void check_shape() const {
-    const Checked count = element_count(tensor_.shape);
+    const Checked count = element_count(tensor.shape);
     if (!count) {
       reject("Shape", "the product of its shape does not fit in 64 bits");
     }
-    const std::size_t rank = tensor_.shape.size();
-    if (rank < layout_.min_rank()) {
-      refuse("its rank is {}, but must be at least {}", rank, layout_.min_rank());
+    const std::size_t rank = tensor.shape.size();
+    if (rank < layout.min_rank()) {
+      refuse("its rank is {}, but must be at least {}", rank, layout.min_rank());
     }
-    if (layout_.has_max_rank() && rank > layout_.max_rank()) {
-      refuse("its rank is {}, but must be at most {}", rank, layout_.max_rank());
+    if (layout.has_max_rank() && rank > layout.max_rank()) {
+      refuse("its rank is {}, but must be at most {}", rank, layout.max_rank());
     }
-    if (const std::uint64_t axis = row_axis(layout_, tensor_);
+    if (const std::uint64_t axis = row_axis(layout, tensor);
         axis >= std::max<std::size_t>(rank, 1)) {
-      refuse("the attribute '{}' is {}, but must be below the rank, {}", layout_.axis_attribute(),
+      refuse("the attribute '{}' is {}, but must be below the rank, {}", layout.axis_attribute(),
              axis, rank);
     }
-    const bool by_row = !layout_.blocks_cross_rows() && rank != 0;
-    const std::uint64_t run = by_row ? tensor_.shape.back() : *count;
-    if (layout_.block_elements() != 0 && run % layout_.block_elements() != 0) {
+    const bool by_row = !layout.blocks_cross_rows() && rank != 0;
+    const std::uint64_t run = by_row ? tensor.shape.back() : *count;
+    if (layout.block_elements() != 0 && run % layout.block_elements() != 0) {
       refuse("its {} is {}, but must be a multiple of the block's {} elements",
-             by_row ? "last dimension" : "element count", run, layout_.block_elements());
+             by_row ? "last dimension" : "element count", run, layout.block_elements());
     }
   }
 
@@ -139,13 +133,13 @@ class LayoutCheck {
   }
 
   void check_part_names() const {
-    for (const PartSpec& spec : layout_.parts()) {
-      if (!spec.may_be_absent() && find_part(tensor_, spec.name()) == nullptr) {
+    for (const PartSpec& spec : layout.parts()) {
+      if (!spec.may_be_absent() && find_part(tensor, spec.name()) == nullptr) {
         refuse("the part '{}' is missing", spec.name());
       }
     }
-    for (const PartInfo& part : tensor_.parts) {
-      if (find_named(layout_.parts(), part.name) == nullptr) {
+    for (const PartInfo& part : tensor.parts) {
+      if (find_named(layout.parts(), part.name) == nullptr) {
         refuse("it has a part '{}', which the layout does not", part.name);
       }
     }
@@ -168,28 +162,28 @@ class LayoutCheck {
   }
 
   void check_length(const PartSpec& spec, const PartInfo& part) const {
-    if (!counted_by(spec).empty() && !value_count(layout_, tensor_, part)) {
+    if (!counted_by(spec).empty() && !value_count(layout, tensor, part)) {
       refuse("the length of the part '{}' is no whole number of {}", counted_by(spec),
              spec.has_per_index_in() ? "indices" : "coordinates");
     }
     const auto bands =
-        spec.by_row().exact() ? bands_of(vocabulary_, layout_, tensor_, part) : std::nullopt;
+        spec.by_row().exact() ? bands_of(vocabulary, layout, tensor, part) : std::nullopt;
     if (bands && !bands->misfit.empty()) {
       refuse("the part '{}' has {}", part.name, bands->misfit);
     }
-    const Checked expected = described_length(vocabulary_, layout_, tensor_, part);
+    const Checked expected = described_length(vocabulary, layout, tensor, part);
     if (expected && (expected != part.length || expected == UINT64_MAX)) {
       // The specification gives the core layout's size equation a rule of its own.
-      reject_under(profile_.id() == "dense" ? "DenseSize" : layout_rule, profile_,
+      reject_under(profile.id() == "dense" ? "DenseSize" : layout_rule, profile,
                    "the part '{}' has {} bytes, but must have {}", part.name, part.length,
                    expected != UINT64_MAX ? std::to_string(*expected) : "over 2^64");
     }
   }
 
-  const Vocabulary& vocabulary_;
-  const Profile& profile_;
-  const LayoutSpec& layout_;
-  const TensorInfo& tensor_;
+  const Vocabulary& vocabulary;
+  const Profile& profile;
+  const TensorInfo& tensor;
+  const LayoutSpec& layout = profile.layout();
 };
 
 }  // namespace
@@ -215,7 +209,7 @@ void Vocabulary::check(const TensorInfo& tensor) const {
       check_storage_type(*this, part);
     }
     if (const Profile* layout = find_profile(*this, PluginKind::Layout, tensor.layout)) {
-      LayoutCheck(*this, *layout, tensor).run();
+      LayoutCheck{*this, *layout, tensor}.run();
     }
   });
 }

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "base/part.hpp"
-#include "bridge/services.hpp"
 
 namespace zt {
 namespace {

@@ -2,7 +2,6 @@
 #include "zt/vocabulary.hpp"
 
 #include "base/value.hpp"
-#include "bridge/services.hpp"
 #include "profile.pb.h"
 #include "profiles/rules.hpp"
 

@@ -15,17 +15,6 @@ namespace {
 
 static_assert(sizeof(Footer) + file_magic.size() == footer_length);
 
-void check_header(const Store& file) {
-  if (file.size() < least_file_size) {
-    reject("FileTooSmall", "it has {} bytes, and a .zt file has at least {}; get it again",
-           file.size(), least_file_size);
-  }
-  if (!starts_like_zt(file)) {
-    reject("HeaderMagic",
-           "it does not start with the magic of zTensor 2: it is damaged, or of another format");
-  }
-}
-
 void check_manifest_place(const Footer& footer, std::uint64_t file_size) {
   if (footer.manifest_length == 0) {
     if (footer.manifest_offset != 0 || footer.manifest_hash != 0) {
@@ -188,7 +177,14 @@ bool starts_like_zt(const Store& file) {
 }
 
 Footer read_footer(const Store& file) {
-  check_header(file);
+  if (file.size() < least_file_size) {
+    reject("FileTooSmall", "it has {} bytes, and a .zt file has at least {}; get it again",
+           file.size(), least_file_size);
+  }
+  if (!starts_like_zt(file)) {
+    reject("HeaderMagic",
+           "it does not start with the magic of zTensor 2: it is damaged, or of another format");
+  }
   const std::string bytes = read_range(file, file.size() - footer_length, footer_length);
   if (!bytes.ends_with(file_magic)) {
     reject("FooterMagic",

@@ -10,23 +10,6 @@
 #include "zt/sdk/minifloat.hpp"
 
 namespace zt {
-namespace {
-
-CborHead scalar_head(const Value& value) {
-  if (value.is_float()) {
-    return float_head(*value.as_double());
-  }
-  if (value.is_integer()) {
-    return value.negative() ? shortest_head(CborMajor::Negative, ~value.bits())
-                            : shortest_head(CborMajor::Unsigned, value.bits());
-  }
-  if (value.is_null()) {
-    return cbor_null;
-  }
-  return value.bits() != 0 ? cbor_true : cbor_false;
-}
-
-}  // namespace
 
 CborHead shortest_head(CborMajor major, std::uint64_t argument) {
   if (argument < cbor_first_wide) {
@@ -91,8 +74,13 @@ void CborWriter::value(const Value& value, unsigned depth) {
     array(value, depth);
   } else if (value.is_map()) {
     map(value, depth);
+  } else if (value.is_float()) {
+    put(float_head(*value.as_double()));
+  } else if (value.is_integer()) {
+    put(value.negative() ? shortest_head(CborMajor::Negative, ~value.bits())
+                         : shortest_head(CborMajor::Unsigned, value.bits()));
   } else {
-    put(scalar_head(value));
+    put(value.is_null() ? cbor_null : value.bits() != 0 ? cbor_true : cbor_false);
   }
 }
 

@@ -23,8 +23,7 @@ class BlobLayout {
 
   // Refuses what a manifest cannot hold, and finds the duplicates.
   BlobLayout(const Context& context, const Model& model, std::uint64_t alignment);
-  BlobLayout(const BlobLayout&) = delete;
-  BlobLayout& operator=(const BlobLayout&) = delete;
+  BlobLayout(BlobLayout&&) = delete;  // its slots point into it
 
   // Moves the blobs to data shards of at most that size, or of one blob where it is larger.
   void cut_into_shards(std::uint64_t max_shard_size, DigestAlgorithm algorithm);

@@ -5,9 +5,7 @@
 #include "base/context.hpp"
 #include "base/digest.hpp"
 #include "base/fail.hpp"
-#include "zt/codec.hpp"
 #include "zt/format.hpp"
-#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {

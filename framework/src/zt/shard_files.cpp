@@ -1,4 +1,3 @@
-#include "zt/shard_files.hpp"
 
 #include <map>
 
@@ -8,7 +7,7 @@
 #include "base/part.hpp"
 #include "base/text.hpp"
 #include "store/folder.hpp"
-#include "zt/codec.hpp"
+#include "zt/format.hpp"
 
 namespace zt {
 namespace {

@@ -2,10 +2,8 @@
 #include "base/fail.hpp"
 #include "base/value.hpp"
 #include "zt/blob_file.hpp"
-#include "zt/codec.hpp"
 #include "zt/format.hpp"
 #include "zt/layout.hpp"
-#include "zt/shard_files.hpp"
 
 namespace zt {
 namespace {

@@ -12,7 +12,7 @@
 #include "base/fail.hpp"
 #include "base/part.hpp"
 #include "base/text.hpp"
-#include "compute/scratch.hpp"
+#include "compute/values.hpp"
 #include "profiles/rules.hpp"
 
 namespace zt {

@@ -1,6 +1,6 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "compute/scratch.hpp"
+#include "compute/values.hpp"
 #include "kit/tool/self_test/trial.hpp"
 
 namespace zt {
