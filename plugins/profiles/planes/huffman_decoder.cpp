@@ -2,6 +2,7 @@
 
 #include "planes/dispatch.hpp"
 #include "planes/huffman.hpp"
+#include "planes/lookup_table.hpp"
 
 namespace zt::planes {
 namespace {
@@ -9,19 +10,20 @@ namespace {
 using frames::load;
 using frames::malformed;
 
-// A table entry has codes that lie whole in the next `window_bits`, up to six:
-//
-//   bit 63                           16       8      0
-//      | values, the first lowest     | count | bits |
-//
-// It is 0 where a longer code starts, so that the stream stands still until someone looks.
-constexpr unsigned window_bits = 11;
-constexpr unsigned max_entry_values = 6;
+constexpr std::size_t word_size = sizeof(std::uint64_t);
 
-// A round is as many look-ups as one load of 57 bits feeds, and then perhaps one long code.
-constexpr unsigned round_lookups = 57 / window_bits;
-constexpr std::size_t round_input = ((round_lookups * window_bits) + max_code_length + 7) / 8;
-constexpr std::size_t round_output = ((round_lookups - 1) * max_entry_values) + 8;
+// A round is as many look-ups as one refill feeds. The first may find a long code instead.
+constexpr unsigned refilled_bits = 56;
+constexpr unsigned round_lookups = refilled_bits / LookupTable::index_bits;
+constexpr std::size_t round_input =
+    (max_code_length + ((round_lookups - 1) * LookupTable::index_bits) + 7) / 8;
+constexpr std::size_t round_output = ((round_lookups - 1) * LookupTable::max_values) + word_size;
+// A refill loads the word after the one that the window may hold.
+constexpr std::size_t refill_reach = 2 * word_size;
+
+std::uint64_t load_big_endian(const std::byte* at) {
+  return __builtin_bswap64(load<std::uint64_t>(at));
+}
 
 struct Stream {
   Bytes in;
@@ -29,128 +31,131 @@ struct Stream {
   std::byte* out = nullptr;
   std::byte* out_end = nullptr;
 
+  std::size_t room() const { return out_end - out; }
+
   // How many rounds stay within both buffers, whatever the bits are.
   std::size_t safe_rounds() const {
-    const std::size_t unread = in.size() - std::min(in.size(), (bit + 7) / 8);
-    return std::min(unread / round_input, static_cast<std::size_t>(out_end - out) / round_output);
+    const std::size_t unread = in.size() - std::min(in.size(), (bit / 8) + refill_reach);
+    return std::min(unread / round_input, room() / round_output);
+  }
+
+  // The next 57 bits or more, with zeros for those beyond the end.
+  std::uint64_t peek() const {
+    const Bytes rest = in.subspan(std::min(in.size(), bit / 8));
+    if (rest.size() >= word_size) {
+      return load_big_endian(rest.data()) << (bit % 8);
+    }
+    std::uint64_t word = 0;
+    for (std::size_t at = 0; at < rest.size(); ++at) {
+      word |= std::to_integer<std::uint64_t>(rest[at]) << (56 - (8 * at));
+    }
+    return word << (bit % 8);
   }
 };
 
-class Decoder {
+// A stream's position as registers hold it. It checks no bounds: see Stream::safe_rounds().
+class Cursor {
  public:
-  explicit Decoder(const CodeLengths& lengths) : lengths_(lengths), codes_(assign_codes(lengths)) {
-    for (unsigned bits = 0; bits <= window_bits; ++bits) {
-      build_table(bits);
-    }
+  explicit Cursor(Stream& stream)
+      : stream_(&stream), in_(&stream.in[stream.bit / 8]), out_(stream.out) {
+    refill();
+    skip(stream.bit % 8);
+    refill();
   }
 
-  void decode(std::span<Stream, stream_count> streams) const {
-    decode_rounds(streams);
-    for (Stream& stream : streams) {
-      decode_rounds(std::span<Stream, 1>(&stream, 1));
-      while (stream.out != stream.out_end) {
-        decode_one(stream);
-      }
-      if ((stream.bit + 7) / 8 != stream.in.size()) {
-        malformed("has a Huffman stream that does not end with its last value");
-      }
+  void start_round(const LookupTable& table) {
+    if (table.bits[LookupTable::index(window_)] != 0) [[likely]] {
+      look_up(table);
+      return;
     }
+    const std::uint8_t value = table.long_value(window_);
+    *out_++ = std::byte{value};
+    skip(table.lengths[value]);
+    refill();
+  }
+
+  // At a long code it stands still until the next round, which saves a branch.
+  void look_up(const LookupTable& table) {
+    const std::size_t index = LookupTable::index(window_);
+    skip(table.bits[index]);
+    frames::store(out_, table.values[index]);
+    out_ += table.counts[index];
+  }
+
+  // Where it loads from was settled a round ago, so the load does not wait for the last look-up.
+  void refill() {
+    window_ |= load_big_endian(in_) >> held_;
+    in_ += (held_ ^ 63) / 8;
+    held_ |= refilled_bits;
+  }
+
+  void save() const {
+    stream_->bit = (8 * (in_ - stream_->in.data())) - held_;
+    stream_->out = out_;
   }
 
  private:
-  const std::uint64_t* table(unsigned bits) const { return &tables_[std::size_t{1} << bits]; }
-
-  // After a code of n bits, the rest of a window is what the table for n bits fewer says.
-  void build_table(unsigned bits) {
-    std::uint64_t* entry = &tables_[std::size_t{1} << bits];
-    std::uint64_t* const end = entry + (std::size_t{1} << bits);
-    for (const Code code : codes_) {
-      if (code.length > bits) {
-        break;
-      }
-      const std::uint64_t head = (std::uint64_t{code.value} << 16) | (1U << 8) | code.length;
-      const unsigned rest_bits = bits - code.length;
-      const std::uint64_t* const rest = table(rest_bits);
-      const std::size_t count = std::size_t{1} << rest_bits;
-#pragma omp simd
-      for (std::size_t i = 0; i < count; ++i) {
-        // A full entry has no room for another value, so the code then stands alone.
-        const std::uint64_t kept = (rest[i] & 0xFF00) == max_entry_values << 8 ? 0 : rest[i];
-        entry[i] = (kept >> 16 << 24) + (kept & 0xFFFF) + head;
-      }
-      entry += count;
-    }
-    std::fill(entry, end, 0);
+  void skip(std::uint64_t bits) {
+    window_ <<= bits;
+    held_ -= bits;
   }
 
-  // Reads zeros beyond the stream's end, which decode() then refuses.
-  [[gnu::noinline]] void decode_one(Stream& stream) const {
-    std::uint32_t window = 0;
-    for (std::size_t at = stream.bit / 8; at < (stream.bit / 8) + 4; ++at) {
-      window = (window << 8) | (at < stream.in.size() ? load<std::uint8_t>(&stream.in[at]) : 0U);
-    }
-    window <<= stream.bit % 8;
-    const std::uint64_t entry = table(window_bits)[window >> (32 - window_bits)];
-    const auto is_below = [&](const Code& code) {
-      return code.bits < window >> (32 - code.length);
-    };
-    const auto value = entry != 0 ? static_cast<std::uint8_t>(entry >> 16)
-                                  : std::ranges::partition_point(codes_, is_below)->value;
-    *stream.out++ = std::byte{value};
-    stream.bit += lengths_[value];
-  }
-
-  template <std::size_t Count>
-  void decode_rounds(std::span<Stream, Count> streams) const {
-    const auto safe_rounds = [&] {
-      return std::ranges::min(streams, {}, &Stream::safe_rounds).safe_rounds();
-    };
-    for (std::size_t rounds = safe_rounds(); rounds != 0; rounds = safe_rounds()) {
-      while (rounds-- != 0) {
-        decode_round(streams);
-      }
-    }
-  }
-
-  // The loops are unrolled so that the arrays live in registers. A window ends with a marker bit,
-  // whose place says how many bits have been shifted out.
-  template <std::size_t Count>
-  void decode_round(std::span<Stream, Count> streams) const {
-    const std::uint64_t* const entries = table(window_bits);
-    std::array<std::uint64_t, Count> windows{};
-    std::array<std::byte*, Count> outs{};
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < Count; ++i) {
-      const auto word = load<std::uint64_t>(&streams[i].in[streams[i].bit / 8]);
-      windows[i] = (__builtin_bswap64(word) | 1) << (streams[i].bit % 8);
-      outs[i] = streams[i].out;
-    }
-#pragma GCC unroll 5
-    for (unsigned lookup = 0; lookup < round_lookups; ++lookup) {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < Count; ++i) {
-        const std::uint64_t entry = entries[windows[i] >> (64 - window_bits)];
-        windows[i] <<= entry % 64;
-        frames::store(outs[i], entry >> 16);
-        outs[i] += (entry >> 8) & 0xFF;
-        if (lookup + 1 == round_lookups) {
-          streams[i].bit = (streams[i].bit / 8 * 8) + __builtin_ctzll(windows[i]);
-          streams[i].out = outs[i];
-          if (entry == 0) [[unlikely]] {
-            decode_one(streams[i]);
-          }
-        }
-      }
-    }
-  }
-
-  CodeLengths lengths_;
-  std::vector<Code> codes_;
-  std::array<std::uint64_t, 2 << window_bits> tables_;  // the one for n bits starts at 2^n
+  Stream* stream_;
+  const std::byte* in_;
+  std::byte* out_;
+  std::uint64_t window_ = 0;
+  std::uint64_t held_ = 0;  // how many of the window's bits are from before `in_`: at most 63
 };
 
+// The cursors are separate arguments because GCC keeps an array of them in memory.
+void run_rounds(const LookupTable& table, std::size_t rounds,
+                std::same_as<Cursor> auto... cursors) {
+  while (rounds-- != 0) {
+    (cursors.start_round(table), ...);
+    for (unsigned lookup = 1; lookup < round_lookups; ++lookup) {
+      (cursors.look_up(table), ...);
+    }
+    (cursors.refill(), ...);
+  }
+  (cursors.save(), ...);
+}
+
+// Decodes the streams side by side, until one is near its end.
+void decode_rounds(const LookupTable& table, std::same_as<Stream> auto&... streams) {
+  while (const std::size_t rounds = std::min({streams.safe_rounds()...})) {
+    run_rounds(table, rounds, Cursor(streams)...);
+  }
+}
+
+void decode_end(const LookupTable& table, Stream stream) {
+  while (stream.room() != 0) {
+    const std::uint64_t window = stream.peek();
+    const std::size_t index = LookupTable::index(window);
+    const bool is_long = table.bits[index] == 0;
+    if (!is_long && stream.room() >= word_size) {
+      frames::store(stream.out, table.values[index]);
+      stream.out += table.counts[index];
+      stream.bit += table.bits[index];
+    } else {
+      const auto value =
+          is_long ? table.long_value(window) : static_cast<std::uint8_t>(table.values[index]);
+      *stream.out++ = std::byte{value};
+      stream.bit += table.lengths[value];
+    }
+  }
+  if ((stream.bit + 7) / 8 != stream.in.size()) {
+    malformed("has a Huffman stream that does not end with its last value");
+  }
+}
+
 void decode_streams(const CodeLengths* lengths, std::span<Stream, stream_count> streams) {
-  Decoder(*lengths).decode(streams);
+  const LookupTable table(*lengths);
+  static_assert(stream_count == 4);
+  decode_rounds(table, streams[0], streams[1], streams[2], streams[3]);
+  for (Stream& stream : streams) {
+    decode_rounds(table, stream);
+    decode_end(table, stream);
+  }
 }
 
 CodeLengths take_lengths(Bytes& payload) {

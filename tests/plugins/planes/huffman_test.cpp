@@ -99,6 +99,27 @@ TEST_CASE("streams of the longest and of the shortest codes come back side by si
   CHECK(decode(encode(plane, lengths), plane.size()) == plane);
 }
 
+TEST_CASE("a code in which nearly every value has 12 bits comes back") {
+  CodeLengths lengths{1, 2, 3, 4, 9};
+  std::fill(lengths.begin() + 8, lengths.end(), 12);
+  Plane plane(4000);
+  for (std::size_t at = 0; at < plane.size(); ++at) {
+    plane[at] = static_cast<std::byte>(at % 3 == 0 ? at % 5 : 8 + (at % 248));
+  }
+  CHECK(decode(encode(plane, lengths), plane.size()) == plane);
+}
+
+TEST_CASE("streams that are read fastest come back, wherever they end") {
+  const CodeLengths lengths{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 14};
+  for (std::size_t length = 0; length < 500; ++length) {
+    Plane plane(length, std::byte{10});
+    for (std::size_t at = 0; at < length; at += 5) {
+      plane[at] = std::byte{14};
+    }
+    CHECK(decode(encode(plane, lengths), length) == plane);
+  }
+}
+
 TEST_CASE("a payload for another count of values is refused") {
   const Plane plane = geometric(4000, 0.7);
   const Plane payload = encode(plane, choose_lengths(count_values(plane)));
