@@ -108,7 +108,7 @@ void check_output_names(const Folder& output, std::span<const std::string> files
   for (const std::string& file : files) {
     check_name(file);
     in_file(output.path_of(file), [&] {
-      const std::filesystem::path plain = std::filesystem::path(file).lexically_normal();
+      const auto plain = std::filesystem::path(file.substr(0, PATH_MAX)).lexically_normal();
       if (file.size() >= PATH_MAX || !plain.has_filename() || plain == ".") {
         fail(ErrorKind::InvalidInput, "{}",
              file.size() >= PATH_MAX ? "its name is too long" : "it is no file's name");

@@ -46,6 +46,27 @@ TEST_CASE("a map finds its keys and refuses a repeat, small or large") {
   }
 }
 
+TEST_CASE("a large map finds its text keys in any order, and beside keys of other kinds") {
+  for (const bool mixed : {false, true}) {
+    std::vector<Value::Entry> entries;
+    for (int i = 0; i < 100; ++i) {
+      if (mixed) {
+        entries.emplace_back(Value::integer(i), Value());
+      }
+      entries.emplace_back(std::to_string(i), Value::integer(i));
+    }
+    const Value map = Value::map(entries);
+    for (const int step : {1, 99, 7, 0}) {
+      for (int i = 0; i <= 100; ++i) {
+        CHECK(map[std::to_string(i * step % 100)] == Value::integer(i * step % 100));
+      }
+      CHECK(map.find("") == nullptr);
+    }
+    entries.emplace_back(entries.front().first, Value());
+    CHECK(refusal([&] { Value::map(entries); }).what() == testing::mentions("is repeated"));
+  }
+}
+
 TEST_CASE("equivalence ignores widths and key order, and equality does not") {
   const Value a = Value::map({{"x", Value::integer(1, Kind::U8)}, {"y", Value::real(0.5)}});
   const Value b = Value::map({{"y", Value::real(0.5, Kind::F32)}, {"x", Value::integer(1)}});

@@ -93,6 +93,10 @@ TEST_CASE("bad CBOR is refused under its rule") {
       {"6261", "CborSyntax"},
       {"61ff", "CborSyntax"},
       {"63eda080", "CborSyntax"},
+      {"8261c361bc", "CborSyntax"},  // one character, cut into two strings
+      {"83616161c301", "CborSyntax"},
+      {"8261616261", "CborSyntax"},
+      {"8361611800", "CborDeterminism"},
       {"c000", "CborSyntax"},
       {"9f00ff", "CborSyntax"},
       {"1c", "CborSyntax"},
