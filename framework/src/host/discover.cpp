@@ -101,25 +101,23 @@ class Discovery {
     return !id || files_seen_.insert(*id).second;
   }
 
-  void search(const std::string& folder) {
-    if (!folders_seen_.insert(folder).second) {
-      return;
+  Discovery& search(const std::string& folder) {
+    if (folders_seen_.insert(folder).second) {
+      or_reject(folder, [&] {
+        for (const std::string& file : plugin_files(folder)) {
+          or_reject(file, [&] { consider(file); });
+        }
+      });
+      admit_waiting();
     }
-    or_reject(folder, [&] {
-      for (const std::string& file : plugin_files(folder)) {
-        or_reject(file, [&] { consider(file); });
-      }
-    });
+    return *this;
   }
 
   // Those that the user chose come last, so that they override one claim and displace no more.
   PluginRegistry finish() && {
-    std::vector<Candidate> waiting = std::move(found_);
-    waiting.insert(waiting.end(), chosen_.begin(), chosen_.end());
-    // A plugin may need a profile that a later one describes.
-    while (std::erase_if(waiting, std::bind_front(&Discovery::admit, this)) != 0) {
-    }
-    for (const Candidate& candidate : waiting) {
+    waiting_.insert(waiting_.end(), chosen_.begin(), chosen_.end());
+    admit_waiting();
+    for (const Candidate& candidate : waiting_) {
       if (!candidate.chosen_as.empty()) {
         fail_chosen(*candidate.refusal, candidate.chosen_as);
       }
@@ -148,7 +146,7 @@ class Discovery {
       require_of_plugin(!name.is_text() || name != other.module->summary()["name"],
                         "{} takes its place", other.module->path());
     }
-    found_.push_back({std::move(module)});
+    waiting_.push_back({std::move(module)});
   }
 
   bool admit(const Candidate& candidate) {
@@ -161,11 +159,17 @@ class Discovery {
     }
   }
 
+  // A plugin may need a profile that a later one describes.
+  void admit_waiting() {
+    while (std::erase_if(waiting_, std::bind_front(&Discovery::admit, this)) != 0) {
+    }
+  }
+
   PluginRegistry registry_;
   std::set<std::string> folders_seen_;
   std::set<FileId> files_seen_;
   std::vector<Candidate> chosen_;
-  std::vector<Candidate> found_;
+  std::vector<Candidate> waiting_;
 };
 
 std::string search_note(const PluginRegistry& registry) {
@@ -179,18 +183,6 @@ std::string search_note(const PluginRegistry& registry) {
 }
 
 }  // namespace
-
-std::string absolute_path(const std::string& path) {
-  std::error_code ignored;
-  fs::path result;
-  // ".." stays: after a symbolic link it does not undo the segment before it.
-  for (const fs::path& segment : fs::absolute(path, ignored)) {
-    if (!segment.empty() && segment != ".") {
-      result /= segment;
-    }
-  }
-  return result;
-}
 
 std::string install_folder() {
   Dl_info info{};
@@ -214,12 +206,20 @@ PluginRegistry discover(const PluginOptions& options) {
       discovery.choose(absolute_path(file), file);
     }
   }
-  std::vector<std::string> folders = map_to_vector(options.folders, absolute_path);
+  static const std::string install = install_folder();
+  const auto named = filtered(options.folders, std::not_fn(&std::string::empty));
+  std::vector<std::string> folders = map_to_vector(named, absolute_path);
   if (options.search) {
     std::ranges::copy(user_folders(), std::back_inserter(folders));
-    folders.push_back(install_folder());
-    // Only a chosen plugin may override, so what is installed makes its claims before the rest.
-    discovery.search(folders.back());
+    folders.push_back(install);
+  }
+  // Only a chosen plugin may override, so what is installed makes its claims before the rest.
+  if (std::ranges::count(folders, install) != 0) {
+    if (options.linked.empty() && options.files.empty()) {
+      static const Discovery installed = std::move(Discovery().search(install));
+      discovery = installed;
+    }
+    discovery.search(install);
   }
   for (const std::string& folder : folders) {
     discovery.search(folder);

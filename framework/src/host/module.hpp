@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "store/local.hpp"
 #include "zt/abi/plugin.h"
 #include "zt/value.hpp"
 
@@ -42,9 +43,8 @@ class Module {
 // What ties a summary file to one build of a library, and to hosts that would say the same of it.
 Value summary_stamp(std::string_view build);
 
-// Without "." segments. These two give absolute paths.
-std::string absolute_path(const std::string& path);
-// ztconvert/plugins, beside the file that holds this code.
+using zt::absolute_path;
+// The absolute path of ztconvert/plugins, beside the file that holds this code.
 std::string install_folder();
 
 }  // namespace zt::host
