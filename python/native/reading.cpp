@@ -92,35 +92,68 @@ void read_values(const OpenTensor& self, std::uint64_t first_row, const Buffer<f
       [&](std::span<float> values) { self.tensor.read_rows(first_row, values); });
 }
 
-// None if the part does not lie in a local file, on a multiple of its storage type's width.
-nb::object map_part(const OpenTensor& self, std::size_t index) {
-  const Part part = self.tensor.parts().at(index);
+// Empty unless the part lies in a local file, on a multiple of its storage type's width.
+Location mappable_location(const Part& part) {
   const Caps caps = part.caps();
-  if (!caps.map || caps.alignment < width(part.info().dtype)) {
-    return nb::none();
-  }
-  auto mapping = PrivateMapping::make(part.locate());
-  if (!mapping) {
-    return nb::none();
-  }
-  std::byte* const data = mapping->data();
-  const nb::capsule owner(mapping.release(),
-                          [](void* held) noexcept { delete static_cast<PrivateMapping*>(held); });
-  return nb::ndarray<nb::numpy, std::uint8_t>(data, {part.info().length}, owner).cast();
+  return caps.map && caps.alignment >= width(part.info().dtype) ? part.locate() : Location();
 }
 
-nb::tuple describe(const OpenTensor& self) {
-  const TensorInfo& info = self.tensor.info();
+nb::object map_part(const OpenTensor& self, std::size_t index) {
+  const Location location = mappable_location(self.tensor.parts().at(index));
+  std::optional<PrivateView> view = std::move(map_privately({&location, 1})[0]);
+  return view ? nb::cast(*std::move(view)) : nb::none();
+}
+
+nb::tuple shape_of(const TensorInfo& info) {
   nb::list shape;
   for (const std::uint64_t extent : info.shape) {
     shape.append(extent);
   }
+  return nb::tuple(shape);
+}
+
+// {name: (element type, shape, view)} of the dense tensors that can be mapped.
+nb::dict map_dense(const OpenSource& self) {
+  std::vector<Tensor> tensors = self.source.tensors();
+  std::erase_if(tensors, [](const Tensor& tensor) {
+    return tensor.layout() != "dense" || tensor.info().parts.size() != 1;
+  });
+  std::vector<Location> locations(tensors.size());
+  std::ranges::transform(tensors, locations.begin(),
+                         [](const Tensor& tensor) { return mappable_location(tensor.part()); });
+  std::vector<std::optional<PrivateView>> views = map_privately(locations);
+
+  const nb::dict mapped;
+  for (std::size_t index = 0; index < tensors.size(); ++index) {
+    if (std::optional<PrivateView>& view = views[index]) {
+      const TensorInfo& info = tensors[index].info();
+      const PartInfo& part = info.parts[0];
+      mapped[to_str(info.name)] = nb::make_tuple(
+          to_str(part.type.empty() ? to_string(part.dtype) : std::string_view(part.type)),
+          shape_of(info), *std::move(view));
+    }
+  }
+  return mapped;
+}
+
+int export_buffer(PyObject* self, Py_buffer* buffer, int flags) {
+  if (!nb::inst_ready(self)) {
+    buffer->obj = nullptr;
+    PyErr_SetString(PyExc_BufferError, "the view is not initialized");
+    return -1;
+  }
+  const MutableByteSpan bytes = nb::inst_ptr<PrivateView>(self)->bytes();
+  return PyBuffer_FillInfo(buffer, self, bytes.data(), std::ssize(bytes), /*readonly=*/0, flags);
+}
+
+nb::tuple describe(const OpenTensor& self) {
+  const TensorInfo& info = self.tensor.info();
   nb::list parts;
   for (const PartInfo& part : info.parts) {
     parts.append(nb::make_tuple(to_str(part.name), to_str(to_string(part.dtype)), to_str(part.type),
                                 part.length, to_str(part.digest)));
   }
-  return nb::make_tuple(to_str(info.name), nb::tuple(shape), to_str(info.layout),
+  return nb::make_tuple(to_str(info.name), shape_of(info), to_str(info.layout),
                         to_python(info.attributes), parts);
 }
 
@@ -170,6 +203,9 @@ nb::object as_dlpack(const Buffer<std::uint8_t>& bytes, const nb::tuple& shape, 
 }  // namespace
 
 void bind_reading(nb::module_& module) {
+  const PyType_Slot buffer_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(export_buffer)},
+                                      {}};
+  nb::class_<PrivateView>(module, "View", nb::type_slots(buffer_slots));
   nb::class_<OpenTensor>(module, "Tensor")
       .def("describe", describe)
       .def("lifted", lifted)
@@ -184,6 +220,7 @@ void bind_reading(nb::module_& module) {
       .def("hyperparameters",
            [](const OpenSource& self) { return to_python(hyperparameters(self.source)); })
       .def("names", names)
+      .def("map_dense", map_dense)
       .def("tensor",
            [](const OpenSource& self, const nb::str& name) {
              return OpenTensor{self, self.source.tensor(to_text(name))};

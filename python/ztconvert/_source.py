@@ -11,7 +11,7 @@ from . import _native
 from ._errors import make_error
 from ._keywords import EditOptions, Path, command_line
 from ._plugins import plugin_folders
-from ._tensor import Tensor
+from ._tensor import Tensor, map_arrays, map_torch_tensors
 
 if TYPE_CHECKING:
     import torch
@@ -123,6 +123,8 @@ def load(
 ) -> "dict[str, torch.Tensor]": ...
 def load(path: Path, framework: str = "numpy", **options: Unpack[EditOptions]) -> dict[str, Any]:
     """All the tensors, as Tensor.numpy() or Tensor.torch() gives them."""
-    to_array = Tensor.torch if is_torch_framework(framework) else Tensor.numpy
+    in_torch = is_torch_framework(framework)
+    to_array = Tensor.torch if in_torch else Tensor.numpy
     with open(path, **options) as source:
-        return {name: to_array(tensor) for name, tensor in source.items()}
+        mapped = (map_torch_tensors if in_torch else map_arrays)(source._open())
+        return {name: mapped[name] if name in mapped else to_array(source[name]) for name in source}

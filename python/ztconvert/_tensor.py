@@ -35,10 +35,10 @@ class Part:
 
     def bytes(self) -> NDArray[np.uint8]:
         """The decoded bytes: a private view of the file where that can be, and else a copy."""
-        data = self._tensor.map(self._index)
-        if data is None:
-            data = np.empty(self.nbytes, np.uint8)
-            self._tensor.read_bytes(self._index, 0, data)
+        if (view := self._tensor.map(self._index)) is not None:
+            return np.ndarray(self.nbytes, np.uint8, view)
+        data = np.empty(self.nbytes, np.uint8)
+        self._tensor.read_bytes(self._index, 0, data)
         return data
 
     def __repr__(self) -> str:
@@ -136,8 +136,8 @@ class Tensor:
         return self._type
 
     def _index_elements(self, key: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-        if (data := self._native.map(0)) is not None:
-            return np.asarray(data.view(dtype).reshape(self.shape)[key])
+        if (view := self._native.map(0)) is not None:
+            return np.asarray(np.ndarray(self.shape, dtype, view)[key])
         row_bytes = math.prod(self.shape[1:]) * dtype.itemsize
 
         def read(first: int, out: NDArray[Any]) -> None:
@@ -195,3 +195,25 @@ def to_torch(array: NDArray[Any], type: Type, shape: tuple[int, ...]) -> "torch.
     if array.size == 0:
         return torch.empty(shape, dtype=dtype, device="cpu")
     return torch.from_numpy(array.reshape(-1).view(np.uint8)).view(dtype).reshape(shape)
+
+
+def map_arrays(source: _native.Source) -> dict[str, NDArray[Any]]:
+    """What Tensor.numpy() gives, for all the tensors that need no copy."""
+    return {
+        name: np.ndarray(shape, dtype, view)
+        for name, (type, shape, view) in source.map_dense().items()
+        if type in BY_NAME and (dtype := numpy_type(BY_NAME[type])) is not None
+    }
+
+
+def map_torch_tensors(source: _native.Source) -> "dict[str, torch.Tensor]":
+    """What Tensor.torch() gives, for all the tensors that need no copy."""
+    import torch
+
+    return {
+        name: torch.from_numpy(np.ndarray(shape, type.carrier, view)).view(
+            getattr(torch, type.array)
+        )
+        for name, (type_name, shape, view) in source.map_dense().items()
+        if (type := BY_NAME.get(type_name))
+    }

@@ -18,12 +18,13 @@ class Type(NamedTuple):
     @property
     def carrier(self) -> np.dtype[Any]:
         """A type of the same width that NumPy itself has."""
-        return np.dtype(f"u{self.bits // 8}" if self.dlpack not in _IN_NUMPY else self.array)
+        return np.dtype(self.array) if self.dlpack in _IN_NUMPY else _UNSIGNED[self.bits]
 
 
 _INT, _UINT, _FLOAT, _BFLOAT, _COMPLEX, _BOOL = 0, 1, 2, 4, 5, 6
 _IN_NUMPY = {_INT, _UINT, _FLOAT, _COMPLEX, _BOOL}
 _WIDTHS = (8, 16, 32, 64)
+_UNSIGNED = {n: np.dtype(f"uint{n}") for n in _WIDTHS}
 _ALL = [
     *(Type(f"i{n}", f"i{n}", n, f"int{n}", _INT, f"I{n}") for n in _WIDTHS),
     *(Type(f"u{n}", f"u{n}", n, f"uint{n}", _UINT, f"U{n}") for n in _WIDTHS),

@@ -136,6 +136,70 @@ def test_arrays_are_private_views_that_outlive_the_file(zt):
     assert tensor.numpy().all() and second.all()
 
 
+def mappings_of(path):
+    """For each mapping of the file, the bytes that were copied on a write."""
+    entry = re.escape(os.path.abspath(path)) + r"\n.*?\nAnonymous: +(\d+) kB"
+    return [int(n) << 10 for n in re.findall(entry, Path("/proc/self/smaps").read_text(), re.S)]
+
+
+@pytest.mark.parametrize("framework", ["numpy", "torch"])
+def test_loaded_arrays_share_a_mapping_and_no_write(zt, framework):
+    sizes = {"a": 3, "b": 1_000_003, "c": 1, "d": 1_000_001, "e": 5}
+    state = {name: np.ones(size, np.float32) for name, size in sizes.items()}
+    safetensors.numpy.save_file(state, "m.safetensors")
+    before = sha256("m.safetensors")
+    loaded, again = (zt.load("m.safetensors", framework) for _ in range(2))
+    assert mappings_of("m.safetensors") in ([0], [0, 0])
+    for value, name in enumerate(sizes):
+        loaded[name][:] = value
+    assert all((each == 1).all() for each in again.values()) and sha256("m.safetensors") == before
+
+    del again, loaded["b"], loaded["d"]
+    assert sum(mappings_of("m.safetensors")) < 1 << 20
+    assert {name: each.tolist() for name, each in loaded.items()} == {
+        "a": [0] * 3,
+        "c": [2],
+        "e": [4] * 5,
+    }
+    del loaded
+    assert not mappings_of("m.safetensors")
+
+
+def test_tensors_that_overlap_in_the_file_do_not_once_loaded(zt):
+    base = torch.arange(4096.0)
+    state = {"a": base, "tied": base, "inner": base[8:16], "last": base[4000:], "b": base + 1}
+    torch.save(state, "m.pt")
+    loaded = zt.load("m.pt", "torch")
+    assert mappings_of("m.pt")
+    for value, tensor in enumerate(loaded.values()):
+        tensor += value
+    expected = {name: state[name] + value for value, name in enumerate(loaded)}
+    torch.testing.assert_close(loaded, expected)
+    # Else torch.save would write the whole file for each.
+    assert all(each.untyped_storage().nbytes() == each.nbytes for each in loaded.values())
+
+
+def test_a_load_keeps_the_order_of_shards_with_mapped_and_computed_tensors(zt):
+    state = {name: np.full((64, 64), i, np.float32) for i, name in enumerate("zbyaxc")}
+    state |= {"count": np.arange(3), "empty": np.zeros(0, np.int8)}
+    zt.save(state, "m/", to="safetensors", max_shard_size="40K")
+    assert len(list(Path("m").glob("*.safetensors"))) > 1
+    for options in ({}, {"cast": "f16"}, {"exclude": "y"}):
+        loaded = zt.load("m", **options)
+        assert list(loaded) == list(zt.open("m", **options))
+        assert all(np.array_equal(each, state[name]) for name, each in loaded.items())
+
+
+def test_bfloat16_loads_as_float32_without_ml_dtypes(zt):
+    zt.save({"a": torch.ones(2).bfloat16(), "b": torch.ones(2).half()}, "m.safetensors")
+    script = """
+import sys, ztconvert
+sys.modules["ml_dtypes"] = None
+print(*(f"{k} {v.dtype} {v}" for k, v in sorted(ztconvert.load("m.safetensors").items())))
+"""
+    assert wheel_package.run(script) == "a float32 [1. 1.] b float16 [1. 1.]\n"
+
+
 KEYS = [2, -1, slice(1, 3), slice(None, None, -2), slice(3, 1), (slice(1, None), 2), [3, 0, 0]]
 KEYS += [(..., 1), (1, 2, 3), (), None, GRID[:, 0, 0] > 40, GRID > 7, ([0, 2], [1, 4])]
 
