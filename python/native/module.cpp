@@ -35,6 +35,19 @@ nb::dict flags_of(const nb::str& command) {
   return flags;
 }
 
+// Reads the folder of the installed plugins, which the library does once for the process, and loads
+// those of the usual formats by opening a checkpoint without tensors.
+void preload(const nb::str& install_folder) {
+  using namespace std::string_literals;
+  const std::pair<std::string, std::string> checkpoints[] = {
+      {"safetensors", "\2\0\0\0\0\0\0\0{}"s}, {"gguf", "GGUF\3" + std::string(19, '\0')}};
+  const Context context{.plugins =
+                            Plugins({.folders = {to_text(install_folder)}, .search = false})};
+  for (const auto& [format, bytes] : checkpoints) {
+    Source::open(Store::from_memory(std::as_bytes(std::span(bytes))), {.format = format}, context);
+  }
+}
+
 void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -62,6 +75,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = ZT_VERSION;
   module.def("flags_of", flags_of);
+  module.def("preload", preload);
   module.def("run", run, nb::arg(), nb::arg(), nb::arg().none());
   bind_reading(module);
   bind_writing(module);

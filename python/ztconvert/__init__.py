@@ -3,6 +3,7 @@
 Keywords are the command's flags with `_`. The manual is in `share/doc/ztconvert` beside this file.
 """
 
+from . import _plugins
 from ._commands import content_id, convert, diff, verify
 from ._errors import Error, Warning
 from ._native import version as __version__
@@ -33,6 +34,8 @@ __all__ = [
     "save",
     "verify",
 ]
+
+_plugins.preload()
 
 
 def __getattr__(name: str) -> object:

@@ -1,26 +1,45 @@
-"""The plugins of other installed packages."""
+"""The wheel's own plugins, and those of other installed packages."""
 
 import os
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
-from ._errors import warn
+from . import _native
+from ._errors import Error, warn
 
 GROUP = "ztconvert.plugins"
 
 
-def _declaring_distributions() -> Iterator[str]:
+@cache
+def _declaring_in(folder: str, version: object) -> list[str]:
     """importlib.metadata.entry_points() would take longer than loading a model does."""
+    found = []
+    names = [name for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info"))]
+    for name in sorted(names):
+        with suppress(OSError), open(f"{folder}/{name}/entry_points.txt", "rb", 0) as file:
+            if f"[{GROUP}]".encode() in file.read():
+                found.append(os.path.join(folder, name))
+    return found
+
+
+def _declaring_distributions() -> list[str]:
+    """A folder is read again only if it has changed, as it does when a package is installed."""
+    found = []
     for entry in sys.path:
-        names = []
-        with suppress(OSError):
-            names = os.listdir(entry or ".")
-        for name in sorted(name for name in names if name.endswith((".dist-info", ".egg-info"))):
-            with suppress(OSError), open(f"{entry or '.'}/{name}/entry_points.txt", "rb") as file:
-                if f"[{GROUP}]".encode() in file.read():
-                    yield os.path.join(entry, name)
+        with suppress(OSError, TypeError, ValueError):
+            status = os.stat(entry or ".")
+            found += _declaring_in(entry or ".", (status.st_dev, status.st_ino, status.st_mtime_ns))
+    return found
+
+
+def preload() -> None:
+    """Does that share of the first call which no later change of the environment makes wrong.
+    It runs only the wheel's own plugins, and a call that needs a broken one reports it."""
+    _declaring_distributions()
+    library = os.path.realpath(os.path.join(os.path.dirname(__file__), "lib", "libzt.so"))
+    with suppress(Error):
+        _native.preload(os.path.join(os.path.dirname(library), "ztconvert", "plugins"))
 
 
 @cache

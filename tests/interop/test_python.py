@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pickle
 import re
+import shutil
 import signal
 import threading
 import tracemalloc
@@ -24,7 +25,7 @@ import safetensors.torch
 import torch
 import web
 import wheel_package
-from command import ok, report, sha256
+from command import ok, peer, report, sha256
 
 pytestmark = pytest.mark.filterwarnings("ignore:llama.cpp will not run")
 GRID = np.arange(4 * 6 * 5, dtype=np.float32).reshape(4, 6, 5)
@@ -426,3 +427,57 @@ onnx.save(onnx.helper.make_model(onnx.helper.make_graph([], "g", [], [], [tensor
 print(ztconvert.load("m.onnx", "torch")["a"].tolist())
 """
     assert wheel_package.run(script, models.hub_folder()) == "[1.0, 2.0]\n"
+
+
+def test_plugins_may_be_added_between_the_import_and_the_first_call():
+    Path("m.unknown").write_text("text")
+    for folder in ("site", "on-path", "staged/acme", "staged/acme-1.dist-info"):
+        Path(folder).mkdir(parents=True)
+    Path("staged/acme-1.dist-info/entry_points.txt").write_text("[ztconvert.plugins]\na = acme\n")
+    Path("staged/acme/vendors.so").write_text("junk")
+    Path("on-path/users.so").write_text("junk")
+    script = """
+import os, sys
+sys.path += ["site", None, b"bytes"]
+import ztconvert
+os.environ["ZT_PLUGIN_PATH"] = "on-path"
+for name in os.listdir("staged"):
+    os.rename(f"staged/{name}", f"site/{name}")
+try:
+    ztconvert.open("m.unknown", from_="unknown")
+except ztconvert.Error as error:
+    print(error)
+"""
+    message = wheel_package.run(script)
+    assert "vendors.so was rejected" in message and "users.so was rejected" in message
+
+
+def test_the_import_runs_no_plugin_of_the_users_and_starts_no_thread():
+    Path("on-path").mkdir()
+    Path("crash.c").write_text("""
+        void zt_plugin_entry(void) {}
+        __attribute__((constructor)) static void crash(void) { __builtin_trap(); }""")
+    peer("cc", "-shared", "-fPIC", "crash.c", "-o", "on-path/crash.so")
+    script = """
+import os, numpy
+before = os.listdir("/proc/self/task")
+import ztconvert
+assert os.listdir("/proc/self/task") == before
+"""
+    wheel_package.run(script, env={"ZT_PLUGIN_PATH": "on-path"})
+
+
+def test_a_broken_installed_plugin_fails_only_what_needs_it(zt):
+    zt.save({"a": GRID}, "m.gguf")
+    zt.save({"a": GRID}, "m.safetensors")
+    shutil.copytree(wheel_package.site(), "site")
+    Path("site/ztconvert/lib/ztconvert/plugins/safetensors.so").write_text("junk")
+    script = """
+import ztconvert
+assert ztconvert.load("m.gguf")["a"].any()
+try:
+    ztconvert.load("m.safetensors")
+except ztconvert.Error as error:
+    print(error)
+"""
+    assert "safetensors.so was rejected" in wheel_package.run(script, env={"PYTHONPATH": "site"})
