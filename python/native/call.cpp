@@ -60,6 +60,14 @@ void Call::run(const std::function<void()>& work) {
   issue_warnings();
 }
 
+void Call::run_briefly(const std::function<void()>& work) {
+  {
+    const nb::gil_scoped_release released;
+    work();
+  }
+  issue_warnings();
+}
+
 void Call::call_back(const std::function<void()>& callback) {
   if (!stop_) {
     const nb::gil_scoped_acquire acquired;

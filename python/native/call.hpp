@@ -26,6 +26,8 @@ class Call final : public cli::Console {
   const cli::Request& request() const { return *request_; }
   // As run_interruptibly(). It then raises what a callback raised, and issues the warnings.
   void run(const std::function<void()>& work);
+  // As run(), but in this thread: signals wait until the work has ended.
+  void run_briefly(const std::function<void()>& work);
   // From the work's threads: runs `callback` with the GIL. If it raises, the work ends.
   void call_back(const std::function<void()>& callback);
   // Passes to Python's `warnings` those that it has not had yet.

@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "commands/commands.hpp"
 #include "private_mapping.hpp"
@@ -19,14 +20,29 @@ using Buffer = nb::ndarray<Item, nb::c_contig, nb::device::cpu>;
 // Less than this is read before further threads would have started.
 constexpr std::size_t least_streamed_bytes = 4U << 20;
 
+// Such an open ends too soon for Ctrl-C to matter, and a thread would add a third to its time.
+bool reads_only_a_header(const cli::Request& request) {
+  const std::string& path = request.operands[0];
+  const auto is_json = [](const cli::Flag& flag) { return flag.syntax->name == "--json"; };
+  std::error_code ignored;
+  return std::ranges::all_of(request.arguments.flags, is_json) &&
+         (path.ends_with(".safetensors") || path.ends_with(".gguf")) &&
+         std::filesystem::is_regular_file(path, ignored);
+}
+
 OpenSource open_source(const nb::list& words, const nb::list& plugin_folders) {
   const auto call = std::make_shared<Call>(words, plugin_folders, nb::none());
   std::optional<Source> unedited;
   std::optional<Source> source;
-  call->run([&] {
+  const auto open = [&] {
     unedited = call->request().open_unedited(call->request().operands[0]);
     source = transform(*unedited, call->request().transforms);
-  });
+  };
+  if (reads_only_a_header(call->request())) {
+    call->run_briefly(open);
+  } else {
+    call->run(open);
+  }
   return {call, *source, *unedited, std::make_shared<std::optional<Source>>()};
 }
 

@@ -335,6 +335,15 @@ def test_errors_name_keywords_and_survive_pickling(zt):
         zt.convert("m.zt", "n.zt", force="no")
 
 
+@pytest.mark.parametrize("options", [{}, {"include": "a"}], ids=["plain", "edited"])
+def test_opening_issues_its_warnings(zt, options):
+    safetensors.numpy.save_file({"a": GRID}, "m.safetensors")
+    with open("m.safetensors", "ab") as file:
+        file.write(b"spare")
+    with pytest.warns(zt.Warning, match="5 spare bytes"):
+        zt.open("m.safetensors", **options)
+
+
 def test_ctrl_c_and_a_failing_callback_leave_no_output(zt):
     source, seen = models.get("real-bf16.gguf"), []
 
