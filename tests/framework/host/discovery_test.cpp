@@ -210,6 +210,21 @@ TEST_CASE("the path is searched in order, then the user's folder, and never the 
   CHECK(block_bytes(plugins, "v.s/1").as_unsigned() == 3);
 }
 
+TEST_CASE("sets that share the installed plugins share no others") {
+  const Scratch scratch;
+  scratch.write("q.textproto", descriptor("v.q/1", 1));
+  const Plugins first({.folders = {scratch.path()}});
+  scratch.write("q.textproto", descriptor("v.q/1", 2));
+  const Plugins second({.folders = {scratch.path()}});
+  CHECK(block_bytes(first, "v.q/1").as_unsigned() == 1);
+  CHECK(block_bytes(second, "v.q/1").as_unsigned() == 2);
+  CHECK(Plugins(PluginOptions{}).vocabulary().describe("v.q/1").is_null());
+}
+
+TEST_CASE("a folder with an empty name is not the working one") {
+  CHECK(Plugins({.folders = {""}, .search = false}).describe()["searched"].size() == 0);
+}
+
 #ifdef ZT_TEST_WITH_GGUF
 TEST_CASE("the environment does not override what is installed") {
   const Scratch scratch;
