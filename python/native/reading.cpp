@@ -221,7 +221,7 @@ nb::object as_dlpack(const Buffer<std::uint8_t>& bytes, const nb::tuple& shape, 
 void bind_reading(nb::module_& module) {
   const PyType_Slot buffer_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(export_buffer)},
                                       {}};
-  nb::class_<PrivateView>(module, "View", nb::type_slots(buffer_slots));
+  const nb::class_<PrivateView> view(module, "View", nb::type_slots(buffer_slots));
   nb::class_<OpenTensor>(module, "Tensor")
       .def("describe", describe)
       .def("lifted", lifted)
