@@ -121,7 +121,7 @@ class Discovery {
       if (!candidate.chosen_as.empty()) {
         fail_chosen(*candidate.refusal, candidate.chosen_as);
       }
-      registry_.rejected.push_back({candidate.module->path(), candidate.refusal->cause()});
+      registry_.rejected.emplace_back(candidate.module->path(), candidate.refusal->cause());
     }
     return std::move(registry_);
   }
@@ -132,7 +132,7 @@ class Discovery {
     try {
       body();
     } catch (const Error& error) {
-      registry_.rejected.push_back({path, error.cause()});
+      registry_.rejected.emplace_back(path, error.cause());
     }
   }
 
@@ -176,8 +176,8 @@ std::string search_note(const PluginRegistry& registry) {
   std::string note = registry.searched.empty()
                          ? "no folder was searched for plugins"
                          : "plugins were sought in " + join(registry.searched);
-  for (const auto& rejection : registry.rejected) {
-    note += fmt::format("; {} was rejected ({})", rejection.path, rejection.reason);
+  for (const auto& [path, reason] : registry.rejected) {
+    note += fmt::format("; {} was rejected ({})", path, reason);
   }
   return note + "; ZT_PLUGIN_PATH adds folders";
 }
@@ -215,7 +215,10 @@ PluginRegistry discover(const PluginOptions& options) {
   }
   // Only a chosen plugin may override, so what is installed makes its claims before the rest.
   if (std::ranges::count(folders, install) != 0) {
-    if (options.linked.empty() && options.files.empty()) {
+    std::error_code ignored;
+    static const auto first_seen = fs::last_write_time(install, ignored);
+    if (options.linked.empty() && options.files.empty() &&
+        fs::last_write_time(install, ignored) == first_seen) {
       static const Discovery installed = std::move(Discovery().search(install));
       discovery = installed;
     }

@@ -1,4 +1,4 @@
-#include "host/elf.hpp"
+#include "host/module.hpp"
 
 #include <elf.h>
 #include <link.h>

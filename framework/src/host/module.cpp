@@ -9,7 +9,6 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/value.hpp"
-#include "host/elf.hpp"
 #include "host/registry.hpp"
 
 namespace zt::host {

@@ -3,9 +3,8 @@
 
 #include <mutex>
 
-#include "store/local.hpp"
 #include "zt/abi/plugin.h"
-#include "zt/value.hpp"
+#include "zt/store.hpp"
 
 namespace zt::host {
 
@@ -16,6 +15,20 @@ inline constexpr std::string_view architecture_extension = ".architecture";
 inline constexpr std::string_view summary_extension = ".json";
 
 inline constexpr const char* entry_name = "zt_plugin_entry";
+
+// What can be learned of a shared library without running it.
+
+// The linker's build id, or empty if there is none. Stripping, a new run path, copying and
+// packaging all keep it, and any change to the code changes it.
+//
+// Fails unless the file is a whole shared library: the system's loader crashes on a truncated one.
+std::string build_id(const Store& library);
+
+// The functions and objects that the library defines for others.
+std::vector<std::string> exported_symbols(const Store& library);
+// True also if it has lost its table of sections, so that only loading it can tell.
+bool may_export(const Store& library, std::string_view symbol);
+std::vector<std::string> needed_libraries(const Store& library);
 
 // Loads the library at an absolute path, for good, and gives its entry function.
 zt_plugin_entry_function load_entry(const std::string& path);
@@ -43,7 +56,6 @@ class Module {
 // What ties a summary file to one build of a library, and to hosts that would say the same of it.
 Value summary_stamp(std::string_view build);
 
-using zt::absolute_path;
 // The absolute path of ztconvert/plugins, beside the file that holds this code.
 std::string install_folder();
 

@@ -138,11 +138,11 @@ Value Plugins::describe() const {
       }
       plugins.push_back(host::describe(member, registry.vocabulary));
     } catch (const Error& error) {
-      rejected.push_back({member.module->path(), error.cause()});
+      rejected.emplace_back(member.module->path(), error.cause());
     }
   }
-  const auto explain = [](const host::PluginRegistry::Rejection& rejection) {
-    return Value::map({{"path", rejection.path}, {"reason", rejection.reason}});
+  const auto explain = [](const auto& rejection) {
+    return Value::map({{"path", rejection.first}, {"reason", rejection.second}});
   };
   return Value::map(
       {{"plugins", Value::array(std::move(plugins))},

@@ -42,17 +42,13 @@ struct PluginRegistry {
     std::shared_ptr<const Module> module{};
     std::vector<std::string> profiles{};  // their ids, in the order of the kinds
   };
-  struct Rejection {
-    std::string path{};
-    std::string reason{};
-  };
 
   // Takes all that a plugin offers, or fails and takes nothing. One that the user chose may
   // override.
   void admit(const std::shared_ptr<const Module>& module, bool chosen);
 
   std::vector<Member> members;
-  std::vector<Rejection> rejected;
+  std::vector<std::pair<std::string, std::string>> rejected;  // a path, and why
   std::vector<std::string> searched;
   // By PluginKind, from the library's own format and scheme on.
   std::array<std::vector<Entry>, first_profile_kind> entries = {

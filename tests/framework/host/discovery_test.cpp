@@ -241,7 +241,7 @@ TEST_CASE("a format that no plugin reads is refused with where plugins were soug
   const std::string junk = scratch.write("junk.so", "junk");
   const std::string model = scratch.write("m.tray", "TRAY0001" + std::string(64, '\0'));
   const Error error = refusal([&] { Source::open(model, {}, {.plugins = in_folder(scratch)}); });
-  CHECK(error.what() == mentions("sought in " + host::absolute_path(scratch.path())));
+  CHECK(error.what() == mentions("sought in " + absolute_path(scratch.path())));
   CHECK(error.what() == mentions(junk));
 }
 

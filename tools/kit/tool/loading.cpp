@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "base/value.hpp"
 #include "bridge/services.hpp"
-#include "host/elf.hpp"
 #include "host/module.hpp"
 #include "host/registry.hpp"
 #include "kit/tool/entries.hpp"
@@ -162,7 +161,7 @@ void name_further_steps(const Subject& subject) {
 }  // namespace
 
 void check_loading(const Subject& subject) {
-  const std::string path = host::absolute_path(subject.file);
+  const std::string path = absolute_path(subject.file);
   if (subject.is_library()) {
     if (!check_library(path)) {
       return;

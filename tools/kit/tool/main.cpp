@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include "base/value.hpp"
-#include "host/elf.hpp"
 #include "host/module.hpp"
 #include "host/registry.hpp"
 #include "kit/tool/report.hpp"
@@ -29,7 +28,7 @@ std::string make_summary_file(const std::string& path) {
 
 void summarize(const std::string& library) {
   const std::string text =
-      in_file(library, [&] { return make_summary_file(host::absolute_path(library)); });
+      in_file(library, [&] { return make_summary_file(absolute_path(library)); });
   // A host that sees the file half written ignores it.
   const std::string path = library + std::string(host::summary_extension);
   if (!(std::ofstream(path) << text << std::flush)) {

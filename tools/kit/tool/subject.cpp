@@ -112,7 +112,7 @@ const zt_host* resized_services(HostSize size) {
 
 // An entry function takes no state, so the first call's is kept.
 zt_plugin_entry_function entry_of(const Subject& subject) {
-  static const auto theirs = host::load_entry(host::absolute_path(subject.file));
+  static const auto theirs = host::load_entry(absolute_path(subject.file));
   static const HostSize size = subject.host_size;
   static const zt_host* const services = resized_services(size);
   return [](const zt_host*) {
@@ -133,7 +133,7 @@ std::string installed_plugins() {
 bool Subject::is_library() const { return !file.ends_with(host::text_extension); }
 
 host::Module Subject::module() const {
-  return is_library() ? host::Module(entry_of(*this)) : host::Module(host::absolute_path(file));
+  return is_library() ? host::Module(entry_of(*this)) : host::Module(absolute_path(file));
 }
 
 Context Subject::open() const {
