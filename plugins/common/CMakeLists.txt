@@ -8,7 +8,6 @@ function(zt_common_library name)
 endfunction()
 
 zt_common_library(shards shards.cpp)
-target_link_libraries(zt_common_shards PRIVATE absl::strings)
 
 zt_common_library(weight_index weight_index.cpp weight_names.cpp)
 target_link_libraries(zt_common_weight_index PUBLIC zt_common_shards)

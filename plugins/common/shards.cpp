@@ -1,8 +1,7 @@
 #include "common/shards.hpp"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
+#include <locale>
 
 #include "zt/sdk/checked.hpp"
 
@@ -63,7 +62,9 @@ sdk::Value parse_shard_name(std::string_view name) {
 }
 
 bool has_suffix(std::string_view name, std::string_view suffix) {
-  return absl::EndsWithIgnoreCase({name.data(), name.size()}, {suffix.data(), suffix.size()});
+  const auto lower = [](char c) { return std::tolower(c, std::locale::classic()); };
+  return std::ranges::equal(name.substr(name.size() - std::min(name.size(), suffix.size())), suffix,
+                            {}, lower, lower);
 }
 
 std::vector<std::string> shard_names(std::string_view name, std::size_t count) {

@@ -1,9 +1,8 @@
 #include "gguf/tensor_types.hpp"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 #include <charconv>
+#include <locale>
 #include <numeric>
 
 #include "common/refusals.hpp"
@@ -32,7 +31,10 @@ constexpr std::array<PlainType, 8> plain_types = {{{0, ZT_DTYPE_F32},
 // "Q4_K" for "gguf.q4_k/1", and "F32" for "f32".
 std::string native_name(std::string_view id) {
   id = id.substr(0, id.find('/'));
-  return absl::AsciiStrToUpper(std::string(id.substr(id.rfind('.') + 1)));
+  std::string name(id.substr(id.rfind('.') + 1));
+  std::use_facet<std::ctype<char>>(std::locale::classic())
+      .toupper(name.data(), name.data() + name.size());
+  return name;
 }
 
 zt_dtype dtype_in(const Value& description) {
