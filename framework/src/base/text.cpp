@@ -15,12 +15,9 @@
 namespace zt {
 namespace {
 
-bool is_ascii(std::string_view text) {
-  unsigned char seen = 0;
-  for (const char c : text) {
-    seen |= static_cast<unsigned char>(c);
-  }
-  return seen < 0x80;
+std::string_view after_ascii(std::string_view text) {
+  const auto is_ascii = [](unsigned char c) { return c < 0x80; };
+  return {std::find_if_not(text.begin(), text.end(), is_ascii), text.end()};
 }
 
 const utf8proc_uint8_t* units(std::string_view text) {
@@ -41,17 +38,15 @@ CodePoint first_code_point(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  if (is_ascii(text)) {
-    return true;
-  }
-  while (const std::size_t length = first_code_point(text).length) {
+  for (std::size_t length = 1; length != 0 && !(text = after_ascii(text)).empty();) {
+    length = first_code_point(text).length;
     text.remove_prefix(length);
   }
   return text.empty();
 }
 
 bool is_nfc(std::string_view text) {
-  if (is_ascii(text)) {
+  if (after_ascii(text).empty()) {
     return true;
   }
   utf8proc_uint8_t* composed = nullptr;

@@ -58,7 +58,7 @@ CborReader::CborReader(std::string_view bytes) : bytes_(bytes) {
   at_ = 0;
 }
 
-std::string_view CborReader::take(std::uint64_t count) {
+inline std::string_view CborReader::take(std::uint64_t count) {
   if (count > bytes_.size() - at_) {
     refuse("CborSyntax", "an item that is cut short", at_);
   }
@@ -203,25 +203,18 @@ Value CborReader::array(std::uint64_t count, const Limits& limits, unsigned dept
   return std::move(items).finish();
 }
 
-// Nothing unless every item is text within the limit. It measures first, to allocate once.
+// Nothing unless every item is text within the limit.
 std::optional<Value> CborReader::texts(std::uint64_t count, const Limits& limits) {
-  const std::size_t start = at_;
+  constexpr std::uint64_t usual_length = 16;
   PackedArray array{.kind = Value::Kind::Text, .count = count};
   array.ends.reserve(count);
-  for (std::uint64_t end = 0; array.ends.size() < count; array.ends.push_back(end)) {
+  array.items.reserve(std::min(count * usual_length, bytes_.size() - at_));
+  while (array.ends.size() < count) {
     const CborHead item = head();
     if (item.major != CborMajor::Text || item.argument > limits.string_bytes) {
       return std::nullopt;
     }
-    at_ += item.argument;
-    end += item.argument;
-  }
-  at_ = start;
-  array.items.resize(array.ends.back());
-  char* out = array.items.data();
-  for (std::uint64_t index = 0; index < count; ++index) {
-    const std::string_view text = string();
-    out = std::copy(text.begin(), text.end(), out);
+    array.ends.push_back(array.items.append(take(item.argument)).size());
   }
   return ValueStorage::pack(std::move(array));
 }
