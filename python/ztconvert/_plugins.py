@@ -35,7 +35,7 @@ def _declaring_distributions() -> list[str]:
 
 def preload() -> None:
     """Does that share of the first call which no later change of the environment makes wrong.
-    It runs only the wheel's own plugins, and a call that needs a broken one reports it."""
+    It reads only the wheel's own folder, and a call that needs a broken plugin reports it."""
     _declaring_distributions()
     library = os.path.realpath(os.path.join(os.path.dirname(__file__), "lib", "libzt.so"))
     with suppress(Error):

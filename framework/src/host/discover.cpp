@@ -25,14 +25,23 @@ std::string_view variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+// Absolute, and without "." segments. Empty if `path` is, or if its working directory is gone.
+std::string plain_path(const std::string& path) {
+  std::error_code error;
+  fs::path result;
+  // ".." stays: after a symbolic link it does not undo the segment before it.
+  for (const fs::path& segment : path.empty() ? fs::path() : fs::absolute(path, error)) {
+    result = segment.empty() || segment == "." ? result : result / segment;
+  }
+  return error ? "" : result;
+}
+
 // The entries of ZT_PLUGIN_PATH, then the user's data folder.
 std::vector<std::string> user_folders() {
   std::vector<std::string> folders;
   for (const auto& entry : variable("ZT_PLUGIN_PATH") | std::views::split(':')) {
     // Unlike in PATH, an empty entry is not the working directory.
-    if (!entry.empty()) {
-      folders.push_back(absolute_path({entry.begin(), entry.end()}));
-    }
+    folders.push_back(plain_path({entry.begin(), entry.end()}));
   }
   // The XDG specification says to ignore a relative path.
   const fs::path stated = variable("XDG_DATA_HOME");
@@ -112,6 +121,8 @@ class Discovery {
     }
     return *this;
   }
+
+  bool rejected_any() const { return !registry_.rejected.empty(); }
 
   // Those that the user chose come last, so that they override one claim and displace no more.
   PluginRegistry finish() && {
@@ -203,16 +214,16 @@ PluginRegistry discover(const PluginOptions& options) {
   }
   for (const std::string& file : options.files) {
     if (discovery.is_new(file)) {
-      discovery.choose(absolute_path(file), file);
+      discovery.choose(plain_path(file), file);
     }
   }
   static const std::string install = install_folder();
-  const auto named = filtered(options.folders, std::not_fn(&std::string::empty));
-  std::vector<std::string> folders = map_to_vector(named, absolute_path);
+  std::vector<std::string> folders = map_to_vector(options.folders, plain_path);
   if (options.search) {
     std::ranges::copy(user_folders(), std::back_inserter(folders));
     folders.push_back(install);
   }
+  std::erase(folders, "");
   // Only a chosen plugin may override, so what is installed makes its claims before the rest.
   if (std::ranges::count(folders, install) != 0) {
     std::error_code ignored;
@@ -220,7 +231,7 @@ PluginRegistry discover(const PluginOptions& options) {
     if (options.linked.empty() && options.files.empty() &&
         fs::last_write_time(install, ignored) == first_seen) {
       static const Discovery installed = std::move(Discovery().search(install));
-      discovery = installed;
+      discovery = installed.rejected_any() ? Discovery() : installed;  // the cause may have passed
     }
     discovery.search(install);
   }

@@ -85,7 +85,8 @@ Module::Module(zt_plugin_entry_function entry) : plugin_(enter(entry)) {
 }
 
 zt_plugin Module::load() const {
-  const std::lock_guard lock(mutex_);
+  // Without a lock once it is loaded, which a fork() could leave held.
+  const auto lock = loaded_ ? std::unique_lock<std::mutex>() : std::unique_lock(mutex_);
   if (!plugin_) {
     const zt_plugin plugin = enter(load_entry(path_));
     require_of_plugin(summarize(plugin).equivalent(summary_),
@@ -93,6 +94,7 @@ zt_plugin Module::load() const {
                       summary_extension);
     plugin_ = plugin;
   }
+  loaded_ = true;
   return *plugin_;
 }
 

@@ -1,6 +1,7 @@
 // One plugin: a library, a descriptor in a text file, or a function of the program.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "zt/abi/plugin.h"
@@ -50,6 +51,7 @@ class Module {
   std::string path_;
   Value summary_;
   mutable std::mutex mutex_;
+  mutable std::atomic<bool> loaded_ = false;
   mutable std::optional<zt_plugin> plugin_;
 };
 

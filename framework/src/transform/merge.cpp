@@ -97,9 +97,10 @@ Catalog merged(std::span<const Source> sources) {
       sources, &Catalog::losses, [](const Loss& loss) { return std::pair(loss.kind, loss.what); },
       ignore);
   // A file that is named as an input of its own is not left behind.
-  const auto is_left = [inputs = map_to_vector(all.files, key_of)](const OtherFile& other) {
-    return !other.location.store ||
-           std::ranges::count(inputs, file_key(*other.location.store)) == 0;
+  std::set<FileId> inputs;
+  std::ranges::transform(all.files, std::inserter(inputs, inputs.end()), key_of);
+  const auto is_left = [&](const OtherFile& other) {
+    return !other.location.store || !inputs.contains(file_key(*other.location.store));
   };
   Value home = sources[0].catalog().origin["format"];
   for (const Source& source : sources) {

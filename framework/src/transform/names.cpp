@@ -116,12 +116,12 @@ void rename(std::span<const Renamer> renamers, const Source& source, Catalog& ca
 }  // namespace
 
 void require_matches(const Catalog& catalog, std::span<const std::string> globs,
-                     std::string_view purpose) {
+                     std::string_view purpose, std::string_view when) {
   for (const std::string& glob : globs) {
     const auto matches = [&](const TensorInfo& tensor) { return glob_matches(glob, tensor.name); };
     if (std::ranges::none_of(catalog.tensors, matches)) {
-      fail(ErrorKind::InvalidInput, "'{}' matches no tensor to {}; a glob matches a whole name",
-           glob, purpose);
+      fail(ErrorKind::InvalidInput, "'{}' matches no tensor to {}; a glob matches a whole name{}",
+           glob, purpose, when);
     }
   }
 }

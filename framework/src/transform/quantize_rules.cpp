@@ -149,7 +149,7 @@ class RuleRun {
   }
 
   void apply_to_matches(const std::string& glob, const Target& target) {
-    require_matches(before_, {&glob, 1}, "quantize, after renaming");
+    require_matches(before_, {&glob, 1}, "quantize", ", after renaming");
     for (std::size_t i = 0; i < taken_.size(); ++i) {
       if (glob_matches(glob, before_.tensors[i].name)) {
         require_taken(i, target);

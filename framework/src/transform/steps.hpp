@@ -23,7 +23,7 @@ inline Step editing(std::function<void(const Source&, Catalog&)> edit) {
 
 // InvalidInput for a glob that matches no tensor.
 void require_matches(const Catalog& catalog, std::span<const std::string> globs,
-                     std::string_view purpose);
+                     std::string_view purpose, std::string_view when = {});
 
 // The arguments outlive the steps. A pattern that matches nothing is InvalidInput.
 

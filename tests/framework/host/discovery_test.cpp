@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "bridge/registry.hpp"
 #include "host/module.hpp"
@@ -221,6 +222,21 @@ TEST_CASE("sets that share the installed plugins share no others") {
   CHECK(Plugins(PluginOptions{}).vocabulary().describe("v.q/1").is_null());
 }
 
+TEST_CASE("a folder is shown in its plain form, and a relative one needs a working directory") {
+  const Scratch scratch;
+  const auto searched = [](const std::string& folder) {
+    return Plugins({.folders = {folder}, .search = false}).describe()["searched"];
+  };
+  CHECK(searched(scratch.path("a") + "/./b/") == Value::array({scratch.path("a/b")}));
+
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::create_directory(scratch.path("gone"));
+  std::filesystem::current_path(scratch.path("gone"));
+  std::filesystem::remove(scratch.path("gone"));
+  CHECK(searched("plugins").size() == 0);
+  std::filesystem::current_path(before);
+}
+
 TEST_CASE("a folder with an empty name is not the working one") {
   CHECK(Plugins({.folders = {""}, .search = false}).describe()["searched"].size() == 0);
 }
@@ -241,7 +257,8 @@ TEST_CASE("a format that no plugin reads is refused with where plugins were soug
   const std::string junk = scratch.write("junk.so", "junk");
   const std::string model = scratch.write("m.tray", "TRAY0001" + std::string(64, '\0'));
   const Error error = refusal([&] { Source::open(model, {}, {.plugins = in_folder(scratch)}); });
-  CHECK(error.what() == mentions("sought in " + absolute_path(scratch.path())));
+  CHECK(error.what() ==
+        mentions("sought in " + std::filesystem::path(scratch.path()).parent_path().string()));
   CHECK(error.what() == mentions(junk));
 }
 
