@@ -158,11 +158,17 @@ def test_a_tensor_without_weights_is_named_and_needs_a_type_that_takes_none():
     ok(*flags, "--include", "blk.0.*", "--quantize", "q2_k_s", source, "part.gguf")
 
 
-def test_sums_that_are_all_zero_are_named():
-    source = Model(layers=2).write("m.gguf")
-    matrix = craft.imatrix("i.gguf", with_value(0) | {"blk.0.ffn_up.weight": (bytes(1024), [1])})
-    warning = ok("--imatrix", matrix, "--quantize", "q4_k_m", source, "out.gguf").stderr
-    assert "all zero for 'blk.0.ffn_up.weight'," in warning and DOWN not in warning
+def test_sums_that_are_all_zero_are_named_and_give_equal_weights():
+    draw = np.random.default_rng(3)
+    values = draw.standard_normal((3, 8, 256), np.float32)
+    weights = draw.exponential(size=(3, 256)).astype("f4")
+    weights[1], weights[2, :-1] = 0, 0
+    craft.gguf("m.gguf", [(name, values.shape, 0, values.tobytes()) for name in ("w", "v")])
+    sums = {"w": (weights.tobytes(), [1, 1, 1]), "v": (weights[[0, 2, 1]].tobytes(), [1, 1, 0])}
+    flags = ("--imatrix", craft.imatrix("i.gguf", sums), "--quantize", "gguf.q4_k/1")
+    assert "all zero for 'w'," in ok(*flags, "m.gguf", "m.zt").stderr
+    weights[1] = 1
+    assert cat("m.zt", "w") == b"".join(map(ggml.quantize, ["q4_k"] * 3, values, weights))
 
 
 def test_a_mistyped_recipe_gets_the_names_of_recipes():

@@ -20,12 +20,13 @@ constexpr float largest_weight = 1e32F;
 // The weights of each measured tensor, by its name.
 using Entries = std::map<std::string, TensorHandle, std::less<>>;
 
-// The position and the value of the first that matches.
+// The position and the value of the first that matches, from `begin` to `end`.
 std::optional<std::pair<std::uint64_t, float>> find_value(const TensorHandle& tensor,
+                                                          std::uint64_t begin, std::uint64_t end,
                                                           const auto& matches) {
   std::vector<float> values;
-  for (std::uint64_t first = 0; first < tensor.elements(); first += values.size()) {
-    values.resize(std::min(checked_at_once, tensor.elements() - first));
+  for (std::uint64_t first = begin; first < end; first += values.size()) {
+    values.resize(std::min(checked_at_once, end - first));
     tensor.read_values(first, values);
     if (const auto found = std::ranges::find_if(values, matches); found != values.end()) {
       return std::pair(first + (found - values.begin()), *found);
@@ -36,7 +37,7 @@ std::optional<std::pair<std::uint64_t, float>> find_value(const TensorHandle& te
 
 void check_values(std::string_view name, const TensorHandle& tensor) {
   const auto is_bad = [](float x) { return std::isnan(x) || x < 0 || x > largest_weight; };
-  if (const auto bad = find_value(tensor, is_bad)) {
+  if (const auto bad = find_value(tensor, 0, tensor.elements(), is_bad)) {
     const auto [position, value] = *bad;
     const char* const finite_fault = value < 0 ? "negative" : "too large to compute with";
     sdk::fail_tensor(name, ZT_ERROR_MALFORMED, "value ", position, " of '", tensor->name, "' is ",
@@ -57,6 +58,21 @@ std::vector<float> read_counts(const std::string& name, const sdk::Source& matri
   std::vector<float> counts(runs);
   tensor.read_values(0, counts);
   return counts;
+}
+
+// Weights that are all zero would let an encoder write zeros, so such a run counts as unmeasured.
+// Gives whether there was one.
+bool discount_zero_runs(const TensorHandle& sums, std::vector<float>& counts) {
+  const std::uint64_t run = sums.elements() / counts.size();
+  bool found = false;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] > 0 &&
+        !find_value(sums, i * run, (i + 1) * run, [](float x) { return x != 0; })) {
+      counts[i] = 0;
+      found = true;
+    }
+  }
+  return found;
 }
 
 // All columns of an expert that was never chosen weigh the same.
@@ -87,11 +103,12 @@ Entries read_entries(const sdk::Job& job, const sdk::Source& matrix) {
   for (const TensorHandle& tensor : matrix.tensors()) {
     const std::string name = tensor->name.substr(0, tensor->name.rfind('.'));
     if (tensor->name.ends_with(sums_suffix)) {
-      entries[name] = means(job, tensor, read_counts(name, matrix, tensor.elements()));
-      check_values(name, entries[name]);
-      if (!find_value(tensor, [](float x) { return x != 0; })) {
+      std::vector<float> counts = read_counts(name, matrix, tensor.elements());
+      if (discount_zero_runs(tensor, counts)) {
         all_zero.push_back(name);
       }
+      entries[name] = means(job, tensor, std::move(counts));
+      check_values(name, entries[name]);
     } else if (tensor->name.ends_with(counts_suffix) &&
                !matrix.find(sdk::concat(name, sums_suffix))) {
       sdk::fail_tensor(name, ZT_ERROR_MALFORMED,
@@ -100,7 +117,7 @@ Entries read_entries(const sdk::Job& job, const sdk::Source& matrix) {
   }
   if (!all_zero.empty()) {
     job.warn(matrix.path(), ": its sums are all zero for ", sdk::quoted_list(all_zero, 3),
-             ", so it is damaged, or those tensors got no input; quantizing may make them zero");
+             ", so it is damaged, or they got no input; all columns weigh the same there");
   }
   return entries;
 }
