@@ -55,9 +55,7 @@ Error::Error(ErrorKind kind, std::string cause, std::string rule)
 
 Error Error::in_file(std::string_view path) const {
   Impl copy = *impl_;
-  if (copy.path.empty()) {
-    copy.path = path;
-  }
+  copy.path = copy.path.empty() ? path : copy.path;
   return Error(std::move(copy));
 }
 

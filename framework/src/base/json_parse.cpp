@@ -81,6 +81,13 @@ Value without_repeats(const std::vector<Value::Entry>& entries) {
   return Value::map(std::move(kept));
 }
 
+// A format may put three levels around an attribute, and a tagged map takes three for one.
+void check_depth(const Limits& limits, JsonTags tags, std::size_t open) {
+  const std::size_t levels =
+      (open - std::min<std::size_t>(open, 3)) / (tags == JsonTags::None ? 1 : 3);
+  check_limit(limits, &Limits::depth, levels, "the depth of JSON");
+}
+
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls them by name
 // Holds JSON to the limits before any of it is built, which takes ten times its size.
 class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonLimitChecker> {
@@ -125,11 +132,8 @@ class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
     std::uint64_t count = 0;
   };
 
-  // A format may put three levels around an attribute, and a tagged map takes three for one.
   bool start(bool is_object) {
-    const std::size_t levels = open_.size() - std::min<std::size_t>(open_.size(), 3);
-    check_limit(limits_, &Limits::depth, tags_ == JsonTags::None ? levels : levels / 3,
-                "the depth of JSON");
+    check_depth(limits_, tags_, open_.size());
     Default();
     open_.push_back({is_object});
     return true;
@@ -143,7 +147,7 @@ class JsonLimitChecker : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
 
 class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
-  explicit Builder(JsonTags tags) : tags_(tags) {}
+  Builder(const Limits& limits, JsonTags tags) : limits_(limits), tags_(tags) {}
 
   bool Null() { return add({}); }
   bool Bool(bool value) { return add(Value::boolean(value)); }
@@ -183,7 +187,8 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   };
 
   bool start(bool is_object) {
-    open_.push_back({.is_object = is_object});
+    check_depth(limits_, tags_, open_.size());
+    open_.emplace_back(Container{.is_object = is_object}).entries.reserve(is_object ? 3 : 0);
     return true;
   }
   bool end(Value value) {
@@ -201,6 +206,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return true;
   }
 
+  const Limits& limits_;
   JsonTags tags_;
   std::vector<Container> open_;
   Value result_;
@@ -225,10 +231,13 @@ Value parse_json(std::string_view text, const Limits& limits, JsonTags tags) {
   constexpr unsigned flags = rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag |
                              rapidjson::kParseNumbersAsStringsFlag;
   rapidjson::MemoryStream stream(text.data() + start, text.size() - start);
-  rapidjson::MemoryStream checked = stream;
-  JsonLimitChecker checker(limits, tags);
-  rapidjson::Reader().Parse<flags>(checked, checker);
-  Builder builder(tags);
+  // A shorter text can pass no limit but that on depth.
+  if (text.size() > std::min({limits.string_bytes, limits.array_items, limits.keys})) {
+    rapidjson::MemoryStream checked = stream;
+    JsonLimitChecker checker(limits, tags);
+    rapidjson::Reader().Parse<flags>(checked, checker);
+  }
+  Builder builder(limits, tags);
   const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<flags>(stream, builder);
   if (parsed.IsError()) {
     std::string_view reason = rapidjson::GetParseError_En(parsed.Code());

@@ -51,12 +51,6 @@ PartInfo import_part(const zt_part& part, const std::shared_ptr<const void>& kee
 
 }  // namespace
 
-zt_value* give(Value value) {
-  return std::make_unique<zt_value>(zt_value{std::move(value)}).release();
-}
-
-Value take(zt_value* handle) { return value_of(std::unique_ptr<zt_value>(handle).get()); }
-
 void check(zt_error* error) {
   if (error != nullptr) {
     throw Error(std::unique_ptr<zt_error>(error)->error);

@@ -15,6 +15,7 @@ struct zt_error {
 
 struct zt_value {
   zt::Value value;
+  mutable std::size_t owners = 0;  // 0 for one that is only lent; changed atomically
 };
 
 struct zt_file {
@@ -80,11 +81,17 @@ void release_handle(Handle* handle) noexcept {
   std::default_delete<Handle>()(handle);
 }
 
+// The first `size` bytes. With a constant size the copy is several times faster.
+template <class Struct>
+void copy_fields(Struct* to, const Struct* from, std::size_t size) {
+  size >= sizeof(Struct) ? std::memcpy(to, from, sizeof(Struct)) : std::memcpy(to, from, size);
+}
+
 // A plugin's struct at our size: fields that it lacks are zero, and those that we lack are cut.
 template <class Struct>
 Struct read_struct(const Struct* theirs) {
   Struct ours{};
-  std::memcpy(&ours, theirs, std::min(theirs->size, sizeof(Struct)));
+  copy_fields(&ours, theirs, theirs->size);
   ours.size = sizeof(Struct);
   return ours;
 }
@@ -93,7 +100,7 @@ Struct read_struct(const Struct* theirs) {
 template <class Struct>
 void write_struct(Struct* theirs, Struct ours) {
   ours.size = theirs->size;
-  std::memcpy(theirs, &ours, std::min(theirs->size, sizeof(Struct)));
+  copy_fields(theirs, &ours, theirs->size);
 }
 
 // A plugin's struct that has a `release` slot, which is called when the last owner goes.

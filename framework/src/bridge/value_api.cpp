@@ -105,9 +105,27 @@ void serialize_json(const zt_value* handle, zt_json_flags flags, zt_value** out)
   *out = give(write_json(value_of(handle), style, tags));
 }
 
-zt_value* copy(const zt_value* handle) { return handle != nullptr ? give(handle->value) : nullptr; }
+zt_value* copy(const zt_value* handle) {
+  if (handle != nullptr && std::atomic_ref(handle->owners).load() != 0) {
+    ++std::atomic_ref(handle->owners);
+    return const_cast<zt_value*>(handle);
+  }
+  return handle != nullptr ? give(handle->value) : nullptr;
+}
+
+void release(zt_value* handle) {
+  release_handle(handle != nullptr && --std::atomic_ref(handle->owners) == 0 ? handle : nullptr);
+}
 
 }  // namespace
+
+zt_value* give(Value value) {
+  return std::make_unique<zt_value>(zt_value{std::move(value), 1}).release();
+}
+
+Value take(zt_value* handle) {
+  return value_of(std::unique_ptr<zt_value, decltype(&release)>(handle, release).get());
+}
 
 const zt_value_api value_api = {sizeof(zt_value_api),
                                 guarded<make>,
@@ -120,6 +138,6 @@ const zt_value_api value_api = {sizeof(zt_value_api),
                                 equal,
                                 guarded<serialize_json>,
                                 copy,
-                                release_handle};
+                                release};
 
 }  // namespace zt::bridge

@@ -63,11 +63,8 @@ FileDescriptor::~FileDescriptor() {
 }
 
 FileDescriptor FileDescriptor::try_open(const std::string& path, int flags) {
-  int number = -1;
-  do {
-    number = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666);
-  } while (number < 0 && errno == EINTR);
-  return above_standard_streams(FileDescriptor(number));
+  const auto number = TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666));
+  return above_standard_streams(FileDescriptor(static_cast<int>(number)));
 }
 
 FileDescriptor FileDescriptor::open(const std::string& path, int flags, std::string_view shown) {
@@ -81,29 +78,21 @@ FileDescriptor FileDescriptor::open(const std::string& path, int flags, std::str
 std::size_t FileDescriptor::read(std::uint64_t offset, MutableByteSpan out,
                                  std::string_view shown) const {
   std::size_t done = 0;
-  while (done < out.size()) {
-    const ssize_t count =
-        pread(number_, out.data() + done, out.size() - done, static_cast<off_t>(offset + done));
-    if (count == 0) {
-      break;
-    }
-    if (count < 0 && errno != EINTR) {
+  for (ssize_t count = 1; count != 0 && done < out.size(); done += count) {
+    count = TEMP_FAILURE_RETRY(pread(number_, &out[done], out.size() - done, offset + done));
+    if (count < 0) {
       fail_system(errno, "read it", shown);
     }
-    done += count > 0 ? static_cast<std::size_t>(count) : 0;
   }
   return done;
 }
 
 void FileDescriptor::write(std::uint64_t offset, ByteSpan bytes, std::string_view shown) const {
-  std::size_t done = 0;
-  while (done < bytes.size()) {
-    const ssize_t count = pwrite(number_, bytes.data() + done, bytes.size() - done,
-                                 static_cast<off_t>(offset + done));
-    if (count == 0 || (count < 0 && errno != EINTR)) {
+  for (ssize_t count = 0; !bytes.empty(); bytes = bytes.subspan(count), offset += count) {
+    count = TEMP_FAILURE_RETRY(pwrite(number_, bytes.data(), bytes.size(), offset));
+    if (count <= 0) {
       fail_system(count == 0 ? ENOSPC : errno, "write it", shown);
     }
-    done += count > 0 ? static_cast<std::size_t>(count) : 0;
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "zt/sdk/host.hpp"
@@ -14,12 +15,22 @@ class Value {
   using Entries = std::vector<std::pair<std::string, Value>>;
 
   Value() = default;
+  Value(const Value& other) : handle_(other.handle_ != nullptr ? other.give() : nullptr) {}
+  Value(Value&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+  Value& operator=(Value other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Value() {
+    if (handle_ != nullptr) {
+      host().value->release(handle_);
+    }
+  }
+
   // Takes ownership of a handle, which may be null.
   static Value adopt(zt_value* handle) {
     Value value;
-    if (handle != nullptr) {
-      value.handle_ = {handle, host().value->release};
-    }
+    value.handle_ = handle;
     return value;
   }
   static Value copy_of(const zt_value* handle) { return adopt(host().value->copy(handle)); }
@@ -77,7 +88,7 @@ class Value {
     return adopt(out);
   }
 
-  const zt_value* get() const { return handle_.get(); }
+  const zt_value* get() const { return handle_; }
   // A handle for the host to own.
   zt_value* give() const { return host().value->copy(get()); }
   zt_value_view view() const {
@@ -88,7 +99,7 @@ class Value {
 
   zt_kind kind() const { return view().kind; }
   bool is_null() const { return kind() == ZT_KIND_NULL; }
-  bool is_integer() const { return kind() >= ZT_KIND_INTEGER && kind() <= ZT_KIND_U64; }
+  bool is_integer() const { return is_integer_kind(kind()); }
   bool is_float() const { return kind() >= ZT_KIND_FLOAT && kind() <= ZT_KIND_F64; }
   bool is_text() const { return kind() == ZT_KIND_TEXT; }
   bool is_array() const { return kind() == ZT_KIND_ARRAY; }
@@ -100,8 +111,10 @@ class Value {
     return view().bits != 0;
   }
   std::uint64_t as_unsigned(std::string_view what = "a value") const {
-    expect(is_integer() && !view().negative, what, "an integer that is not negative");
-    return view().bits;
+    const auto content = view();
+    expect(is_integer_kind(content.kind) && !content.negative, what,
+           "an integer that is not negative");
+    return content.bits;
   }
   std::int64_t as_signed(std::string_view what = "a value") const {
     const auto value = static_cast<std::int64_t>(view().bits);
@@ -121,8 +134,9 @@ class Value {
   }
   // Of text or bytes. It lives as long as this value.
   std::string_view as_text(std::string_view what = "a value") const {
-    expect(is_text() || kind() == ZT_KIND_BYTES, what, "text");
-    return detail::view(view().bytes);
+    const auto content = view();
+    expect(content.kind == ZT_KIND_TEXT || content.kind == ZT_KIND_BYTES, what, "text");
+    return detail::view(content.bytes);
   }
 
   // Of an array or a map; 0 for anything else.
@@ -144,6 +158,9 @@ class Value {
   }
 
  private:
+  static bool is_integer_kind(zt_kind kind) {
+    return kind >= ZT_KIND_INTEGER && kind <= ZT_KIND_U64;
+  }
   static zt_value_view view_of(zt_kind kind) {
     auto content = detail::sized<zt_value_view>();
     content.kind = kind;
@@ -165,7 +182,7 @@ class Value {
     }
   }
 
-  std::shared_ptr<const zt_value> handle_;
+  zt_value* handle_ = nullptr;
 };
 
 }  // namespace zt::sdk
