@@ -1,7 +1,7 @@
 #include "safetensors/header.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 
 #include "common/joined_files.hpp"
 #include "safetensors/format.hpp"
@@ -18,13 +18,13 @@ using sdk::Value;
 
 constexpr std::string_view white = " \t\r\n";
 
-// A tensor's entry. Offsets count from the start of the data.
-struct Entry {
-  std::string name;
-  std::string dtype;
-  std::vector<std::uint64_t> shape;
+// Where a tensor's bytes lie, counted from the start of the data.
+struct Span {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
+  std::size_t position = 0;  // among the header's tensors
+
+  auto operator<=>(const Span&) const = default;
 };
 
 Value parse_object(const sdk::Job& job, std::string_view text) {
@@ -51,9 +51,13 @@ std::string_view read_text(const sdk::Job& job, sdk::Cursor& cursor) {
   return text;
 }
 
-Value::Entries parse_metadata(const sdk::Job& job, const sdk::File& file, const Value& metadata) {
+Value parse_metadata(const sdk::Job& job, const sdk::File& file, const Value& metadata) {
   if (!metadata.is_null() && !metadata.is_map()) {
     sdk::fail(ZT_ERROR_MALFORMED, metadata_key, " must be an object");
+  }
+  const auto is_text = [&](std::size_t index) { return metadata.item(index).is_text(); };
+  if (metadata.is_map() && std::ranges::all_of(std::views::iota(0UL, metadata.size()), is_text)) {
+    return metadata;
   }
   Value::Entries entries = sdk::entries_of(metadata);
   std::vector<std::string> loose;
@@ -67,65 +71,52 @@ Value::Entries parse_metadata(const sdk::Job& job, const sdk::File& file, const 
     job.warn(file.path(), ": metadata must be strings; reading ", sdk::quoted_list(loose, 20),
              " as text");
   }
-  return entries;
+  return Value::map(entries);
 }
 
 std::vector<std::uint64_t> sizes_in(const sdk::Job& job, const Value& list, std::string_view what) {
-  if (!list.is_array()) {
+  const zt_value_view items = list.view();
+  if (items.kind != ZT_KIND_ARRAY) {
     sdk::fail(ZT_ERROR_MALFORMED, what, " must be an array");
   }
-  job.check_limit(ZT_LIMIT_RANK, list.size() > 2 ? list.size() : 0, what);
-  std::vector<std::uint64_t> sizes(list.size());
+  job.check_limit(ZT_LIMIT_RANK, items.count > 2 ? items.count : 0, what);
+  std::vector<std::uint64_t> sizes(items.count);
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const Value item = list.item(i);
-    if (!item.is_integer() || item.view().negative) {
+    const zt_value_view item = list.item(i).view();
+    if (item.kind != ZT_KIND_INTEGER || item.negative) {
       sdk::fail(ZT_ERROR_MALFORMED, what, " must be integers that are not negative");
     }
-    sizes[i] = item.view().bits;
+    sizes[i] = item.bits;
   }
   return sizes;
 }
 
-Entry parse_entry(const sdk::Job& job, const std::string& name, const Value& content) {
-  Entry entry{name, std::string(content["dtype"].as_text("its dtype")),
-              sizes_in(job, content["shape"], "its shape")};
-  const auto offsets = sizes_in(job, content["data_offsets"], "its data_offsets");
+Span parse_span(const sdk::Job& job, const Value& entry, std::size_t position) {
+  const auto offsets = sizes_in(job, entry["data_offsets"], "its data_offsets");
   if (offsets.size() != 2 || offsets[0] > offsets[1]) {
     sdk::fail(ZT_ERROR_MALFORMED, "its data_offsets must be a start and an end, in that order");
   }
-  entry.begin = offsets[0];
-  entry.end = offsets[1];
-  return entry;
+  return {offsets[0], offsets[1], position};
 }
 
-// The positions of the entries, in the order of their bytes.
-std::vector<std::size_t> data_order(const std::vector<Entry>& entries) {
-  std::vector<std::size_t> order(entries.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return std::tie(entries[a].begin, entries[a].end) < std::tie(entries[b].begin, entries[b].end);
-  });
-  return order;
-}
-
-// Gives the size of the data.
-std::uint64_t check_tiling(const std::vector<Entry>& entries, std::span<const std::size_t> order) {
-  const Entry* last = nullptr;
-  for (const std::size_t position : order) {
-    const Entry& entry = entries[position];
-    const std::uint64_t next = last != nullptr ? last->end : 0;
-    if (entry.begin > next) {
-      sdk::fail_tensor(entry.name, ZT_ERROR_MALFORMED, "a gap of ", entry.begin - next,
+// Gives the size of the data. The spans are sorted.
+std::uint64_t check_tiling(const std::vector<sdk::Tensor>& tensors, std::span<const Span> spans) {
+  Span last;
+  for (const Span& span : spans) {
+    const std::string& name = tensors[span.position].name;
+    if (span.begin > last.end) {
+      sdk::fail_tensor(name, ZT_ERROR_MALFORMED, "a gap of ", span.begin - last.end,
                        " bytes lies before it, and the tensors must tile the data");
     }
-    if (entry.begin != entry.end) {
-      if (entry.begin < next) {
-        sdk::fail_tensor(entry.name, ZT_ERROR_MALFORMED, "it overlaps '", last->name, "'");
+    if (span.begin != span.end) {
+      if (span.begin < last.end) {
+        sdk::fail_tensor(name, ZT_ERROR_MALFORMED, "it overlaps '", tensors[last.position].name,
+                         "'");
       }
-      last = &entry;
+      last = span;
     }
   }
-  return last != nullptr ? last->end : 0;
+  return last.end;
 }
 
 void check_length(const sdk::Job& job, const sdk::File& file, sdk::Checked needed) {
@@ -140,63 +131,71 @@ void check_length(const sdk::Job& job, const sdk::File& file, sdk::Checked neede
   }
 }
 
-void check_size(const Entry& entry, const ElementType& type) {
-  const sdk::Checked needed = sdk::packed_length(sdk::element_count(entry.shape), type.bits);
+// From its shape and its native type.
+void add_part(sdk::Tensor& tensor, const ElementType& type, const sdk::File& file,
+              std::uint64_t offset, std::uint64_t length) {
+  const sdk::Checked needed = sdk::packed_length(sdk::element_count(tensor.shape), type.bits);
   if (!needed) {
     sdk::fail(ZT_ERROR_MALFORMED, "the size of its shape overflows 64 bits");
   }
-  if (type.bits != 0 && *needed != entry.end - entry.begin) {
-    sdk::fail(ZT_ERROR_MALFORMED, "its shape takes ", *needed, " bytes as ", entry.dtype,
-              ", but its data_offsets span ", entry.end - entry.begin);
+  if (type.bits == 0) {
+    tensor.unreadable = sdk::concat("its dtype '", tensor.native_type,
+                                    "' is unknown; add a profile with that safetensors alias");
+    return;
   }
+  if (*needed != length) {
+    sdk::fail(ZT_ERROR_MALFORMED, "its shape takes ", *needed, " bytes as ", tensor.native_type,
+              ", but its data_offsets span ", length);
+  }
+  tensor.parts.push_back({.dtype = type.dtype,
+                          .type = type.logical,
+                          .length = length,
+                          .file = file,
+                          .offset = offset});
 }
 
-sdk::Tensor make_tensor(Entry entry, const ElementType& type, const sdk::File& file,
-                        std::uint64_t data_start) {
-  sdk::Tensor tensor{
-      .name = std::move(entry.name), .shape = std::move(entry.shape), .native_type = entry.dtype};
-  if (type.bits == 0) {
-    tensor.unreadable = sdk::concat("its dtype '", entry.dtype,
-                                    "' is unknown; add a profile with that safetensors alias");
-  } else {
-    tensor.parts.push_back({.dtype = type.dtype,
-                            .type = type.logical,
-                            .length = entry.end - entry.begin,
-                            .file = file,
-                            .offset = data_start + entry.begin});
+void sort_by_data(Header& header, std::span<const Span> spans) {
+  if (std::ranges::is_sorted(spans, {}, &Span::position)) {
+    return;
   }
-  return tensor;
+  std::vector<sdk::Tensor> listed = std::exchange(header.tensors, {});
+  header.tensors.reserve(listed.size());
+  for (const Span& span : spans) {
+    header.tensors.push_back(std::move(listed[span.position]));
+    header.places.push_back(span.position);
+  }
 }
 
 Header parse(const sdk::Job& job, const sdk::File& file, DTypes& dtypes) {
   sdk::Cursor cursor(file);
   const std::string_view text = read_text(job, cursor);
   const Value content = parse_object(job, text);
-  job.check_limit(ZT_LIMIT_TENSORS, content.size() - (content.contains(metadata_key) ? 1 : 0),
-                  "the header");
+  const std::size_t count = content.size();
+  job.check_limit(ZT_LIMIT_TENSORS, count - (content.contains(metadata_key) ? 1 : 0), "the header");
 
-  std::vector<Entry> entries;
-  for (const auto& item : sdk::entries_of(content)) {
-    if (item.first != metadata_key) {
-      sdk::in_tensor(item.first, [&] {
-        entries.push_back(parse_entry(job, item.first, item.second));
-        check_size(entries.back(), dtypes.find(entries.back().dtype));
-      });
+  Header header;
+  header.tensors.reserve(count);
+  std::vector<Span> spans;
+  for (std::size_t index = 0; index < count; ++index) {
+    std::string name(content.key(index).as_text());
+    if (name == metadata_key) {
+      continue;
     }
+    sdk::Tensor& tensor = header.tensors.emplace_back(sdk::Tensor{.name = std::move(name)});
+    sdk::in_tensor(tensor.name, [&] {
+      const Value entry = content.item(index);
+      tensor.native_type = entry["dtype"].as_text("its dtype");
+      tensor.shape = sizes_in(job, entry["shape"], "its shape");
+      const Span& span = spans.emplace_back(parse_span(job, entry, spans.size()));
+      add_part(tensor, dtypes.find(tensor.native_type), file, cursor.position() + span.begin,
+               span.end - span.begin);
+    });
   }
-  const std::vector<std::size_t> order = data_order(entries);
-  check_length(job, file, sdk::checked_add(cursor.position(), check_tiling(entries, order)));
-
-  Header header{{},
-                std::is_sorted(order.begin(), order.end()) ? std::vector<std::size_t>() : order,
-                parse_metadata(job, file, content[metadata_key]),
-                describe_formatting(text, content)};
-  header.tensors.reserve(entries.size());
-  for (const std::size_t position : order) {
-    const ElementType& type = dtypes.find(entries[position].dtype);
-    header.tensors.push_back(
-        make_tensor(std::move(entries[position]), type, file, cursor.position()));
-  }
+  std::ranges::sort(spans);
+  check_length(job, file, sdk::checked_add(cursor.position(), check_tiling(header.tensors, spans)));
+  sort_by_data(header, spans);
+  header.metadata = parse_metadata(job, file, content[metadata_key]);
+  header.formatting = describe_formatting(text, content);
   return header;
 }
 

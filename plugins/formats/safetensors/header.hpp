@@ -9,7 +9,7 @@ struct Header {
   std::vector<sdk::Tensor> tensors;  // in the order of their bytes
   // Where the header lists each tensor; empty if it has the same order.
   std::vector<std::size_t> places;
-  sdk::Value::Entries metadata;    // every value is text
+  sdk::Value metadata;             // a map, whose every value is text
   sdk::Value::Entries formatting;  // see describe_formatting
 };
 

@@ -97,7 +97,7 @@ Value add_noted_tensors(const Value& note, std::vector<Header>& headers,
 }
 
 MergedMetadata metadata_of(const sdk::Job& job, const std::vector<Header>& headers) {
-  std::vector<Value::Entries> shards;
+  std::vector<Value> shards;
   shards.reserve(headers.size());
   for (const Header& header : headers) {
     shards.push_back(header.metadata);

@@ -58,9 +58,8 @@ std::vector<std::string> slice_files(const sdk::Job& job, const sdk::Input& inpu
 
 // Null if the file has none.
 Value offsets_in(const sdk::Job& job, const Header& header) {
-  const auto found =
-      std::ranges::find(header.metadata, offsets_key, &Value::Entries::value_type::first);
-  return found == header.metadata.end() ? Value() : job.parse_json(found->second.as_text());
+  const Value text = header.metadata[offsets_key];
+  return text.is_null() ? Value() : job.parse_json(text.as_text());
 }
 
 Extents start_of(const Value& offsets, const sdk::Tensor& tensor) {
@@ -155,7 +154,7 @@ class SliceSet {
       bucket.is_cut = bucket.is_cut || !known.empty();
       known.push_back({start_of(offsets, tensor), std::move(tensor)});
     }
-    for (const auto& [key, value] : header.metadata) {
+    for (const auto& [key, value] : sdk::entries_of(header.metadata)) {
       if (key != offsets_key && key != version_key &&
           metadata_.try_emplace(key, value).first->second != value) {
         sdk::fail(ZT_ERROR_MALFORMED, "its metadata '", key,
@@ -224,6 +223,9 @@ bool open_rank_slices(const sdk::Job& job, const sdk::Input& input, const sdk::C
 void refuse_renamed_slices(const sdk::Job& job, const sdk::File& file, const Header& header) {
   sdk::in_file(file, [&] {
     const Value offsets = reads_one_file(job) ? Value() : offsets_in(job, header);
+    if (offsets.is_null()) {
+      return;
+    }
     for (const sdk::Tensor& tensor : header.tensors) {
       const Value start = offsets[tensor.name]["saved_offsets"];
       for (std::size_t d = 0; d < start.size(); ++d) {

@@ -54,15 +54,16 @@ std::unordered_map<std::string, Value> own_values(const Value& attributes, const
 
 }  // namespace
 
-MergedMetadata merge_metadata(const std::vector<Value::Entries>& shards) {
+MergedMetadata merge_metadata(const std::vector<Value>& shards) {
   if (shards.size() == 1) {
-    return {Value::map(shards.front()), {Value::Entries()}, {}};
+    return {shards.front(), {Value::Entries()}, {}};
   }
   Value::Entries merged;
   std::unordered_map<std::string, Value> firsts;
   std::set<std::string> disputed;
   std::vector<Value::Entries> hints;
-  for (const Value::Entries& shard : shards) {
+  for (const Value& map : shards) {
+    const Value::Entries shard = sdk::entries_of(map);
     std::vector<Value> own;
     for (const auto& [key, value] : shard) {
       const auto [first, is_new] = firsts.try_emplace(key, value);

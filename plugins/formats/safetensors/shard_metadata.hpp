@@ -12,7 +12,7 @@ struct MergedMetadata {
   std::vector<std::string> disputed;  // the keys that have several values
 };
 
-MergedMetadata merge_metadata(const std::vector<sdk::Value::Entries>& shards);
+MergedMetadata merge_metadata(const std::vector<sdk::Value>& shards);
 
 // The metadata of each shard, given its map of hints or null. Without hints, every shard gets the
 // short values and only the first gets the long ones, such as a tokenizer.
