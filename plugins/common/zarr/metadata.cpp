@@ -194,18 +194,20 @@ ArrayMetadata parse_array(const Value& json) {
 }
 
 Value array_json(const PlainArray& array, const Value& attributes) {
-  std::vector<Value> codecs = {named("bytes", Value::map({{"endian", Value::text("little")}}))};
+  static const Value little_endian =
+      named("bytes", Value::map({{"endian", Value::text("little")}}));
+  static const Value keys = named("default", Value::map({{"separator", Value::text("/")}}));
+  std::vector<Value> codecs = {little_endian};
   if (const ByteCodec* compressor = array.compressor) {
     codecs.push_back(named(compressor->name, compressor->configuration(array.compression)));
   }
   const Value grid = Value::map({{"chunk_shape", extents_json(array.chunk_shape)}});
-  const Value keys = Value::map({{"separator", Value::text("/")}});
   Value::Entries entries = {{"zarr_format", Value::integer(3)},
                             {"node_type", Value::text("array")},
                             {"shape", extents_json(array.shape)},
                             {"data_type", Value::text(array.type->name)},
                             {"chunk_grid", named("regular", grid)},
-                            {"chunk_key_encoding", named("default", keys)},
+                            {"chunk_key_encoding", keys},
                             {"fill_value", zero_fill_value(*array.type)},
                             {"codecs", Value::array(codecs)},
                             {"attributes", attributes}};

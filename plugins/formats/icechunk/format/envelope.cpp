@@ -88,13 +88,14 @@ std::string wrap(std::span<const std::uint8_t> payload, FileType type) {
   }
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   const std::size_t room = ZSTD_compressBound(payload.size());
-  file.resize(header_length + room);
+  // Metadata shrinks severalfold, and the room that stays untouched then takes no memory.
+  const auto packed = std::make_unique_for_overwrite<char[]>(room);
   const std::size_t length =
-      ZSTD_compress2(context.get(), &file[header_length], room, payload.data(), payload.size());
+      ZSTD_compress2(context.get(), packed.get(), room, payload.data(), payload.size());
   if (ZSTD_isError(length) != 0) {
     sdk::fail(ZT_ERROR_IO, "cannot compress metadata: ", ZSTD_getErrorName(length));
   }
-  file.resize(header_length + length);
+  file.append(packed.get(), length);
   return file;
 }
 

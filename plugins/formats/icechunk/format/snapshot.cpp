@@ -152,7 +152,12 @@ Snapshot decode_snapshot(const sdk::Job& job, std::string_view file, const Snaps
 }
 
 std::string encode(const Snapshot& snapshot) {
-  FlatBufferBuilder builder;
+  // A guess from above, since a builder that grows holds its bytes twice.
+  std::size_t size = 1024;
+  for (const auto& [path, node] : snapshot.nodes) {
+    size += path.text().size() + node.zarr_json.size() + 256;
+  }
+  FlatBufferBuilder builder(size);
   const auto id = id_cast<wire::Id12>(snapshot.commit.id);
   const auto nodes = wire::add_each(builder, snapshot.nodes, [&](const auto& entry) {
     return add_node(builder, entry.first, entry.second);

@@ -145,6 +145,33 @@ class ArrayFiller {
   std::vector<std::uint8_t> is_new_;
 };
 
+// Reads the input in its own order. Gives the digest of each array.
+template <class Take>
+std::vector<std::string> stream_arrays(const sdk::Output& output, std::span<const PartArray> arrays,
+                                       const Take& take) {
+  std::vector<std::pair<std::size_t, std::size_t>> order;  // a tensor, and one of its arrays
+  order.reserve(arrays.size());
+  for (const PartArray& array : arrays) {
+    order.emplace_back(array.tensor, order.size());
+  }
+  std::ranges::sort(order);
+  std::vector<sdk::StreamItem> items;
+  items.reserve(order.size());
+  for (const auto& [tensor, index] : order) {
+    const PartArray& array = arrays[index];
+    items.push_back({tensor, array.part, array.is_virtual ? 0 : array.chunking.chunk_length()});
+  }
+  std::vector<std::string> streamed = output.stream_with_digests(
+      items, false, [&](std::size_t item, std::uint64_t offset, sdk::Bytes piece) {
+        take(order[item].second, offset, piece);
+      });
+  std::vector<std::string> digests(arrays.size());
+  for (std::size_t item = 0; item < order.size(); ++item) {
+    digests[order[item].second] = std::move(streamed[item]);
+  }
+  return digests;
+}
+
 void link_changed_arrays(std::span<const PartArray> arrays, std::span<const ArrayFiller> fillers,
                          Uploads& uploads, Draft& draft) {
   ManifestWriter manifests(uploads, draft.snapshot);
@@ -169,7 +196,6 @@ VirtualFiles fill_arrays(const sdk::Job& job, const sdk::Model& model, const sdk
   const Nodes source = transaction.source_nodes();
   std::vector<ArrayFiller> fillers;
   fillers.reserve(arrays.size());
-  std::vector<sdk::StreamItem> items;
   VirtualFiles urls;
   for (const PartArray& array : arrays) {
     const sdk::Part& part = model.tensors[array.tensor].parts[array.part];
@@ -178,8 +204,6 @@ VirtualFiles fill_arrays(const sdk::Job& job, const sdk::Model& model, const sdk
     if (array.node->manifests.empty() && is_attachment(model.tensors[array.tensor].name)) {
       fillers.back().compare_with(transaction.parent().nodes, store);
     }
-    items.push_back(
-        {array.tensor, array.part, array.is_virtual ? 0 : array.chunking.chunk_length()});
     if (array.is_virtual && part.length != 0) {
       const std::string_view access = part.file.access();
       urls.emplace(container_url(part.file),
@@ -188,12 +212,12 @@ VirtualFiles fill_arrays(const sdk::Job& job, const sdk::Model& model, const sdk
   }
   const Config config = repository != nullptr ? repository->config() : Config(job, {});
   ChunkWriter writer(transaction.uploads(), config.inline_threshold());
-  const auto take = [&](std::size_t item, std::uint64_t offset, sdk::Bytes piece) {
-    if (!arrays[item].is_virtual) {
-      fillers[item].take(offset, piece, options.compressor, writer);
-    }
-  };
-  const std::vector<std::string> digests = output.stream_with_digests(items, false, take);
+  const std::vector<std::string> digests =
+      stream_arrays(output, arrays, [&](std::size_t array, std::uint64_t offset, sdk::Bytes piece) {
+        if (!arrays[array].is_virtual) {
+          fillers[array].take(offset, piece, options.compressor, writer);
+        }
+      });
   writer.flush();
   if (options.is_virtual) {
     for (std::size_t i = 0; i < fillers.size(); ++i) {

@@ -136,7 +136,7 @@ class NodeMerger {
 
 std::string keep_parent_nodes(const sdk::Job& job, const sdk::Model& model, const Nodes& parent,
                               Nodes& nodes, bool keep_all) {
-  return NodeMerger(job, model, nodes, keep_all).merge(parent);
+  return parent.empty() ? "" : NodeMerger(job, model, nodes, keep_all).merge(parent);
 }
 
 }  // namespace zt::icechunk

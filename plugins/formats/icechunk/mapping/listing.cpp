@@ -47,6 +47,7 @@ class Lister {
 
   // A group comes before the arrays that it claims as parts.
   Listing list() && {
+    tensors_.reserve(nodes_.size());
     for (const auto& [path, node] : nodes_) {
       job_.check_cancelled();
       if (!node.is_array) {

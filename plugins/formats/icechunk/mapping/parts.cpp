@@ -7,6 +7,21 @@
 namespace zt::icechunk {
 namespace {
 
+// An array up to this size takes less memory than the means to find it again.
+constexpr std::uint64_t most_held_bytes = 512;
+
+class BlobReader final : public sdk::Reader {
+ public:
+  explicit BlobReader(zarr::Blob blob) : blob_(std::move(blob)) {}
+
+  void read(std::uint64_t offset, sdk::MutableBytes out) const override {
+    blob_.slice(offset, out.size()).read(out);
+  }
+
+ private:
+  zarr::Blob blob_;
+};
+
 // Moves a reference to the bytes right after its own. False for one that is in no local file.
 bool advance(ChunkRef& ref) {
   auto* const native = std::get_if<NativeChunk>(&ref);
@@ -19,7 +34,8 @@ bool advance(ChunkRef& ref) {
   return true;
 }
 
-// The array's bytes, if its chunks are those bytes as they are, one after another in one file.
+// The array's bytes, if its chunks are those bytes as they are, one after another in one file;
+// or if it is one small chunk in the manifest.
 std::optional<zarr::Blob> find_run(const zarr::ArrayMetadata& array, const ArrayChunks& chunks) {
   const zarr::Extents grid = common::chunk_counts(array.shape, array.chunk_shape);
   const std::uint64_t chunk_length = *sdk::element_count(array.chunk_shape) * array.type->width();
@@ -30,6 +46,11 @@ std::optional<zarr::Blob> find_run(const zarr::ArrayMetadata& array, const Array
   }
   zarr::Extents index(grid.size());
   const std::optional<ChunkRef> first = chunks.find(to_chunk_index(index));
+  if (const auto* embedded = first ? std::get_if<InlineChunk>(&*first) : nullptr) {
+    const bool is_whole = embedded->bytes.size() == array.length && chunk_length == array.length;
+    return is_whole && array.length <= most_held_bytes ? std::optional(zarr::Blob(embedded->bytes))
+                                                       : std::nullopt;
+  }
   std::optional<ChunkRef> expected = first;
   do {
     if (!expected || chunks.find(to_chunk_index(index)) != expected || !advance(*expected)) {
@@ -98,6 +119,7 @@ sdk::Part PartMaker::part_of(const Node& node, const Document& document,
           is_local_ && array.length != 0 ? try_to_locate(array, chunks) : std::nullopt) {
     part.file = run->file();
     part.offset = run->offset();
+    part.reader = run->file() ? nullptr : std::make_shared<BlobReader>(*run);
     return part;
   }
   auto source = [chunks = std::move(chunks)](const zarr::Extents& index) {

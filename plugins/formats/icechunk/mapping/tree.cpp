@@ -84,8 +84,13 @@ class TreeBuilder {
   TreeBuilder(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options,
               const Nodes& parent)
       : job_(job), model_(model), options_(options), parent_(parent) {
-    for (const sdk::Tensor& tensor : model.tensors) {
-      names_.insert(tensor.name);
+    const auto is_nested = [](const sdk::Tensor& tensor) {
+      return tensor.name.find('/') != std::string::npos;
+    };
+    if (std::ranges::any_of(model.tensors, is_nested)) {
+      for (const sdk::Tensor& tensor : model.tensors) {
+        names_.insert(tensor.name);
+      }
     }
   }
 
@@ -98,12 +103,10 @@ class TreeBuilder {
       order.emplace_back(tensor.name, order.size());
     }
     std::sort(order.begin(), order.end());
+    tree_.arrays.reserve(order.size());
     for (const auto& entry : order) {
       sdk::in_tensor(entry.first, [&] { add_tensor(entry.second); });
     }
-    // The input is still read in its own order.
-    std::stable_sort(tree_.arrays.begin(), tree_.arrays.end(),
-                     [](const auto& a, const auto& b) { return a.tensor < b.tensor; });
     return std::move(tree_);
   }
 
@@ -167,19 +170,18 @@ class TreeBuilder {
                             is_virtual});
 
     PartArray& array = tree_.arrays.back();
-    Value old_record;
     if (const auto before = parent_.find(path); before != parent_.end()) {
-      old_record = parse_document_leniently(job_, before->second.zarr_json).record;
+      const Value old_record = parse_document_leniently(job_, before->second.zarr_json).record;
       array.parent_digest = recorded_digest(before->second, old_record);
+      describe_array(model_, options_, array, digest_entries(old_record));
     }
-    describe_array(model_, options_, array, digest_entries(old_record));
   }
 
   const sdk::Job& job_;
   const sdk::Model& model_;
   const TreeOptions& options_;
   const Nodes& parent_;
-  std::unordered_set<std::string_view> names_;
+  std::unordered_set<std::string_view> names_;  // only a name with a slash asks for them
   Tree tree_;
 };
 

@@ -31,11 +31,11 @@ struct PartArray {
 
 struct Tree {
   Nodes nodes;                    // with no ids and no manifests
-  std::vector<PartArray> arrays;  // in the model's order
+  std::vector<PartArray> arrays;  // in the order of their tensors' names
 };
 
-// Until set_digest(), an array has the digest of the one at its path in `parent`. So their
-// zarr.json differ only where their metadata does.
+// Until set_digest(), an array has the digest of the one at its path in `parent`, so that their
+// zarr.json differ only where their metadata does. Without such a one it has no zarr.json yet.
 Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& options,
              const Nodes& parent);
 

@@ -78,12 +78,17 @@ Draft draft_of(const Snapshot& parent, Nodes nodes) {
   for (const auto& [path, node] : parent.nodes) {
     draft.log.of(node.is_array).deleted.insert(node.id);
   }
+  // New ids rise with the paths, so that a walk by path also walks manifests and logs in order.
+  std::vector<NodeId> ids(draft.snapshot.nodes.size());
+  std::ranges::generate(ids, NodeId::random);
+  std::ranges::sort(ids);
+  auto next_id = ids.begin();
   for (auto& [path, node] : draft.snapshot.nodes) {
     TransactionLog::NodeChanges& changes = draft.log.of(node.is_array);
     const auto before = parent.nodes.find(path);
     if (before == parent.nodes.end() || before->second.is_array != node.is_array ||
         before->second.shape != node.shape) {
-      node.id = NodeId::random();
+      node.id = *next_id++;
       changes.added.insert(node.id);
       continue;
     }
