@@ -44,8 +44,7 @@ class PrivateMapping {
 
 namespace {
 
-bool is_file_of(int descriptor, const Store& store) {
-  const Store::Identity identity = store.identity();
+bool is_file_of(int descriptor, const Store& store, const Store::Identity& identity) {
   struct stat status{};
   return ::fstat(descriptor, &status) == 0 && status.st_dev == identity.device &&
          status.st_ino == identity.inode && std::cmp_equal(status.st_size, store.size()) &&
@@ -54,7 +53,8 @@ bool is_file_of(int descriptor, const Store& store) {
 
 std::shared_ptr<const PrivateMapping> map_range(const Store& store, std::uint64_t begin,
                                                 std::uint64_t end) {
-  if (mappings >= most_mappings) {
+  const Store::Identity identity = store.identity();
+  if (identity.inode == 0 || mappings >= most_mappings) {
     return nullptr;
   }
   const int descriptor = ::open(store.path().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -66,7 +66,7 @@ std::shared_ptr<const PrivateMapping> map_range(const Store& store, std::uint64_
   const std::uint64_t offset = begin / unit * unit;
   const std::size_t length = (end - offset + unit - 1) / unit * unit;
   void* const start =
-      is_file_of(descriptor, store)
+      is_file_of(descriptor, store, identity)
           ? ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor,
                    static_cast<off_t>(offset))
           : MAP_FAILED;

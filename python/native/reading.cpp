@@ -108,14 +108,15 @@ void read_values(const OpenTensor& self, std::uint64_t first_row, const Buffer<f
       [&](std::span<float> values) { self.tensor.read_rows(first_row, values); });
 }
 
-// Empty unless the part lies in a local file, on a multiple of its storage type's width.
-Location mappable_location(const Part& part) {
-  const Caps caps = part.caps();
-  return caps.map && caps.alignment >= width(part.info().dtype) ? part.locate() : Location();
+// Empty unless the part lies in a file as it is, on a multiple of its storage type's width.
+Location mappable_location(const TensorInfo& tensor, std::size_t index) {
+  const PartInfo& part = tensor.parts.at(index);
+  const bool is_raw = tensor.unreadable.empty() && part.location.store && part.encoding.empty();
+  return is_raw && part.location.offset % width(part.dtype) == 0 ? part.location : Location();
 }
 
 nb::object map_part(const OpenTensor& self, std::size_t index) {
-  const Location location = mappable_location(self.tensor.parts().at(index));
+  const Location location = mappable_location(self.tensor.info(), index);
   std::optional<PrivateView> view = std::move(map_privately({&location, 1})[0]);
   return view ? nb::cast(*std::move(view)) : nb::none();
 }
@@ -128,26 +129,27 @@ nb::tuple shape_of(const TensorInfo& info) {
   return nb::tuple(shape);
 }
 
-// {name: (element type, shape, view)} of the dense tensors that can be mapped.
-nb::dict map_dense(const OpenSource& self) {
-  std::vector<Tensor> tensors = self.source.tensors();
-  std::erase_if(tensors, [](const Tensor& tensor) {
-    return tensor.layout() != "dense" || tensor.info().parts.size() != 1;
-  });
+// {name: make(element type, shape, view)} in the file's order, with None for a tensor that is not
+// dense or cannot be mapped.
+nb::dict map_tensors(const OpenSource& self, const nb::callable& make) {
+  const std::vector<TensorInfo>& tensors = self.source.catalog().tensors;
   std::vector<Location> locations(tensors.size());
-  std::ranges::transform(tensors, locations.begin(),
-                         [](const Tensor& tensor) { return mappable_location(tensor.part()); });
+  std::ranges::transform(tensors, locations.begin(), [](const TensorInfo& info) {
+    const bool is_dense = info.layout == "dense" && info.parts.size() == 1;
+    return is_dense ? mappable_location(info, 0) : Location();
+  });
   std::vector<std::optional<PrivateView>> views = map_privately(locations);
 
   const nb::dict mapped;
   for (std::size_t index = 0; index < tensors.size(); ++index) {
+    const TensorInfo& info = tensors[index];
+    nb::object array = nb::none();
     if (std::optional<PrivateView>& view = views[index]) {
-      const TensorInfo& info = tensors[index].info();
       const PartInfo& part = info.parts[0];
-      mapped[to_str(info.name)] = nb::make_tuple(
-          to_str(part.type.empty() ? to_string(part.dtype) : std::string_view(part.type)),
-          shape_of(info), *std::move(view));
+      array = make(to_str(part.type.empty() ? to_string(part.dtype) : std::string_view(part.type)),
+                   shape_of(info), *std::move(view));
     }
+    mapped[to_str(info.name)] = array;
   }
   return mapped;
 }
@@ -236,7 +238,7 @@ void bind_reading(nb::module_& module) {
       .def("hyperparameters",
            [](const OpenSource& self) { return to_python(hyperparameters(self.source)); })
       .def("names", names)
-      .def("map_dense", map_dense)
+      .def("map_tensors", map_tensors)
       .def("tensor",
            [](const OpenSource& self, const nb::str& name) {
              return OpenTensor{self, self.source.tensor(to_text(name))};

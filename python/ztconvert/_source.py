@@ -11,7 +11,7 @@ from . import _native
 from ._errors import make_error
 from ._keywords import EditOptions, Path, command_line
 from ._plugins import plugin_folders
-from ._tensor import Tensor, map_arrays, map_torch_tensors
+from ._tensor import Tensor, array_over, torch_over
 
 if TYPE_CHECKING:
     import torch
@@ -99,11 +99,15 @@ class Source(Mapping[str, Tensor]):
         return self._native
 
 
-def open(path: Path, **options: Unpack[EditOptions]) -> Source:
-    """Opens a file, a folder or a URL of any format. Edits apply as the tensors are read."""
+def _open_native(path: Path, options: EditOptions) -> _native.Source:
     # A conversion's request, since only that takes every edit. Its output is never used.
     words = command_line("convert", [path, os.devnull], options, EditOptions)
-    native = _native.open(words, plugin_folders())
+    return _native.open(words, plugin_folders())
+
+
+def open(path: Path, **options: Unpack[EditOptions]) -> Source:
+    """Opens a file, a folder or a URL of any format. Edits apply as the tensors are read."""
+    native = _open_native(path, options)
     return Source(native, native.path())
 
 
@@ -125,6 +129,9 @@ def load(path: Path, framework: str = "numpy", **options: Unpack[EditOptions]) -
     """All the tensors, as Tensor.numpy() or Tensor.torch() gives them."""
     in_torch = is_torch_framework(framework)
     to_array = Tensor.torch if in_torch else Tensor.numpy
-    with open(path, **options) as source:
-        mapped = (map_torch_tensors if in_torch else map_arrays)(source._open())
-        return {name: mapped[name] if name in mapped else to_array(source[name]) for name in source}
+    source = _open_native(path, options)
+    arrays = source.map_tensors(torch_over if in_torch else array_over)
+    for name, array in arrays.items():
+        if array is None:
+            arrays[name] = to_array(Tensor(source.tensor(name), source.path()))
+    return arrays

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -197,23 +198,21 @@ def to_torch(array: NDArray[Any], type: Type, shape: tuple[int, ...]) -> "torch.
     return torch.from_numpy(array.reshape(-1).view(np.uint8)).view(dtype).reshape(shape)
 
 
-def map_arrays(source: _native.Source) -> dict[str, NDArray[Any]]:
-    """What Tensor.numpy() gives, for all the tensors that need no copy."""
-    return {
-        name: np.ndarray(shape, dtype, view)
-        for name, (type, shape, view) in source.map_dense().items()
-        if type in BY_NAME and (dtype := numpy_type(BY_NAME[type])) is not None
-    }
+@cache
+def _numpy_type_named(name: str) -> np.dtype[Any] | None:
+    return numpy_type(BY_NAME[name]) if name in BY_NAME else None
 
 
-def map_torch_tensors(source: _native.Source) -> "dict[str, torch.Tensor]":
-    """What Tensor.torch() gives, for all the tensors that need no copy."""
+def array_over(type_name: str, shape: tuple[int, ...], view: _native.View) -> NDArray[Any] | None:
+    """What Tensor.numpy() gives, or None if that needs a copy."""
+    dtype = _numpy_type_named(type_name)
+    return None if dtype is None else np.ndarray(shape, dtype, view)
+
+
+def torch_over(type_name: str, shape: tuple[int, ...], view: _native.View) -> "torch.Tensor | None":
+    """What Tensor.torch() gives, or None if that needs a copy."""
     import torch
 
-    return {
-        name: torch.from_numpy(np.ndarray(shape, type.carrier, view)).view(
-            getattr(torch, type.array)
-        )
-        for name, (type_name, shape, view) in source.map_dense().items()
-        if (type := BY_NAME.get(type_name))
-    }
+    if (type := BY_NAME.get(type_name)) is None:
+        return None
+    return torch.from_numpy(np.ndarray(shape, type.carrier, view)).view(getattr(torch, type.array))
