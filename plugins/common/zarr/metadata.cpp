@@ -20,6 +20,14 @@ Value named(std::string_view name, const Value& configuration) {
   return Value::map({{"name", Value::text(name)}, {"configuration", configuration}});
 }
 
+std::string extents_text(ExtentsView extents) {
+  std::string text = "[";
+  for (const std::uint64_t extent : extents) {
+    text += sdk::concat(text.size() > 1 ? "," : "", extent);
+  }
+  return text + "]";
+}
+
 // Small enough that what is computed from it cannot overflow either.
 std::uint64_t byte_length(ExtentsView shape, std::uint64_t width, std::string_view what) {
   const sdk::Checked length = sdk::checked_mul(sdk::element_count(shape), width);
@@ -193,28 +201,23 @@ ArrayMetadata parse_array(const Value& json) {
   return array;
 }
 
-Value array_json(const PlainArray& array, const Value& attributes) {
-  static const Value little_endian =
-      named("bytes", Value::map({{"endian", Value::text("little")}}));
-  static const Value keys = named("default", Value::map({{"separator", Value::text("/")}}));
-  std::vector<Value> codecs = {little_endian};
-  if (const ByteCodec* compressor = array.compressor) {
-    codecs.push_back(named(compressor->name, compressor->configuration(array.compression)));
-  }
-  const Value grid = Value::map({{"chunk_shape", extents_json(array.chunk_shape)}});
-  Value::Entries entries = {{"zarr_format", Value::integer(3)},
-                            {"node_type", Value::text("array")},
-                            {"shape", extents_json(array.shape)},
-                            {"data_type", Value::text(array.type->name)},
-                            {"chunk_grid", named("regular", grid)},
-                            {"chunk_key_encoding", keys},
-                            {"fill_value", zero_fill_value(*array.type)},
-                            {"codecs", Value::array(codecs)},
-                            {"attributes", attributes}};
-  if (!array.dimension_names.is_null()) {
-    entries.emplace_back("dimension_names", array.dimension_names);
-  }
-  return Value::map(entries);
+// Spelled out, since a model has an array for each tensor, and as values this is many times slower.
+std::string array_text(const PlainArray& array, const Value& attributes) {
+  const auto json = [](const Value& value) { return value.to_json(ZT_JSON_TAGGED); };
+  const ByteCodec* codec = array.compressor;
+  const Value& names = array.dimension_names;
+  return sdk::concat(
+      R"({"zarr_format":3,"node_type":"array","shape":)", extents_text(array.shape),
+      R"(,"data_type":")", array.type->name,
+      R"(","chunk_grid":{"name":"regular","configuration":{"chunk_shape":)",
+      extents_text(array.chunk_shape),
+      R"(}},"chunk_key_encoding":{"name":"default","configuration":{"separator":"/"}},"fill_value":)",
+      json(zero_fill_value(*array.type)),
+      R"(,"codecs":[{"name":"bytes","configuration":{"endian":"little"}})",
+      codec != nullptr ? "," + json(named(codec->name, codec->configuration(array.compression)))
+                       : "",
+      R"(],"attributes":)", json(attributes),
+      names.is_null() ? "" : R"(,"dimension_names":)" + json(names), "}");
 }
 
 Value group_json(const Value& attributes) {

@@ -57,7 +57,8 @@ struct PlainArray {
   sdk::Value dimension_names{};  // null for none
 };
 
-sdk::Value array_json(const PlainArray& array, const sdk::Value& attributes);
+// What JSON cannot hold is tagged.
+std::string array_text(const PlainArray& array, const sdk::Value& attributes);
 sdk::Value group_json(const sdk::Value& attributes);
 
 }  // namespace zt::zarr

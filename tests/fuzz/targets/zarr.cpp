@@ -149,8 +149,7 @@ Seeds metadata_seeds() {
       sdk::Value::map({{"ztconvert", sdk::Value::bytes(as_bytes("raw"))}}), {});
   const zarr::PlainArray ours{
       zarr::find_data_type("uint8"), {9}, {4}, zarr::find_byte_codec("zstd"), {}};
-  seeds.push_back(joined(
-      {icechunk::document_text(zarr::array_json(ours, attributes)), compressed("zstd", "abcd")}));
+  seeds.push_back(joined({zarr::array_text(ours, attributes), compressed("zstd", "abcd")}));
   return seeds;
 }
 

@@ -228,9 +228,10 @@ VirtualFiles fill_arrays(const sdk::Job& job, const sdk::Model& model, const sdk
     wait_until_mtime_is_stable(model);
   }
   link_changed_arrays(arrays, fillers, transaction.uploads(), draft);
+  fillers.clear();  // the documents can use their memory
   // A digest changes with the chunks, so it is not logged as a change of metadata too.
   for (std::size_t i = 0; i < arrays.size(); ++i) {
-    set_digest(model, options, arrays[i], digests[i]);
+    set_digest(options, arrays[i], digests[i]);
   }
   return urls;
 }

@@ -85,9 +85,13 @@ class Lister {
     return parts_.part_of(node, document, zarr::parse_array(document.json));
   }
 
-  void add_group(const Path& path, const Document& document) {
-    if (path.is_root() || !document.has_parts()) {
-      add_attributes(path.is_root() ? "" : name_of(path, document) + "/", document.attributes);
+  void add_group(const Path& path, Document document) {
+    if (path.is_root()) {
+      take_root_attributes(std::move(document.attributes));
+      return;
+    }
+    if (!document.has_parts()) {
+      add_attributes(name_of(path, document) + "/", document.attributes);
       return;
     }
     sdk::Tensor& tensor = new_tensor(path);
@@ -116,18 +120,24 @@ class Lister {
     return part;
   }
 
+  void take_root_attributes(Value::Entries entries) {
+    for (const auto& [key, value] : entries) {
+      if (key.find('/') != std::string::npos) {
+        seen_.emplace(key, value);
+      }
+    }
+    attributes_ = std::move(entries);
+  }
+
   // The root may have such a key already, from a model that was read here and committed again.
   void add_attributes(const std::string& prefix, const Value::Entries& entries) {
-    if (attributes_.empty()) {
-      attributes_.reserve(entries.size());
-    }
     for (const auto& [name, value] : entries) {
       std::string key = prefix + name;
       while (seen_.contains(key) && seen_.at(key) != value) {
         key.insert(0, "/");
       }
       job_.check_limit(ZT_LIMIT_METADATA_BYTES, key_bytes_ += key.size(), "the groups' attributes");
-      if (key.find('/') == std::string::npos || seen_.emplace(key, value).second) {
+      if (seen_.emplace(key, value).second) {
         attributes_.emplace_back(key, value);
       }
     }

@@ -58,25 +58,22 @@ decltype(Node::dimension_names) labels_of(const Value& names, std::size_t rank) 
 }
 
 // Writes the zarr.json and the dimension names of an array whose node has its shape.
-void describe_array(const sdk::Model& model, const TreeOptions& options, const PartArray& array,
+void describe_array(const TreeOptions& options, const PartArray& array,
                     const Value::Entries& digest) {
-  const sdk::Tensor& tensor = model.tensors[array.tensor];
-  const sdk::Part& part = tensor.parts[array.part];
-  const zarr::DataType& type = stored_type(part, options.extension_types);
-  Value::Entries record = true_type(part, type);
+  Value::Entries record = array.record;
   record.insert(record.end(), digest.begin(), digest.end());
-  const Value attributes =
-      with_record(array.group == nullptr ? tensor.attributes : Value(), std::move(record));
+  const Value attributes = with_record(array.attributes, std::move(record));
 
   Node& node = *array.node;
   zarr::Extents shape(node.shape.size());
   std::ranges::transform(node.shape, shape.begin(), &Dimension::length);
   const Value names = attributes["dimension_names"];
   node.dimension_names = labels_of(names, shape.size());
-  node.zarr_json = document_text(
-      zarr::array_json({&type, shape, array.chunking.chunk_shape(), options.compressor,
+  node.zarr_json =
+      zarr::array_text({array.type, shape, array.chunking.chunk_shape(), options.compressor,
                         array.compression, node.dimension_names.empty() ? Value() : names},
-                       attributes));
+                       attributes);
+  node.zarr_json.shrink_to_fit();
 }
 
 class TreeBuilder {
@@ -167,13 +164,16 @@ class TreeBuilder {
                             p,
                             chunking,
                             {options_.level, type.width()},
-                            is_virtual});
+                            is_virtual,
+                            &type,
+                            is_whole ? tensor.attributes : Value(),
+                            true_type(part, type)});
 
     PartArray& array = tree_.arrays.back();
     if (const auto before = parent_.find(path); before != parent_.end()) {
       const Value old_record = parse_document_leniently(job_, before->second.zarr_json).record;
       array.parent_digest = recorded_digest(before->second, old_record);
-      describe_array(model_, options_, array, digest_entries(old_record));
+      describe_array(options_, array, digest_entries(old_record));
     }
   }
 
@@ -192,9 +192,8 @@ Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& op
   return TreeBuilder(job, model, options, parent).build();
 }
 
-void set_digest(const sdk::Model& model, const TreeOptions& options, const PartArray& array,
-                std::string_view digest) {
-  describe_array(model, options, array, digest_entries(*array.node, digest));
+void set_digest(const TreeOptions& options, const PartArray& array, std::string_view digest) {
+  describe_array(options, array, digest_entries(*array.node, digest));
 }
 
 }  // namespace zt::icechunk

@@ -26,7 +26,10 @@ struct PartArray {
   Chunking chunking;
   zarr::Compression compression;
   bool is_virtual = false;
-  std::string parent_digest{};  // of the array at its path in the parent, if that has one
+  const zarr::DataType* type = nullptr;
+  sdk::Value attributes{};
+  sdk::Value::Entries record{};  // but for the digest
+  std::string parent_digest{};   // of the array at its path in the parent, if that has one
 };
 
 struct Tree {
@@ -40,7 +43,6 @@ Tree tree_of(const sdk::Job& job, const sdk::Model& model, const TreeOptions& op
              const Nodes& parent);
 
 // Call it once the array has its id and its manifests.
-void set_digest(const sdk::Model& model, const TreeOptions& options, const PartArray& array,
-                std::string_view digest);
+void set_digest(const TreeOptions& options, const PartArray& array, std::string_view digest);
 
 }  // namespace zt::icechunk
