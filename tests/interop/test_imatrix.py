@@ -167,8 +167,12 @@ def test_sums_that_are_all_zero_are_named_and_give_equal_weights():
     sums = {"w": (weights.tobytes(), [1, 1, 1]), "v": (weights[[0, 2, 1]].tobytes(), [1, 1, 0])}
     flags = ("--imatrix", craft.imatrix("i.gguf", sums), "--quantize", "gguf.q4_k/1")
     assert "all zero for 'w'," in ok(*flags, "m.gguf", "m.zt").stderr
+    older = dat("i.dat", {"w": (weights.tobytes(), [1]), "v": (bytes(weights.nbytes), [0])})
+    warning = ok("--imatrix", older, *flags[2:], "m.gguf", "older.zt").stderr
+    assert "'w'" in warning and "'v'" in warning
     weights[1] = 1
-    assert cat("m.zt", "w") == b"".join(map(ggml.quantize, ["q4_k"] * 3, values, weights))
+    expected = b"".join(map(ggml.quantize, ["q4_k"] * 3, values, weights))
+    assert cat("m.zt", "w") == cat("older.zt", "w") == expected
 
 
 def test_a_mistyped_recipe_gets_the_names_of_recipes():

@@ -60,19 +60,28 @@ std::vector<float> read_counts(const std::string& name, const sdk::Source& matri
   return counts;
 }
 
+// A count for each expert, of which a .dat has one for all.
+std::vector<float> for_each_expert(std::vector<float> counts, std::uint64_t sums,
+                                   std::uint64_t columns) {
+  if (counts.size() == 1 && columns != 0 && sums % columns == 0 && sums / columns <= most_runs) {
+    counts.resize(sums / columns, float{counts[0]});
+  }
+  return counts;
+}
+
 // Weights that are all zero would let an encoder write zeros, so such a run counts as unmeasured.
-// Gives whether there was one.
+// Gives whether there is one that is more than an expert which was never chosen.
 bool discount_zero_runs(const TensorHandle& sums, std::vector<float>& counts) {
   const std::uint64_t run = sums.elements() / counts.size();
-  bool found = false;
+  std::size_t zero_runs = 0;
+  bool was_counted = false;
   for (std::size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] > 0 &&
-        !find_value(sums, i * run, (i + 1) * run, [](float x) { return x != 0; })) {
-      counts[i] = 0;
-      found = true;
+    if (!find_value(sums, i * run, (i + 1) * run, [](float x) { return x != 0; })) {
+      ++zero_runs;
+      was_counted = std::exchange(counts[i], 0.0F) > 0 || was_counted;
     }
   }
-  return found;
+  return was_counted || zero_runs == counts.size();
 }
 
 // All columns of an expert that was never chosen weigh the same.
@@ -97,13 +106,21 @@ TensorHandle means(const sdk::Job& job, const TensorHandle& sums, std::vector<fl
             }});
 }
 
-Entries read_entries(const sdk::Job& job, const sdk::Source& matrix) {
+Entries read_entries(const sdk::Job& job, const sdk::Source& matrix,
+                     const ImportanceTargets& targets) {
+  std::map<std::string_view, std::uint64_t> columns;
+  for (const ImportanceTarget& target : targets.all) {
+    columns[target.in_gguf.name] = target.in_gguf.shape.empty() ? 0 : target.in_gguf.shape.back();
+  }
   Entries entries;
   std::vector<std::string> all_zero;
   for (const TensorHandle& tensor : matrix.tensors()) {
     const std::string name = tensor->name.substr(0, tensor->name.rfind('.'));
     if (tensor->name.ends_with(sums_suffix)) {
-      std::vector<float> counts = read_counts(name, matrix, tensor.elements());
+      const auto known = columns.find(name);
+      std::vector<float> counts =
+          for_each_expert(read_counts(name, matrix, tensor.elements()), tensor.elements(),
+                          known != columns.end() ? known->second : 0);
       if (discount_zero_runs(tensor, counts)) {
         all_zero.push_back(name);
       }
@@ -117,7 +134,8 @@ Entries read_entries(const sdk::Job& job, const sdk::Source& matrix) {
   }
   if (!all_zero.empty()) {
     job.warn(matrix.path(), ": its sums are all zero for ", sdk::quoted_list(all_zero, 3),
-             ", so it is damaged, or they got no input; all columns weigh the same there");
+             ", or for an expert there: it is damaged, or they got no input. Their columns weigh "
+             "the same");
   }
   return entries;
 }
@@ -242,7 +260,7 @@ void read_importance(const sdk::Job& job, const sdk::Source& source, const sdk::
     return;
   }
   const ImportanceTargets targets = importance_targets(job, source);
-  const Entries entries = read_entries(job, matrix);
+  const Entries entries = read_entries(job, matrix, targets);
   const Unmeasured unmeasured = find_unmeasured(targets, entries);
   check_same_model(targets, entries, unmeasured);
   for (const ImportanceTarget& target : targets.all) {
