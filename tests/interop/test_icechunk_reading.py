@@ -111,6 +111,25 @@ def test_every_numpy_type_with_scalars_and_empty_arrays():
     assert (types["?"], types["c8"], types["c16"]) == ("bool", "complex64", "complex128")
 
 
+def test_small_arrays_that_lie_in_the_manifest():
+    session = create().writable_session("main")
+    ways = {
+        "whole": {},
+        "padded": {"chunks": (6, 4)},
+        "wide": {"chunks": (5, 5)},
+        "cut": {"chunks": (1, 4)},
+        "big": {"serializer": BytesCodec(endian="big")},
+        "turned": {"filters": TransposeCodec(order=(1, 0))},
+    }
+    for name, way in ways.items():
+        way = {"chunks": (5, 4), "compressors": None} | way
+        array = zarr.create_array(session.store, name=name, shape=(5, 4), dtype="i4", **way)
+        array[...] = np.arange(20).reshape(5, 4) + 1
+    session.commit("first")
+    assert not list(Path("repo").glob("chunks/*"))
+    assert_reads_as_zarr()
+
+
 def test_fill_values_in_every_spelling():
     cases = [
         ("float32", "NaN", np.float32("nan")),

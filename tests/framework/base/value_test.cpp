@@ -121,6 +121,10 @@ TEST_CASE("JSON is measured as it will be read") {
   CHECK(passes(R"({"a":":","b":{"c":1},"__metadata__":{}})", {.tensors = 2, .keys = 2}));
   CHECK_FALSE(passes(R"({"a":1,"b":2,"c":3})", {.tensors = 2, .keys = 2}));
   CHECK_FALSE(passes(R"({"a":1,"b":2,"__c":3,"__d":4})", {.tensors = 2, .keys = 2}));
+  for (const std::uint64_t keys : {1, 1000}) {  // a text that is longer than a limit, and a shorter
+    CHECK(passes("[[[[[]]]]]", {.keys = keys, .depth = 1}));
+    CHECK_FALSE(passes("[[[[[[]]]]]]", {.keys = keys, .depth = 1}));
+  }
 }
 
 TEST_CASE("tags carry what JSON cannot hold") {

@@ -1,5 +1,6 @@
 #include "icechunk/mapping/listing.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "icechunk/mapping/names.hpp"
@@ -121,12 +122,14 @@ class Lister {
   }
 
   void take_root_attributes(Value::Entries entries) {
-    for (const auto& [key, value] : entries) {
-      if (key.find('/') != std::string::npos) {
-        seen_.emplace(key, value);
-      }
+    const auto has_slash = [](const auto& entry) {
+      return entry.first.find('/') != std::string::npos;
+    };
+    if (std::ranges::any_of(entries, has_slash)) {
+      add_attributes("", entries);
+    } else {
+      attributes_ = std::move(entries);
     }
-    attributes_ = std::move(entries);
   }
 
   // The root may have such a key already, from a model that was read here and committed again.
@@ -137,7 +140,7 @@ class Lister {
         key.insert(0, "/");
       }
       job_.check_limit(ZT_LIMIT_METADATA_BYTES, key_bytes_ += key.size(), "the groups' attributes");
-      if (seen_.emplace(key, value).second) {
+      if (key.find('/') == std::string::npos || seen_.emplace(key, value).second) {
         attributes_.emplace_back(key, value);
       }
     }
