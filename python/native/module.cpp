@@ -36,16 +36,13 @@ nb::dict flags_of(const nb::str& command) {
 }
 
 // Reads the folder of the installed plugins, which the library does once for the process, and loads
-// those of the usual formats by opening a checkpoint without tensors.
+// that of the usual format by opening a checkpoint without tensors.
 void preload(const nb::str& install_folder) {
-  using namespace std::string_literals;
-  const std::pair<std::string, std::string> checkpoints[] = {
-      {"safetensors", "\2\0\0\0\0\0\0\0{}"s}, {"gguf", "GGUF\3" + std::string(19, '\0')}};
+  constexpr std::string_view empty("\2\0\0\0\0\0\0\0{}", 10);
   const Context context{.plugins =
                             Plugins({.folders = {to_text(install_folder)}, .search = false})};
-  for (const auto& [format, bytes] : checkpoints) {
-    Source::open(Store::from_memory(std::as_bytes(std::span(bytes))), {.format = format}, context);
-  }
+  Source::open(Store::from_memory(std::as_bytes(std::span(empty))), {.format = "safetensors"},
+               context);
 }
 
 void raise_error(const std::exception_ptr& thrown, void* /*payload*/) {

@@ -3,15 +3,20 @@
 Keywords are the command's flags with `_`. The manual is in `share/doc/ztconvert` beside this file.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from . import _plugins
-from ._commands import content_id, convert, diff, verify
 from ._errors import Error, Warning
 from ._native import version as __version__
-from ._reports import ConvertReport, Diff, Difference, DiffSummary, VerifyReport
-from ._safe_open import safe_open
-from ._save import save
 from ._source import Source, load, open
 from ._tensor import Part, Tensor
+
+if TYPE_CHECKING:
+    from ._commands import content_id, convert, diff, verify
+    from ._reports import ConvertReport, Diff, Difference, DiffSummary, VerifyReport
+    from ._safe_open import safe_open
+    from ._save import save
 
 __all__ = [
     "ConvertReport",
@@ -39,9 +44,14 @@ _plugins.preload()
 
 
 def __getattr__(name: str) -> object:
-    # Importing Ray takes a second, so it waits until it is used.
+    """What reading does not need is imported when it is first used. Ray alone takes a second."""
     if name == "ray":
-        import importlib
-
-        return importlib.import_module("ztconvert.ray")
+        return import_module("ztconvert.ray")
+    for part in ("._safe_open", "._reports", "._commands", "._save") if name in __all__ else ():
+        if (found := getattr(import_module(part, __name__), name, None)) is not None:
+            return globals().setdefault(name, found)
     raise AttributeError(f"module 'ztconvert' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

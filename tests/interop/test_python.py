@@ -490,3 +490,14 @@ except ztconvert.Error as error:
     print(error)
 """
     assert "safetensors.so was rejected" in wheel_package.run(script, env={"PYTHONPATH": "site"})
+
+
+def test_every_public_name_is_listed_and_found_in_a_fresh_process():
+    script = """
+import ztconvert
+assert set(ztconvert.__all__) <= set(dir(ztconvert)) and not hasattr(ztconvert, "record")
+from ztconvert import *
+print(*(f.__module__ for f in (convert, save, safe_open, Diff)))
+"""
+    modules = [f"ztconvert._{name}" for name in ("commands", "save", "safe_open", "reports")]
+    assert wheel_package.run(script).split() == modules
